@@ -1,0 +1,3 @@
+"""An acceptance gate for code that a coding agent wrote."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,3 @@
+from owed.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The command line: arguments in, one operation, a report out."""

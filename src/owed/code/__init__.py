@@ -1,0 +1,1 @@
+"""The project under judgement: its files, its git history and its definitions."""

@@ -1,0 +1,1 @@
+"""From text to a `Contract`: grammar, inheritance and lint."""

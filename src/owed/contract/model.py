@@ -1,0 +1,165 @@
+"""A contract as data. Lines count from 1, in the file of the contract that holds the item."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+Level = Literal["org", "project", "capability", "task"]
+RunnerName = Literal["pytest", "cargo", "go", "node", "vitest", "jest", "junit"]
+CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
+Dimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
+OutputFormat = Literal["text", "words", "lines", "json"]
+ProofLevel = Literal[
+    "unit",
+    "integration",
+    "protocol",
+    "renderer",
+    "packaged-process",
+    "native-abi",
+    "live-observation",
+    "external",
+]
+
+
+class Constraint(Struct, frozen=True):
+    text: str
+    category: Literal["must", "must_not", "decided", "general"]
+    line: int
+
+
+class Boundary(Struct, frozen=True):
+    """A `general` boundary stands under no sub-heading, and forbids."""
+
+    text: str
+    category: Literal["allow", "deny", "symbols", "general"]
+    line: int
+
+
+class Question(Struct, frozen=True):
+    text: str
+    label: str | None
+    resolved: bool
+    line: int
+
+
+class Step(Struct, frozen=True):
+    kind: Literal["given", "when", "then", "and", "but"]
+    text: str
+    line: int
+    params: tuple[str, ...] = ()
+    table: tuple[tuple[str, ...], ...] = ()
+
+
+class Selector(Struct, frozen=True):
+    """A `Test:` line or block."""
+
+    filter: str
+    package: str | None = None
+    level: str | None = None
+    test_double: str | None = None
+    targets: str | None = None
+
+
+class Case(Struct, frozen=True):
+    """One `Run:` or `Request:`, with the `Expect:` and `Exit:` below it.
+
+    `expect` is the whole output wanted, so each of its lines ends in a newline.
+    """
+
+    via: Literal["run", "request"]
+    text: str
+    line: int
+    expect: str | None = None
+    exit: int | None = None
+
+
+class Signal(Struct, frozen=True):
+    """`INT after "ready"` or `TERM after 200ms`. `name` has no `SIG` prefix."""
+
+    name: str
+    after_text: str | None = None
+    after_seconds: float | None = None
+
+
+class Scenario(Struct, frozen=True, kw_only=True):
+    """Fields hold what is written under the scenario; `Settings` holds the defaults."""
+
+    name: str
+    line: int
+    end_line: int
+    rule: str | None = None
+    steps: tuple[Step, ...] = ()
+    tags: tuple[str, ...] = ()
+    review: Literal["auto", "human", "ai"] = "auto"
+    mode: Literal["standard", "optimize"] = "standard"
+    depends_on: tuple[str, ...] = ()
+    selector: Selector | None = None
+    kind: CaseKind = "positive"
+    cases: tuple[Case, ...] = ()
+    files: str | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    compare: tuple[Dimension, ...] | None = None
+    masks: tuple[str, ...] = ()
+    format: OutputFormat = "text"
+    signal: Signal | None = None
+    terminal: tuple[int, int] | None = None
+    timeout: float | None = None
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    """`None` means that the field is not written."""
+
+    id: str
+    name: str
+    line: int
+    owner: str | None = None
+    requires: tuple[CaseKind, ...] | None = None
+    types: tuple[str, ...] | Literal["required"] | None = None
+    needs: tuple[str, ...] = ()
+    unknowns: tuple[str, ...] = ()
+    authority: ProofLevel | None = None
+    version: int | None = None
+    required: bool | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """The front matter that says how to verify. A loaded contract has its parents' merged in."""
+
+    runner: RunnerName | None = None
+    test_command: str | None = None
+    test_report: str | None = None
+    original: str | None = None
+    rebuild: str | None = None
+    program: str | None = None
+    build: str | None = None
+    serve: str | None = None
+    compare: tuple[Dimension, ...] | None = None
+    masks: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+    timeout: float | None = None
+    ledger: Literal["required", "report"] | None = None
+
+
+class Contract(Struct, frozen=True, kw_only=True):
+    """One file's own items. What it inherits is reached through `lineage`."""
+
+    path: Path
+    id: str
+    level: Level
+    name: str
+    settings: Settings = Settings()
+    risk: str | None = None
+    intent: str = ""
+    constraints: tuple[Constraint, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    out_of_scope: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()
+    parents: tuple["Contract", ...] = ()
+
+    @property
+    def lineage(self) -> tuple["Contract", ...]:
+        """The remotest ancestor first, this contract last."""
+        return (*self.parents, self)

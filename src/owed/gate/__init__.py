@@ -1,0 +1,1 @@
+"""The operations: the pipeline, its layers, and what they conclude."""

@@ -1,0 +1,37 @@
+"""What the pipeline hands to a layer, and what it gets back."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from owed.code.changes import ChangeSet
+from owed.code.tree import Tree
+from owed.contract.model import Contract, Scenario
+from owed.gate.results import NotChecked, Result
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """Contracts judged together, so that one start of a runner serves them all."""
+
+    contracts: tuple[Contract, ...]
+    named: frozenset[Path]
+    """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
+    tree: Tree
+    changes: ChangeSet | None
+    """`None` when no change set was asked for."""
+    progress: Callable[[str], None]
+
+
+class Finding(Struct, frozen=True):
+    contract: Contract | None
+    """`None` for what concerns all the contracts at once, as `guard`'s boundaries do."""
+    outcome: Result | NotChecked
+    scenario: Scenario | None = None
+
+
+class Layer(Protocol):
+    """Met by a module."""
+
+    def check(self, job: Job) -> Iterable[Finding]: ...

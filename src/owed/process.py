@@ -1,0 +1,223 @@
+"""The only place that starts a child: in its own process group, with a time limit and bounded output."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.errors import OwedError
+
+OUTPUT_LIMIT = 16 * 2**20
+_POLL_SECONDS = 0.05
+_DRAIN_SECONDS = 0.5
+
+_live_groups: set[int] = set()
+
+
+class CannotStartError(OwedError):
+    """The program does not exist or may not be executed."""
+
+    def __init__(self, program: str, cause: str) -> None:
+        super().__init__("cannot-start", f"cannot start `{program}`: {cause}")
+
+
+class Finished(Struct, frozen=True):
+    """What a child did. `status` is negative when a signal ended it."""
+
+    status: int
+    stdout: bytes
+    stderr: bytes
+    timed_out: bool
+    cut: bool
+    seconds: float
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and not self.timed_out
+
+    @property
+    def text(self) -> str:
+        """Both streams, for a person to read."""
+        return (self.stdout + self.stderr).decode(errors="replace")
+
+
+class _Bounded:
+    """Keeps the start and the end of a stream, which is where a runner explains itself."""
+
+    def __init__(self, limit: int | None) -> None:
+        self._limit = limit
+        self._kept = bytearray()
+        self.dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        self._kept += chunk
+        if self._limit is not None and len(self._kept) > self._limit * 3 // 2:
+            self._trim(self._limit)
+
+    def _trim(self, limit: int) -> None:
+        excess = len(self._kept) - limit
+        del self._kept[limit // 2 : limit // 2 + excess]
+        self.dropped += excess
+
+    def value(self) -> bytes:
+        if self._limit is not None and len(self._kept) > self._limit:
+            self._trim(self._limit)
+        if self._limit is None or not self.dropped:
+            return bytes(self._kept)
+        half = self._limit // 2
+        return bytes(self._kept[:half] + b"\n[%d bytes left out]\n" % self.dropped + self._kept[half:])
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    limit: int | None = OUTPUT_LIMIT,
+    on_stdout: Callable[[bytes], None] | None = None,
+    progress: Callable[[], float | None] | None = None,
+) -> Finished:
+    """Run a program to its end, then end whatever it left in its process group.
+
+    `on_stdout` takes the chunks of stdout in place of `Finished.stdout`. `progress` is polled while the
+    child runs: when it returns a number, the child has that many seconds from now on.
+    """
+    started = time.monotonic()
+    stdout, stderr = _Bounded(limit), _Bounded(limit)
+    child = _start(argv, cwd, env, has_input=bool(stdin))
+    try:
+        with child:
+            try:
+                timed_out = _attend(child, stdin, on_stdout or stdout.add, stderr.add, timeout, progress)
+            finally:
+                _end_group(child.pid)
+    finally:
+        _live_groups.discard(child.pid)
+    return Finished(
+        status=child.returncode,
+        stdout=stdout.value(),
+        stderr=stderr.value(),
+        timed_out=timed_out,
+        cut=bool(stdout.dropped or stderr.dropped),
+        seconds=time.monotonic() - started,
+    )
+
+
+def end_all() -> None:
+    """End every child, whichever thread started it. An interrupt reaches only the main thread."""
+    for group in tuple(_live_groups):
+        _end_group(group)
+
+
+def _start(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None, *, has_input: bool
+) -> subprocess.Popen[bytes]:
+    try:
+        child = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            bufsize=0,
+            stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise CannotStartError(argv[0], getattr(error, "strerror", None) or str(error)) from error
+    _live_groups.add(child.pid)
+    return child
+
+
+def _end_group(group: int) -> None:
+    # macOS answers EPERM for a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def _attend(
+    child: subprocess.Popen[bytes],
+    stdin: bytes,
+    on_stdout: Callable[[bytes], None],
+    on_stderr: Callable[[bytes], None],
+    timeout: float,
+    progress: Callable[[], float | None] | None,
+) -> bool:
+    """Serve the child's pipes until it ends, and say whether its time ran out first."""
+    deadline = time.monotonic() + timeout
+    with _Pipes(child, stdin, on_stdout, on_stderr) as pipes:
+        while child.poll() is None:
+            if progress and (allowance := progress()) is not None:
+                deadline = time.monotonic() + allowance
+            if time.monotonic() > deadline:
+                break
+            if pipes.open:
+                pipes.serve(_POLL_SECONDS)
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_POLL_SECONDS)
+        timed_out = child.returncode is None
+        _end_group(child.pid)
+        # A daemon that left the group may hold the pipes open for ever.
+        give_up = time.monotonic() + _DRAIN_SECONDS
+        while pipes.open and time.monotonic() < give_up:
+            pipes.serve(_POLL_SECONDS)
+    return timed_out
+
+
+class _Pipes:
+    def __init__(
+        self,
+        child: subprocess.Popen[bytes],
+        stdin: bytes,
+        on_stdout: Callable[[bytes], None],
+        on_stderr: Callable[[bytes], None],
+    ) -> None:
+        assert child.stdout and child.stderr
+        self._stdin = child.stdin
+        self._unsent = memoryview(stdin)
+        self._selector = selectors.PollSelector()
+        self._selector.register(child.stdout, selectors.EVENT_READ, on_stdout)
+        self._selector.register(child.stderr, selectors.EVENT_READ, on_stderr)
+        if child.stdin:
+            os.set_blocking(child.stdin.fileno(), False)
+            self._selector.register(child.stdin, selectors.EVENT_WRITE)
+
+    def __enter__(self) -> "_Pipes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._selector.close()
+
+    @property
+    def open(self) -> bool:
+        return bool(self._selector.get_map())
+
+    def serve(self, seconds: float) -> None:
+        for key, _ in self._selector.select(seconds):
+            if key.data is None:
+                self._send()
+            elif chunk := os.read(key.fd, 1 << 16):
+                key.data(chunk)
+            else:
+                self._selector.unregister(key.fd)
+
+    def _send(self) -> None:
+        assert self._stdin
+        try:
+            self._unsent = self._unsent[os.write(self._stdin.fileno(), self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = self._unsent[:0]
+        if not self._unsent:
+            self._selector.unregister(self._stdin)
+            self._stdin.close()

@@ -1,0 +1,1 @@
+"""One module per test runner, each meeting `protocol.Runner`."""
