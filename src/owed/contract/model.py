@@ -20,6 +20,9 @@ ProofLevel = Literal[
     "live-observation",
     "external",
 ]
+SectionKind = Literal[
+    "intent", "constraints", "decisions", "boundaries", "acceptance_criteria", "out_of_scope", "questions"
+]
 
 
 class Constraint(Struct, frozen=True):
@@ -34,6 +37,26 @@ class Boundary(Struct, frozen=True):
     text: str
     category: Literal["allow", "deny", "symbols", "general"]
     line: int
+
+
+class Decision(Struct, frozen=True):
+    text: str
+    line: int
+
+
+class LintAck(Struct, frozen=True):
+    """`<!-- lint-ack: CODE — reason -->`: waives that lint rule's warnings in the whole file."""
+
+    code: str
+    reason: str | None = None
+
+
+class Section(Struct, frozen=True):
+    """Where a section stands. The same kind may come several times."""
+
+    kind: SectionKind
+    line: int
+    end_line: int
 
 
 class Question(Struct, frozen=True):
@@ -157,6 +180,9 @@ class Contract(Struct, frozen=True, kw_only=True):
     questions: tuple[Question, ...] = ()
     rules: tuple[Rule, ...] = ()
     scenarios: tuple[Scenario, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    sections: tuple[Section, ...] = ()
+    lint_acks: tuple[LintAck, ...] = ()
     parents: tuple["Contract", ...] = ()
 
     @property
