@@ -1,8 +1,13 @@
 """Verdicts and their evidence, in the shape in which they are printed."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.model import Scenario
 
 Verdict = Literal["pass", "fail", "skip", "uncertain", "pending_review"]
 Provenance = Literal["computational", "inferential"]
@@ -21,7 +26,9 @@ class TestOutput(_Evidence, frozen=True, kw_only=True, tag="test_output"):
     test_double: str | None = None
     targets: str | None = None
     runner: str | None = None
+    matched: int = 0
     tests: tuple[str, ...] = ()
+    """The first few of the `matched` tests, those that did not pass first. `stdout` names them all."""
     omitted_chars: int = 0
     output_id: str | None = None
 
@@ -75,3 +82,92 @@ class NotChecked(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.layer}: {self.reason}"
+
+
+class Summary(Struct, frozen=True):
+    total: int
+    passed: int
+    failed: int
+    skipped: int
+    uncertain: int
+    pending_review: int
+
+
+def summarise(results: Sequence[Result]) -> Summary:
+    counts = Counter(result.verdict for result in results)
+    return Summary(
+        len(results),
+        counts["pass"],
+        counts["fail"],
+        counts["skip"],
+        counts["uncertain"],
+        counts["pending_review"],
+    )
+
+
+def check_result(
+    layer: str,
+    title: str,
+    verdict: Verdict,
+    *,
+    reason: str = "",
+    excerpt: str = "",
+    next: str = "",
+    location: str = "",
+    evidence: Iterable[Evidence] = (),
+    steps: Iterable[StepResult] = (),
+) -> Result:
+    """The result of a layer's own check, which is no scenario."""
+    return Result(
+        scenario_name=f"[{layer}] {title}",
+        verdict=verdict,
+        step_results=tuple(steps),
+        evidence=tuple(evidence),
+        duration_ms=0,
+        provenance="computational",
+        layer=layer,
+        reason=reason,
+        excerpt=excerpt,
+        next=next,
+        location=location,
+    )
+
+
+def scenario_result(
+    layer: str,
+    scenario: Scenario,
+    verdict: Verdict,
+    *,
+    reason: str = "",
+    excerpt: str = "",
+    next: str = "",
+    location: str = "",
+    evidence: Iterable[Evidence] = (),
+    seconds: float = 0.0,
+) -> Result:
+    return Result(
+        scenario_name=scenario.name,
+        verdict=verdict,
+        step_results=tuple(StepResult(step.text, verdict, reason) for step in scenario.steps),
+        evidence=tuple(evidence),
+        duration_ms=round(seconds * 1000),
+        provenance="computational",
+        layer=layer,
+        reason=reason,
+        excerpt=excerpt,
+        next=next,
+        location=location,
+    )
+
+
+def overruled(result: Result, verdict: Verdict, reason: str, next: str, *evidence: Evidence) -> Result:
+    """The same result under another verdict. What it had as evidence stays."""
+    return replace(
+        result,
+        verdict=verdict,
+        step_results=tuple(StepResult(step.step_text, verdict, reason) for step in result.step_results),
+        evidence=(*result.evidence, *evidence),
+        reason=reason,
+        excerpt="",
+        next=next,
+    )

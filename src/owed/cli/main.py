@@ -1,0 +1,75 @@
+"""The entry point, and the one boundary at which errors become messages and exit codes."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from owed import __version__
+from owed.errors import OwedError
+
+FAULT = 3
+
+
+class _Interrupted(BaseException):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words == ["--version"]:
+        print(f"owed {__version__}")
+        return 0
+    _catch_signals()
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+    except _Interrupted as interrupt:
+        print("owed: interrupted; nothing was proven", file=sys.stderr)
+        return 128 + interrupt.number
+    except BrokenPipeError:
+        # Python flushes stdout once more at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return status
+
+
+def _dispatch(words: list[str]) -> int:
+    from owed.cli import output, parser
+
+    wants_json = parser.asks_for_json(words)
+    try:
+        arguments = parser.parse(words)
+        wants_json = getattr(arguments, "format", None) == "json"
+        return int(arguments.run(arguments))
+    except OwedError as error:
+        output.print_error(error.code, error.message, as_json=wants_json)
+        return error.exit_code
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        output.print_error("io", f"{place}{error.strerror or error}", as_json=wants_json)
+        return 1
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        message = f"a fault in owed {__version__}, so nothing was proven: {error!r}. Please report it."
+        output.print_error("internal", message, as_json=wants_json)
+        return FAULT
+
+
+def _catch_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, or as a shell's background job, the caller chose to ignore it.
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    # Children have their own process groups, so the terminal's signal does not reach them.
+    if end_all := getattr(sys.modules.get("owed.process"), "end_all", None):
+        end_all()
+    raise _Interrupted(number)

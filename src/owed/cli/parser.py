@@ -1,0 +1,68 @@
+"""Turns the command line into arguments. Only the chosen command's module is imported."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from typing import NoReturn
+
+from owed import __version__
+from owed.cli.table import COMMANDS, GROUPS
+from owed.errors import UsageError
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(words: Sequence[str]) -> Namespace:
+    if words and words[0] in COMMANDS:
+        return _command_parser(words[0]).parse_args(words[1:])
+    if words and not words[0].startswith("-"):
+        from difflib import get_close_matches
+
+        guess = "".join(f" Did you mean `owed {name}`?" for name in get_close_matches(words[0], COMMANDS, 1))
+        raise UsageError(f"there is no command `{words[0]}`.{guess} `owed --help` lists them.")
+    overview = _overview_parser()
+    overview.parse_args(words)
+    overview.print_help()
+    overview.exit(UsageError.exit_code)
+
+
+def asks_for_json(words: Sequence[str]) -> bool:
+    """Read without the parser, so that even a usage error comes in the format asked for."""
+    return "--format=json" in words or ("--format", "json") in pairwise(words)
+
+
+def _command_parser(name: str) -> ArgumentParser:
+    summary, example = COMMANDS[name]
+    module = import_module(f"owed.cli.commands.{name.replace('-', '_')}")
+    parser = _Parser(
+        prog=f"owed {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"example:\n  owed {name} {example}",
+        formatter_class=RawDescriptionHelpFormatter,
+        # An abbreviation that works today would break when a flag is added.
+        allow_abbrev=False,
+    )
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def _overview_parser() -> ArgumentParser:
+    listing = "\n\n".join(
+        "\n".join([f"{purpose}:", *(f"  {name:<12}{summary}" for name, (summary, _) in commands.items())])
+        for purpose, commands in GROUPS.items()
+    )
+    parser = _Parser(
+        prog="owed",
+        usage="owed [COMMAND] [OPTIONS]",
+        description=f"Your agent says it is done. owed says what is still owed.\n\n{listing}",
+        epilog="exit codes: 0 passed, 1 anything less, 2 bad usage, 3 a fault in owed",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"owed {__version__}")
+    return parser

@@ -1,0 +1,124 @@
+"""What a run found, and the one place that says whether that is a pass."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from owed.contract.lint import LintReport
+from owed.contract.model import Contract
+from owed.gate.options import Options
+from owed.gate.results import NotChecked, Result, Summary, Verdict, summarise
+
+# A failure is the surest lead, and a skip is often only its consequence.
+_URGENCY: dict[Verdict, int] = {"fail": 0, "uncertain": 1, "skip": 2, "pending_review": 3, "pass": 4}
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """One contract's part of a run."""
+
+    contract: Contract
+    options: Options
+    lint: LintReport | None = None
+    refusal: str | None = None
+    """Why lint stopped this contract before anything ran."""
+    checks: tuple[Result, ...] = ()
+    """The layers' own results."""
+    scenarios: tuple[Result, ...] = ()
+    """In the contract's order."""
+    not_checked: tuple[NotChecked, ...] = ()
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        return (*self.checks, *self.scenarios)
+
+    @property
+    def summary(self) -> Summary:
+        return summarise(self.results)
+
+    @property
+    def blocked(self) -> bool:
+        """Whether something stands against a pass. A parent contract, with no scenario, need only avoid this."""
+        return bool(self.refusal or self.missing_for_risk or any_blocks(self.results, self.options))
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.scenarios) and not self.blocked
+
+    @property
+    def missing_for_risk(self) -> tuple[str, ...]:
+        """What the contract's `risk` class asks for beyond a pass, by agent-spec's names."""
+        risk = (self.contract.risk or "").upper()
+        if not risk or not self.scenarios:
+            return ()
+        missing = [] if all(result.verdict == "pass" for result in self.results) else ["lifecycle"]
+        if risk == "A":
+            if any(
+                result.verdict != "pass" or result.provenance != "computational" for result in self.scenarios
+            ):
+                missing.append("targeted_tests")
+            missing.append("adversarial_review")
+        return tuple(missing)
+
+    @property
+    def next(self) -> list[str]:
+        """Actions, the most useful first."""
+        if self.refusal:
+            return [f"mend the contract: owed lint {self.contract.path}"]
+        actions = actions_for(self.results)
+        if not self.scenarios:
+            actions.append(f"add a scenario to {self.contract.path}: a contract without one proves nothing")
+        if self.missing_for_risk and not actions:
+            actions.append(f"risk {self.contract.risk} also needs: {', '.join(self.missing_for_risk)}")
+        return actions
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """Several contracts judged together."""
+
+    options: Options
+    judgements: tuple[Judgement, ...]
+    checks: tuple[Result, ...] = ()
+    """What concerns all the contracts at once."""
+    not_checked: tuple[NotChecked, ...] = ()
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        return (*self.checks, *(result for judgement in self.judgements for result in judgement.results))
+
+    @property
+    def passed(self) -> bool:
+        return (
+            any(judgement.scenarios for judgement in self.judgements)
+            and not any_blocks(self.checks, self.options)
+            and not any(map(holds_back, self.judgements))
+        )
+
+    @property
+    def next(self) -> list[str]:
+        actions = actions_for(self.checks)
+        for judgement in self.judgements:
+            if judgement.scenarios or holds_back(judgement):
+                actions += judgement.next
+        if not actions and not self.passed:
+            actions.append("add a contract with a scenario: `owed init` writes one")
+        return list(dict.fromkeys(actions))
+
+
+def holds_back(judgement: Judgement) -> bool:
+    """Whether this contract keeps a run of many from passing."""
+    return not judgement.passed if judgement.contract.level == "task" else judgement.blocked
+
+
+def any_blocks(results: Iterable[Result], options: Options) -> bool:
+    tolerated = ("pass",) if options.review_mode == "strict" else ("pass", "pending_review")
+    return any(result.verdict not in tolerated for result in results)
+
+
+def by_urgency(results: Iterable[Result]) -> list[Result]:
+    """All but the passes."""
+    unproven = (result for result in results if result.verdict != "pass")
+    return sorted(unproven, key=lambda result: _URGENCY[result.verdict])
+
+
+def actions_for(results: Iterable[Result]) -> list[str]:
+    return list(dict.fromkeys(result.next for result in by_urgency(results) if result.next))

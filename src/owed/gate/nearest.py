@@ -1,0 +1,34 @@
+"""Suggests real test names for a selector that found none."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+_SEGMENT_BREAK = re.compile(r"::| > |/")
+_PARAMETERS = re.compile(r"\[.*\]$")
+# Comparing names is slow, and a contract whose tests are all still to be written misses with every selector.
+_COMPARISONS = 100_000
+
+
+class NearestNames:
+    def __init__(self, known: Iterable[str]) -> None:
+        self._by_last_segment: dict[str, list[str]] = defaultdict(list)
+        for name in dict.fromkeys(_PARAMETERS.sub("", name) for name in known):
+            self._by_last_segment[_last_segment(name)].append(name)
+        self._comparisons_left = _COMPARISONS
+
+    def to(self, selector: str) -> list[str]:
+        from difflib import get_close_matches
+
+        if self._comparisons_left <= 0:
+            return []
+        self._comparisons_left -= len(self._by_last_segment)
+        wanted = _last_segment(_PARAMETERS.sub("", selector))
+        close = get_close_matches(wanted, self._by_last_segment, n=3, cutoff=0.6)
+        longer = [segment for segment in self._by_last_segment if wanted and wanted in segment]
+        segments = dict.fromkeys([*close, *sorted(longer, key=len)])
+        return [name for segment in segments for name in self._by_last_segment[segment]][:3]
+
+
+def _last_segment(name: str) -> str:
+    return _SEGMENT_BREAK.split(name)[-1].lower()

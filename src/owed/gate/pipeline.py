@@ -1,0 +1,142 @@
+"""Takes contracts through the layers, and gathers what each one is owed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from owed.code.changes import find_changes
+from owed.code.tree import Tree
+from owed.contract.lint import lint
+from owed.contract.model import Contract, Scenario
+from owed.errors import OwedError
+from owed.gate import prerequisites
+from owed.gate.judgement import Judgement, Run
+from owed.gate.layers import boundaries, complexity, structural, symbols, tests
+from owed.gate.layers.protocol import Finding, Job, Layer
+from owed.gate.options import LAYERS, Options
+from owed.gate.results import NotChecked, Result, overruled, scenario_result
+
+_LAYERS: dict[str, Layer] = {
+    "structural": structural,
+    "boundaries": boundaries,
+    "symbols": symbols,
+    "tests": tests,
+    "complexity": complexity,
+}
+
+
+def judge(
+    contracts: Sequence[Contract],
+    options: Options,
+    *,
+    named: frozenset[Path],
+    progress: Callable[[str], None],
+) -> Run:
+    if not options.code.is_dir():
+        raise OwedError("no-code", f"{options.code} is not a folder; `--code` names the project's root")
+    linted = [_lint(contract, options) for contract in contracts]
+    admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
+    if not admitted:
+        return Run(options=options, judgements=tuple(linted))
+    tree = Tree(options.code)
+    changes = find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base)
+    job = Job(contracts=admitted, named=named, tree=tree, changes=changes, progress=progress)
+    findings: dict[Path | None, list[Finding]] = defaultdict(list)
+    for finding in _run_layers(job, options):
+        findings[finding.contract.path if finding.contract else None].append(finding)
+    return Run(
+        options=options,
+        judgements=tuple(
+            judgement if judgement.refusal else _conclude(judgement, findings[judgement.contract.path])
+            for judgement in linted
+        ),
+        checks=_checks(findings[None]),
+        not_checked=_not_checked(findings[None]),
+    )
+
+
+def _lint(contract: Contract, options: Options) -> Judgement:
+    if not options.lint or "lint" not in options.layers:
+        return Judgement(contract=contract, options=options)
+    report = lint(contract)
+    score = report.quality_score.overall
+    refusal = None
+    if errors := len(report.errors):
+        refusal = f"lint found {errors} error{'s' * (errors != 1)}, so nothing was run"
+    # The score measures scenarios, and a parent needs none.
+    elif contract.scenarios and score < options.min_score:
+        refusal = f"the lint score is {int(score * 100)}%, under --min-score {options.min_score:g}, so nothing was run"
+    return Judgement(contract=contract, options=options, lint=report, refusal=refusal)
+
+
+def _run_layers(job: Job, options: Options) -> Iterator[Finding]:
+    for name in LAYERS:
+        if name not in options.layers:
+            yield Finding(None, NotChecked(name, "left out by --layers"))
+        elif layer := _LAYERS.get(name):
+            job.progress(f"checking {name}")
+            yield from layer.check(job)
+
+
+def _conclude(judgement: Judgement, findings: Sequence[Finding]) -> Judgement:
+    contract = judgement.contract
+    found = {
+        finding.scenario.name: finding.outcome
+        for finding in findings
+        if finding.scenario and isinstance(finding.outcome, Result)
+    }
+    results = {
+        scenario.name: _await_review(scenario, found.get(scenario.name) or _unproven(contract, scenario))
+        for scenario in contract.scenarios
+    }
+    results = prerequisites.apply(contract, results)
+    return replace(
+        judgement,
+        checks=_checks(findings),
+        scenarios=tuple(
+            _located(results[scenario.name], contract, scenario) for scenario in contract.scenarios
+        ),
+        not_checked=_not_checked(findings),
+    )
+
+
+def _unproven(contract: Contract, scenario: Scenario) -> Result:
+    if scenario.selector:
+        reason, action = "the tests layer was left out", "run the gate without --layers"
+    elif scenario.cases:
+        reason, action = "its cases were not replayed", f"bind `{scenario.name}` to a test with `Test:`"
+    else:
+        reason, action = (
+            "it is bound to no test",
+            f"add a `Test:` line to `{scenario.name}` in {contract.path}",
+        )
+    return scenario_result("tests", scenario, "skip", reason=reason, next=action)
+
+
+def _await_review(scenario: Scenario, result: Result) -> Result:
+    if scenario.review != "human" or result.verdict != "pass":
+        return result
+    action = f"ask a person to review `{scenario.name}`"
+    return overruled(
+        result, "pending_review", "it passed, and its contract asks for a person's review", action
+    )
+
+
+def _located(result: Result, contract: Contract, scenario: Scenario) -> Result:
+    return result if result.location else replace(result, location=f"{contract.path}:{scenario.line}")
+
+
+def _checks(findings: Sequence[Finding]) -> tuple[Result, ...]:
+    return tuple(
+        finding.outcome
+        for finding in findings
+        if not finding.scenario and isinstance(finding.outcome, Result)
+    )
+
+
+def _not_checked(findings: Sequence[Finding]) -> tuple[NotChecked, ...]:
+    return tuple(
+        dict.fromkeys(finding.outcome for finding in findings if isinstance(finding.outcome, NotChecked))
+    )

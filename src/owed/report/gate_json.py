@@ -1,0 +1,66 @@
+"""A run as JSON: agent-spec's keys, and ours beside them."""
+
+from owed.gate.judgement import Judgement, Run, holds_back
+from owed.gate.options import LAYERS
+from owed.gate.results import summarise
+from owed.report.gate_markdown import failure_summary
+
+
+def lifecycle(judgement: Judgement) -> dict[str, object]:
+    answer: dict[str, object] = {
+        "stage": "lint" if judgement.refusal else "complete",
+        "passed": judgement.passed,
+    }
+    answer |= _advice(judgement)
+    if judgement.refusal:
+        return answer | {"message": judgement.refusal, "lint_report": judgement.lint}
+    if judgement.lint:
+        answer["quality_score"] = judgement.lint.quality_score.overall
+        answer["lint_issues"] = len(judgement.lint.diagnostics)
+    answer |= {key: value for key, value in _optional(judgement).items() if value}
+    answer["failure_summary"] = None if judgement.passed else failure_summary(judgement)
+    answer["verification"] = _verification(judgement)
+    return answer
+
+
+def verify(judgement: Judgement) -> dict[str, object]:
+    return {"passed": judgement.passed} | _advice(judgement) | _verification(judgement)
+
+
+def guard(run: Run) -> dict[str, object]:
+    return {
+        "passed": run.passed,
+        "next": run.next,
+        "not_checked": [str(item) for item in run.not_checked],
+        "summary": summarise(run.results),
+        "results": run.checks,
+        "contracts": [_guarded(judgement) for judgement in run.judgements],
+    }
+
+
+def _guarded(judgement: Judgement) -> dict[str, object]:
+    answer = {"path": str(judgement.contract.path)} | lifecycle(judgement)
+    if not judgement.scenarios and not holds_back(judgement):
+        answer |= {"passed": True, "next": [], "failure_summary": None}
+    return answer
+
+
+def _advice(judgement: Judgement) -> dict[str, object]:
+    return {"next": judgement.next, "not_checked": [str(item) for item in judgement.not_checked]}
+
+
+def _verification(judgement: Judgement) -> dict[str, object]:
+    return {"spec_name": judgement.contract.name, "summary": judgement.summary, "results": judgement.results}
+
+
+def _optional(judgement: Judgement) -> dict[str, object]:
+    scenarios = zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
+    return {
+        "layers": judgement.options.layers if judgement.options.layers != LAYERS else None,
+        "optimization_candidates": [
+            scenario.name
+            for scenario, result in scenarios
+            if scenario.mode == "optimize" and result.verdict == "pass"
+        ],
+        "qa_missing_evidence": judgement.missing_for_risk,
+    }

@@ -1,0 +1,65 @@
+"""A run as Markdown, for a pull request or an agent's prompt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
+from owed.gate.results import NotChecked, Result
+from owed.report.markdown import bullets, fenced, plain, table
+from owed.report.tally import tally
+
+
+def lifecycle(judgement: Judgement) -> str:
+    return "\n\n".join(
+        [*_contract(judgement, judgement.passed), *_closing(judgement.not_checked, judgement.next)]
+    )
+
+
+def guard(run: Run) -> str:
+    blocks = [f"# {_word(run.passed)}", *_problems(run.checks)]
+    unchecked = list(run.not_checked)
+    for judgement in run.judgements:
+        blocks += _contract(judgement, not holds_back(judgement))
+        unchecked += judgement.not_checked
+    return "\n\n".join([*blocks, *_closing(unchecked, run.next)])
+
+
+def failure_summary(judgement: Judgement) -> str:
+    """A line for each debt. The JSON around it holds the excerpts."""
+    debts = (
+        f"{result.verdict}: {result.scenario_name}: {result.reason}"
+        for result in by_urgency(judgement.results)
+    )
+    return f"{tally(judgement.scenarios, judgement.checks)}\n\n{bullets(debts)}".rstrip()
+
+
+def _word(passed: bool) -> str:
+    return "Passed" if passed else "Not passed"
+
+
+def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
+    yield f"## {_word(passed)}: {plain(judgement.contract.name)}"
+    if judgement.refusal and judgement.lint:
+        yield plain(judgement.refusal)
+        yield bullets(f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics)
+        return
+    yield tally(judgement.scenarios, judgement.checks)
+    if judgement.results:
+        yield table(
+            ("Verdict", "Scenario"), ((item.verdict, item.scenario_name) for item in judgement.results)
+        )
+    yield from _problems(judgement.results)
+
+
+def _problems(results: Iterable[Result]) -> Iterator[str]:
+    for result in by_urgency(results):
+        yield f"### {result.verdict}: {plain(result.scenario_name)}"
+        yield bullets(filter(None, (result.location, result.reason)))
+        if result.excerpt:
+            yield fenced(result.excerpt)
+
+
+def _closing(not_checked: Sequence[NotChecked], actions: Sequence[str]) -> Iterator[str]:
+    if not_checked:
+        yield f"### Not checked\n\n{bullets(dict.fromkeys(map(str, not_checked)))}"
+    if actions:
+        yield f"### Next\n\n{bullets(actions)}"

@@ -1,0 +1,99 @@
+"""A run for a person: the verdict, then only what is wrong, then what to do."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
+from owed.gate.results import NotChecked, Result, TestOutput
+from owed.report import lint_text
+from owed.report.tally import tally
+from owed.report.terminal import Style, count, safe
+
+_PROBLEMS_SHOWN = 20
+_NAMES_SHOWN = 5
+_ACTIONS_SHOWN = 3
+_INDENT = "    "
+
+
+def lifecycle(judgement: Judgement, style: Style) -> str:
+    headline = f"{_banner(judgement.passed, style)} {safe(judgement.contract.name)}: {_outcome(judgement)}"
+    return _paragraphs(
+        headline,
+        *_details(judgement, style),
+        _not_checked(judgement.not_checked, style),
+        _next(judgement.next, style),
+    )
+
+
+def guard(run: Run, style: Style) -> str:
+    scenarios = [result for judgement in run.judgements for result in judgement.scenarios]
+    checks = [*run.checks, *(result for judgement in run.judgements for result in judgement.checks)]
+    paragraphs = [
+        f"{_banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {tally(scenarios, checks)}",
+        *_problems(run.checks, style),
+    ]
+    for judgement in run.judgements:
+        if holds_back(judgement) or by_urgency(judgement.results):
+            paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {_outcome(judgement)}")
+            paragraphs += _details(judgement, style)
+    unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
+    return _paragraphs(*paragraphs, _not_checked(unchecked, style), _next(run.next, style))
+
+
+def _paragraphs(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _banner(passed: bool, style: Style) -> str:
+    return style.bold(style.green("PASSED") if passed else style.red("NOT PASSED"))
+
+
+def _outcome(judgement: Judgement) -> str:
+    return judgement.refusal or tally(judgement.scenarios, judgement.checks)
+
+
+def _details(judgement: Judgement, style: Style) -> Iterator[str]:
+    if judgement.refusal and judgement.lint:
+        yield lint_text.render(judgement.contract.path, judgement.lint, style).rstrip()
+    yield from _problems(judgement.results, style)
+
+
+def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:
+    # One build error makes every scenario uncertain, and is worth reading once.
+    causes: dict[tuple[str, ...], list[Result]] = {}
+    for result in by_urgency(results):
+        place = result.location if result.verdict == "fail" else ""
+        causes.setdefault((result.verdict, result.reason, result.excerpt, place), []).append(result)
+    groups = list(causes.values())
+    for group in groups[:_PROBLEMS_SHOWN]:
+        yield "\n".join(_problem(group, style))
+    if hidden := sum(map(len, groups[_PROBLEMS_SHOWN:])):
+        yield style.dim(f"{hidden:,} more not shown: --format json lists them all")
+
+
+def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
+    first = group[0]
+    paint = style.red if first.verdict == "fail" else style.yellow
+    for result in group[:_NAMES_SHOWN]:
+        name, location = style.bold(safe(result.scenario_name)), style.dim(safe(result.location))
+        yield f"{paint(result.verdict)}  {name}  {location}".rstrip()
+    if hidden := len(group[_NAMES_SHOWN:]):
+        yield f"{paint(first.verdict)}  and {hidden:,} more for the same reason"
+    yield from (_INDENT + line for line in safe(first.reason).splitlines())
+    yield from (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(first.excerpt).splitlines())
+    for evidence in first.evidence:
+        if isinstance(evidence, TestOutput) and evidence.output_id and not evidence.passed:
+            yield _INDENT + style.dim(f"whole output: owed show {evidence.output_id}")
+
+
+def _not_checked(items: Sequence[NotChecked], style: Style) -> str:
+    return "\n".join(style.dim(f"not checked: {safe(str(item))}") for item in dict.fromkeys(items))
+
+
+def _next(actions: Sequence[str], style: Style) -> str:
+    lines = [
+        f"{style.bold('then:' if rank else 'next:')} {safe(action)}"
+        for rank, action in enumerate(actions[:_ACTIONS_SHOWN])
+    ]
+    if hidden := len(actions[_ACTIONS_SHOWN:]):
+        lines.append(style.dim(f"      and {hidden:,} more, under `next` in --format json"))
+    return "\n".join(lines)

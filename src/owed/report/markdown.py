@@ -1,0 +1,26 @@
+"""Markdown in which someone else's text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from owed.report.terminal import safe
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#!]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(safe(text).split()))
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{safe(text)}\n{fence}"
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {plain(item)}" for item in items)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([plain(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

@@ -1,0 +1,25 @@
+"""The sentence that sums up a run, the same in every format."""
+
+from collections.abc import Sequence
+
+from owed.gate.results import Result, summarise
+from owed.report.terminal import count
+
+
+def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:
+    parts = [_share(scenarios, "scenario", "proven") if scenarios else "no scenario"]
+    if checks:
+        parts.append(_share(checks, "check", "passed"))
+    return "; ".join(parts)
+
+
+def _share(results: Sequence[Result], noun: str, verb: str) -> str:
+    summary = summarise(results)
+    rest = {
+        "failed": summary.failed,
+        "uncertain": summary.uncertain,
+        "skipped": summary.skipped,
+        "awaiting review": summary.pending_review,
+    }
+    detail = ", ".join(f"{number:,} {word}" for word, number in rest.items() if number)
+    return f"{summary.passed:,} of {count(summary.total, noun)} {verb}" + (f" ({detail})" if detail else "")

@@ -1,0 +1,67 @@
+import pytest
+
+from support import bound_to, need
+
+
+@pytest.fixture
+def two_tasks(project):
+    project.write("conftest.py", "print('started', file=open('starts.log', 'a'))")
+    project.write(".gitignore", "starts.log\n__pycache__/\n")
+    project.write("test_it.py", "def test_one(): assert True\ndef test_two(): assert True\n")
+    project.write("specs/project.spec.md", 'spec: project\nname: "House rules"\n---\n\n## Intent\nShared.\n')
+    project.spec(bound_to("test_one"), "inherits: project", path="specs/one.spec.md")
+    project.spec(bound_to("test_two"), path="specs/done/two.spec")
+    project.commit()
+    return project
+
+
+def test_all_contracts_share_one_start_of_the_runner_and_a_parent_needs_no_scenario(two_tasks):
+    run = two_tasks.owed("guard", "--format", "json")
+    assert (run.code, run.json["summary"]["passed"], run.json["next"]) == (0, 2, [])
+    assert [contract["passed"] for contract in run.json["contracts"]] == [True] * 3
+    assert two_tasks.read("starts.log") == "started\n"
+
+
+def test_a_finished_contract_in_a_subfolder_catches_a_regression(two_tasks):
+    two_tasks.replace("test_it.py", "test_two(): assert True", "test_two(): assert False")
+    run = two_tasks.owed("guard")
+    assert run.code == 1
+    assert "specs/done/two.spec" in run.stdout
+    assert "specs/one.spec.md" not in run.stdout
+
+
+def test_a_contract_that_lint_refuses_blocks_without_hiding_the_others(two_tasks):
+    two_tasks.spec("## Intent\nNo scenario yet.", path="specs/three.spec.md")
+    run = two_tasks.owed("guard", "--format", "json")
+    assert (run.code, run.json["summary"]["passed"]) == (1, 2)
+    assert run.json["next"] == ["mend the contract: owed lint specs/three.spec.md"]
+
+
+def test_parents_alone_prove_nothing(project):
+    project.write("specs/project.spec.md", 'spec: project\nname: "House rules"\n---\n\n## Intent\nShared.\n')
+    assert project.owed("guard").code == 1
+
+
+@pytest.mark.parametrize("folder_name", ["spces", "empty"])
+def test_a_mistyped_or_empty_folder_is_an_error(two_tasks, folder_name):
+    (two_tasks.root / "empty").mkdir()
+    run = two_tasks.owed("guard", "--spec-dir", folder_name, "--format", "json")
+    assert (run.code, run.json["error"]["code"]) == (1, "no-contracts")
+
+
+def test_a_mixed_repository_sends_each_selector_to_its_own_runner(project):
+    need("go", "node")
+    project.write("test_it.py", "def test_in_python(): assert True")
+    project.write("go.mod", "module example.invalid/mixed\n\ngo 1.19\n")
+    project.write(
+        "it_test.go", 'package mixed\n\nimport "testing"\n\nfunc TestInGo(t *testing.T) { t.Fail() }\n'
+    )
+    project.write("package.json", '{"scripts": {"test": "node --test"}}')
+    project.write("it.test.js", "require('node:test')('in node', () => {});")
+    run = project.judge("test_in_python", "TestInGo", "in node", "nowhere")
+    assert run.verdicts == {
+        "test_in_python": "pass",
+        "TestInGo": "fail",
+        "in node": "pass",
+        "nowhere": "skip",
+    }
