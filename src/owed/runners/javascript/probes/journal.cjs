@@ -1,0 +1,74 @@
+// What every probe needs: the plan that owed wrote, and the journal that owed reads.
+"use strict";
+const { appendFileSync, readFileSync } = require("fs");
+const { join } = require("path");
+const { inspect } = require("util");
+
+// Taken now, because tests replace globals and clocks.
+const { stringify } = JSON;
+const plan = JSON.parse(readFileSync(join(__dirname, "plan.json"), "utf8"));
+const JOINERS = [" > ", " › ", "::", " "];
+
+function write(kind, fields) {
+  // Half a surrogate pair is legal in a JavaScript string, but not in JSON that others read.
+  const whole = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
+  appendFileSync(join(__dirname, "journal.jsonl"), stringify({ kind, ...fields }, whole) + "\n");
+}
+
+function explain(error) {
+  if (typeof error === "string") return error;
+  if (typeof error?.message !== "string") return inspect(error);
+  const stack = String(error.stack ?? "");
+  const text = stack.includes(error.message) ? stack : `${error.message}\n${stack}`;
+  return error.diff ? `${text}\n${error.diff}` : text;
+}
+
+// The same runs of whole segments as `names.py` spells.
+function spellings(file, titles) {
+  const folders = file.split("/");
+  const segments = [...folders, ...titles];
+  const found = new Set();
+  for (const joiner of JOINERS) {
+    segments.forEach((name, first) => {
+      found.add(name);
+      for (let next = first + 1; next < segments.length; next++) {
+        found.add((name += (next < folders.length ? "/" : joiner) + segments[next]));
+      }
+    });
+  }
+  return [...found];
+}
+
+function fits(pieces, name) {
+  if (!name.startsWith(pieces[0])) return false;
+  let at = pieces[0].length;
+  for (const piece of pieces.slice(1, -1)) {
+    at = name.indexOf(piece, at);
+    if (at < 0) return false;
+    at += piece.length;
+  }
+  const last = pieces[pieces.length - 1];
+  return name.length - last.length >= at && name.endsWith(last);
+}
+
+// The part of the plan for one test file. A file that was not asked for runs nothing.
+function planFor(file) {
+  const { name = file, selectors = [], templates = [], settled = [] } = plan.files[file] ?? {};
+  const plain = new Set(selectors);
+  const split = (globs) => globs.filter((glob) => glob.includes("*")).map((glob) => glob.split("*"));
+  const [globs, tables] = [split(selectors), split(templates)];
+  const over = new Set(settled.map((titles) => stringify(titles)));
+  return {
+    selectors,
+    searching: plan.searching,
+    isSettled: (titles) => over.has(stringify(titles)),
+    spell: (titles) => spellings(name, titles),
+    wants(titles, each) {
+      const patterns = each ? [...globs, ...tables] : globs;
+      const meant = (spelled) => plain.has(spelled) || patterns.some((pieces) => fits(pieces, spelled));
+      return !over.has(stringify(titles)) && spellings(name, titles).some(meant);
+    },
+  };
+}
+
+module.exports = { explain, planFor, write };

@@ -1,0 +1,115 @@
+// Preloaded into each test file's process. node:test cannot select a test by its suite, and sends results
+// late and through stdout, so this takes hold of the tests themselves, which are async resources.
+"use strict";
+const isTestFile = process.env.NODE_TEST_CONTEXT && process.env.OWED_PROBE === __dirname;
+if (isTestFile && require("worker_threads").isMainThread) watch(require("./journal.cjs"));
+
+function watch({ explain, planFor, write }) {
+  // The programs that a test starts are not test files.
+  delete process.env.OWED_PROBE;
+  const file = require("path").resolve(process.argv[1]);
+  const plan = planFor(file);
+  const [patched, passedOver, reported] = [new WeakSet(), new WeakSet(), new WeakSet()];
+  const troubles = [];
+  let [finished, failures, uncaught] = [false, 0, undefined];
+
+  const isSuite = (test) => test.constructor.name === "Suite";
+  const isHook = (test) => test.constructor.name === "TestHook";
+  const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
+  const titles = (test) => lineage(test).map(({ name }) => String(name));
+  const place = (test) => ({ file, titles: titles(test) });
+  const cause = (error) => (error?.code === "ERR_TEST_FAILURE" && error.cause ? cause(error.cause) : error);
+
+  // Subtests exist only once their parent runs.
+  function mayHoldWanted(test) {
+    const starts = plan.spell(titles(test)).filter((name) => name.endsWith(test.name));
+    const below = (selector) => starts.some((start) => [" >", " ›", "::"].some((j) => selector.startsWith(start + j)));
+    if (plan.selectors.some(below)) return true;
+    const source = String(test.fn);
+    const context = /^[^(=]*?\(?\s*([\w$]+)\s*(?:[,)]|=>)/.exec(source)?.[1].replaceAll("$", "\\$");
+    const nests = new RegExp(`\\b${context}\\.test\\(|[^.\\w](test|it|describe|suite)\\(`).test(source);
+    const handsOn = context && source.split(new RegExp(`[(,]\\s*${context}\\s*[,)]`)).length > 2;
+    if (plan.searching) return plan.selectors.length > 0 && (nests || handsOn);
+    const named = (selector) => selector.includes("*") || source.includes(selector.split(/ [>›] |::/)[0]);
+    return nests && plan.selectors.some(named);
+  }
+
+  function begin(test) {
+    if (!test.parent || isHook(test) || isSuite(test)) return;
+    const isSubtest = !lineage(test.parent).every(isSuite);
+    const wanted = isSubtest || plan.wants(titles(test)) || mayHoldWanted(test);
+    if (wanted && !plan.isSettled(titles(test))) return write("start", place(test));
+    passedOver.add(test);
+    test.fn = () => {};
+    test.skip();
+    write("seen", place(test));
+  }
+
+  function outcome(test) {
+    if (lineage(test).some(({ isTodo }) => isTodo)) return ["skipped", "marked todo"];
+    if (test.error) {
+      const cutShort = ["testTimeoutFailure", "cancelledByParent", "testAborted"];
+      return [cutShort.includes(test.error.failureType) ? "broken" : "failed"];
+    }
+    if (test.skipped) return ["skipped", test.message ? `skipped: ${test.message}` : "skipped"];
+    if (test.expectFailure) return ["skipped", "expected to fail"];
+    return test.passed === true ? ["passed"] : ["broken", "node:test gave it no result"];
+  }
+
+  function end(test) {
+    if (isHook(test) || reported.has(test)) return;
+    reported.add(test);
+    if (test.error) failures++;
+    if (!test.parent) {
+      finished = true;
+      if (test.error && test.error.failureType !== "subtestsFailed") troubles.push(explain(cause(test.error)));
+      return;
+    }
+    const [verdict, reason] = outcome(test);
+    const error = test.error ? explain(cause(test.error)) : "";
+    if (!isSuite(test)) {
+      const seconds = Number((test.endTime ?? 0n) - (test.startTime ?? test.endTime ?? 0n)) / 1e9;
+      const line = test.loc?.line;
+      if (!passedOver.has(test)) write("result", { ...place(test), outcome: verdict, reason, error, line, seconds });
+    } else if (test.skipped || (test.error && test.error.failureType !== "subtestsFailed")) {
+      write("suite", { ...place(test), outcome: verdict, reason, error });
+    }
+  }
+
+  function patch(prototype) {
+    if (!prototype || patched.has(prototype)) return;
+    patched.add(prototype);
+    patch(Object.getPrototypeOf(prototype));
+    if (!Object.hasOwn(prototype, "postRun") || !Object.hasOwn(prototype, "diagnostic")) return;
+    const { run, postRun, diagnostic } = prototype;
+    prototype.run = function (...rest) {
+      begin(this);
+      return run.apply(this, rest);
+    };
+    prototype.postRun = function (...rest) {
+      const result = postRun.apply(this, rest);
+      end(this);
+      return result;
+    };
+    prototype.diagnostic = function (message) {
+      // An error that comes after its test has ended is only ever told this way.
+      if (!this.parent && /^(Error|Warning): .*asynchronous activity/.test(message)) troubles.push(message);
+      return diagnostic.call(this, message);
+    };
+    hook.disable();
+  }
+
+  const hook = require("async_hooks").createHook({
+    init: (_id, type, _trigger, resource) => type === "Test" && patch(Object.getPrototypeOf(resource)),
+  });
+  hook.enable();
+
+  write("load", { file });
+  process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= explain(error)));
+  process.on("beforeExit", () => (finished = true));
+  process.on("exit", (status) => {
+    if (!finished) return uncaught && write("crash", { file, error: uncaught });
+    if (status && !failures) troubles.unshift(uncaught ?? troubles[0] ?? `it exited with status ${status}`);
+    write("done", { file, error: troubles[0] });
+  });
+}
