@@ -1,0 +1,157 @@
+"""Any command that writes JUnit XML."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.code.tree import Tree
+from owed.errors import OwedError
+from owed.process import Finished
+from owed.runners.endings import ending, tail
+from owed.runners.junit.command import one_at_a_time, run_command, takes_selectors, time_limit
+from owed.runners.junit.naming import full_name, spelled
+from owed.runners.junit.report import Case, UnreadableError, read_cases
+from owed.runners.matching import Matcher
+from owed.runners.protocol import Answers, Batch, Query, Record
+
+_EXCERPT_LINES = 12
+_LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
+
+
+class _Run(Struct, frozen=True):
+    cases: Sequence[tuple[str, Case]]
+    """Each with the path of its report."""
+    trouble: Record | None
+    """A fault of the run as a whole, after which no pass counts."""
+
+
+def detect(tree: Tree) -> bool:
+    """Only a contract can say which command to run."""
+    return False
+
+
+def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
+    return set()
+
+
+def run(batch: Batch) -> Answers:
+    asked: dict[str, list[Query]] = {}
+    records: dict[Query, list[Record]] = {}
+    for query in batch.timeouts:
+        if takes_selectors(batch) and query.filter.startswith("-"):
+            records[query] = [_broken(f"`{query.filter}` would be read as an option: name its suite too")]
+        else:
+            records[query] = []
+            asked.setdefault(query.filter, []).append(query)
+    if not asked:
+        return Answers(records)
+    done = _run(batch, list(asked))
+    matcher = Matcher(asked)
+    for report, case in done.cases:
+        for query in (query for selector in matcher.covering(spelled(case)) for query in asked[selector]):
+            if _is_in_package(query.package, report, case):
+                records[query].append(_record(batch.tree, case, batch.timeouts[query]))
+    hiding = [_record(batch.tree, case, 0) for _, case in done.cases if case.hides_tests]
+    for found in records.values():
+        if done.trouble:
+            found[:] = [*(record for record in found if record.outcome != "passed"), done.trouble]
+        elif hiding and not found:
+            reason = f"no result, perhaps because {hiding[0].name} failed: {hiding[0].reason}"
+            found.append(replace(hiding[0], outcome="broken", reason=reason))
+    return Answers(records, sorted({full_name(case) for _, case in done.cases if not case.hides_tests}))
+
+
+def list_tests(batch: Batch) -> Sequence[str]:
+    done = _run(batch, [])
+    if done.trouble:
+        raise OwedError("cannot-list-tests", f"cannot list the tests: {done.trouble.reason}")
+    return sorted({full_name(case) for _, case in done.cases if not case.hides_tests})
+
+
+def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
+    cases: list[tuple[str, Case]] = []
+    unreadable = ""
+    with one_at_a_time(batch.tree.root):
+        try:
+            finished, reports = run_command(batch, selectors)
+        except OwedError as error:
+            return _Run((), _broken(error.message))
+        except OSError as error:
+            return _Run((), _broken(f"cannot look for `test_report`: {error}"))
+        for report in reports:
+            path = os.path.relpath(report, batch.tree.root)
+            try:
+                cases += ((path, case) for case in read_cases(report))
+            except UnreadableError as error:
+                unreadable = f"{path} is not a usable JUnit report: {error}"
+    fault = _fault(batch, finished, reports, unreadable, [case for _, case in cases])
+    return _Run(cases, _broken(fault, finished.text) if fault else None)
+
+
+def _fault(
+    batch: Batch, finished: Finished, reports: Sequence[Path], unreadable: str, cases: Sequence[Case]
+) -> str:
+    if finished.timed_out:
+        return f"`test_command` timed out after {time_limit(batch):g}s: mend the hang, or raise `timeout`"
+    if not reports:
+        advice = "check `test_report`" if finished.ok else "read its output"
+        return f"`test_command` ended ({ending(finished)}) without writing `{batch.report}`: {advice}"
+    if unreadable:
+        return unreadable
+    # A shell gives 128 and the number of the signal that ended its child.
+    if finished.status < 0 or finished.status in (130, 134, 137, 139, 143):
+        return f"`test_command` was cut short ({ending(finished)}), so its report may be unfinished"
+    if finished.status and not any(case.outcome == "failed" or case.hides_tests for case in cases):
+        return f"`test_command` failed ({ending(finished)}) though no test in its report did: read its output"
+    return ""
+
+
+def _is_in_package(package: str | None, report: str, case: Case) -> bool:
+    """A package is a folder above the report or the test's file, or whole segments of its class."""
+    if not package or (folder := os.path.normpath(package)) == ".":
+        return True
+    whole = re.compile(rf"(^|[./:]){re.escape(folder)}($|[./:])")
+    return any(whole.search(text) for text in (os.path.dirname(report), case.file or "", case.classname))  # noqa: PTH120
+
+
+def _record(tree: Tree, case: Case, limit: float) -> Record:
+    lines = [line for line in case.details.splitlines() if line.strip() and not _LIBRARY_FRAME.match(line)]
+    outcome, reason = case.outcome, (case.message.strip() or "".join(lines[:1])).partition("\n")[0]
+    if outcome == "passed" and case.seconds > limit:
+        outcome, reason = "broken", f"the test took more than its `timeout` of {limit:g}s"
+    if len(lines) > _EXCERPT_LINES:
+        half = _EXCERPT_LINES // 2
+        lines[half:-half] = [f"[{len(lines) - 2 * half} lines left out]"]
+    file, line = _place(tree, case)
+    return Record(
+        name=full_name(case),
+        outcome=outcome,
+        reason=reason,
+        excerpt="\n".join(lines),
+        output="\n".join(filter(None, (case.details, case.printed))),
+        file=file,
+        line=line,
+        seconds=case.seconds,
+    )
+
+
+def _place(tree: Tree, case: Case) -> tuple[str | None, int | None]:
+    """What the report says, or else the test's own frame in a JVM stack trace."""
+    if case.file:
+        path = case.file.removeprefix(f"{tree.root}/").removeprefix("./")
+        return (None, None) if path.startswith(("/", "..")) else (path, case.line)
+    own_frame = rf"\bat {re.escape(case.classname)}[.$][^(\n]*\(([\w.]+):(\d{{1,9}})\)"
+    if case.details and (frame := re.search(own_frame, case.details)):
+        suffix = "/".join(["", *case.classname.split(".")[:-1], frame[1]])
+        return next(
+            ((file, int(frame[2])) for file in tree.files if f"/{file}".endswith(suffix)), (None, None)
+        )
+    return None, None
+
+
+def _broken(reason: str, output: str = "") -> Record:
+    return Record(name="test_command", outcome="broken", reason=reason, excerpt=tail(output), output=output)

@@ -1,0 +1,278 @@
+"""Runs inside the project's pytest: picks the tests that `plan.json` asks for, and logs what they do.
+
+It is copied beside its plan, and keeps to the standard library, Python 3.8 and pytest 6.2.
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+from collections.abc import Generator
+from fnmatch import fnmatch
+from functools import lru_cache, wraps
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..matching import Matcher
+from .naming import is_within, spelled
+
+_HOME = Path(__file__).parents[2]
+_PLAN = json.loads((_HOME / "plan.json").read_text(encoding="utf-8"))
+_LOG = os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND)
+# Bound now, because tests patch these.
+_write, _dumps = os.write, json.dumps
+_unloadable = set(_PLAN["unloadable"])
+
+# Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
+_OPTIONS = {
+    **dict.fromkeys(("lf", "stepwise", "stepwise_skip", "stepwise_reset", "usepdb", "trace"), False),
+    **dict.fromkeys(("collectonly", "setuponly", "setupplan", "looponfail", "testmon"), False),
+    "maxfail": 0,
+    "continue_on_collection_errors": True,
+    "tbstyle": "short",
+    "color": "no",
+    "xmlpath": None,
+}
+_FILTERS = {"keyword": "-k", "markexpr": "-m", "deselect": "--deselect"}
+
+
+def _emit(event: str, **fields: object) -> None:
+    _write(_LOG, (_dumps({"event": event, **fields}) + "\n").encode())
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _relative(path: str) -> str:
+    relative = os.path.relpath(path, _PLAN["root"])
+    if relative.startswith(".."):
+        relative = os.path.relpath(os.path.realpath(path), _PLAN["root"])
+    return "" if relative == "." else relative
+
+
+def _path_of(node: Any) -> str:
+    return _relative(str(getattr(node, "path", None) or node.fspath))
+
+
+def _is_unwanted(path: str) -> bool:
+    places = _PLAN["places"]
+    return any(is_within(path, place) for place in _unloadable) or not any(
+        is_within(path, place) or is_within(place, path) for place in places
+    )
+
+
+def _ignores(path: object) -> bool | None:
+    # pytest 7 reaches a package's modules through its __init__.py.
+    file = Path(str(path))
+    return _is_unwanted(_relative(str(file.parent if file.name == "__init__.py" else file))) or None
+
+
+if int(pytest.__version__.partition(".")[0]) >= 7:
+
+    def pytest_ignore_collect(collection_path: Path) -> bool | None:
+        return _ignores(collection_path)
+
+else:
+
+    def pytest_ignore_collect(path: object) -> bool | None:  # type: ignore[misc]
+        return _ignores(path)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+    # A coverage threshold speaks of the whole suite, and we run a part of it.
+    early_config.known_args_namespace.cov_fail_under = 0
+    early_config.known_args_namespace.cov_report = {"": None}
+    outcome = yield
+    error = outcome.excinfo and outcome.excinfo[1]
+    if type(error).__name__ == "ConftestImportFailure":
+        conftest = Path(str(error.path))
+        folder = _relative(str(conftest.parent))
+        if not is_within(_relative(str(Path.cwd())), folder) and not folder.startswith(".."):
+            # It hides its own folder, and need not hide the others.
+            import traceback
+
+            cause = error.__cause__
+            text = "".join(traceback.format_exception(type(cause), cause, cause.__traceback__, limit=-1))
+            report = {"outcome": "failed", "text": text, "path": _relative(str(conftest))}
+            _emit("unloaded", name=folder, reports=[report])
+            _unloadable.add(folder)
+            outcome.force_result(None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
+    vars(config.option).update(_OPTIONS)
+    for option, flag in _FILTERS.items():
+        # The contract chooses the tests: by its selectors, and by what its own command says.
+        if not any(str(word).startswith(flag) for word in config.invocation_params.args):
+            setattr(config.option, option, "")
+    config.pluginmanager.register(_Witness(config), "owed-witness")
+    yield
+
+
+def _describe(report: Any) -> dict[str, object]:
+    described = {"when": report.when, "outcome": report.outcome, "seconds": getattr(report, "duration", 0)}
+    if hasattr(report, "wasxfail"):
+        described.update(outcome="xpassed" if report.passed else "xfailed", message=str(report.wasxfail))
+    elif report.skipped and isinstance(report.longrepr, tuple):
+        described["message"] = str(report.longrepr[2])
+    elif not report.passed:
+        captured = "".join(f"\n--- {title} ---\n{text}" for title, text in report.sections)
+        described.update(text=report.longreprtext, captured=captured)
+        crash = getattr(report.longrepr, "reprcrash", None)
+        if crash:
+            described.update(message=crash.message, path=_relative(str(crash.path)), line=crash.lineno)
+        if hasattr(report, "context"):
+            described["subtest"] = report.head_line
+    return described
+
+
+def _is_never_awaited(item: Any) -> bool:
+    """A plain `TestCase` calls an `async def` test, drops the coroutine and reports a pass."""
+    case, unittest = getattr(item, "cls", None), sys.modules.get("unittest")
+    if not (case and unittest and issubclass(case, unittest.TestCase)):
+        return False
+    ways_to_run = ("run", "__call__", "_callTestMethod", "__getattribute__")
+    return inspect.iscoroutinefunction(getattr(case, item.name, None)) and all(
+        getattr(case, way, None) is getattr(unittest.TestCase, way, None) for way in ways_to_run
+    )
+
+
+class _Witness:
+    """Under xdist the workers collect, run and log; the controller logs only the ends."""
+
+    def __init__(self, config: Any) -> None:
+        self._worker = getattr(config, "workerinput", {}).get("workerid", "")
+        self._matcher = Matcher(selector for selector, _ in _PLAN["queries"])
+        self._asked: dict[str, list[tuple[int, str]]] = {}
+        for index, (selector, place) in enumerate(_PLAN["queries"]):
+            self._asked.setdefault(selector, []).append((index, place))
+        self._names: dict[Any, str] = {}
+        self._covered: dict[str, list[int]] = {}
+        self._reports: list[dict[str, object]] = []
+        self._doubt = ""
+
+    def pytest_sessionstart(self) -> None:
+        if not self._worker:
+            _emit("begin")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self, session: Any) -> Generator[None, Any, None]:
+        """Look where pytest would, and also in the places that the contract names."""
+        config = session.config
+        starts = {_relative(str(Path(word.partition("::")[0]).absolute())): word for word in config.args}
+        if not config.option.pyargs:
+            config.args[:] = [word for path, word in starts.items() if not _is_unwanted(path)]
+        for place in _PLAN["named"]:
+            path = Path(_PLAN["root"], place)
+            usual = path.is_dir() or any(fnmatch(path.name, glob) for glob in config.getini("python_files"))
+            reached = any(is_within(place, start) or is_within(start, place) for start in starts)
+            if not (reached and (usual or place in starts)) and not _is_unwanted(place):
+                config.args.append(str(path))
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        name = _path_of(collector)
+        if isinstance(collector, pytest.Class):
+            name += "::" + collector.nodeid.partition("::")[2]
+        _emit("loading", worker=self._worker, name=name)
+        outcome = yield
+        if not outcome.excinfo:
+            if not outcome.get_result().passed:
+                _emit("unloaded", name=name, reports=[_describe(outcome.get_result())])
+            _emit("loaded", worker=self._worker)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        inside = item.nodeid.partition("::")[2] or item.name
+        name = self._names[item] = f"{_path_of(item)}::{inside}"
+        selectors = self._matcher.covering(spelled(name))
+        asked = [index for each in selectors for index, place in self._asked[each] if is_within(name, place)]
+        if asked:
+            self._covered[name] = asked
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        yield
+        for item in items:
+            if item not in self._names:
+                self.pytest_itemcollected(item)
+        kept = {self._names[item] for item in items}
+        wanted = self._covered.keys() - set(_PLAN["settled"])
+        items[:] = [item for item in items if self._names[item] in wanted]
+        known = sorted(set(self._names.values()))
+        _emit("collected", covered=self._covered, dropped=sorted(wanted - kept), known=known)
+        # A test that starts pytest itself must not start us.
+        os.environ.pop("PYTEST_ADDOPTS", None)
+        paths = [path for path in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if path != str(_HOME)]
+        if any(paths):
+            os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self._reports, self._doubt = [], "unawaited" if _is_never_awaited(item) else ""
+        name = self._names.get(item, item.nodeid)
+        _emit("started", worker=self._worker, name=name)
+        outcome = yield
+        if not outcome.excinfo:
+            path, line, _ = item.location
+            _emit(
+                "finished",
+                worker=self._worker,
+                name=name,
+                reports=self._reports,
+                doubt=self._doubt,
+                path=_relative(f"{item.config.rootpath}/{path}"),
+                line=None if line is None else line + 1,
+            )
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> Generator[None, Any, None]:
+        """pytest passes a test that says `return a == b`, whatever the answer."""
+        test = pyfuncitem.obj
+
+        def watched(*arguments: object, **keywords: object) -> object:
+            __tracebackhide__ = True
+            returned = test(*arguments, **keywords)
+            if returned is False:
+                self._doubt = "false"
+            return returned
+
+        if inspect.isroutine(test) and not (
+            inspect.iscoroutinefunction(test) or inspect.isasyncgenfunction(test)
+        ):
+            pyfuncitem.obj = wraps(test)(watched)
+        yield
+        pyfuncitem.obj = test
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        """Some plugins retry a test, or rewrite its report, without logging the failure."""
+        yield
+        if call.excinfo is not None:
+            self._doubt = "raised"
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if hasattr(report, "node"):
+            return  # Relayed by xdist, and logged by its worker.
+        if not (report.passed and hasattr(report, "context")):
+            self._reports.append(_describe(report))
+        if report.when == "setup":
+            _emit("calling", worker=self._worker)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        _emit("called", worker=self._worker)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        _emit("down", worker=node.gateway.id)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if not self._worker:
+            _emit("end")
