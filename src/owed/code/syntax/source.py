@@ -1,0 +1,168 @@
+"""One file of source, parsed when a question first needs it."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from owed.code.syntax import lexical
+from owed.code.syntax.languages import language_of
+from owed.code.syntax.model import Comment, Definition, Span
+from owed.code.syntax.nodes import find, parse, span_of
+from owed.code.syntax.outline import READERS, outline
+from owed.code.syntax.readers import python, rust
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_COMMENTS = {
+    "rust": "line_comment block_comment",
+    "java": "line_comment block_comment",
+    "kotlin": "line_comment multiline_comment",
+    "scala": "comment block_comment",
+    "swift": "comment multiline_comment",
+}
+# The literal parts only: what a string interpolates is code. A shell's strings are often code too.
+_STRINGS = {
+    "python": "string_content",
+    "rust": "string_content",
+    "go": "interpreted_string_literal raw_string_literal",
+    "javascript": "string_fragment regex_pattern jsx_text",
+    "typescript": "string_fragment regex_pattern",
+    "tsx": "string_fragment regex_pattern jsx_text",
+    "java": "string_literal",
+    "c": "string_literal",
+    "cpp": "string_literal raw_string_content",
+    "csharp": "string_literal verbatim_string_literal",
+    "elixir": "quoted_content",
+    "kotlin": "string_content",
+    "lua": "string",
+    "php": "string_content",
+    "ruby": "string_content heredoc_content",
+    "scala": "string",
+    "swift": "line_str_text multi_line_str_text",
+}
+
+
+def decode(content: bytes) -> str:
+    """Line ends are kept. A byte that is not UTF-8 becomes U+FFFD."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig", "replace")
+
+
+class Source:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.language = language_of(path, text)
+
+    @property
+    def has_outline(self) -> bool:
+        """Whether `definitions` can be read in this language."""
+        return self.language in READERS
+
+    @cached_property
+    def definitions(self) -> tuple[Definition, ...]:
+        """In the order of the text, each before those that it holds."""
+        if self.language not in READERS:
+            return ()
+        return tuple(
+            Definition(
+                path=self.path,
+                names=entry.names,
+                kind=entry.named.kind,
+                line=self.line_at(entry.span.start),
+                end_line=self.line_at(entry.span.end - 1),
+                span=entry.span,
+                text=self.text[entry.span.start : entry.span.end],
+                body=span_of(entry.named.body) if entry.named.body else None,
+                namespaces=entry.namespaces,
+            )
+            for entry in outline(self._root, self.language)
+        )
+
+    @cached_property
+    def comments(self) -> tuple[Comment, ...]:
+        """Comments and docstrings, in the order of the text."""
+        return tuple(
+            Comment(
+                self.text[span.start : span.end], self.line_at(span.start), self.line_at(span.end - 1), span
+            )
+            for span in self.comment_spans
+        )
+
+    @cached_property
+    def comment_spans(self) -> list[Span]:
+        if self.language is None:
+            return lexical.comments_and_strings(self.path, self.text)[0]
+        nodes = find(self._root, _COMMENTS.get(self.language, "comment").split())
+        spans = [span_of(node) for node in nodes]
+        if self.language == "python":
+            spans += [span_of(node) for node in find(self._root, ["string"]) if python.is_docstring(node)]
+        elif self.language in ("c", "cpp"):
+            # The grammar leaves a macro's body, and a comment after it, as one token.
+            for body in find(self._root, ["preproc_arg"]):
+                start = span_of(body).start
+                inside = lexical.comments_and_strings("macro.m", body.text())[0]
+                spans += [Span(start + span.start, start + span.end) for span in inside]
+        return _outermost(spans)
+
+    @cached_property
+    def string_spans(self) -> list[Span]:
+        if self.language is None:
+            return lexical.comments_and_strings(self.path, self.text)[1]
+        kinds = _STRINGS.get(self.language, "").split()
+        return _outermost(map(span_of, find(self._root, kinds))) if kinds else []
+
+    @cached_property
+    def test_spans(self) -> list[Span]:
+        """Tests that stand among the code, as Rust's do."""
+        return _outermost(rust.test_spans(self._root)) if self.language == "rust" else []
+
+    @cached_property
+    def rust_exports(self) -> tuple[rust.Import, ...]:
+        return tuple(rust.exports(self._root)) if self.language == "rust" else ()
+
+    @cached_property
+    def unreadable_spans(self) -> list[Span]:
+        """Where the grammar gave up, or a macro holds items: a definition there goes unseen."""
+        if self.language is None:
+            return []
+        nodes = self._root.find_all(kind="ERROR")
+        if self.language == "rust":
+            nodes += rust.item_macros(self._root)
+        return _outermost(map(span_of, nodes))
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def line_span(self, offset: int) -> Span:
+        end = self.text.find("\n", offset)
+        return Span(self._line_starts[self.line_at(offset) - 1], len(self.text) if end < 0 else end)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @cached_property
+    def _root(self) -> SgNode:
+        assert self.language is not None
+        return parse(self.text, self.language)
+
+
+def span_at(spans: list[Span], offset: int) -> Span | None:
+    """The one that holds `offset`, among spans that are in order and apart."""
+    index = bisect_right(spans, offset, key=lambda span: span.start)
+    return spans[index - 1] if index and offset < spans[index - 1].end else None
+
+
+def _outermost(spans: Iterable[Span]) -> list[Span]:
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not kept or span.start >= kept[-1].end:
+            kept.append(span)
+    return kept

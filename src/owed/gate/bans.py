@@ -1,0 +1,165 @@
+"""Reading a prohibition: which of its backticked spans are banned, and where.
+
+"Do not use `a`; call `b` instead" bans `a` alone, and "Do not remove `c`" bans no text at all.
+"""
+
+import re
+
+from msgspec import Struct
+
+_SPAN = re.compile(r"(`+)(.+?)\1(?!`)")
+# agent-spec knows these without backticks.
+_BARE = re.compile(r"(?<![A-Za-z_])(\.?unwrap\(\)|\.expect\(|panic!|todo!|f32|f64)(?![A-Za-z_0-9])")
+_SLOT = "\0"
+
+_NEGATION = (
+    r"\b(?:not|never|no|cannot|avoid|forbid(?:den)?|ban(?:ned)?|prohibited|disallowed)\b|n['’]t\b"
+    r"|严?禁止?|不(?:允许|[要得应能可准许])|避免|勿"
+)
+_CLAUSE_END = re.compile(
+    r"[;；。]|[.:：](?:\s|$)|\s[-–—]+\s|—|[(（](?!\0)"
+    r"|(?=\b(?:but|because|since|so|prefer|instead of|rather than|in favou?r of)\b"
+    r"|改用|改为|而[是应非]|请|因为)"
+    r"|[,，]\s*(?=(?:and\s+)?(?:use|call|return|raise|always|it|which|go)\b|应|使用|用|统一|必须)",
+    re.IGNORECASE,
+)
+_USE = (
+    r"\b(?:us(?:e[ds]?|ing|age)|call(?:s|ed|ing)?|invok\w+|import\w*|includ\w+|contain\w*|appear\w*|introduc\w+"
+    r"|add(?:s|ed|ing)?|depend\w*|rel(?:y|ies)|leave|commit|ship|write|raise|throw|catch|spawn|run|execute"
+    r"|hard-?cod\w+|embed|referenc\w+|access|require|declare|enable|pass|with|via|through)\b"
+    r"|用|引入|导入|出现|存在|包含|依赖|添加|新增|硬编码"
+)
+_KEEP = (
+    r"\b(?:chang\w+|modif\w+|edit|touch|alter|remov\w+|delet\w+|drop|renam\w+|break\w*|replac\w+|mov\w+|bypass"
+    r"|let|make|without|unless|before|after|until"
+    r"|twice|more than|if|when|while)\b"
+    r"|改|删除|移除|破坏|重命名|覆盖|让|把|绕过|用户|除非"
+)
+_ONLY_NEGATION = re.compile(rf"(?:\W|{_NEGATION}|\b(?:do|must|any|new|bare|raw|more|ever)\b)*", re.IGNORECASE)
+_VERDICT_AFTER = re.compile(
+    r"\b(?:be\s+(?:used|called|imported|present|added)|appear|occur|(?:is|are)\s+(?:not allowed|forbidden|banned"
+    r"|prohibited|disallowed))\b|(?:不[得应能可]|禁止)被?(?:出现|存在|使用)",
+    re.IGNORECASE,
+)
+_EXCEPT = re.compile(r"\b(?:except|outside|other than|apart from|excluding)\b|除", re.IGNORECASE)
+_WITHIN = re.compile(r"\b(?:in|under|inside|within|from|below|to)\s+(?:\w+\s+){0,2}$|在\s*$", re.IGNORECASE)
+_JOINER = re.compile(r"(?:[\s,，、/或和与及]|\b(?:or|and|nor)\b)*", re.IGNORECASE)
+_PATH = re.compile(
+    r"[\w.*{},@-]*/[^\s()]*|[\w.*-]+\.(?:py|rs|go|[cm]?[jt]sx?|java|[ch]|cc|[ch]pp|rb|sh|toml|json|ya?ml)"
+    r"|src|lib|app|tests?"
+)
+_TESTS = r"\btests?\b|测试"
+_NOT_TESTS = re.compile(
+    r"\b(?:production|library|non-test)\b|\b(?:outside|except|excluding)\b[^;.]*\btests?\b|生产|非测试"
+    r"|测试\S{0,4}(?:除外|[以之]外)|\btests? (?:may|can|are exempt)",
+    re.IGNORECASE,
+)
+_ONLY_TESTS = re.compile(
+    r"(?<!even )(?<!or )(?<!and )(?<!including )\bin (?:\w+ )?tests?\b|^tests?\b|^在?测试", re.IGNORECASE
+)
+_TEST_TOOL = re.compile(
+    r"test|mock|patch|skip|xfail|\[ignore|\.only|\bx(?:it|describe)\b|\bvi\.|jest", re.IGNORECASE
+)
+_ANY_TEXT = re.compile(
+    r"contain|appear|hard-?cod|embed|\bstrings?\b|\bSQL\b|出现|存在|包含|硬编码", re.IGNORECASE
+)
+
+
+class Ban(Struct, frozen=True, kw_only=True):
+    patterns: tuple[str, ...]
+    within: tuple[str, ...]
+    """Paths and globs. None of them means everywhere."""
+    outside: tuple[str, ...]
+    in_code: bool
+    in_tests: bool | None
+    """`None` when the text does not say."""
+    in_sentences: bool
+    """The text is banned, not only its use, so a message that holds it counts."""
+
+
+class Unreadable(Struct, frozen=True):
+    reason: str
+
+
+def read_bans(text: str, *, negated: bool) -> list[Ban | Unreadable]:
+    """One for each clause that forbids something. `negated`: the bullet stands under Must NOT."""
+    bans: list[Ban | Unreadable] = []
+    prose, spans = _cut_spans(text)
+    for index, clause in enumerate(filter(str.strip, _clauses(prose))):
+        count = clause.count(_SLOT)
+        own, spans = spans[:count], spans[count:]
+        forbids = _has(_NEGATION, clause) or (negated and index == 0 and not _has(r"\binstead\b", clause))
+        if own and (forbids or (negated and _JOINER.fullmatch(clause.replace(_SLOT, "")))):
+            bans.append(_read_clause(clause, own, prose, negated))
+    return bans or [Unreadable("it names no code in backticks")]
+
+
+def _has(expression: str, text: str) -> bool:
+    return re.search(expression, text, re.IGNORECASE) is not None
+
+
+def _cut_spans(text: str) -> tuple[str, list[str]]:
+    """The text with a slot in place of each span, and the spans."""
+    text = text.replace(_SLOT, "")
+    if "`" not in text:
+        text = _BARE.sub(r"`\1`", text)
+    spans = [match[2].strip() for match in _SPAN.finditer(text) if match[2].strip()]
+    return _SPAN.sub(lambda match: _SLOT if match[2].strip() else "", text).replace("*", ""), spans
+
+
+def _clauses(prose: str) -> list[str]:
+    """An exception stays with the clause that it limits, and a list with the colon before it."""
+    prose = re.sub(r"[:：]\s*(?=\0)", " ", prose)
+    prose = re.sub(r"[;(（—]\s*(?=except|outside|in\b|除)", " ", prose)
+    prose = re.sub(r"[(（](?=\0[^)）]*(?:instead|is fine|is allowed))", "; ", prose)
+    prose = re.sub(r"[,，](?=\s*\0 (?:is|are) (?:fine|ok|allowed))", ";", prose)
+    return _CLAUSE_END.split(prose)
+
+
+def _read_clause(clause: str, spans: list[str], prose: str, negated: bool) -> Ban | Unreadable:
+    gaps = clause.split(_SLOT)
+    groups: dict[str, list[str]] = {"banned": [], "within": [], "outside": [], "other": []}
+    role = "other"
+    for index, span in enumerate(spans):
+        if index == 0 or not _JOINER.fullmatch(gaps[index]):
+            role = _role(span, gaps, index, bool(groups["banned"]), negated)
+        groups[role].append(span)
+    if not groups["banned"] or _has(_KEEP, clause):
+        return Unreadable("it is not a plain ban on using the code that it names")
+    if vague := groups["other"] + [span for span in groups["outside"] if not _PATH.fullmatch(span)]:
+        return Unreadable(f"it is limited by `{vague[0]}`, which is not a path")
+    if _EXCEPT.search(clause) and not groups["outside"] and not _NOT_TESTS.search(clause):
+        return Unreadable("its exception is not a path in backticks")
+    spares_tests = _NOT_TESTS.search(prose) is not None and not _has(
+        r"\b(?:or|and|including) (?:in )?test", prose
+    )
+    covers_tests = _has(rf"{_TESTS}|anywhere|任何", clause) or any(map(_TEST_TOOL.search, spans))
+    return Ban(
+        patterns=tuple(dict.fromkeys(groups["banned"])),
+        within=tuple(groups["within"]),
+        outside=tuple(groups["outside"]),
+        in_code=spares_tests or not _ONLY_TESTS.search(clause),
+        in_tests=False if spares_tests else covers_tests or None,
+        in_sentences=_ANY_TEXT.search(clause) is not None,
+    )
+
+
+def _role(span: str, gaps: list[str], index: int, follows_ban: bool, negated: bool) -> str:
+    """The part that a span plays, from the words before it and, at the start of a clause, after it."""
+    before, after = gaps[index], _SLOT.join(gaps[index + 1 :])
+    if _EXCEPT.search(before) or _has(r"^\s*[以之]外", after):
+        return "outside"
+    is_subject = index == 0 and not _has(_NEGATION, before) and _has(_NEGATION, after) and _SLOT in after
+    takes_object = _has(rf"(?:{_USE})\s*(?:\w+\s+)?(?:to|from)?\s*$", before) and not follows_ban
+    placed = _WITHIN.search(before) and not takes_object
+    if placed or (
+        is_subject and not _VERDICT_AFTER.match(after.lstrip()) and _has(rf"(?:{_USE})\s*\0", after)
+    ):
+        return "within" if _PATH.fullmatch(span) else "other"
+    if _has(_USE, before) or (follows_ban and _has(r"\b(?:n?or|and|like|such as|e\.g)\b|[(（]", before)):
+        # "Do not call `a` with `b`" forbids neither by itself.
+        return "other" if follows_ban and _has(r"\b(?:with|via|through)\b", before) else "banned"
+    if index == 0 and _ONLY_NEGATION.fullmatch(before):
+        stands_alone = not _has(_NEGATION, after) and (negated or _has(_NEGATION, before))
+        return "banned" if stands_alone or _VERDICT_AFTER.search(after) else "other"
+    return "other"
