@@ -1,7 +1,12 @@
 """The project's own files."""
 
+import os
 from functools import cached_property
 from pathlib import Path
+
+from owed.code.byproducts import Caches
+from owed.code.git import GitError, Repository, find_repository, is_checkout
+from owed.errors import OwedError
 
 
 class Tree:
@@ -11,12 +16,72 @@ class Tree:
         self.root = root.resolve()
 
     @cached_property
+    def repository(self) -> Repository | None:
+        return find_repository(self.root)
+
+    @cached_property
     def files(self) -> tuple[str, ...]:
-        """Sorted paths, relative to the root, with `/` between their parts."""
-        skipped = {".git", ".owed", ".venv", "node_modules", "target", "__pycache__"}
-        found = (path.relative_to(self.root) for path in self.root.rglob("*") if path.is_file())
-        return tuple(sorted(path.as_posix() for path in found if skipped.isdisjoint(path.parts)))
+        """Sorted paths, relative to the root, with `/` between their parts.
+
+        These are the files on disk that git tracks or does not ignore, those of submodules included, less
+        the untracked caches of tools. A link counts if it leads to a file.
+        """
+        try:
+            found = self._ask(self.repository) if self.repository else self._walk()
+        except GitError:
+            # Without git's help the list is longer, never shorter.
+            found = self._walk()
+        return tuple(sorted(found))
 
     def read(self, path: str) -> bytes:
         """The content of one of `files`."""
-        return (self.root / path).read_bytes()
+        try:
+            return (self.root / path).read_bytes()
+        except OSError as error:
+            message = f"cannot read {self.root / path}: {error.strerror}. Make it readable, or remove it."
+            raise OwedError("unreadable-file", message) from error
+
+    def _ask(self, repository: Repository) -> set[str]:
+        caches = Caches(self.root)
+        found, doubtful = set(), set()
+        for entry in repository.listing(self.root):
+            if entry.is_plain_file:
+                found.add(entry.path)
+            elif entry.tracked or not caches.hold(entry.path):
+                doubtful.add(entry.path)
+        found -= doubtful
+        for path in doubtful:
+            place = f"{self.root}/{path}"
+            if os.path.isfile(place):  # noqa: PTH113 - a Path for each of many thousand files is slow
+                found.add(path)
+            elif path != "." and is_checkout(Path(place)) and not Path(place).is_symlink():
+                found.update(f"{path}/{inner}" for inner in Tree(Path(place)).files)
+        return found
+
+    def _walk(self) -> set[str]:
+        caches = Caches(self.root)
+        found, folders = set(), [""]
+        while folders:
+            prefix = folders.pop()
+            for entry in self._entries(prefix):
+                path = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if not caches.hold_folder(path):
+                        folders.append(f"{path}/")
+                elif not caches.hold(path) and _leads_to_a_file(entry):
+                    found.add(path)
+        return found
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(self.root / folder))
+        except OSError as error:
+            message = f"cannot list {self.root / folder}: {error.strerror}. Check `--code` and its rights."
+            raise OwedError("unreadable-file", message) from error
+
+
+def _leads_to_a_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:
+        return False

@@ -1,0 +1,221 @@
+"""The one module that talks to git. Paths are relative to the repository's top, and never quoted."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed import process
+from owed.errors import OwedError
+
+_TIMEOUT = 300
+_PLAIN_FILE = ("100644", "100755")
+_SUBMODULE = "160000"
+
+# What git sets for a hook. Left in place, they aim every git command at the hook's repository.
+_HOOK_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "NAMESPACE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
+    )
+)
+# Spelled out, so that no setting of the repository can hide a change.
+_SETTINGS = ("--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=true")
+_DIFF = ("diff", "-z", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+class GitError(OwedError):
+    def __init__(self, message: str) -> None:
+        super().__init__("git", message)
+
+
+class Difference(Struct, frozen=True):
+    """One entry of a diff. `old_path` is `path`, unless the file was renamed."""
+
+    letter: str
+    path: str
+    old_path: str
+    old_id: str
+    new_id: str
+    is_submodule: bool
+
+
+class Listed(Struct, frozen=True):
+    path: str
+    tracked: bool
+    is_plain_file: bool
+    """False where only the disk can tell: a link, a submodule, a file that changed or is not tracked."""
+
+
+def environment() -> dict[str, str]:
+    """The caller's environment, less what ties git to the repository of a running hook."""
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+
+
+def is_checkout(folder: Path) -> bool:
+    """In a worktree or a submodule, `.git` is a file."""
+    return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
+
+
+def find_repository(folder: Path) -> "Repository | None":
+    """The repository that versions `folder`. One that ignores the folder does not."""
+    top = next((above for above in (folder, *folder.parents) if is_checkout(above)), None)
+    if top is None:
+        return None
+    repository = Repository(top)
+    return None if top != folder and repository.ignores(folder) else repository
+
+
+class Repository:
+    def __init__(self, top: Path, index: Path | None = None) -> None:
+        self.top = top
+        self._index = index
+
+    def ignores(self, folder: Path) -> bool:
+        return self._try("check-ignore", "--quiet", f"./{folder.relative_to(self.top)}").ok
+
+    def commit(self, revision: str) -> str | None:
+        """The full id of a commit, or `None` if there is no such commit here."""
+        if revision.startswith("-"):
+            return None
+        found = self._try("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}")
+        return found.stdout.decode().strip() if found.ok else None
+
+    def head(self) -> str:
+        """What to compare with: HEAD, or the empty tree before the first commit."""
+        return self.commit("HEAD") or self._run("hash-object", "-t", "tree", os.devnull).decode().strip()
+
+    def merge_base(self, revision: str) -> str:
+        """The commit at which HEAD left `revision`."""
+        commit = self.commit(revision)
+        if commit and (found := self._try("merge-base", commit, "HEAD")).ok:
+            return found.stdout.decode().strip()
+        problem = "shares no history with HEAD" if commit else "is not a commit"
+        fix = "Name the branch that this work started from (`git branch --all`), or `git fetch` it first"
+        if self._run("rev-parse", "--is-shallow-repository").strip() == b"true":
+            fix = (
+                "This is a shallow clone: run `git fetch --unshallow origin "
+                "'+refs/heads/*:refs/remotes/origin/*'`, or set `fetch-depth: 0` on actions/checkout"
+            )
+        elif not commit and self.commit(f"origin/{revision}"):
+            fix = f"Use `--base origin/{revision}`"
+        raise GitError(f"--base: `{revision}` {problem} in {self.top}. {fix}.")
+
+    def branch_point(self) -> str:
+        """Where HEAD left the default branch, as far as one can tell without being told its name."""
+        for trunk in ("main", "master", "origin/HEAD"):
+            if (found := self._try("merge-base", trunk, "HEAD")).ok:
+                return found.stdout.decode().strip()
+        return self.head()
+
+    def content(self, name: str) -> bytes | None:
+        """A blob, by its id or as `COMMIT:PATH`."""
+        found = self._try("cat-file", "blob", name)
+        return found.stdout if found.ok else None
+
+    def paths_in(self, commit: str, folder: str) -> list[str]:
+        return _fields(self._run("ls-tree", "-r", "-z", "--name-only", commit, "--", f"./{folder}"))
+
+    def listing(self, folder: Path) -> Iterator[Listed]:
+        """What is tracked, or untracked and not ignored, relative to `folder`. A path may come twice."""
+        options = ("-z", "-v", "--stage", "--cached", "--modified", "--others", "--exclude-standard")
+        for entry in _fields(self._run("-C", str(folder), "ls-files", *options)):
+            if entry[0] == "?":
+                yield Listed(entry[2:].rstrip("/"), tracked=False, is_plain_file=False)
+            else:
+                yield Listed(entry.partition("\t")[2], True, entry[0] == "H" and entry[2:8] in _PLAIN_FILE)
+
+    def untracked(self) -> list[str]:
+        """A repository inside this one comes as its folder, with a closing `/`."""
+        return _fields(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def differences(self, commit: str, *, staged: bool) -> list[Difference]:
+        """How the index, or else the tracked files on disk, differ from a commit."""
+        fields = iter(self._diff(commit, staged, "--raw", "--no-abbrev"))
+        found = []
+        for header in fields:
+            old_mode, new_mode, old_id, new_id, status = header[1:].split()
+            old_path = next(fields)
+            path = next(fields) if status[0] in "RC" else old_path
+            is_submodule = _SUBMODULE in (old_mode, new_mode)
+            found.append(Difference(status[0], path, old_path, old_id, new_id, is_submodule))
+        return found
+
+    def line_counts(self, commit: str, *, staged: bool) -> dict[str, tuple[int, int]]:
+        """Lines added and deleted, by new path, for the files that git takes for text."""
+        fields = iter(self._diff(commit, staged, "--numstat", "--diff-algorithm=myers"))
+        counts = {}
+        for entry in fields:
+            added, deleted, path = entry.split("\t", 2)
+            if not path:
+                _, path = next(fields), next(fields)
+            if added != "-":
+                counts[path] = (int(added), int(deleted))
+        return counts
+
+    def _diff(self, commit: str, staged: bool, *options: str) -> list[str]:
+        if staged:
+            return _fields(self._run(*_DIFF, *options, "--cached", commit, "--"))
+        with self._overlooking_nothing() as repository:
+            return _fields(repository._run(*_DIFF, *options, commit, "--"))
+
+    @contextmanager
+    def _overlooking_nothing(self) -> Iterator["Repository"]:
+        """This repository, with a copy of its index if the real one tells git to overlook files."""
+        entries = [entry for entry in _fields(self._run("ls-files", "-z", "-v")) if entry[0] != "H"]
+        assumed = [entry[2:] for entry in entries if entry[0].islower()]
+        skipped = [entry[2:] for entry in entries if entry[0] in "Ss"]
+        if skipped and self._try("config", "--bool", "core.sparseCheckout").stdout.strip() == b"true":
+            skipped = [path for path in skipped if os.path.lexists(self.top / path)]
+        if not assumed and not skipped:
+            yield self
+            return
+        import shutil
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="owed-index-") as scratch:
+            index = Path(scratch, "index")
+            shutil.copy2(self._own_index or self._git_folder / "index", index)
+            copy = Repository(self.top, index)
+            for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+                copy._run("update-index", flag, "-z", "--stdin", paths=paths)
+            yield copy
+
+    @cached_property
+    def _git_folder(self) -> Path:
+        found = Repository(self.top, Path(os.devnull))._run("rev-parse", "--absolute-git-dir")
+        return Path(os.fsdecode(found).removesuffix("\n")).resolve()
+
+    @cached_property
+    def _own_index(self) -> Path | None:
+        """`git commit --all` stages into a temporary index, and names it to its hooks alone."""
+        if self._index or not (named := os.environ.get("GIT_INDEX_FILE")):
+            return self._index
+        index = Path(named).resolve()
+        return index if index.parent == self._git_folder else None
+
+    def _try(self, *arguments: str, paths: Sequence[str] = ()) -> process.Finished:
+        env = environment() | {"GIT_OPTIONAL_LOCKS": "0"}
+        if self._own_index:
+            env["GIT_INDEX_FILE"] = str(self._own_index)
+        stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        try:
+            argv = ("git", *_SETTINGS, *arguments)
+            return process.run(argv, cwd=self.top, timeout=_TIMEOUT, env=env, stdin=stdin, limit=None)
+        except process.CannotStartError as error:
+            raise GitError(f"{self.top} is a git repository, but {error.message}. Install git.") from error
+
+    def _run(self, *arguments: str, paths: Sequence[str] = ()) -> bytes:
+        finished = self._try(*arguments, paths=paths)
+        if not finished.ok:
+            said = " ".join(finished.stderr.decode(errors="replace").split()) or "it gave no answer"
+            raise GitError(f"git cannot read the repository at {self.top}: {said}")
+        return finished.stdout
+
+
+def _fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

@@ -1,0 +1,183 @@
+"""Holds the change set against the paths that the contracts allow and forbid."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.code.changes import Change, printable, relative
+from owed.contract.model import Boundary, Contract
+from owed.gate.layers import remit
+from owed.gate.layers.globs import Globs, composed
+from owed.gate.layers.protocol import Finding, Job
+from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, check_result
+
+_LAYER = "boundaries"
+_TITLE = "explicit change set respects declared paths"
+_NOT_ALLOWED = "<allowed-boundaries>"
+_PATHS_SHOWN = 10
+_MANIFESTS = ("Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "package.json", "pom.xml")
+
+
+class _Bullet(Struct, frozen=True):
+    """A boundary that names paths. They are read from each of `roots`."""
+
+    forbids: bool
+    patterns: tuple[str, ...]
+    exceptions: tuple[str, ...]
+    roots: tuple[Path, ...]
+    location: str
+
+
+class _Ruling(Struct, frozen=True):
+    path: str
+    holds: bool
+    pattern: str
+    reason: str
+    location: str = ""
+
+
+class _Fence:
+    def __init__(self, bullet: _Bullet) -> None:
+        self.bullet = bullet
+        self._patterns = Globs(bullet.patterns, bullet.location, anywhere=bullet.forbids)
+        self._exceptions = Globs(bullet.exceptions, bullet.location, anywhere=not bullet.forbids)
+
+    def match(self, spellings: dict[Path, str]) -> str | None:
+        names = [spellings[root] for root in self.bullet.roots]
+        for name in names:
+            if pattern := self._patterns.first_match(name):
+                return None if any(map(self._exceptions.first_match, names)) else pattern
+        return None
+
+
+def check(job: Job) -> Iterable[Finding]:
+    if any(owner.boundaries for contract in job.contracts for owner in contract.lineage):
+        return [Finding(remit.subject(job), outcome) for outcome in _outcomes(job)]
+    return ()
+
+
+def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
+    binding = {contract.path.resolve(): contract for contract in remit.binding(job)}
+    judged = {contract.path.resolve(): contract for contract in job.contracts}
+    bullets = []
+    for path, contract in (binding | judged).items():
+        roots = _roots(contract, job)
+        for boundary in contract.boundaries:
+            if boundary.category == "symbols" or path not in (
+                judged if boundary.category == "allow" else binding
+            ):
+                continue
+            bullet = _read(boundary, roots, remit.where(contract, boundary.line, job), job)
+            if bullet.patterns:
+                bullets.append(bullet)
+            elif path in binding:
+                reason = (
+                    f'{bullet.location}: "{boundary.text}" is not a rule about whole paths; review it by hand'
+                )
+                yield NotChecked(_LAYER, reason)
+    if bullets:
+        yield remit.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
+
+
+def _read(boundary: Boundary, roots: tuple[Path, ...], location: str, job: Job) -> _Bullet:
+    from owed.gate.layers.path_bullets import read_paths
+
+    def exists(name: str) -> bool:
+        if any(os.path.lexists(root / name) for root in roots):
+            return True
+        return any(name in path.split("/") for path in (job.changes.paths if job.changes else ()))
+
+    forbids = boundary.category != "allow"
+    paths = read_paths(boundary.text, forbids=forbids, exists=exists)
+    return _Bullet(forbids, paths.patterns, paths.exceptions, roots, location)
+
+
+def _roots(contract: Contract, job: Job) -> tuple[Path, ...]:
+    """The code root and, for a contract that lies outside it, the project around the two."""
+    root, file = job.tree.root, contract.path.resolve()
+    if file.is_relative_to(root):
+        return (root,)
+    top = job.tree.repository.top if job.tree.repository else None
+    around = [folder for folder in (root, *root.parents) if not top or folder.is_relative_to(top)]
+    package = (folder for folder in around if any((folder / name).exists() for name in _MANIFESTS))
+    shared = (folder for folder in around if file.is_relative_to(folder))
+    return tuple(dict.fromkeys((root, next(package, root), next(shared, root))))
+
+
+def _judge(job: Job, bullets: Sequence[_Bullet]) -> Result:
+    fences = [_Fence(bullet) for bullet in bullets]
+    forbidden = [fence for fence in fences if fence.bullet.forbids]
+    allowed = [fence for fence in fences if not fence.bullet.forbids]
+    roots = {root for bullet in bullets for root in bullet.roots}
+    changes = {path: change for change in remit.judged_changes(job) for path in change.paths}
+    rulings = []
+    for path in sorted(changes):
+        spellings = {root: composed(_seen_from(root, path, job.tree.root)) for root in roots}
+        rulings.append(_rule(path, spellings, forbidden, allowed))
+    return _result(rulings, changes, allowed)
+
+
+def _seen_from(folder: Path, path: str, root: Path) -> str:
+    return path if folder is root else relative(os.path.normpath(f"{root}/{path}"), folder)
+
+
+def _rule(
+    path: str, spellings: dict[Path, str], forbidden: Sequence[_Fence], allowed: Sequence[_Fence]
+) -> _Ruling:
+    for fence in forbidden:
+        if pattern := fence.match(spellings):
+            return _Ruling(path, False, pattern, f"is forbidden by `{pattern}`", fence.bullet.location)
+    for fence in allowed:
+        if pattern := fence.match(spellings):
+            return _Ruling(path, True, pattern, f"is allowed by `{pattern}`")
+    if allowed:
+        return _Ruling(path, False, _NOT_ALLOWED, "is outside the allowed paths", allowed[0].bullet.location)
+    return _Ruling(path, True, "", "is not forbidden")
+
+
+def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Sequence[_Fence]) -> Result:
+    steps = tuple(
+        StepResult(printable(each.path), "pass" if each.holds else "fail", each.reason) for each in rulings
+    )
+    evidence = tuple(
+        PatternMatch(
+            pattern=each.pattern, matched=each.pattern != _NOT_ALLOWED, locations=(printable(each.path),)
+        )
+        for each in rulings
+        if each.pattern
+    )
+    broken = [ruling for ruling in rulings if not ruling.holds]
+    if not broken:
+        return check_result(_LAYER, _TITLE, "pass", steps=steps, evidence=evidence)
+    lines = [_describe(ruling, changes[ruling.path]) for ruling in broken[:_PATHS_SHOWN]]
+    reason = lines.pop() if len(broken) == 1 else f"{len(broken)} changed paths cross the boundaries"
+    if len(broken) > _PATHS_SHOWN:
+        lines.append(f"and {len(broken) - _PATHS_SHOWN} more, listed by --format json")
+    if any(ruling.pattern == _NOT_ALLOWED for ruling in broken):
+        patterns = list(dict.fromkeys(pattern for fence in allowed for pattern in fence.bullet.patterns))
+        rest = f" and {len(patterns) - _PATHS_SHOWN} more" if len(patterns) > _PATHS_SHOWN else ""
+        lines.append(f"allowed: {', '.join(patterns[:_PATHS_SHOWN])}{rest}")
+    return check_result(
+        _LAYER,
+        _TITLE,
+        "fail",
+        reason=reason,
+        excerpt="\n".join(lines),
+        next="Undo what crosses the boundaries, or ask the contract's author to widen them.",
+        location=broken[0].location,
+        steps=steps,
+        evidence=evidence,
+    )
+
+
+def _describe(ruling: _Ruling, change: Change) -> str:
+    how = {"named": ""}.get(change.status, f" ({change.status})")
+    if change.old_path:
+        how = (
+            f" (renamed to {change.path})"
+            if ruling.path == change.old_path
+            else f" (renamed from {change.old_path})"
+        )
+    return f"{printable(ruling.path + how)} {ruling.reason}".replace("\n", r"\n")

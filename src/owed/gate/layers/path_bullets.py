@@ -1,0 +1,191 @@
+"""Reads the paths out of a boundary bullet, which may be a list of globs or a sentence.
+
+A sentence forbids a path only if it is about changing that path: "Do not edit `vault/**`" does, "Do not
+change the API of `src/lib.rs`" does not. What is not understood is reported, never guessed.
+"""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_EXTENSIONS = _words(
+    "c cc cfg conf cpp cs css csv env go gradle h hpp html ini java js json jsonl jsx cjs mjs key kt lock md "
+    "mod pem php proto py pyi rb rs rst sh spec sql sum swift tf toml ts tsx txt xml yaml yml"
+)
+_EDITING = _words(
+    "modify modifying modified modification modifications change changing changed changes edit editing "
+    "edited edits touch touching touched alter altered update updated updates write rewrite overwrite "
+    "untouched unchanged alone off-limits limits frozen read-only forbidden hands 修改 改动 更改 变更 改 动 "
+    "编辑 触碰 碰"
+)
+_WHOLE_FILES = _words(
+    "anything everything nothing file files folder folders directory directories code 任何 文件"
+)
+_EVERYTHING = _words("anything everything nothing any all files 任何 所有")
+_JOINING = _words("and or nor 和 或 与 及 以及")
+_FILLER = _words(
+    "do does don't not never no must mustn't should shall may cannot be is are stay stays remain remains "
+    "leave keep make avoid please you your the a any all of to in into under inside within below beneath "
+    "contents off ever directly 不要 不得 不能 不可 不许 不 禁止 请勿 勿 所有 目录 下 中 里 内 的 内容"
+)
+_PLAIN = _EDITING | _WHOLE_FILES | _JOINING | _FILLER
+_NEW_THOUGHT = _JOINING | _words("without because since as for during at by which it they")
+_NARROWING = _words("existing other only that from api public signature signatures behaviour behavior")
+
+_CHINESE = "|".join(sorted((word for word in _PLAIN if not word.isascii()), key=len, reverse=True))
+_TOKEN = r"`[^`]+`|\"[^\"]+\"|(?:\{[^{}\s]*\}|[^\s,，、`])+"
+_REMARK = r"(?:^|(?<=[\s`]))\([^()]*\)(?!/)|（[^（）]*[）)]"
+_CLAUSE_END = r"[;；。]|[.!:](?=\s)|：|\s(?:--?|–|#)\s|—|（|\s\((?![^\s()]*\)/)"
+_EXCEPT = (
+    r"(?i)(?<![\w/.-])(?:except|excluding|but not|but|other than|apart from|outside|not(?= `))(?=\s)|除了"
+)
+_CONDITION = r"(?i)\s(?:unless|if|until|when)\s|除非|之外|以外|除外"
+
+
+class Paths(Struct, frozen=True):
+    patterns: tuple[str, ...] = ()
+    exceptions: tuple[str, ...] = ()
+
+
+def read_paths(text: str, *, forbids: bool, exists: Callable[[str], bool]) -> Paths:
+    """`exists` tells whether the project has a file or folder of that name, which settles a doubt."""
+    text = re.sub(r"(?<![^\s])\*\*([\w`][^*]*?)\*\*(?![^\s.,])", _unbold, text.strip())
+    if " " in text and not text.startswith("`") and exists(text):
+        return Paths((text,))
+    rule, exception = _split(text, _EXCEPT)
+    clauses = _clauses(rule)
+    read = [
+        _read_clause(clause, forbids, exists, alone=len(clauses) == 1 or not n)
+        for n, clause in enumerate(clauses)
+    ]
+    # After an allowed path comes a remark, unless it is only more paths.
+    patterns = tuple(
+        pattern
+        for n, (found, words) in enumerate(read)
+        for pattern in found
+        if not words or not any(earlier for earlier, _ in read[:n]) or (forbids and _EDITING & set(words))
+    )
+    if not exception:
+        return Paths(patterns)
+    exceptions, _ = _read_clause(next(iter(_clauses(exception)), ""), False, exists, alone=False)
+    words = {word for _, clause_words in read for word in clause_words}
+    if not exceptions:
+        return Paths() if forbids else Paths(patterns)
+    if not patterns and words & _EVERYTHING and words <= _PLAIN:
+        patterns = ("**",)
+    return Paths(patterns, exceptions)
+
+
+def _unbold(bold: re.Match[str]) -> str:
+    return bold[0] if bold[1].endswith("/") else bold[1]
+
+
+def _outside_code(text: str) -> str:
+    """The text with its backticked spans blanked, so that positions still agree."""
+    return re.sub(r"`[^`]+`", lambda span: f"`{'x' * (len(span[0]) - 2)}`", text)
+
+
+def _split(text: str, pattern: str) -> tuple[str, str]:
+    found = re.search(pattern, _outside_code(text))
+    return (text[: found.start()], text[found.end() :]) if found else (text, "")
+
+
+def _clauses(text: str) -> list[str]:
+    for remark in reversed(list(re.finditer(_REMARK, _outside_code(text)))):
+        text = f"{text[: remark.start()]} {text[remark.end() :]}"
+    clauses = []
+    while text:
+        clause, text = _split(text, _CLAUSE_END)
+        clauses.append(clause.strip().removesuffix(")") if "(" not in clause else clause.strip())
+    return [clause for clause in clauses if clause]
+
+
+def _read_clause(
+    clause: str, forbids: bool, exists: Callable[[str], bool], *, alone: bool
+) -> tuple[tuple[str, ...], list[str]]:
+    """The patterns of a clause, and its other words."""
+    tokens = _tokens(clause)
+    items = [item.strip() for item in re.split(r"[,，、]", _outside_code(clause))]
+    is_list = (
+        alone
+        and all(" " not in item for item in items)
+        and not re.search(r"[^\x00-\x7f、，]", "".join(items))
+    )
+    marked = [(token, _as_path(token, is_list, exists)) for token in tokens]
+    words = [token.lower().rstrip(".!") for token, path in marked if not path]
+    paths = [path for _, path in marked if path]
+    if not paths or not words:
+        return tuple(paths), words
+    if not forbids:
+        return (() if {"not", "never", "no", "don't", "不要", "不"} & set(words) else tuple(paths)), words
+    return (() if re.search(_CONDITION, _outside_code(clause)) else _banned(marked)), words
+
+
+def _banned(marked: list[tuple[str, str | None]]) -> tuple[str, ...]:
+    first = next(n for n, (_, path) in enumerate(marked) if path)
+    lead = {token.lower() for token, _ in marked[:first]}
+    about_files = lead & _EDITING and lead & _WHOLE_FILES and not lead & _NARROWING
+    about_editing = lead & _EDITING and lead <= _PLAIN | {
+        "delete",
+        "remove",
+        "rename",
+        "move",
+        "add",
+        "create",
+    }
+    if not (lead <= _PLAIN or about_files or about_editing):
+        return ()
+    paths, previous = [], ""
+    for token, path in marked[first:]:
+        word = token.lower().rstrip(".!")
+        if path:
+            paths.append(path)
+        elif word not in _PLAIN:
+            moves_on = (
+                word in _NEW_THOUGHT
+                or previous in _JOINING
+                or (previous and lead & _EDITING and word.isascii())
+            )
+            return tuple(paths) if moves_on and (lead & _EDITING or not lead) else ()
+        previous = "" if path else previous or word
+    return tuple(paths)
+
+
+def _tokens(clause: str) -> list[str]:
+    tokens = []
+    for token in re.findall(_TOKEN, clause):
+        if token.isascii() or token[0] in '`"':
+            tokens.append(token)
+            continue
+        # Chinese has no spaces: known words are peeled off both ends of what may be a path.
+        parts = re.fullmatch(rf"((?:{_CHINESE})*)(?!/)(.*?)((?<=[\x00-\x7f])(?:{_CHINESE})*|)", token)
+        lead, middle, tail = parts.groups() if parts else ("", token, "")
+        tokens += [*re.findall(_CHINESE, lead), *filter(None, [middle]), *re.findall(_CHINESE, tail)]
+    return tokens
+
+
+def _as_path(token: str, is_list: bool, exists: Callable[[str], bool]) -> str | None:
+    quoted = token[0] in '`"'
+    name = token[1:-1] if quoted else re.sub(r"(?<=[^./])[.!]$", "", token).strip("'")
+    name = name.replace("\\", "/")
+    if not re.search(r"[\w*]", name) and name not in ("./", "."):
+        return None
+    if re.search(r"::|://|[=<>|!]|\($|\(\)|^--", name) or name.lower() in ("n/a", "none", "and/or", "i/o"):
+        return None
+    last = name.rpartition("/")[2]
+    if "*" in name or not last or last.rpartition(".")[2] in _EXTENSIONS - {last}:
+        return name
+    if name == ".":
+        return name if is_list else None
+    if "/" in name:
+        return name if quoted or is_list or "." in last or exists(name.partition("/")[0] or name) else None
+    if is_list and (not quoted or "." in name[:1]):
+        return name
+    is_dotfile_or_capitalised = name[0] == "." or (name[0].isupper() and name.lower() not in _PLAIN)
+    return name if (quoted or is_dotfile_or_capitalised or not name.isascii()) and exists(name) else None
