@@ -57,6 +57,23 @@ class Section(Struct, frozen=True):
     kind: SectionKind
     line: int
     end_line: int
+    # Only for the kinds whose items carry no line: an Intent's text, an Out of Scope's bullets.
+    texts: tuple[str, ...] = ()
+
+
+class MalformedRule(Struct, frozen=True):
+    """A `Rule:` line whose id is not legal. The scenarios below it belong to no rule."""
+
+    raw: str
+    line: int
+
+
+class Unread(Struct, frozen=True):
+    """Text that has no effect. A `scenario` is one that stands in a comment or a code fence."""
+
+    kind: Literal["prose", "key", "scenario"]
+    text: str
+    line: int
 
 
 class Question(Struct, frozen=True):
@@ -72,6 +89,7 @@ class Step(Struct, frozen=True):
     line: int
     params: tuple[str, ...] = ()
     table: tuple[tuple[str, ...], ...] = ()
+    block: str | None = None
 
 
 class Selector(Struct, frozen=True):
@@ -183,6 +201,16 @@ class Contract(Struct, frozen=True, kw_only=True):
     decisions: tuple[Decision, ...] = ()
     sections: tuple[Section, ...] = ()
     lint_acks: tuple[LintAck, ...] = ()
+    malformed_rules: tuple[MalformedRule, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    inherits: str | None = None
+    inherits_line: int = 1
+    lang: tuple[str, ...] = ("zh", "en")
+    tags: tuple[str, ...] = ()
+    depends: tuple[str, ...] = ()
+    satisfies: tuple[str, ...] = ()
+    estimate: str | None = None
+    capability: str | None = None
     parents: tuple["Contract", ...] = ()
 
     @property

@@ -1,0 +1,108 @@
+"""Finding, reading and inheriting contracts."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from owed.contract.body import assemble
+from owed.contract.front_matter import stem
+from owed.contract.mistakes import LineError, did_you_mean, quote
+from owed.contract.model import Contract, Settings
+from owed.contract.source import read_text, split_lines
+from owed.errors import OwedError
+
+SUFFIXES = (".spec.md", ".spec")
+
+
+def parse_contract(text: str, path: Path) -> Contract:
+    """`path` names the contract in messages and gives it its id. It is not opened."""
+    try:
+        return assemble(split_lines(text), path)
+    except LineError as error:
+        raise OwedError("bad-contract", f"{path}:{error.line}: {error.message}") from None
+
+
+def read_contract(path: Path) -> Contract:
+    """One file, without its parents."""
+    return parse_contract(read_text(path), path)
+
+
+def load_contract(path: Path) -> Contract:
+    """A contract with its parents, and with their settings merged into its own."""
+    chain = [read_contract(path)]
+    while name := chain[-1].inherits:
+        chain.append(read_contract(_parent_path(name, chain)))
+    lineage: list[Contract] = []
+    for contract in reversed(chain):
+        settings = _merged(lineage[-1].settings, contract.settings) if lineage else contract.settings
+        lineage.append(replace(contract, settings=settings, parents=tuple(lineage)))
+    return lineage[-1]
+
+
+def find_contracts(folder: Path) -> list[Path]:
+    """Every contract in `folder` and below it, in a stable order. Hidden files and folders are left out."""
+
+    def refuse(error: OSError) -> None:
+        message = (
+            f"{error.filename}: cannot list contracts: {error.strerror}. Name the folder that holds them."
+        )
+        raise OwedError("contract-not-found", message)
+
+    found: list[Path] = []
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found.extend(Path(parent, name) for name in files if name.endswith(SUFFIXES) and name[0] != ".")
+    return sorted(found)
+
+
+def _merged(parent: Settings, child: Settings) -> Settings:
+    written = {key: value for key, value in asdict(child).items() if value is not None}
+    written["masks"] = tuple(dict.fromkeys(parent.masks + child.masks))
+    written["env"] = tuple(dict(parent.env + child.env).items())
+    return replace(parent, **written)
+
+
+def _parent_path(name: str, chain: list[Contract]) -> Path:
+    heir = chain[-1]
+    where = f"{heir.path}:{heir.inherits_line}"
+    folders = list(dict.fromkeys([*_search_folders(chain[0].path), *_search_folders(heir.path)]))
+    names = (
+        [name]
+        if name.endswith(SUFFIXES)
+        else [name + end + suffix for end in ("", "-spec") for suffix in SUFFIXES]
+    )
+    if "/" in name:
+        folders.insert(0, heir.path.absolute().parent)
+    # `isfile` of os.path, because Path's raises on a name that is too long.
+    files = [folder / file for folder in folders for file in names if os.path.isfile(folder / file)]  # noqa: PTH113
+    if not files:
+        known = {stem(file) for folder in folders for end in SUFFIXES for file in folder.glob(f"*{end}")}
+        raise OwedError(
+            "parent-not-found",
+            f"{where}: the parent {quote(name)} does not exist.{did_you_mean(name, known - {stem(heir.path)})} "
+            f"Create {quote(names[0])} beside this contract or in a folder above it, or remove `inherits:`.",
+        )
+    # A nested `project` may inherit the `project` further up.
+    parent = next((file for file in files if not file.samefile(heir.path)), files[0])
+    if any(parent.samefile(contract.path) for contract in chain):
+        loop = " -> ".join([*(contract.path.name for contract in chain), parent.name])
+        raise OwedError(
+            "parent-loop", f"{where}: inheritance goes in a circle: {loop}. Remove one `inherits:`."
+        )
+    return Path(os.path.normpath(parent) if chain[0].path.is_absolute() else os.path.relpath(parent))
+
+
+def _search_folders(path: Path) -> Iterator[Path]:
+    """From the contract's folder up to the root of its repository, however the path was typed."""
+    for folder in Path(os.path.normpath(path.absolute())).parents:
+        yield folder
+        yield folder / "specs"
+        if os.path.lexists(folder / ".git") or os.path.lexists(folder / ".jj"):
+            return

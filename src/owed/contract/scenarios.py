@@ -1,0 +1,226 @@
+"""Scenarios and rules: collected field by field, then checked against each other and frozen."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.keywords import StepKind, tidy
+from owed.contract.mistakes import LineError, did_you_mean, quote
+from owed.contract.model import Case, OutputFormat, ProofLevel, Rule, Scenario, Selector, Step
+from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
+
+_REPEATABLE = frozenset({"env", "mask"})
+_FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
+_REVIEWS: tuple[Literal["auto", "human", "ai"], ...] = ("auto", "human", "ai")
+_MODES: tuple[Literal["standard", "optimize"], ...] = ("standard", "optimize")
+_PARAMETER = re.compile(r'["“”]([^"“”]*)["“”]')
+_REQUEST = re.compile(r"[A-Z]+ +/")
+_DOUBLED = "Keep one of them, or, if a new scenario starts between them, check its `Scenario:` line."
+_MOST_COMMAS_IN_A_NAME = 12
+
+
+class StepDraft(Struct):
+    kind: StepKind
+    line: int
+    pieces: list[str]
+    rows: list[tuple[str, ...]]
+    block: str | None = None
+
+    def add_row(self, text: str) -> None:
+        cells = tuple(tidy(cell) for cell in text.removeprefix("|").removesuffix("|").split("|"))
+        if any(cells):
+            self.rows.append(cells)
+
+    def finish(self) -> Step:
+        text = " ".join(self.pieces).strip()
+        if not text and not self.rows and self.block is None:
+            raise LineError(self.line, "this step says nothing. Finish it, or remove the line.")
+        params = tuple(filter(None, _PARAMETER.findall(text)))
+        return Step(self.kind, text, self.line, params, tuple(self.rows), self.block)
+
+
+class ScenarioDraft:
+    def __init__(self, heading: Value, rule: str | None, depth: int) -> None:
+        self.name = tidy(heading.raw)
+        if not self.name:
+            raise heading.refuse("Write the scenario's name after the colon.")
+        self.line = self.end_line = heading.line
+        self.depth = depth
+        self.steps: list[StepDraft] = []
+        self._rule = rule
+        self._fields = Fields(_REPEATABLE)
+        self._cases: list[Case] = []
+
+    def add(self, key: str, value: Value) -> None:
+        if key in ("run", "request", "expect"):
+            if not value.raw or (value.raw.startswith("```") and unticked(value.raw) == value.raw):
+                raise value.refuse(
+                    "Write its value on the same line, or in a fenced block on the lines below."
+                )
+            self.add_block(key, value, f"{unticked(value.raw)}\n")
+        elif key == "exit":
+            self._cases[-1] = replace(self._case_above(key, value), exit=value.integer(0, 599))
+        else:
+            self._fields.add(key, value, _DOUBLED)
+
+    def add_block(self, key: str, value: Value, content: str) -> None:
+        if key == "expect":
+            self._cases[-1] = replace(self._case_above(key, value), expect=content)
+        elif not content.strip():
+            raise value.refuse("Fill the block below it, or remove both.")
+        elif key == "run":
+            self._cases.append(Case("run", content.removesuffix("\n"), value.line))
+        elif _REQUEST.match(content):
+            self._cases.append(Case("request", content.removesuffix("\n"), value.line))
+        else:
+            first_line = Value(value.label, content.partition("\n")[0], value.line)
+            raise first_line.refuse("Start with a method and a path, such as `GET /items`.")
+
+    def _case_above(self, key: str, value: Value) -> Case:
+        if not self._cases:
+            raise LineError(
+                value.line, f"`{value.label}:` belongs to a case. Put it below a `Run:` or `Request:`."
+            )
+        case = self._cases[-1]
+        if (case.expect if key == "expect" else case.exit) is not None:
+            raise LineError(
+                value.line,
+                f"`{value.label}:` is already given for the case on line {case.line}. Keep one of them; "
+                "output of several lines goes in a fenced block.",
+            )
+        return case
+
+    def finish(self, names: Collection[str]) -> Scenario:
+        fields = self._fields
+        signal, terminal, depends = fields.get("signal"), fields.get("terminal"), fields.get("depends")
+        return Scenario(
+            name=self.name,
+            line=self.line,
+            end_line=self.end_line,
+            rule=self._rule,
+            steps=tuple(step.finish() for step in self.steps),
+            tags=fields.items("tags"),
+            review=fields.choice("review", _REVIEWS) or "auto",
+            mode=fields.choice("mode", _MODES) or "standard",
+            depends_on=_prerequisites(depends, names) if depends else (),
+            selector=self._selector(),
+            kind=fields.choice("kind", CASE_KINDS) or "positive",
+            cases=tuple(self._cases),
+            files=fields.text("files"),
+            env=fields.variables("env"),
+            compare=fields.choices("compare", DIMENSIONS),
+            masks=tuple(value.pattern() for value in fields.every("mask")),
+            format=fields.choice("format", _FORMATS) or "text",
+            signal=signal.signal() if signal else None,
+            terminal=terminal.terminal() if terminal else None,
+            timeout=fields.duration("timeout"),
+        )
+
+    def _selector(self) -> Selector | None:
+        fields = self._fields
+        test, block = fields.get("test"), fields.get("filter")
+        details = ("package", "level", "test double", "targets")
+        if test and test.raw and block:
+            raise LineError(block.line, f"the test is already named on line {test.line}. {_DOUBLED}")
+        if named := block or (test if test and test.raw else None):
+            return Selector(named.text(), *map(fields.text, details))
+        if orphan := next(filter(None, map(fields.get, ("test", *details))), None):
+            raise LineError(
+                orphan.line,
+                f"`{orphan.label}:` comes with no test. Write `Test: NAME`, or add `Filter: NAME`.",
+            )
+        return None
+
+
+def _prerequisites(value: Value, names: Collection[str]) -> tuple[str, ...]:
+    """A comma may part two names or stand in one, so the longest run that is a name wins."""
+    text = tidy(value.raw)
+    found, unknown = _split_names(text, names)
+    if unknown and text.startswith("[") and text.endswith("]"):
+        found, unknown = _split_names(text[1:-1], names)
+    if unknown:
+        advice = did_you_mean(unknown, names) or " Write the whole name of a scenario in this file."
+        raise LineError(value.line, f"`{value.label}:` names {quote(unknown)}, which is no scenario.{advice}")
+    return tuple(dict.fromkeys(found))
+
+
+def _split_names(text: str, names: Collection[str]) -> tuple[list[str], str | None]:
+    if text in names:
+        return [text], None
+    pieces = re.split("([,，、])", text)
+    found, start = [], 0
+    while start < len(pieces):
+        for end in range(min(len(pieces), start + 2 * _MOST_COMMAS_IN_A_NAME + 1), start, -2):
+            written = "".join(pieces[start:end]).strip()
+            name = written if written in names else unquoted(written)
+            if name in names:
+                found.append(name)
+                break
+        else:
+            if name:
+                return found, name
+        start = end + 1
+    return found, None
+
+
+class RuleDraft:
+    def __init__(self, rule_id: str, name: str, line: int) -> None:
+        self.id, self.name, self.line = rule_id, name, line
+        self.fields = Fields()
+
+    def finish(self, rule_ids: Collection[str], question_labels: Collection[str]) -> Rule:
+        fields = self.fields
+        version, required = fields.get("version"), fields.choice("required", ("yes", "no", "true", "false"))
+        # A name with a dot is an obligation of another contract, which one file cannot know.
+        own_needs = [need for need in fields.items("needs") if "." not in need]
+        self._refuse_unknown("needs", own_needs, rule_ids, "rule of this contract")
+        self._refuse_unknown(
+            "unknowns", fields.items("unknowns"), question_labels, "label under `## Questions`"
+        )
+        return Rule(
+            id=self.id,
+            name=self.name,
+            line=self.line,
+            owner=fields.text("owner"),
+            requires=fields.choices("requires", CASE_KINDS),
+            types=self._types(),
+            needs=fields.items("needs"),
+            unknowns=fields.items("unknowns"),
+            authority=fields.choice("authority", get_args(ProofLevel)),
+            version=version.integer(1, 1_000_000) if version else None,
+            required=required in ("yes", "true") if required else None,
+        )
+
+    def _types(self) -> tuple[str, ...] | Literal["required"] | None:
+        value = self.fields.get("types")
+        if not value:
+            return None
+        if value.text().lower() in ("required", "必需"):
+            return "required"
+        if not value.items() or not all("::" in item for item in value.items()):
+            raise value.refuse("Write `required`, or a list such as `src/a.py::Options, src/a.py::Counts`.")
+        return value.items()
+
+    def _refuse_unknown(self, key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+        for name in names:
+            if name not in known:
+                value = self.fields.every(key)[0]
+                advice = did_you_mean(name, known) or " Add it, or remove the name."
+                raise LineError(
+                    value.line, f"`{value.label}:` names {quote(name)}, which is no {what}.{advice}"
+                )
+
+
+def unique(what: str, named_lines: Iterable[tuple[str, int]]) -> Collection[str]:
+    """Results are reported by name, so two of one name would hide each other."""
+    lines: dict[str, int] = {}
+    for name, line in named_lines:
+        if name in lines:
+            raise LineError(
+                line, f"the {what} {quote(name)} is already used on line {lines[name]}. Rename one."
+            )
+        lines[name] = line
+    return lines.keys()

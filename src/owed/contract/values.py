@@ -1,0 +1,179 @@
+"""The values of fields and front matter keys. Each reader returns the value or says what it wanted."""
+
+import re
+from typing import TypeVar, get_args
+
+from msgspec import Struct
+
+from owed.contract.keywords import tidy
+from owed.contract.mistakes import LineError, did_you_mean, quote
+from owed.contract.model import CaseKind, Dimension, Signal
+
+Choice = TypeVar("Choice", bound=str)
+
+CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+_SIGNALS = ("INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "PIPE", "ALRM", "WINCH")
+_SECONDS = {"ms": 0.001, "毫秒": 0.001, "": 1, "s": 1, "秒": 1, "m": 60, "min": 60, "分钟": 60, "h": 3600}
+_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
+_CHINESE = {
+    "人工": "human",
+    "自动": "auto",
+    "标准": "standard",
+    "优化": "optimize",
+    "正向": "positive",
+    "反向": "negative",
+    "畸形": "malformed",
+    "取消": "cancellation",
+    "清理": "teardown",
+    "是": "yes",
+    "否": "no",
+    "必需": "required",
+    "报告": "report",
+}
+
+
+def unticked(text: str) -> str:
+    """Without the backticks that enclose the whole of it."""
+    ticks = text[: len(text) - len(text.lstrip("`"))]
+    inside = text[len(ticks) : -len(ticks)]
+    return inside.strip() if ticks and inside and text.endswith(ticks) and ticks not in inside else text
+
+
+def unquoted(text: str) -> str:
+    """Without the quotes or backticks that enclose the whole of it: `"a" or "b"` stays as it is."""
+    closing = _QUOTES.get(text[:1])
+    if closing == "`":
+        return unticked(text)
+    if not closing or len(text) < 2 or not text.endswith(closing):
+        return text
+    inside, escaped = text[1:-1], "''" if closing == "'" else f"\\{closing}"
+    return text if closing in inside.replace(escaped, "") else inside.replace(escaped, closing)
+
+
+class Value(Struct, frozen=True):
+    """What stands after `label:` on a line."""
+
+    label: str
+    raw: str
+    line: int
+
+    def refuse(self, wanted: str) -> LineError:
+        found = f"cannot be {quote(self.raw)}" if self.raw else "has no value"
+        return LineError(self.line, f"`{self.label}:` {found}. {wanted}")
+
+    def text(self) -> str:
+        if text := unquoted(tidy(self.raw)).strip():
+            return text
+        raise self.refuse("Write its value on the same line, or remove the line.")
+
+    def items(self) -> tuple[str, ...]:
+        text = unticked(tidy(self.raw))
+        if text.startswith("[") and text.endswith("]"):
+            text = text[1:-1]
+        return tuple(item for piece in re.split("[,，、]", text) if (item := unquoted(piece.strip())))
+
+    def choice(self, choices: tuple[Choice, ...]) -> Choice:
+        word = unquoted(tidy(self.raw)).lower()
+        for choice in choices:
+            if choice.lower() == _CHINESE.get(word, word):
+                return choice
+        raise self.refuse(f"Write one of: {', '.join(choices)}.{did_you_mean(word, choices)}")
+
+    def choices(self, choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
+        words = [word for item in self.items() for word in item.split()] or [""]
+        return tuple(dict.fromkeys(Value(self.label, word, self.line).choice(choices) for word in words))
+
+    def integer(self, lowest: int, highest: int) -> int:
+        if re.fullmatch(r"\d{1,9}", text := self.text()) and lowest <= int(text) <= highest:
+            return int(text)
+        raise self.refuse(f"Write a whole number from {lowest} to {highest}.")
+
+    def duration(self) -> float:
+        if seconds := _seconds(self.text()):
+            return seconds
+        raise self.refuse("Write a time above zero, such as `500ms`, `30s` or `2m`.")
+
+    def variable(self) -> tuple[str, str]:
+        if found := re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", unquoted(self.raw), re.DOTALL):
+            return found[1], unquoted(found[2])
+        raise self.refuse("Write `NAME=value`, one variable to a line.")
+
+    def pattern(self) -> str:
+        pattern = unticked(self.raw)
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise self.refuse(f"It must be a regular expression: {error}.") from None
+        if not pattern:
+            raise self.refuse("Write a regular expression, or remove the line.")
+        return pattern
+
+    def terminal(self) -> tuple[int, int]:
+        found = re.fullmatch(r"([1-9]\d{0,3}) ?[xX×] ?([1-9]\d{0,3})", self.text())
+        if not found:
+            raise self.refuse("Write columns and rows, such as `80x24`.")
+        return int(found[1]), int(found[2])
+
+    def signal(self) -> Signal:
+        found = re.fullmatch(r"(?:SIG)?(\w+) +(?:after|等待) *+(.+)", self.text(), re.IGNORECASE)
+        if found:
+            name, moment = Value(self.label, found[1], self.line).choice(_SIGNALS), found[2]
+            if (awaited := unquoted(moment)) and awaited != moment:
+                return Signal(name, after_text=awaited)
+            if (seconds := _seconds(moment)) is not None:
+                return Signal(name, after_seconds=seconds)
+        raise self.refuse('Write it like `INT after "ready"` or `TERM after 200ms`.')
+
+
+def _seconds(text: str) -> float | None:
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d{1,9})?) ?(\D*)", text.lower())
+    return float(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else None
+
+
+class Fields:
+    """The values written under one heading, by the English name of their field."""
+
+    def __init__(self, repeatable: frozenset[str] = frozenset()) -> None:
+        self._repeatable = repeatable
+        self._values: dict[str, list[Value]] = {}
+
+    def add(self, key: str, value: Value, advice: str = "Keep one of them.") -> None:
+        earlier = self._values.setdefault(key, [])
+        if earlier and key not in self._repeatable:
+            raise LineError(
+                value.line, f"`{value.label}:` is already given on line {earlier[0].line}. {advice}"
+            )
+        earlier.append(value)
+
+    def get(self, key: str) -> Value | None:
+        return self._values[key][0] if key in self._values else None
+
+    def every(self, key: str) -> list[Value]:
+        return self._values.get(key, [])
+
+    def text(self, key: str) -> str | None:
+        return self._values[key][0].text() if key in self._values else None
+
+    def items(self, key: str) -> tuple[str, ...]:
+        return tuple(item for value in self.every(key) for item in value.items())
+
+    def choice(self, key: str, choices: tuple[Choice, ...]) -> Choice | None:
+        return self._values[key][0].choice(choices) if key in self._values else None
+
+    def choices(self, key: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...] | None:
+        return (
+            tuple(dict.fromkeys(item for value in self.every(key) for item in value.choices(choices))) or None
+        )
+
+    def duration(self, key: str) -> float | None:
+        return self._values[key][0].duration() if key in self._values else None
+
+    def variables(self, key: str) -> tuple[tuple[str, str], ...]:
+        variables: dict[str, str] = {}
+        for value in self.every(key):
+            name, content = value.variable()
+            if name in variables:
+                raise LineError(value.line, f"the variable {quote(name)} is set twice. Keep one of them.")
+            variables[name] = content
+        return tuple(variables.items())
