@@ -1,0 +1,64 @@
+"""What a Rust test's end means, in words and in the few lines that show it."""
+
+import re
+
+from owed.process import Finished
+from owed.runners.cargo.command import Cargo
+from owed.runners.cargo.log import Entry
+from owed.runners.protocol import Record
+
+_PANIC = re.compile(r"^thread '.*?'.* panicked at (?:'.*', )?(.+?):(\d+):\d+:?$", re.MULTILINE)
+_NOISE = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
+_CHATTER = ("warning: `--logfile`", "running ")
+_EXCERPT_LINES = 12
+
+Place = tuple[str | None, int | None]
+
+
+def judged(cargo: Cargo, name: str, entry: Entry, output: str, place: Place) -> Record:
+    file, line = place
+    if entry.outcome != "failed":
+        ignored = f"the test is ignored: {entry.note}" if entry.note else "the test is ignored"
+        reason = " ".join(ignored.split()) if entry.outcome == "skipped" else ""
+        return Record(name=name, outcome=entry.outcome, reason=reason, file=file, line=line)
+    shown = output
+    if panics := list(_PANIC.finditer(output)):
+        panic = panics[-1]
+        shown = output[panic.end() :].strip() or panic[0]
+        # A doc test panics at a line of generated code.
+        if " (line " not in name and (own := cargo.place(panic[1])):
+            file, line = own, int(panic[2])
+    elif error := re.search(r"^(?:Error: |error\b)", output, re.MULTILINE):
+        shown = output[error.start() :]
+    lines = (entry.note or _NOISE.split(shown)[0]).strip().splitlines()
+    return Record(
+        name=name,
+        outcome="failed",
+        reason=lines[0] if lines else "the test failed",
+        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        output=output,
+        file=file,
+        line=line,
+    )
+
+
+def ending(finished: Finished, seconds: float) -> str:
+    if finished.timed_out:
+        return f"was stopped after {seconds:g}s: mend the hang, or raise `timeout`"
+    if finished.status < 0:
+        return f"was ended by signal {-finished.status}"
+    return f"exited with status {finished.status}"
+
+
+def broken(name: str, reason: str, finished: Finished, place: Place = (None, None)) -> Record:
+    stderr = finished.stderr.decode(errors="replace").splitlines()
+    lines = [line for line in stderr if line.strip() and not line.startswith(_CHATTER)]
+    return Record(
+        name=name,
+        outcome="broken",
+        reason=reason,
+        excerpt="\n".join(lines[-_EXCERPT_LINES:]),
+        output=finished.text,
+        file=place[0],
+        line=place[1],
+    )

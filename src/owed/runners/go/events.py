@@ -1,0 +1,145 @@
+"""The event stream of one `go test -json`, kept by package as it arrives."""
+
+import re
+import time
+from collections import deque
+
+import msgspec
+from msgspec import Struct
+
+_RANKS = ("pass", "skip", "fail")
+_RESULT_LINE = re.compile(r"--- (PASS|SKIP|FAIL): (\S+) \([\d.]+s\)$")
+_FRAME = re.compile(r"\s*(?:=== (?:RUN|PAUSE|CONT|NAME) |--- (?:PASS|SKIP|FAIL): )")
+_KEPT_LINES = 5000
+STARTED = "owed: the test binary starts"
+
+
+class _Event(Struct, frozen=True, rename="pascal"):
+    action: str
+    package: str = ""
+    test: str = ""
+    output: str = ""
+    elapsed: float = 0.0
+
+
+class Output:
+    """The first and last lines of what may be endless."""
+
+    def __init__(self) -> None:
+        self._first: list[str] = []
+        self._last: deque[str] = deque(maxlen=_KEPT_LINES)
+        self._count = 0
+
+    def add(self, line: str) -> None:
+        self._count += 1
+        (self._first if len(self._first) < _KEPT_LINES else self._last).append(line)
+
+    def __str__(self) -> str:
+        dropped = self._count - len(self._first) - len(self._last)
+        return "".join([*self._first, f"[{dropped} lines left out]\n" if dropped else "", *self._last])
+
+
+class PackageEvents:
+    def __init__(self) -> None:
+        self.everything = Output()
+        self.outputs: dict[str, Output] = {}
+        """By test, for each that began."""
+        self.seconds: dict[str, float] = {}
+        self.running: set[str] = set()
+        self.last_step: float | None = None
+        """When the binary started, or a test in it last began or ended."""
+        self.last_failed = ""
+        self.status = ""
+        self.has_exited = False
+        self._families: dict[str, list[str]] = {}
+        self._summed_up = False
+        self._events: dict[str, str] = {}
+        self._lines: dict[str, str] = {}
+
+    @property
+    def is_complete(self) -> bool:
+        return self._summed_up and bool(self.status)
+
+    @property
+    def has_failure(self) -> bool:
+        return any(self.result(name) == "fail" for name in self.outputs)
+
+    def family(self, test: str) -> list[str]:
+        """A top-level test and its subtests, as far as they began."""
+        return self._families.get(test, [])
+
+    def result(self, name: str) -> str | None:
+        # Go gives the exit status as the result of a test that never ended, so its own line is needed too.
+        if name not in self._lines:
+            return None
+        # Before Go 1.20 there is no event for a line that follows output without a newline.
+        return self._events.get(name) or (self._lines[name] if self.is_complete else None)
+
+    def add(self, event: _Event) -> None:
+        action, name = event.action, event.test
+        if action == "output":
+            self._add_output(name, event.output)
+            return
+        if action != "start":
+            self.last_step = time.monotonic()
+        if action == "run" and name not in self.outputs:
+            self.outputs[name] = Output()
+            self._families.setdefault(name.partition("/")[0], []).append(name)
+        if action in ("run", "cont"):
+            self.running.add(name)
+        elif action == "pause":
+            self.running.discard(name)
+        elif action in _RANKS and not name:
+            self.status, self.has_exited = action, True
+        elif action in _RANKS and name in self._lines:
+            self._events[name] = max(action, self._events.get(name, action), key=_RANKS.index)
+            self.seconds[name] = event.elapsed
+            self.running.discard(name)
+            if action == "fail":
+                self.last_failed = name
+
+    def _add_output(self, name: str, text: str) -> None:
+        line = text.rstrip("\n")
+        if line == STARTED:
+            self.last_step = time.monotonic()
+            return
+        if line in ("PASS", "FAIL") and not name:
+            self._summed_up = True
+            return
+        if line.startswith(("ok  \t", "FAIL\t")):
+            self.has_exited = True
+            return
+        if found := _RESULT_LINE.search(line):
+            result = found[1].lower()
+            self._lines[found[2]] = max(result, self._lines.get(found[2], result), key=_RANKS.index)
+        if not _FRAME.match(line):
+            self.everything.add(text)
+            if name in self.outputs:
+                self.outputs[name].add(text)
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.packages: dict[str, PackageEvents] = {}
+        self.build_output = Output()
+        """The compiler's words: events since Go 1.24, and plain lines before."""
+        self._partial = b""
+        self._decoder = msgspec.json.Decoder(_Event)
+
+    def of(self, import_path: str) -> PackageEvents:
+        if import_path not in self.packages:
+            self.packages[import_path] = PackageEvents()
+        return self.packages[import_path]
+
+    def feed(self, chunk: bytes) -> None:
+        *lines, self._partial = (self._partial + chunk).split(b"\n")
+        for line in lines:
+            try:
+                event = self._decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                self.build_output.add(f"{line.decode(errors='replace')}\n")
+                continue
+            if event.action == "build-output":
+                self.build_output.add(event.output)
+            elif event.package:
+                self.of(event.package).add(event)

@@ -1,0 +1,168 @@
+"""Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
+
+import shlex
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed import process
+from owed.errors import OwedError
+from owed.runners.go.events import STARTED, PackageEvents, Stream
+from owed.runners.go.selection import Unit
+from owed.runners.go.sources import Package, Test
+from owed.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
+
+# One argument may have 128 KiB.
+_PATTERN_BYTES = 100_000
+# Tells the time of building from that of `init` and `TestMain`, for which Go has no event.
+_ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
+
+
+class Attempt(Struct, frozen=True):
+    """One package's part in one start."""
+
+    events: PackageEvents
+    build_output: str
+    root: Path
+    stopped_after: float | None = None
+    """The time limit that the package ran into."""
+    is_doubtful: bool = False
+    """It ended well alone, after a run with others broke off and none of them proved to be at fault."""
+
+
+def execute(batch: Batch, tests: Sequence[Test], limits: Mapping[Unit, float]) -> dict[Unit, Attempt]:
+    execution = _Execution(batch, limits)
+    for units in _starts(tests, list(limits)):
+        execution.settle(units)
+    return execution.attempts
+
+
+def _by_package(units: Sequence[Unit]) -> dict[Package, list[Unit]]:
+    packages: dict[Package, list[Unit]] = {}
+    for unit in units:
+        packages.setdefault(unit.test.package, []).append(unit)
+    return packages
+
+
+def _starts(tests: Sequence[Test], units: Sequence[Unit]) -> Iterator[list[Unit]]:
+    """`-run` applies to every package, so one in which it would catch a namesake starts alone."""
+    chosen, names = {unit.test for unit in units}, {unit.test.name for unit in units}
+    apart = {test.package for test in tests if test not in chosen and test.name in names}
+    groups: dict[Path | Package, list[Unit]] = {}
+    for unit in units:
+        package = unit.test.package
+        groups.setdefault(package if package in apart else package.module, []).append(unit)
+    for group in groups.values():
+        start: list[Unit] = []
+        size = 0
+        for unit in group:
+            if start and size > _PATTERN_BYTES:
+                yield start
+                start, size = [], 0
+            start.append(unit)
+            size += len(unit.pattern.encode()) + 1
+        yield start
+
+
+class _Execution:
+    def __init__(self, batch: Batch, limits: Mapping[Unit, float]) -> None:
+        self.attempts: dict[Unit, Attempt] = {}
+        self._root, self._limits = batch.tree.root, limits
+        try:
+            words = shlex.split(batch.command or "go")
+        except ValueError as error:
+            raise OwedError("bad-test-command", f"`test_command` cannot be read: {error}") from error
+        end = words.index("-args") if "-args" in words else len(words)
+        self._arguments = words[end:]
+        # The selectors choose the packages.
+        self._command = [word for word in words[:end] if word not in (".", "./...")] or ["go"]
+        if "test" not in self._command:
+            self._command.append("test")
+        if not any(word.startswith("-exec") for word in self._command):
+            self._command.append(_ANNOUNCE)
+
+    def settle(self, units: Sequence[Unit]) -> None:
+        packages = _by_package(units)
+        attempts, was_stopped = self._start(packages)
+        for package, own in packages.items():
+            attempt = attempts[package]
+            events = attempt.events
+            was_bystander = was_stopped and attempt.stopped_after is None and not events.has_exited
+            # One package's missing import can stop them all, and a build error is clearest alone.
+            if len(packages) > 1 and (
+                was_bystander or not (events.outputs or events.is_complete or was_stopped)
+            ):
+                self.settle(own)
+                continue
+            self.attempts.update(dict.fromkeys(own, attempt))
+            if not events.is_complete and events.outputs and len(own) > 1:
+                self._recover(own, events)
+
+    def _recover(self, units: Sequence[Unit], events: PackageEvents) -> None:
+        """Find which test ended the package's run, and give the others theirs."""
+        active = {name.partition("/")[0] for name in events.running or [events.last_failed]}
+        suspects = [unit for unit in units if unit.test.name in active]
+        waiting = [
+            unit for unit in units if unit.test.name not in active and not events.result(unit.test.name)
+        ]
+        if not suspects:
+            return
+        if len(suspects) > 1:
+            for unit in suspects:
+                self.settle([unit])
+            if all(self.attempts[unit].events.is_complete for unit in suspects) and not events.last_failed:
+                for unit in suspects:
+                    self.attempts[unit] = replace(self.attempts[unit], is_doubtful=True)
+        if waiting:
+            self.settle(waiting)
+
+    def _start(self, packages: Mapping[Package, Sequence[Unit]]) -> tuple[dict[Package, Attempt], bool]:
+        module = next(iter(packages)).module
+        pattern = "|".join(dict.fromkeys(unit.pattern for units in packages.values() for unit in units))
+        folders = [f"./{(self._root / package.folder).relative_to(module)}" for package in packages]
+        flags = ["-json", "-count=1", "-vet=off", "-failfast=false", "-timeout=0", f"-run={pattern}"]
+        stream = Stream()
+        watch = _Watch(stream, packages, self._limits)
+        argv = [*self._command, *flags, *folders, *self._arguments]
+        finished = process.run(argv, cwd=module, timeout=BUILD_SECONDS, on_stdout=stream.feed, progress=watch)
+        build_output = f"{finished.stderr.decode(errors='replace')}{stream.build_output}"
+        overdue = watch.overdue if finished.timed_out else {}
+        attempts = {
+            package: Attempt(stream.of(package.import_path), build_output, self._root, overdue.get(package))
+            for package in packages
+        }
+        return attempts, bool(overdue)
+
+
+class _Watch:
+    """Ends the run when a package has gone longer without a step than its running tests may take."""
+
+    def __init__(
+        self, stream: Stream, packages: Mapping[Package, Sequence[Unit]], limits: Mapping[Unit, float]
+    ) -> None:
+        self.overdue: dict[Package, float] = {}
+        self._stream = stream
+        self._started = time.monotonic()
+        self._limits: dict[Package, dict[str, float]] = {package: {} for package in packages}
+        for package, units in packages.items():
+            for unit in sorted(units, key=limits.__getitem__):
+                self._limits[package][unit.test.name] = limits[unit]
+
+    def __call__(self) -> float:
+        now = time.monotonic()
+        is_building = True
+        for package, limits in self._limits.items():
+            events = self._stream.of(package.import_path)
+            if events.last_step is None or events.has_exited:
+                continue
+            is_building = False
+            own = [limit for name in events.running if (limit := limits.get(name))]
+            seconds = max(own) if own else max(limits.values()) + START_UP_SECONDS
+            if now > events.last_step + seconds:
+                self.overdue[package] = seconds
+        if self.overdue:
+            return -1.0
+        return self._started + BUILD_SECONDS - now if is_building else BUILD_SECONDS

@@ -1,0 +1,158 @@
+"""What the events say about the tests that one selector covers."""
+
+import os
+import re
+import textwrap
+from collections.abc import Sequence
+
+from owed.runners.go.execute import Attempt
+from owed.runners.go.selection import Unit
+from owed.runners.go.sources import Test
+from owed.runners.protocol import Outcome, Record
+
+_MESSAGE = re.compile(r"^\s*(\S+\.go):(\d+): ?(.*)", re.MULTILINE)
+_COMPILER = re.compile(r"^(\S+\.go):(\d+):(?:\d+:)? (.*)", re.MULTILINE)
+_CRASH = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+_STACK_FRAME = re.compile(r"^\t(\S.*\.go):(\d+)", re.MULTILINE)
+_EXCERPT_LINES = 12
+
+
+def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_guess: bool) -> list[Record]:
+    """`covered` are the test and subtests that began and that the selector covers."""
+    test, events = unit.test, attempt.events
+    if test.name not in events.outputs:
+        absent = _never_began(test, attempt)
+        return [] if is_guess and absent.outcome == "skipped" else [absent]
+    if is_guess and not covered:
+        return []
+    family = events.family(test.name)
+    failed = [name for name in family if events.result(name) == "fail"]
+    # A parent fails with its child. Only one that failed by itself has something to add.
+    echoes = {parent for name in failed for parent in _parents(name)}
+    parents = {parent for name in family for parent in _parents(name)}
+    # What stopped a parent also stands for the subtests that it was to run or to check.
+    above = {parent for name in covered or [f"{unit.name}/"] for parent in _parents(name)}
+    names = [name for name in covered if name not in parents or events.result(name) != "pass"]
+    names += [
+        name for name in family if name in above and name not in covered and events.result(name) != "pass"
+    ]
+    records = [_record(test, name, attempt) for name in names if name not in echoes]
+    return records or [_record(test, name, attempt) for name in covered]
+
+
+def _parents(name: str) -> list[str]:
+    return [name[: slash.start()] for slash in re.finditer("/", name)]
+
+
+def _record(test: Test, name: str, attempt: Attempt) -> Record:
+    events = attempt.events
+    result, output = events.result(name), str(events.outputs[name])
+    everything = "" if events.is_complete and events.status == "pass" else str(events.everything)
+    if result == "fail":
+        # A panic is printed after the results, under whichever test came last.
+        crashed = not events.is_complete and events.last_failed.partition("/")[0] == test.name
+        crash = _CRASH.search(everything) if crashed and not _MESSAGE.search(output) else None
+        return _failure(test, name, attempt, everything[crash.start() :] if crash else output)
+    if result == "skip":
+        messages = _MESSAGE.findall(output)
+        why = messages[-1][2] if messages else ""
+        return _plain(
+            test, name, "skipped", f"the test was skipped: {why}" if why else "the test was skipped"
+        )
+    if result is None:
+        return _cut_short(test, name, attempt, "before the test had a result")
+    if attempt.is_doubtful:
+        return _plain(test, name, "broken", "the test passes alone, but beside the others its run broke off")
+    has_culprit = events.has_failure or (events.running and not events.is_complete)
+    if not has_culprit and not (events.is_complete and events.status == "pass"):
+        return _cut_short(test, name, attempt, "after the test passed")
+    seconds = events.seconds.get(name, 0.0)
+    test_id = test.package.test_id(name)
+    return Record(name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds)
+
+
+def _plain(test: Test, name: str, outcome: Outcome, reason: str, output: str = "") -> Record:
+    crash = _CRASH.search(output)
+    lines = output[crash.start() :].splitlines()[:_EXCERPT_LINES] if crash else output.splitlines()
+    return Record(
+        name=test.package.test_id(name),
+        outcome=outcome,
+        reason=reason,
+        excerpt="\n".join(lines[-_EXCERPT_LINES:]),
+        output=output,
+        file=test.file,
+        line=test.line,
+    )
+
+
+def _cut_short(test: Test, name: str, attempt: Attempt, when: str) -> Record:
+    output = str(attempt.events.everything)
+    if attempt.stopped_after is not None:
+        how = f"was stopped after {attempt.stopped_after:g}s: mend the hang, or raise `timeout`"
+    elif crash := _CRASH.search(output):
+        how = f"crashed: {crash[0]}"
+    else:
+        how = "failed" if attempt.events.is_complete else "exited"
+        how += ": look at `TestMain`, `init` and calls that exit"
+    return _plain(test, name, "broken", f"{when}, its process {how}", output)
+
+
+def _never_began(test: Test, attempt: Attempt) -> Record:
+    events, said = attempt.events, attempt.build_output
+    if events.is_complete and (events.status == "pass" or events.has_failure):
+        why = "an example runs only with an `// Output:` comment" if test.name.startswith("Example") else None
+        why = why or "check its build constraints (tags go in `test_command`) and `TestMain`"
+        return _plain(test, test.name, "skipped", f"go did not run the test: {why}")
+    if events.status == "skip" or "build constraints exclude all Go files" in said.partition("imports")[0]:
+        reason = "go did not run the test: check its build constraints (tags go in `test_command`)"
+        return _plain(test, test.name, "skipped", reason)
+    if str(events.everything) or events.status == "pass" or not said.strip():
+        return _cut_short(test, test.name, attempt, "before the test began")
+    lines = [line for line in said.splitlines() if not line.startswith(("#", "FAIL", "go: downloading"))]
+    error = _COMPILER.search(said)
+    file = os.path.relpath(test.package.module / error[1], attempt.root) if error else None
+    cause = error[3] if error else next(iter(lines), "go gave no reason")
+    return Record(
+        name=test.package.import_path,
+        outcome="broken",
+        reason=f"{file or test.package.import_path} does not build: {cause}",
+        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        output=said,
+        file=file,
+        line=int(error[2]) if error else None,
+    )
+
+
+def _failure(test: Test, name: str, attempt: Attempt, output: str) -> Record:
+    file, line = test.file, test.line
+    lines = textwrap.dedent(output).strip().splitlines()
+    reason = lines[0] if lines else "the test failed"
+    if crash := _CRASH.match(output):
+        reason, lines = crash[0], [crash[0]]
+        frames = [frame for frame in _STACK_FRAME.finditer(output) if frame[1].startswith(f"{attempt.root}/")]
+        places = [(os.path.relpath(frame[1], attempt.root), int(frame[2])) for frame in frames]
+        lines += [f"  at {path}:{number}" for path, number in places]
+        file, line = places[0] if places else (file, line)
+    elif messages := list(_MESSAGE.finditer(output)):
+        # Logs and errors look alike, and the one that ended the test comes last.
+        last = messages[-1]
+        rest = [text.strip() for text in output[last.start(3) :].splitlines() if text.strip()]
+        reason = " ".join(next((text for text in rest if text.startswith("Error:")), "").split())
+        reason = reason or next(iter(rest), "the test failed")
+        path = attempt.root / test.package.folder / last[1]
+        if path.is_file():
+            file, line = os.path.relpath(path, attempt.root), int(last[2])
+        if len(lines) > _EXCERPT_LINES:
+            lines = textwrap.dedent(output[last.start() :]).strip().splitlines()
+    elif lines[:1] == ["got:"]:
+        reason = "the example printed something other than its `// Output:` comment"
+    return Record(
+        name=test.package.test_id(name),
+        outcome="failed",
+        reason=reason,
+        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        output=output,
+        file=file,
+        line=line,
+        seconds=attempt.events.seconds.get(name, 0.0),
+    )
