@@ -1,0 +1,87 @@
+"""Rules about how scenarios are bound, shaped and grouped."""
+
+from collections.abc import Iterator
+
+from owed.contract.lint.coverage import criteria_line
+from owed.contract.lint.model import Diagnostic, at
+from owed.contract.model import Contract
+
+
+def implicit_inputs(contract: Contract) -> Iterator[Diagnostic]:
+    for scenario in contract.scenarios:
+        given = {value for step in scenario.steps if step.kind in ("given", "and") for value in step.params}
+        acting = False
+        for step in scenario.steps:
+            acting = acting or step.kind == "when"
+            for value in step.params if acting else ():
+                if value not in given and not _explains_itself(value):
+                    fix = "If the scenario relies on it being there, set it up in a Given step."
+                    yield at(step.line, "info", "implicit-dep", f'no Given step introduces "{value}"', fix)
+
+
+def bindings(contract: Contract) -> Iterator[Diagnostic]:
+    if contract.level != "task":
+        return
+    for scenario in contract.scenarios:
+        if not (scenario.selector or scenario.cases or scenario.review == "ai"):
+            message = f'nothing proves the scenario "{scenario.name}"'
+            fix = "Add `Test: <name of a test>` under it, or a `Run:` or `Request:` case."
+            yield at(scenario.line, "error", "explicit-test-binding", message, fix)
+
+
+def presence(contract: Contract) -> Iterator[Diagnostic]:
+    if contract.level == "task" and not contract.scenarios:
+        yield at(
+            criteria_line(contract),
+            "error",
+            "scenario-presence",
+            "this task has no scenario, so nothing can prove it done",
+            "Under `## Completion Criteria`, add a `Scenario:` with a `Test:` line.",
+        )
+
+
+def grouping(contract: Contract) -> Iterator[Diagnostic]:
+    proven = {scenario.rule for scenario in contract.scenarios}
+    for rule in contract.rules if contract.level != "capability" else ():
+        if rule.id not in proven:
+            message = f'the rule "{rule.id}" has no scenario, so nothing checks it'
+            fix = "Add a scenario below it, or remove the rule."
+            yield at(rule.line, "warning", "bdd-rule-grouping", message, fix)
+    if len(contract.scenarios) >= 3 and not contract.rules:
+        message = f"{len(contract.scenarios)} scenarios stand under no rule"
+        fix = "Put a line such as `Rule: refunds — A refund restores the balance` above each related group."
+        yield at(criteria_line(contract), "info", "bdd-rule-grouping", message, fix)
+
+
+def shapes(contract: Contract) -> Iterator[Diagnostic]:
+    for scenario in contract.scenarios:
+        if not scenario.steps:
+            continue
+        kinds = {step.kind for step in scenario.steps}
+        missing = [kind.title() for kind in ("when", "then") if kind not in kinds]
+        # A case is both the action and the expectation.
+        if missing and not scenario.cases:
+            message = f'the scenario "{scenario.name}" has no {" and no ".join(missing)} step'
+            fix = "Say what is done in a When step, and what must follow in a Then step."
+            yield at(scenario.line, "warning", "bdd-scenario-shape", message, fix)
+        if (first := scenario.steps[0]).kind in ("and", "but"):
+            message = f"{first.kind.title()} continues a step, but this is the first one"
+            yield at(first.line, "warning", "bdd-scenario-shape", message, "Begin with Given or When.")
+
+
+def open_questions(contract: Contract) -> Iterator[Diagnostic]:
+    for question in contract.questions:
+        if not question.resolved:
+            fix = "Write down the answer, and begin the bullet with `[x]`."
+            yield at(question.line, "warning", "open-question", f"still open: {question.text}", fix)
+
+
+def _explains_itself(value: str) -> bool:
+    """Numbers, versions, addresses and the like need no setting up."""
+    if value.startswith("http") or "@" in value or not value.strip("0123456789."):
+        return True
+    try:
+        float(value)
+    except ValueError:
+        return False
+    return True

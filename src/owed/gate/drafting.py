@@ -1,0 +1,118 @@
+"""Putting a new contract on disk, beside its parent and never over another."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.code.tree import Tree
+from owed.contract import draft
+from owed.contract.load import load_contract, parse_contract
+from owed.contract.model import Level, RunnerName, Settings
+from owed.errors import OwedError, UsageError
+from owed.gate.layers.tests import DEFAULT_TIMEOUT_SECONDS
+from owed.runners import registry
+from owed.runners.protocol import Batch, Outcome, Query
+
+SPECS = Path("specs")
+_SUFFIXES = (".spec.md", ".spec")
+_STEM_BYTES = 200
+
+
+class Drafted(Struct, frozen=True):
+    path: Path
+    bound: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+    """Bound, and not passing today."""
+    left_out: tuple[str, ...] = ()
+    """Tests that did not run, and so could prove nothing."""
+
+
+def write_template(level: Level, name: str, language: draft.Language, template: draft.Template) -> Drafted:
+    path = _free_path(name)
+    _create(path, draft.from_template(draft.Heading(level, name, language, _parent(level)), template), name)
+    return Drafted(path)
+
+
+def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted:
+    """Runs the tests once: a list of names does not show which of them are skipped."""
+    path = _free_path(name)
+    if not code.is_dir():
+        raise OwedError("no-code", f"{code} is not a folder. Give the project's root with --code")
+    parent = _parent("task")
+    inherited = _existing(parent) if parent else None
+    settings = load_contract(inherited).settings if inherited else Settings()
+    tree = Tree(code)
+    listed = registry.list_tests(tree, settings.runner)
+    runners = {runner for runner, _ in listed}
+    runner = runners.pop() if len(runners) == 1 else None
+    if not listed:
+        raise OwedError("no-tests", f"found no tests in {tree.root}. For a template, leave out --from-tests")
+    outcomes = _outcomes(tree, [draft.writable(selector) for _, selector in listed], runner, settings)
+    failing = {selector: None for selector, seen in outcomes.items() if seen & {"failed", "broken"}}
+    bound = [selector for selector, seen in outcomes.items() if seen == {"passed"} or selector in failing]
+    left_out = sorted(outcomes.keys() - bound)
+    if not bound:
+        raise OwedError("no-tests", f"every test in {tree.root} is skipped. Make one run, and try again")
+    heading = draft.Heading("task", name, language, parent)
+    _create(path, draft.from_tests(heading, bound, left_out, runner), name)
+    return Drafted(path, tuple(bound), tuple(failing), tuple(left_out))
+
+
+def _outcomes(
+    tree: Tree, selectors: list[str], runner: RunnerName | None, settings: Settings
+) -> dict[str, set[Outcome]]:
+    timeouts = dict.fromkeys(map(Query, selectors), settings.timeout or DEFAULT_TIMEOUT_SECONDS)
+    command, report = settings.test_command, settings.test_report
+    with registry.scratch_folder() as scratch:
+        batch = Batch(tree=tree, timeouts=timeouts, scratch=scratch, command=command, report=report)
+        answers = registry.answer(batch, runner).values()
+    return {
+        query.filter: {record.outcome for answer in answers for record in answer.records.get(query, ())}
+        for query in timeouts
+    }
+
+
+def _free_path(name: str) -> Path:
+    stem = re.sub(r"[^\w.-]+", "-", name).strip(".-")
+    if not stem or not name.isprintable() or len(stem.encode()) > _STEM_BYTES:
+        raise UsageError(f"--name {name!r} cannot name a file. Give one short line with a letter or digit")
+    if taken := _existing(stem):
+        raise _exists(taken)
+    return SPECS / f"{stem}{_SUFFIXES[0]}"
+
+
+def _existing(stem: str) -> Path | None:
+    return next(filter(Path.exists, (SPECS / f"{stem}{suffix}" for suffix in _SUFFIXES)), None)
+
+
+def _parent(level: Level) -> str | None:
+    """The nearest level above that has a contract, since naming a missing parent is an error."""
+    above = {"org": (), "project": ("org",)}.get(level, ("project", "org"))
+    return next(filter(_existing, above), None)
+
+
+def _create(path: Path, text: str, name: str) -> None:
+    if parse_contract(text, path).name != name:
+        raise UsageError(f"--name {name!r} would be read back differently. Drop its outer quotes and blanks")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        file = path.open("x", encoding="utf-8")
+    except OSError as error:
+        if path.is_symlink() or path.exists():
+            raise _exists(path) from error
+        raise _unwritable(path, error) from error
+    try:
+        with file:
+            file.write(text)
+    except OSError as error:
+        path.unlink()
+        raise _unwritable(path, error) from error
+
+
+def _exists(path: Path) -> OwedError:
+    return OwedError("exists", f"{path} is there already, and was left as it is. Choose another --name")
+
+
+def _unwritable(path: Path, error: OSError) -> OwedError:
+    return OwedError("io", f"cannot write {path}: {error.strerror}. Make {path.parent} a writable folder")
