@@ -17,6 +17,16 @@ OUTPUT_LIMIT = 16 * 2**20
 _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 0.5
 
+# What git sets for a hook. Left in place, they aim the git commands of any child, a test's too, at
+# the hook's repository.
+_HOOK_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "NAMESPACE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
+    )
+)
+
 _live_groups: set[int] = set()
 
 
@@ -124,7 +134,11 @@ def _start(
         child = subprocess.Popen(
             argv,
             cwd=cwd,
-            env=env,
+            env={
+                name: value
+                for name, value in (os.environ if env is None else env).items()
+                if name not in _HOOK_VARIABLES
+            },
             bufsize=0,
             stdin=subprocess.PIPE if has_input else subprocess.DEVNULL,
             stdout=subprocess.PIPE,

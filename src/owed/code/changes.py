@@ -111,22 +111,39 @@ def printable(path: str) -> str:
 
 def _change_set(changes: Iterable[Change], origin: str, base: str | None = None) -> ChangeSet:
     first: dict[str, Change] = {}
+    covered: set[str] = set()
     for change in changes:
-        first.setdefault(change.path, change)
+        if change.path not in first and not covered.issuperset(change.paths):
+            first[change.path] = change
+        elif change.old_path and change.old_path not in covered:
+            # Only the index knows this name for a file that is listed already.
+            first[change.old_path] = Change(change.old_path, "deleted")
+        covered.update(change.paths)
     return ChangeSet(tuple(first[path] for path in sorted(first)), origin, base)
 
 
 def _on_disk(repository: Repository, commit: str, root: Path) -> Iterator[Change]:
     """All that differs from a commit: on disk, untracked, or only in the index."""
-    yield from _tracked(repository, commit, root, staged=False)
+    tracked = list(_tracked(repository, commit, root, staged=False))
+    untracked = {relative(place, root): place for place in _untracked(repository)}
+    if untracked and any(change.status == "deleted" for change in tracked):
+        # git pairs a deleted file with a new one only once that is staged.
+        moves = repository.unstaged_moves(commit, list(untracked.values()))
+        renamed = {relative(repository.top / old, root): relative(new, root) for old, new in moves.items()}
+        yield from (Change(new, "renamed", old) for old, new in renamed.items())
+        tracked = [change for change in tracked if change.path not in renamed]
+    yield from tracked
+    for path, place in untracked.items():
+        yield Change(path, "added", lines=partial(_lines_of_new_file, place))
+    yield from _tracked(repository, commit, root, staged=True)
+
+
+def _untracked(repository: Repository) -> Iterator[str]:
     caches = Caches(repository.top)
     for path in repository.untracked():
         if not caches.hold(path.rstrip("/")):
             inner = Tree(repository.top / path).files if path.endswith("/") else ("",)
-            for name in inner:
-                place = f"{repository.top}/{path}{name}"
-                yield Change(relative(place, root), "added", lines=partial(_lines_of_new_file, place))
-    yield from _tracked(repository, commit, root, staged=True)
+            yield from (f"{repository.top}/{path}{name}" for name in inner)
 
 
 def _tracked(repository: Repository, commit: str, root: Path, *, staged: bool) -> Iterator[Change]:

@@ -12,17 +12,10 @@ from owed import process
 from owed.errors import OwedError
 
 _TIMEOUT = 300
+_LARGEST_MOVE = 8 * 2**20
 _PLAIN_FILE = ("100644", "100755")
 _SUBMODULE = "160000"
 
-# What git sets for a hook. Left in place, they aim every git command at the hook's repository.
-_HOOK_VARIABLES = frozenset(
-    f"GIT_{name}"
-    for name in (
-        *("DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "COMMON_DIR", "INDEX_FILE", "PREFIX", "NAMESPACE"),
-        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
-    )
-)
 # Spelled out, so that no setting of the repository can hide a change.
 _SETTINGS = ("--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=true")
 _DIFF = ("diff", "-z", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
@@ -49,11 +42,6 @@ class Listed(Struct, frozen=True):
     tracked: bool
     is_plain_file: bool
     """False where only the disk can tell: a link, a submodule, a file that changed or is not tracked."""
-
-
-def environment() -> dict[str, str]:
-    """The caller's environment, less what ties git to the repository of a running hook."""
-    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
 
 
 def is_checkout(folder: Path) -> bool:
@@ -145,6 +133,18 @@ class Repository:
             found.append(Difference(status[0], path, old_path, old_id, new_id, is_submodule))
         return found
 
+    def unstaged_moves(self, commit: str, untracked: Sequence[str]) -> dict[str, str]:
+        """For each deleted path, the one of `untracked` (absolute paths) that has its very content."""
+        deleted = {
+            each.old_id: each.path for each in self.differences(commit, staged=False) if each.letter == "D"
+        }
+        algorithm = "sha1" if len(commit) == 40 else "sha256"
+        moves = {}
+        for place in untracked:
+            if old := deleted.pop(_blob_id(Path(place), algorithm), None):
+                moves[old] = place
+        return moves
+
     def line_counts(self, commit: str, *, staged: bool) -> dict[str, tuple[int, int]]:
         """Lines added and deleted, by new path, for the files that git takes for text."""
         fields = iter(self._diff(commit, staged, "--numstat", "--diff-algorithm=myers"))
@@ -199,12 +199,12 @@ class Repository:
         return index if index.parent == self._git_folder else None
 
     def _try(self, *arguments: str, paths: Sequence[str] = ()) -> process.Finished:
-        env = environment() | {"GIT_OPTIONAL_LOCKS": "0"}
-        if self._own_index:
-            env["GIT_INDEX_FILE"] = str(self._own_index)
+        env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
+        # No child inherits a hook's variables, so the index is named on the command line.
+        index = ("env", f"GIT_INDEX_FILE={self._own_index}") if self._own_index else ()
         stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
         try:
-            argv = ("git", *_SETTINGS, *arguments)
+            argv = (*index, "git", *_SETTINGS, *arguments)
             return process.run(argv, cwd=self.top, timeout=_TIMEOUT, env=env, stdin=stdin, limit=None)
         except process.CannotStartError as error:
             raise GitError(f"{self.top} is a git repository, but {error.message}. Install git.") from error
@@ -215,6 +215,19 @@ class Repository:
             said = " ".join(finished.stderr.decode(errors="replace").split()) or "it gave no answer"
             raise GitError(f"git cannot read the repository at {self.top}: {said}")
         return finished.stdout
+
+
+def _blob_id(file: Path, algorithm: str) -> str:
+    """Empty for what is not worth comparing: a link, an empty or huge file, one that cannot be read."""
+    import hashlib
+
+    try:
+        if file.is_symlink() or not 0 < file.stat().st_size < _LARGEST_MOVE:
+            return ""
+        content = file.read_bytes()
+    except OSError:
+        return ""
+    return hashlib.new(algorithm, b"blob %d\0%s" % (len(content), content)).hexdigest()
 
 
 def _fields(output: bytes) -> list[str]:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from owed import process
-from owed.code import git
 from owed.errors import OwedError
 
 _ENTRY = r'status ++ "\0" ++ source.path() ++ "\0" ++ target.path() ++ "\0"'
@@ -30,7 +29,7 @@ def line_counts(top: Path) -> list[tuple[int, int]]:
 def _run(folder: Path, *arguments: str) -> bytes:
     argv = ("jj", "--no-pager", "--color=never", *arguments)
     try:
-        finished = process.run(argv, cwd=folder, timeout=300, env=git.environment(), limit=None)
+        finished = process.run(argv, cwd=folder, timeout=300, limit=None)
     except process.CannotStartError as error:
         said = error.message
     else:

@@ -72,13 +72,21 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
             bullet = _read(boundary, roots, remit.where(contract, boundary.line, job), job)
             if bullet.patterns:
                 bullets.append(bullet)
-            elif path in binding:
+            elif path in binding and not _bans_code(boundary):
                 reason = (
                     f'{bullet.location}: "{boundary.text}" is not a rule about whole paths; review it by hand'
                 )
                 yield NotChecked(_LAYER, reason)
     if bullets:
         yield remit.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
+
+
+def _bans_code(boundary: Boundary) -> bool:
+    """Such a bullet is for the structural layer to check."""
+    from owed.gate.bans import Ban, read_bans
+
+    bans = read_bans(boundary.text, negated=False) if boundary.category != "allow" else ()
+    return any(isinstance(ban, Ban) for ban in bans)
 
 
 def _read(boundary: Boundary, roots: tuple[Path, ...], location: str, job: Job) -> _Bullet:

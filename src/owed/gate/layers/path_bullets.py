@@ -28,6 +28,8 @@ _WHOLE_FILES = _words(
     "anything everything nothing file files folder folders directory directories code 任何 文件"
 )
 _EVERYTHING = _words("anything everything nothing any all files 任何 所有")
+_FOLDER = _words("directory folder")
+_NEGATING = _words("not never no don't mustn't cannot 不要 不得 不能 不 禁止")
 _JOINING = _words("and or nor 和 或 与 及 以及")
 _FILLER = _words(
     "do does don't not never no must mustn't should shall may cannot be is are stay stays remain remains "
@@ -41,9 +43,9 @@ _NARROWING = _words("existing other only that from api public signature signatur
 _CHINESE = "|".join(sorted((word for word in _PLAIN if not word.isascii()), key=len, reverse=True))
 _TOKEN = r"`[^`]+`|\"[^\"]+\"|(?:\{[^{}\s]*\}|[^\s,，、`])+"
 _REMARK = r"(?:^|(?<=[\s`]))\([^()]*\)(?!/)|（[^（）]*[）)]"
-_CLAUSE_END = r"[;；。]|[.!:](?=\s)|：|\s(?:--?|–|#)\s|—|（|\s\((?![^\s()]*\)/)"
+_CLAUSE_END = r"[;；。]|(?<![./])[.!]$|[.!:](?=\s)|：|\s(?:--?|–|#)\s|—|（|\s\((?![^\s()]*\)/)"
 _EXCEPT = (
-    r"(?i)(?<![\w/.-])(?:except|excluding|but not|but|other than|apart from|outside|not(?= `))(?=\s)|除了"
+    r"(?i)(?<![\w/.-])(?:except|excluding|but not|but|other than|apart from|outside|(?<=, )not)(?=\s)|除了"
 )
 _CONDITION = r"(?i)\s(?:unless|if|until|when)\s|除非|之外|以外|除外"
 
@@ -64,12 +66,14 @@ def read_paths(text: str, *, forbids: bool, exists: Callable[[str], bool]) -> Pa
         _read_clause(clause, forbids, exists, alone=len(clauses) == 1 or not n)
         for n, clause in enumerate(clauses)
     ]
-    # After an allowed path comes a remark, unless it is only more paths.
+    # What follows the first paths is a remark, unless it is only more paths or a further ban.
     patterns = tuple(
         pattern
         for n, (found, words) in enumerate(read)
         for pattern in found
-        if not words or not any(earlier for earlier, _ in read[:n]) or (forbids and _EDITING & set(words))
+        if not words
+        or not any(earlier for earlier, _ in read[:n])
+        or (forbids and _EDITING & set(words) and _NEGATING & set(words))
     )
     if not exception:
         return Paths(patterns)
@@ -117,13 +121,17 @@ def _read_clause(
         and all(" " not in item for item in items)
         and not re.search(r"[^\x00-\x7f、，]", "".join(items))
     )
-    marked = [(token, _as_path(token, is_list, exists)) for token in tokens]
+    is_list = is_list and clause.lower() not in _EVERYTHING
+    marked = [
+        (token, _as_path(token, is_list or (following in _FOLDER and exists(token)), exists))
+        for token, following in zip(tokens, [*tokens[1:], ""], strict=False)
+    ]
     words = [token.lower().rstrip(".!") for token, path in marked if not path]
     paths = [path for _, path in marked if path]
     if not paths or not words:
         return tuple(paths), words
     if not forbids:
-        return (() if {"not", "never", "no", "don't", "不要", "不"} & set(words) else tuple(paths)), words
+        return (() if _NEGATING & set(words) else tuple(paths)), words
     return (() if re.search(_CONDITION, _outside_code(clause)) else _banned(marked)), words
 
 
@@ -144,6 +152,9 @@ def _banned(marked: list[tuple[str, str | None]]) -> tuple[str, ...]:
     paths, previous = [], ""
     for token, path in marked[first:]:
         word = token.lower().rstrip(".!")
+        # A second verb starts another statement: "do not edit A, edit B".
+        if word in _EDITING and previous not in _JOINING and lead & _EDITING:
+            break
         if path:
             paths.append(path)
         elif word not in _PLAIN:
@@ -160,7 +171,7 @@ def _banned(marked: list[tuple[str, str | None]]) -> tuple[str, ...]:
 def _tokens(clause: str) -> list[str]:
     tokens = []
     for token in re.findall(_TOKEN, clause):
-        if token.isascii() or token[0] in '`"':
+        if token.isascii() or not re.fullmatch(rf"(?:不|禁止|请勿).*|(?:{_CHINESE})+", token):
             tokens.append(token)
             continue
         # Chinese has no spaces: known words are peeled off both ends of what may be a path.
@@ -185,7 +196,7 @@ def _as_path(token: str, is_list: bool, exists: Callable[[str], bool]) -> str | 
         return name if is_list else None
     if "/" in name:
         return name if quoted or is_list or "." in last or exists(name.partition("/")[0] or name) else None
-    if is_list and (not quoted or "." in name[:1]):
+    if is_list and name.lower() not in _PLAIN and (not quoted or name[0] == "."):
         return name
     is_dotfile_or_capitalised = name[0] == "." or (name[0].isupper() and name.lower() not in _PLAIN)
     return name if (quoted or is_dotfile_or_capitalised or not name.isascii()) and exists(name) else None
