@@ -37,7 +37,7 @@ class Search:
         return [
             pattern
             for pattern in self._patterns
-            if pattern.clue in content and (names_count or not pattern.is_code)
+            if pattern.may_be_in(content) and (names_count or not pattern.is_code)
         ]
 
     def look(self, source: Source, pattern: Pattern) -> None:

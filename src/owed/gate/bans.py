@@ -11,6 +11,7 @@ _SPAN = re.compile(r"(`+)(.+?)\1(?!`)")
 # agent-spec knows these without backticks.
 _BARE = re.compile(r"(?<![A-Za-z_])(\.?unwrap\(\)|\.expect\(|panic!|todo!|f32|f64)(?![A-Za-z_0-9])")
 _SLOT = "\0"
+_NO_PLAIN_BAN = "it is not a plain ban on using the code that it names"
 
 _NEGATION = (
     r"\b(?:not|never|no|cannot|avoid|forbid(?:den)?|ban(?:ned)?|prohibited|disallowed)\b|n['’]t\b"
@@ -20,7 +21,7 @@ _CLAUSE_END = re.compile(
     r"[;；。]|[.:：](?:\s|$)|\s[-–—]+\s|—|[(（](?!\0)"
     r"|(?=\b(?:but|because|since|so|prefer|instead of|rather than|in favou?r of)\b"
     r"|改用|改为|而[是应非]|请|因为)"
-    r"|[,，]\s*(?=(?:and\s+)?(?:use|call|return|raise|always|it|which|go)\b|应|使用|用|统一|必须)",
+    r"|[,，]\s*(?=(?:and\s+)?(?:use|call|return|raise|always|it|which|go|not)\b|应|使用|用|统一|必须)",
     re.IGNORECASE,
 )
 _USE = (
@@ -31,14 +32,17 @@ _USE = (
 )
 _KEEP = (
     r"\b(?:chang\w+|modif\w+|edit|touch|alter|remov\w+|delet\w+|drop|renam\w+|break\w*|replac\w+|mov\w+|bypass"
-    r"|let|make|without|unless|before|after|until"
-    r"|twice|more than|if|when|while)\b"
-    r"|改|删除|移除|破坏|重命名|覆盖|让|把|绕过|用户|除非"
+    r"|let)\b|改|删除|移除|破坏|重命名|覆盖|让|把|绕过"
+)
+_CONDITION = r"(?<!even )\b(?:without|unless|before|after|until|twice|more than|if|when|while)\b|除非|情况下"
+_FILE = re.compile(
+    r"[\w.-]+/|[\w./-]*\*[\w./*-]*|\.\w+|[\w./-]+\.(?:py|rs|go|[jt]sx?|md|json|toml|lock|ya?ml)"
 )
 _ONLY_NEGATION = re.compile(rf"(?:\W|{_NEGATION}|\b(?:do|must|any|new|bare|raw|more|ever)\b)*", re.IGNORECASE)
 _VERDICT_AFTER = re.compile(
-    r"\b(?:be\s+(?:used|called|imported|present|added)|appear|occur|(?:is|are)\s+(?:not allowed|forbidden|banned"
-    r"|prohibited|disallowed))\b|(?:不[得应能可]|禁止)被?(?:出现|存在|使用)",
+    r"\b(?:be\s+(?:used|called|imported|present|added)|appear|occur"
+    r"|(?:is|are)\s+(?:not allowed|forbidden|banned|prohibited|disallowed))\b"
+    r"|(?:不[得应能可]|禁止)被?(?:出现|存在|使用)",
     re.IGNORECASE,
 )
 _EXCEPT = re.compile(r"\b(?:except|outside|other than|apart from|excluding)\b|除", re.IGNORECASE)
@@ -58,7 +62,8 @@ _ONLY_TESTS = re.compile(
     r"(?<!even )(?<!or )(?<!and )(?<!including )\bin (?:\w+ )?tests?\b|^tests?\b|^在?测试", re.IGNORECASE
 )
 _TEST_TOOL = re.compile(
-    r"test|mock|patch|skip|xfail|\[ignore|\.only|\bx(?:it|describe)\b|\bvi\.|jest", re.IGNORECASE
+    r"\b(?:py|unit)?test|mock|\b(?:monkey)?patch|\.skip|xfail|\[ignore|\.only|\bx(?:it|describe)\b|\bvi\.|jest",
+    re.IGNORECASE,
 )
 _ANY_TEXT = re.compile(
     r"contain|appear|hard-?cod|embed|\bstrings?\b|\bSQL\b|出现|存在|包含|硬编码", re.IGNORECASE
@@ -85,13 +90,17 @@ def read_bans(text: str, *, negated: bool) -> list[Ban | Unreadable]:
     """One for each clause that forbids something. `negated`: the bullet stands under Must NOT."""
     bans: list[Ban | Unreadable] = []
     prose, spans = _cut_spans(text)
-    for index, clause in enumerate(filter(str.strip, _clauses(prose))):
+    clauses = [clause for clause in _clauses(prose) if clause.strip()]
+    # The heading's "must not" is carried over only to a bullet that forbids nothing in its own words.
+    explicit = any(_SLOT in clause and _has(rf"{_NEGATION}|instead|rather", clause) for clause in clauses)
+    implied = negated and not explicit
+    for index, clause in enumerate(clauses):
         count = clause.count(_SLOT)
         own, spans = spans[:count], spans[count:]
-        forbids = _has(_NEGATION, clause) or (negated and index == 0 and not _has(r"\binstead\b", clause))
+        forbids = _has(_NEGATION, clause) or (implied and index == 0)
         if own and (forbids or (negated and _JOINER.fullmatch(clause.replace(_SLOT, "")))):
             bans.append(_read_clause(clause, own, prose, negated))
-    return bans or [Unreadable("it names no code in backticks")]
+    return bans or [Unreadable(_NO_PLAIN_BAN if _SLOT in prose else "it names no code in backticks")]
 
 
 def _has(expression: str, text: str) -> bool:
@@ -109,7 +118,8 @@ def _cut_spans(text: str) -> tuple[str, list[str]]:
 
 def _clauses(prose: str) -> list[str]:
     """An exception stays with the clause that it limits, and a list with the colon before it."""
-    prose = re.sub(r"[:：]\s*(?=\0)", " ", prose)
+    prose = re.sub(r"^([^\0]*)[:：]\s*(?=\0)", r"\1 ", prose)
+    prose = re.sub(r"\(?\be\.g\.", " such as", prose)
     prose = re.sub(r"[;(（—]\s*(?=except|outside|in\b|除)", " ", prose)
     prose = re.sub(r"[(（](?=\0[^)）]*(?:instead|is fine|is allowed))", "; ", prose)
     prose = re.sub(r"[,，](?=\s*\0 (?:is|are) (?:fine|ok|allowed))", ";", prose)
@@ -124,8 +134,11 @@ def _read_clause(clause: str, spans: list[str], prose: str, negated: bool) -> Ba
         if index == 0 or not _JOINER.fullmatch(gaps[index]):
             role = _role(span, gaps, index, bool(groups["banned"]), negated)
         groups[role].append(span)
-    if not groups["banned"] or _has(_KEEP, clause):
-        return Unreadable("it is not a plain ban on using the code that it names")
+    lead = re.split(_NEGATION, gaps[0], flags=re.IGNORECASE)[-1]
+    # The first verb governs: "do not change how they use", but "do not use drop statements like".
+    keeps = _has(_KEEP, re.split(_USE, lead, flags=re.IGNORECASE)[0]) or "用户" in lead
+    if not groups["banned"] or keeps or _has(_CONDITION, " ".join((lead, *gaps[1:]))):
+        return Unreadable(_NO_PLAIN_BAN)
     if vague := groups["other"] + [span for span in groups["outside"] if not _PATH.fullmatch(span)]:
         return Unreadable(f"it is limited by `{vague[0]}`, which is not a path")
     if _EXCEPT.search(clause) and not groups["outside"] and not _NOT_TESTS.search(clause):
@@ -156,7 +169,11 @@ def _role(span: str, gaps: list[str], index: int, follows_ban: bool, negated: bo
         is_subject and not _VERDICT_AFTER.match(after.lstrip()) and _has(rf"(?:{_USE})\s*\0", after)
     ):
         return "within" if _PATH.fullmatch(span) else "other"
-    if _has(_USE, before) or (follows_ban and _has(r"\b(?:n?or|and|like|such as|e\.g)\b|[(（]", before)):
+    if _FILE.fullmatch(span) and not _has(
+        r"\b(?:us|call|import|includ|contain|referenc|hard|requir)|[用入现含]", before
+    ):
+        return "other"
+    if _has(_USE, before) or (follows_ban and _has(r"\b(?:n?or|and|like|such as)\b|[(（]", before)):
         # "Do not call `a` with `b`" forbids neither by itself.
         return "other" if follows_ban and _has(r"\b(?:with|via|through)\b", before) else "banned"
     if index == 0 and _ONLY_NEGATION.fullmatch(before):

@@ -13,6 +13,7 @@ from owed.code.syntax.source import decode, span_at
 
 Names = tuple[str, ...]
 _MOD = re.compile(r'(?:#\[path\s*=\s*"([^"]+)"\][^;{}]*?)?\bmod\s+(?:r#)?(\w+)\s*;')
+_EXPORTED_MACRO = re.compile(r"(?:\s*(?:#\[|//).*\n)*?\s*#\[macro_export")
 
 
 class _Crate(Struct):
@@ -87,7 +88,9 @@ class Crates:
         crate.files[path] = module
         source = self._sources[path]
         for found in source.definitions:
-            crate.items.setdefault(module + found.names, []).append(found)
+            # An exported macro is named from the crate's root, wherever it is written.
+            at_root = found.kind == "other" and _EXPORTED_MACRO.match(found.text)
+            crate.items.setdefault(found.names[-1:] if at_root else module + found.names, []).append(found)
         for export in source.rust_exports:
             crate.exports.setdefault((*module, *export.scope, export.name), []).append(export.target)
         # By text, so that a `mod` inside `cfg_if!` and its like is followed too.

@@ -31,7 +31,8 @@ _INTERPRETERS = {"python": "python", "node": "javascript", "ruby": "ruby", "lua"
 # Whatever is not listed counts as code, so that a language unknown here is still searched.
 _NOT_CODE = re.compile(
     r"""\.(?:md|markdown|mdx|rst|txt|adoc|org|tex|spec|log|lock|sum|csv|tsv|jsonl|ndjson|map|snap|golden|out
-    |stderr|stdout|patch|diff|orig|svg|pot?|pem|pdf|png|jpe?g|gif|ico|webp|woff2?|ttf|zip|gz|whl|jar|pyc|\d)$
+    |stderr|stdout|patch|diff|orig|svg|pot?|pem|pdf|png|jpe?g|gif|ico|webp|woff2?|ttf|zip|gz|whl|jar|pyc|\d
+    |bin|exe|so|dll|dylib|a|o|wasm|class|db|sqlite3?|parquet|npy|pkl|pt|onnx|tar|tgz|xz|mp[34]|wav)$
     |-lock\.(?:json|yaml)$|^\.\w*ignore$|^\.git""",
     re.VERBOSE,
 )

@@ -76,7 +76,7 @@ def _opens_scope(node: SgNode, named: Named) -> bool:
     if node.kind() == "type_definition":
         stated = node.field("type")
         return not (stated and stated.field("name"))
-    if node.kind() in ("assignment", "declaration", "field_declaration"):
+    if node.kind() in ("assignment", "declaration", "field_declaration", "enum_body"):
         return named.body is not None
     return True
 

@@ -78,4 +78,5 @@ def nearest(wanted: str, known: Iterable[str]) -> list[str]:
     names = list(dict.fromkeys(known))
     last = wanted.rpartition("::")[2].lower()
     moved = [name for name in names if name.rpartition("::")[2].lower() == last]
+    moved.sort(key=lambda name: name.rpartition("::")[2] != wanted.rpartition("::")[2])
     return list(dict.fromkeys(moved + get_close_matches(wanted, names)))[:3]

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from owed.code.syntax.source import Source, span_at
 
-_GAP = r"(?:\s|\\\r?\n|/\*.{0,200}?\*/|(?://|#) .*\n)"
+_GAP = r"(?:\s|\\\r?\n|/\*[\s\S]*?\*/|(?://|#).*\n)"
 _TOKEN = re.compile(r"\w+|\s+|::|->|[=!<>]=+|.")
 _SPACED = {".", "(", ")", "[", "]", ",", "::", "->", "=", "==", "!=", "===", "!=="}
 _NAME_OR_CALL = re.compile(r"[.@]?[^\W\d][\w$]*(?:(?:\.|::|->)\w+)*(?:\.|::|!)?(?:\(.*)?")
@@ -33,9 +33,15 @@ class Pattern:
         self.is_comment = _COMMENT.match(text) is not None
         self.is_code = not self.is_comment and _NAME_OR_CALL.fullmatch(text) is not None
         sought = re.sub(r"(?<=[\w!])\((?:\.\.\.|\.\.|…)?\);?$", "(", text)
-        self.clue = max(re.findall(r"\w+", sought) or sought.split(), key=len).encode()
-        """A file without these bytes holds no match."""
+        self._words = [word.encode() for word in re.findall(r"\w+", sought)]
         self._regex = re.compile(_expression(_TOKEN.findall(sought)))
+        from_import = _from_import(sought)
+        self._python_regex = (
+            re.compile(f"{self._regex.pattern}|{from_import}") if from_import else self._regex
+        )
+
+    def may_be_in(self, content: bytes) -> bool:
+        return all(map(content.__contains__, self._words))
 
     def hits(self, source: Source, *, in_sentences: bool) -> Iterator[Hit]:
         """One for each line. The file is parsed only if its text matches.
@@ -43,8 +49,9 @@ class Pattern:
         A name in a string of several words is a mention, unless `in_sentences`. In a string of one word
         it is an import, an address or a look-up by name.
         """
+        regex = self._python_regex if source.language == "python" else self._regex
         position = 0
-        while match := self._regex.search(source.text, position):
+        while match := regex.search(source.text, position):
             at = match.start()
             position = at + 1
             if not self.is_comment and span_at(source.comment_spans, at):
@@ -60,6 +67,16 @@ class Pattern:
                 part = source.text[start : min(line.end, start + _LONGEST_LINE)]
                 content = f"{part} [part of a line of {len(content)} characters]"
             yield Hit(source.line_at(at), content, span_at(source.test_spans, at) is not None)
+
+
+def _from_import(sought: str) -> str | None:
+    """Python's other way to write `import module` and `module.name`."""
+    if module := re.fullmatch(r"import ([\w.]+)", sought):
+        return rf"\bfrom +{re.escape(module[1])}(?:\.\w+)* +import\b"
+    if member := re.fullmatch(r"(\w[\w.]*)\.(\w+)\(?", sought):
+        others = r"(?:\((?:[\w\s,]|#.*+)*?|[\w ,]*?)"
+        return rf"\bfrom +{re.escape(member[1])} +import *{others}\b{member[2]}\b"
+    return None
 
 
 def _expression(tokens: list[str]) -> str:

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from owed.code.syntax import lexical
-from owed.code.syntax.languages import language_of
+from owed.code.syntax.languages import language_of, suffix_of
 from owed.code.syntax.model import Comment, Definition, Span
 from owed.code.syntax.nodes import find, parse, span_of
-from owed.code.syntax.outline import READERS, outline
+from owed.code.syntax.outline import READERS, Entry, outline
 from owed.code.syntax.readers import python, rust
 
 if TYPE_CHECKING:
@@ -83,7 +83,14 @@ class Source:
                 namespaces=entry.namespaces,
             )
             for entry in outline(self._root, self.language)
+            if not self._is_forward_declaration(entry)
         )
+
+    def _is_forward_declaration(self, entry: Entry) -> bool:
+        """A header defines its interface by prototypes. Elsewhere one only promises a function."""
+        is_prototype = entry.named.kind == "function" and entry.named.body is None
+        is_free = len(entry.names) == entry.namespaces + 1
+        return is_prototype and is_free and suffix_of(self.path) in ("c", "cc", "cpp", "cxx")
 
     @cached_property
     def comments(self) -> tuple[Comment, ...]:
@@ -151,7 +158,10 @@ class Source:
     @cached_property
     def _root(self) -> SgNode:
         assert self.language is not None
-        return parse(self.text, self.language)
+        text, root = self.text, parse(self.text, self.language)
+        while self.language == "rust" and (unwrapped := rust.unwrap_macros(root, text)) != text:
+            text, root = unwrapped, parse(unwrapped, self.language)
+        return root
 
 
 def span_at(spans: list[Span], offset: int) -> Span | None:

@@ -12,6 +12,7 @@ from owed.gate.results import CodeSnippet, NotChecked, PatternMatch, Result, Ste
 
 if TYPE_CHECKING:
     from owed.gate.ban_search import Search
+    from owed.gate.bans import Ban
 
 _LAYER = "structural"
 _TITLE_LENGTH = 50
@@ -29,11 +30,10 @@ def check(job: Job) -> Iterable[Finding]:
     distinct = dict.fromkeys(bullet for _, own in bullets for bullet in own)
     if not distinct:
         return
-    from owed.gate.ban_search import search
     from owed.gate.bans import Ban, Unreadable, read_bans
 
     read = {bullet: read_bans(bullet.text, negated=bullet.under_must_not) for bullet in distinct}
-    searches = search(job.tree, {ban for bans in read.values() for ban in bans if isinstance(ban, Ban)})
+    searches = _search(job, {ban for bans in read.values() for ban in bans if isinstance(ban, Ban)})
     for contract, own in bullets:
         short_titles = Counter(_title(bullet.text) for bullet in own)
         for bullet in own:
@@ -49,6 +49,14 @@ def check(job: Job) -> Iterable[Finding]:
                 yield Finding(contract, NotChecked(_LAYER, f'"{bullet.text}": {note}'))
 
 
+def _search(job: Job, bans: "set[Ban]") -> "dict[Ban, Search]":
+    if not bans:
+        return {}
+    from owed.gate.ban_search import search
+
+    return search(job.tree, bans)
+
+
 def _bullets(contract: Contract) -> list[_Bullet]:
     bullets: dict[str, bool] = {}
     for holder in contract.lineage:
@@ -58,7 +66,8 @@ def _bullets(contract: Contract) -> list[_Bullet]:
             elif constraint.category == "general" and "`" in constraint.text:
                 bullets.setdefault(constraint.text, False)
         for boundary in holder.boundaries:
-            if boundary.category in ("deny", "general"):
+            is_sentence = " " in boundary.text or not boundary.text.isascii()
+            if boundary.category in ("deny", "general") and is_sentence:
                 bullets.setdefault(boundary.text, False)
     return [_Bullet(*bullet) for bullet in bullets.items()]
 

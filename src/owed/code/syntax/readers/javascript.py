@@ -58,6 +58,12 @@ def _expression(node: SgNode) -> Iterable[Named]:
         yield Named((), "function", scope_only=True)
 
 
+def _members(node: SgNode) -> Iterable[Named]:
+    """Those of an enum that are given no value."""
+    for name in node.field_children("name"):
+        yield Named((name.text(),), "other", variable=True)
+
+
 READERS: Readers = {
     **each("function_declaration generator_function_declaration method_definition", by_name("function")),
     **each("variable_declarator pair field_definition", _binding),
@@ -71,6 +77,7 @@ TYPED_READERS: Readers = {
     **each("abstract_class_declaration interface_declaration enum_declaration", by_name("type")),
     **each("property_signature enum_assignment", by_name("other", variable=True)),
     "type_alias_declaration": by_name("type", body="value"),
+    "enum_body": _members,
     "internal_module": by_name("other"),
     "public_field_definition": _binding,
 }

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _TEST_ATTRIBUTE = re.compile(r"#!?\[(?:(?:\w+::)*(?:test|rstest)[(\]]|cfg\((?:test\)|all\(test,))")
+_PASS_THROUGH = re.compile(r"(?:\w+::)*(?:cfg_(?!if\b)\w+|pin_project)!\s*\{")
 
 
 class Import(Struct, frozen=True):
@@ -50,6 +51,16 @@ def item_macros(root: SgNode) -> list[SgNode]:
         for call in root.find_all(kind="macro_invocation")
         if all(node.kind() not in ("block", "const_item", "static_item") for node in call.ancestors())
     ]
+
+
+def unwrap_macros(root: SgNode, text: str) -> str:
+    """The text with blanks for the calls of macros that pass their items through. Offsets stay."""
+    for call in item_macros(root):
+        span = span_of(call)
+        if (opening := _PASS_THROUGH.match(text, span.start)) and text[span.end - 1] == "}":
+            blanks = " " * len(opening[0])
+            text = f"{text[: span.start]}{blanks}{text[opening.end() : span.end - 1]} {text[span.end :]}"
+    return text
 
 
 def exports(root: SgNode) -> Iterator[Import]:
