@@ -108,3 +108,19 @@ def test_a_test_of_any_name_gets_a_scenario_that_selects_it(names, language):
     assert sorted(scenario.selector.filter for scenario in contract.scenarios) == sorted(selectors)
     assert all(Matcher([draft.writable(name)]).covering([name]) for name in names)
     assert lint(contract).diagnostics == ()
+
+
+def test_a_draft_lists_and_runs_the_tests_as_its_parent_says(project):
+    project.write("checks/sums.py", "def test_adds(): assert 1 + 1 == 2")
+    command = "python -m pytest -o python_files=sums.py"
+    project.write("specs/project.spec.md", f"spec: project\nrunner: pytest\ntest_command: {command}\n---\n")
+    assert "1 scenario" in project.owed("init", "--from-tests").stdout
+    assert project.lifecycle().code == 0
+
+
+def test_a_test_file_that_does_not_load_is_not_silently_missing_from_a_draft(project):
+    project.write("test_sums.py", TESTS)
+    project.write("test_broken.py", "import absent_module")
+    run = project.owed("init", "--from-tests")
+    assert run.code == 1 and "absent_module" in run.stderr
+    assert not (project.root / "specs").exists()

@@ -140,7 +140,7 @@ def from_tests(
 
 def writable(selector: str) -> str:
     """The selector with `*` for whatever a contract's line would read as something else."""
-    return re.sub(r"(?:[\x00-\x1f\x7f-\x9f\u2028\u2029]|<!--|-->)+|^[\s`\"']+|[\s`]+$", "*", selector)
+    return re.sub(r"(?:[\x00-\x1f\x7f-\x9f\u2028\u2029]|<!--|-->)+|^[\s`\"']+|\s+$", "*", selector)
 
 
 def _grouped(selectors: Iterable[str]) -> dict[str, list[str]]:

@@ -43,7 +43,7 @@ def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted
     inherited = _existing(parent) if parent else None
     settings = load_contract(inherited).settings if inherited else Settings()
     tree = Tree(code)
-    listed = registry.list_tests(tree, settings.runner)
+    listed = registry.list_tests(tree, settings.runner, settings.test_command, settings.test_report)
     runners = {runner for runner, _ in listed}
     runner = runners.pop() if len(runners) == 1 else None
     if not listed:
