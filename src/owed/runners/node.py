@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 from owed.runners.javascript import inquiry
 from owed.runners.javascript.launch import Launch, Request, Tool, from_command, from_script, installed
@@ -19,7 +20,16 @@ def _launch(request: Request) -> Launch:
     start = from_command(request.command) if request.command else _default(request)
     preload = json.dumps(str(request.probes / "node.cjs"), ensure_ascii=False)
     env = {**start.env, "OWED_PROBE": str(request.probes)}
-    return Launch([*start.argv, *map(str, request.files)], env, f"--require {preload}")
+    return Launch(
+        [*start.argv, *(_argument(file, request.folder) for file in request.files)],
+        env,
+        f"--require {preload}",
+    )
+
+
+def _argument(file: Path, folder: Path) -> str:
+    # From version 21 Node reads these as globs, so the folders above the project are kept out.
+    return f"./{file.relative_to(folder)}"
 
 
 def _default(request: Request) -> Launch:

@@ -41,8 +41,9 @@ def attempt(
 ) -> Attempt:
     """Run what is selected in some files of one package, but for the `settled` tests."""
     root = batch.tree.root
-    probes = Path(tempfile.mkdtemp(dir=batch.scratch)).resolve()
-    shutil.copytree(Path(__file__).with_name("probes"), probes, dirs_exist_ok=True)
+    # The runners load what is in a `node_modules` as it is, without the project's transforms.
+    probes = Path(tempfile.mkdtemp(dir=batch.scratch)).resolve() / "node_modules" / "owed"
+    shutil.copytree(Path(__file__).with_name("probes"), probes)
     names = {str(path): name for name in selections for path in (root / name, (root / name).resolve())}
     files = {
         path: {

@@ -20,7 +20,7 @@ def record(root: Path, source: Source, event: Event) -> Record:
     output = _COLOUR.sub("", event.error).strip("\n")
     lines = [line.rstrip() for line in output.replace(f"{root}/", "").splitlines() if line.strip()]
     message = [line for line in lines if not _FRAME.match(line)]
-    line = _line_in(source.path, lines) or event.line or _line_of_title(source, event)
+    line = _line_in(source.path, lines) or _line_of_title(source, event)
     shown = message[:_EXCERPT_LINES]
     if len(message) > _EXCERPT_LINES:
         shown.append(f"[{len(message) - _EXCERPT_LINES} more lines]")
@@ -44,7 +44,9 @@ def record(root: Path, source: Source, event: Event) -> Record:
 
 def _headline(message: list[str]) -> str:
     lines = [line.strip() for line in message]
-    first = next((line for line in lines[:12] if re.match(r"\w*Error\b", line)), lines[0] if lines else "")
+    first = next(
+        (line for line in lines[:12] if re.match(r"\w*Error\b[^:]*: *\S", line)), lines[0] if lines else ""
+    )
     # These headlines name the matcher and leave the values to the lines below.
     if first.endswith(":") or "expect(" in first:
         values = [line for line in lines if _COMPARED.match(line)][:2] or lines[lines.index(first) + 1 :][:1]

@@ -47,7 +47,7 @@ def run(tool: Tool, batch: Batch) -> Answers:
 def list_tests(tool: Tool, batch: Batch) -> Sequence[str]:
     inquiry = _Inquiry(tool, batch, [], searching=False)
     inquiry.ask(_sources(tool, batch))
-    if not inquiry.known and inquiry.troubles:
+    if inquiry.troubles:
         trouble = inquiry.troubles[0][1]
         raise OwedError("cannot-list-tests", f"cannot list the tests in {trouble.name}: {trouble.reason}")
     return sorted(inquiry.known)
@@ -89,10 +89,14 @@ class _Inquiry:
     def records(self) -> dict[Query, list[Record]]:
         found = dict(self._records)
         for source, trouble in self.troubles:
-            for query in self._selections[source.path].queries:
-                hinted = source.computes_titles or parts(query.filter)[-1] in source.text
-                if hinted and query not in self._records:
-                    found.setdefault(query, []).append(trouble)
+            unanswered = [q for q in self._selections[source.path].queries if q not in self._records]
+            hidden = source.seems_to_define(unanswered)
+            if trouble.outcome != "skipped":
+                hidden.update(
+                    q for q in unanswered if source.computes_titles or parts(q.filter)[-1] in source.text
+                )
+            for query in hidden:
+                found.setdefault(query, []).append(trouble)
         return found
 
     def _weigh(self, group: list[Source], tried: Attempt) -> list[list[Source]]:
@@ -107,14 +111,12 @@ class _Inquiry:
         elif stuck:
             return self._recover(group, logs, tried, trust_others=ended and not stray)
         elif not ended or stray or (finished.status and not any(map(_explains_failure, logs.values()))):
-            if stray and len(logs) > 1:
-                return [[source] for source in logs]
+            if stray and 0 < len(logs) < len(group):
+                # The error may belong to a file whose worker never started.
+                return [list(logs), [source for source in group if source not in logs]]
             self._give_up(group, f"{self._tool.framework} {_ending(tried)}", stray or finished.text)
-        elif not logs and not self._tool.reports_end:
-            self._give_up(group, "the command ran no test file: it must start `node --test`", finished.text)
         else:
-            for source, log in logs.items():
-                self._accept(source, log)
+            self._accept_all(group, logs, tried)
         return []
 
     def _recover(
@@ -129,9 +131,7 @@ class _Inquiry:
             return []
         others = [source for source in group if source not in suspects]
         if trust_others:
-            for source in others:
-                if source in logs:
-                    self._accept(source, logs[source])
+            self._accept_all(others, logs, tried)
             others = []
         elif len(suspects) > 1 and not finished.timed_out:
             # One worker's death takes the innocent with it.
@@ -166,6 +166,14 @@ class _Inquiry:
                 settled.add(result.titles)
         return bool(culprits)
 
+    def _accept_all(self, group: list[Source], logs: dict[Source, FileLog], tried: Attempt) -> None:
+        for source in group:
+            if source in logs:
+                self._accept(source, logs[source])
+            elif not self._tool.reports_end:
+                # The other runners say so when they end, and may leave out a file by their settings.
+                self._give_up([source], f"`node --test` did not start {source.path}", tried.finished.text)
+
     def _accept(self, source: Source, log: FileLog) -> None:
         self.known.update(full_name(source.path, test.titles) for test in (*log.seen, *log.results))
         if log.error:
@@ -177,7 +185,7 @@ class _Inquiry:
             suite = next((overruling[titles] for titles in above if titles in overruling), None)
             if suite and result.outcome != "failed" and (suite.titles != result.titles or not result.error):
                 result = replace(result, outcome=suite.outcome, reason=suite.reason, error=suite.error)
-            self._enter(source, result, opaque=result.outcome != "passed")
+            self._enter(source, result, opaque=result.opaque)
         for suite in log.suites:
             if not any(
                 test.titles[: len(suite.titles)] == suite.titles for test in (*log.seen, *log.results)

@@ -15,14 +15,15 @@ from owed.runners.protocol import Outcome
 class Event(Struct, frozen=True):
     """One line. A `suite` event overrules the passes below its titles; `idle` is a worker's end of a file."""
 
-    kind: Literal["load", "seen", "start", "result", "suite", "idle", "crash", "done", "end"]
+    kind: Literal["load", "seen", "start", "result", "retry", "suite", "idle", "crash", "done", "end"]
     file: str = ""
     titles: Titles = ()
     each: bool = False
     outcome: Outcome = "broken"
     reason: str = ""
     error: str = ""
-    line: int | None = None
+    opaque: bool = False
+    """The test may have ended before all its subtests had started."""
     seconds: float = 0.0
 
 
@@ -103,6 +104,8 @@ class Journal:
                         parent[0],
                         self._last_news + self._limit(name, parent[0]),
                     )
+            case "retry":
+                log.results = [result for result in log.results if result.titles != event.titles]
             case "suite":
                 log.suites.append(event)
             case _:

@@ -6,7 +6,7 @@ A guess only decides which files are loaded first. It never gives a pass.
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import msgspec
@@ -54,9 +54,8 @@ class Source:
         return Selection(self.path, self.text, (query for query in queries if self._admits(query)))
 
     def _admits(self, query: Query) -> bool:
-        first, *rest = parts(query.filter.removeprefix("./"))
-        names_a_file = rest and "*" not in first and _TEST_NAME.search(first) and " " not in first
-        if names_a_file and not f"/{self.path}".endswith(f"/{first}") and first not in self._titles:
+        file = _file_named_by(query.filter)
+        if file and not f"/{self.path}".endswith(f"/{file}") and file not in self._titles:
             return False
         return in_package(query, self.path, self._package_name)
 
@@ -81,6 +80,12 @@ class Source:
             if named or ("*" in last and Matcher(tails).covering(self._titles)):
                 found.add(query)
         return found
+
+
+@cache
+def _file_named_by(selector: str) -> str | None:
+    first = parts(selector.removeprefix("./"))[0]
+    return first if _TEST_NAME.search(first) and {"*", " "}.isdisjoint(first) else None
 
 
 def find_sources(tree: Tree, framework: Framework, *, assume: bool) -> list[Source]:

@@ -54,6 +54,7 @@ function listener(file) {
     }
     if (!wanted.has(test)) return;
     if (name === "test_start") write("start", place(test));
+    if (name === "test_retry") write("retry", place(test));
     if (name === "test_done") finish(test);
     if (name === "test_todo") result(test, "skipped", "marked todo");
     if (name === "test_skip") {

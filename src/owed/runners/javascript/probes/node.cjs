@@ -10,7 +10,7 @@ function watch({ explain, planFor, write }) {
   const file = require("path").resolve(process.argv[1]);
   const plan = planFor(file);
   const [patched, passedOver, reported] = [new WeakSet(), new WeakSet(), new WeakSet()];
-  const troubles = [];
+  const [troubles, ending] = [[], []];
   let [finished, failures, uncaught] = [false, 0, undefined];
 
   const isSuite = (test) => test.constructor.name === "Suite";
@@ -40,7 +40,7 @@ function watch({ explain, planFor, write }) {
     const wanted = isSubtest || plan.wants(titles(test)) || mayHoldWanted(test);
     if (wanted && !plan.isSettled(titles(test))) return write("start", place(test));
     passedOver.add(test);
-    test.fn = () => {};
+    Object.assign(test, { fn() {}, plan: null, expectedAssertions: null, expectFailure: false });
     test.skip();
     write("seen", place(test));
   }
@@ -69,8 +69,9 @@ function watch({ explain, planFor, write }) {
     const error = test.error ? explain(cause(test.error)) : "";
     if (!isSuite(test)) {
       const seconds = Number((test.endTime ?? 0n) - (test.startTime ?? test.endTime ?? 0n)) / 1e9;
-      const line = test.loc?.line;
-      if (!passedOver.has(test)) write("result", { ...place(test), outcome: verdict, reason, error, line, seconds });
+      const opaque = verdict !== "passed" && test.error?.failureType !== "subtestsFailed";
+      const result = { ...place(test), outcome: verdict, reason, error, opaque, seconds };
+      if (!passedOver.has(test)) write("result", result);
     } else if (test.skipped || (test.error && test.error.failureType !== "subtestsFailed")) {
       write("suite", { ...place(test), outcome: verdict, reason, error });
     }
@@ -83,12 +84,15 @@ function watch({ explain, planFor, write }) {
     if (!Object.hasOwn(prototype, "postRun") || !Object.hasOwn(prototype, "diagnostic")) return;
     const { run, postRun, diagnostic } = prototype;
     prototype.run = function (...rest) {
+      // A test's `postRun` starts the next test before it returns.
+      ending.forEach(end);
       begin(this);
       return run.apply(this, rest);
     };
     prototype.postRun = function (...rest) {
+      ending.push(this);
       const result = postRun.apply(this, rest);
-      end(this);
+      end(ending.pop());
       return result;
     };
     prototype.diagnostic = function (message) {

@@ -1,26 +1,27 @@
 // Puts the listener into each project's workers, and tells how each file, and the run, ended.
-import { writeFileSync } from "node:fs";
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 const { explain, write } = createRequire(import.meta.url)("./journal.cjs");
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 
-function runnerSource(own, version) {
-  const [major, minor] = version.split(".").map(Number);
-  const stock =
-    major * 100 + minor >= 401 ? '{ TestRunner as Base } from "vitest"' : '{ VitestTestRunner as Base } from "vitest/runners"';
-  return `import ${own ? `Base from ${JSON.stringify(own)}` : stock};
-    import { createRequire } from "node:module";
-    const listener = ${JSON.stringify(beside("vitest-runner.cjs"))};
-    export default createRequire(listener)(listener)(Base);`;
+// The path of the class that runs tests. Later versions export it from the index.
+function stockRunner(vitest) {
+  const dist = vitest.distPath ?? dirname(realpathSync(process.argv[1])) + "/dist";
+  return ["runners.js", "index.js"].map((name) => join(dist, name)).find(existsSync);
 }
+
+const runnerSource = (base) => `import * as base from ${JSON.stringify(pathToFileURL(base).href)};
+import listen from "./vitest-runner.cjs";
+export default listen(base.default ?? base.VitestTestRunner ?? base.TestRunner);`;
 
 export default class {
   onInit(vitest) {
     vitest.projects.forEach(({ config }, index) => {
       const runner = beside(`vitest-runner-${index}.mjs`);
-      writeFileSync(runner, runnerSource(config.runner, vitest.version ?? "0.0"));
+      writeFileSync(runner, runnerSource(config.runner ?? stockRunner(vitest)));
       config.runner = runner;
     });
   }
