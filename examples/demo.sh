@@ -16,7 +16,9 @@ echo 'The agent says "done". Its draft forgets earlier refunds, and it skipped a
 sed 's/<= self.remaining/<= self.paid/' "$examples/refunds/shop/payment.py" >shop/payment.py
 awk 'NR == 1 { print "import pytest" } /^def test_negative/ { print "@pytest.mark.skip(reason=\"later\")" } { print }' \
     "$examples/refunds/tests/test_payment.py" >tests/test_payment.py
-if gate; then exit 1; fi
+status=0
+gate || status=$?
+[ "$status" = 1 ]
 
 printf '\nThe agent reads the evidence, fixes the code and puts the test back.\n'
 cp -R "$examples/refunds/." .

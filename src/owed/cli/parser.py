@@ -27,7 +27,7 @@ def parse(words: Sequence[str]) -> Namespace:
     overview = _overview_parser()
     overview.parse_args(words)
     overview.print_help()
-    overview.exit(UsageError.exit_code)
+    raise SystemExit(UsageError.exit_code)
 
 
 def asks_for_json(words: Sequence[str]) -> bool:

@@ -37,7 +37,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
     @property
     def blocked(self) -> bool:
-        """Whether something stands against a pass. A parent contract, with no scenario, need only avoid this."""
+        """Whether something stands against a pass. A parent, with no scenario, need only avoid this."""
         return bool(self.refusal or self.missing_for_risk or any_blocks(self.results, self.options))
 
     @property

@@ -11,7 +11,7 @@ from owed.code.tree import Tree
 from owed.contract.lint import lint
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate import prerequisites
+from owed.gate import empty_rules, prerequisites
 from owed.gate.judgement import Judgement, Run
 from owed.gate.layers import boundaries, complexity, structural, symbols, tests
 from owed.gate.layers.protocol import Finding, Job, Layer
@@ -67,7 +67,7 @@ def _lint(contract: Contract, options: Options) -> Judgement:
         refusal = f"lint found {errors} error{'s' * (errors != 1)}, so nothing was run"
     # The score measures scenarios, and a parent needs none.
     elif contract.scenarios and score < options.min_score:
-        refusal = f"the lint score is {int(score * 100)}%, under --min-score {options.min_score:g}, so nothing was run"
+        refusal = f"the lint score, {score:.3g}, is under the minimum of {options.min_score:g}"
     return Judgement(contract=contract, options=options, lint=report, refusal=refusal)
 
 
@@ -94,7 +94,7 @@ def _conclude(judgement: Judgement, findings: Sequence[Finding]) -> Judgement:
     results = prerequisites.apply(contract, results)
     return replace(
         judgement,
-        checks=_checks(findings),
+        checks=(*_checks(findings), *empty_rules.unproven(contract)),
         scenarios=tuple(
             _located(results[scenario.name], contract, scenario) for scenario in contract.scenarios
         ),
