@@ -66,7 +66,7 @@ def _lint(contract: Contract, options: Options) -> Judgement:
     if errors := len(report.errors):
         refusal = f"lint found {errors} error{'s' * (errors != 1)}, so nothing was run"
     # The score measures scenarios, and a parent needs none.
-    elif contract.scenarios and score < options.min_score:
+    elif contract.scenarios and not report.quality_score.reaches(options.min_score):
         refusal = f"the lint score, {score:.3g}, is under the minimum of {options.min_score:g}"
     return Judgement(contract=contract, options=options, lint=report, refusal=refusal)
 

@@ -53,7 +53,7 @@ def _outcome(judgement: Judgement) -> str:
 
 def _details(judgement: Judgement, style: Style) -> Iterator[str]:
     if judgement.refusal and judgement.lint:
-        yield lint_text.render(judgement.contract.path, judgement.lint, style).rstrip()
+        yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
     yield from _problems(judgement.results, style)
 
 

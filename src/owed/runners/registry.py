@@ -42,14 +42,17 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
     return answers
 
 
-def list_tests(tree: Tree, runner: RunnerName | None) -> list[tuple[RunnerName, str]]:
+def list_tests(
+    tree: Tree, runner: RunnerName | None, command: str | None = None, report: str | None = None
+) -> list[tuple[RunnerName, str]]:
     names = [runner] if runner else _detected(tree)
     if not names:
         raise OwedError("no-runner", f"{tree.root}: {NO_RUNNER}; write a test first, or check `--code`")
     found: list[tuple[RunnerName, str]] = []
     for name in names:
         with scratch_folder() as scratch:
-            tests = _load(name).list_tests(Batch(tree=tree, timeouts={}, scratch=scratch))
+            batch = Batch(tree=tree, timeouts={}, scratch=scratch, command=command, report=report)
+            tests = _load(name).list_tests(batch)
         found.extend((name, test) for test in tests)
     return found
 
