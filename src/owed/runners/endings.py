@@ -1,8 +1,11 @@
 """Words for a test command that ended badly."""
 
+import re
+
 from owed.process import Finished
 
 _TAIL_LINES = 8
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def ending(finished: Finished) -> str:
@@ -11,4 +14,7 @@ def ending(finished: Finished) -> str:
 
 def tail(output: str) -> str:
     """The last lines, where a command usually says what went wrong."""
-    return "\n".join([line for line in output.splitlines() if line.strip()][-_TAIL_LINES:])
+    lines = [line for line in _COLOUR.sub("", output).splitlines() if line.strip()]
+    # Maven gives the cause first, and ends with advice on how to use Maven.
+    marked = [line for line in lines if line.startswith("[ERROR] ") and line != "[ERROR] "]
+    return "\n".join(marked[:_TAIL_LINES] or lines[-_TAIL_LINES:])

@@ -42,7 +42,7 @@ def run(batch: Batch) -> Answers:
     asked: dict[str, list[Query]] = {}
     records: dict[Query, list[Record]] = {}
     for query in batch.timeouts:
-        if takes_selectors(batch) and query.filter.startswith("-"):
+        if takes_selectors(batch) and query.filter.startswith(("-", "@")):
             records[query] = [_broken(f"`{query.filter}` would be read as an option: name its suite too")]
         else:
             records[query] = []
@@ -56,7 +56,7 @@ def run(batch: Batch) -> Answers:
             if _is_in_package(query.package, report, case):
                 records[query].append(_record(batch.tree, case, batch.timeouts[query]))
     hiding = [_record(batch.tree, case, 0) for _, case in done.cases if case.hides_tests]
-    for found in records.values():
+    for found in (records[query] for queries in asked.values() for query in queries):
         if done.trouble:
             found[:] = [*(record for record in found if record.outcome != "passed"), done.trouble]
         elif hiding and not found:

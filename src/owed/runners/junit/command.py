@@ -55,7 +55,7 @@ def _script(command: str) -> str:
         if _PLACEHOLDER in token[0]:
             raise OwedError(
                 "junit-settings",
-                f"`test_command` has {_PLACEHOLDER} inside quotes: remove them, each selector is quoted for you",
+                f"`test_command` has {_PLACEHOLDER} inside quotes: remove them, as each comes quoted",
             )
         return token[0]
 

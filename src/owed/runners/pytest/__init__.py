@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from owed.code.tree import Tree
 from owed.errors import OwedError
-from owed.runners.protocol import START_UP_SECONDS, Answers, Batch, Query, Record
+from owed.runners.protocol import Answers, Batch, Query, Record
 from owed.runners.pytest.naming import is_within
 from owed.runners.pytest.session import Session, Wanted
 from owed.runners.pytest.sources import is_test_file, seem_defined
@@ -51,7 +51,7 @@ def list_tests(batch: Batch) -> Sequence[str]:
     session = Session(batch, batch.tree.root, [], [""])
     session.run()
     faults = [record for record in session.unloaded.values() if record.outcome == "broken"]
-    if fault := session.trouble or (faults[0] if faults and not session.known else None):
+    if fault := session.trouble or (faults[0] if faults else None):
         raise OwedError("cannot-list-tests", f"cannot list the tests: {fault.reason}")
     return sorted({re.sub(r"(::[^\[]*)\[.*", r"\1", name, flags=re.DOTALL) for name in session.known})
 
@@ -98,8 +98,9 @@ def _home(batch: Batch, place: str) -> Path:
 def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
     found: list[list[Record]] = [[] for _ in asked]
     for name, positions in session.covered.items():
+        longest = max(asked[at].seconds for at in positions)
         for at in positions:
-            found[at] += (_in_time(record, asked[at].seconds) for record in session.tests.get(name, ()))
+            found[at] += (_in_time(each, asked[at].seconds, longest) for each in session.tests.get(name, ()))
     for name, record in session.unloaded.items():
         for at in _hidden_by(tree, name, asked):
             found[at].append(record)
@@ -108,9 +109,9 @@ def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list
     return found
 
 
-def _in_time(record: Record, limit: float) -> Record:
+def _in_time(record: Record, limit: float, longest: float) -> Record:
     """A test that two scenarios share runs to the longer limit, and may miss the shorter."""
-    if record.outcome != "passed" or record.seconds <= limit + START_UP_SECONDS:
+    if record.outcome != "passed" or limit == longest or record.seconds <= limit:
         return record
     return replace(record, outcome="broken", reason=f"the test took more than its `timeout` of {limit:g}s")
 

@@ -6,12 +6,12 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import glob
 import inspect
 import json
 import os
 import sys
 from collections.abc import Generator
-from fnmatch import fnmatch
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any
@@ -58,16 +58,19 @@ def _path_of(node: Any) -> str:
 
 
 def _is_unwanted(path: str) -> bool:
-    places = _PLAN["places"]
-    return any(is_within(path, place) for place in _unloadable) or not any(
-        is_within(path, place) or is_within(place, path) for place in places
-    )
+    if any(is_within(path, place) for place in _unloadable):
+        return True
+    return not any(is_within(path, place) or is_within(place, path) for place in _PLAN["places"])
 
 
 def _ignores(path: object) -> bool | None:
     # pytest 7 reaches a package's modules through its __init__.py.
     file = Path(str(path))
-    return _is_unwanted(_relative(str(file.parent if file.name == "__init__.py" else file))) or None
+    relative = _relative(str(file.parent if file.name == "__init__.py" else file))
+    if _is_unwanted(relative):
+        return True
+    # As on pytest's command line, a path that is named overrules `--ignore`.
+    return False if any(is_within(place, relative) for place in _PLAN["named"]) else None
 
 
 if int(pytest.__version__.partition(".")[0]) >= 7:
@@ -151,7 +154,9 @@ class _Witness:
         self._asked: dict[str, list[tuple[int, str]]] = {}
         for index, (selector, place) in enumerate(_PLAN["queries"]):
             self._asked.setdefault(selector, []).append((index, place))
-        self._names: dict[Any, str] = {}
+        # By identity: an item's hash follows its id, which plugins rewrite. The list keeps identities apart.
+        self._names: dict[int, str] = {}
+        self._items: list[Any] = []
         self._covered: dict[str, list[int]] = {}
         self._reports: list[dict[str, object]] = []
         self._doubt = ""
@@ -169,9 +174,12 @@ class _Witness:
             config.args[:] = [word for path, word in starts.items() if not _is_unwanted(path)]
         for place in _PLAN["named"]:
             path = Path(_PLAN["root"], place)
-            usual = path.is_dir() or any(fnmatch(path.name, glob) for glob in config.getini("python_files"))
+            if path.is_file():
+                config.addinivalue_line("python_files", glob.escape(str(path)))
+            # Overlapping arguments mean different things to different versions of pytest.
             reached = any(is_within(place, start) or is_within(start, place) for start in starts)
-            if not (reached and (usual or place in starts)) and not _is_unwanted(place):
+            if path.exists() and not reached and not _is_unwanted(place):
+                starts[place] = str(path)
                 config.args.append(str(path))
         yield
 
@@ -189,7 +197,8 @@ class _Witness:
 
     def pytest_itemcollected(self, item: Any) -> None:
         inside = item.nodeid.partition("::")[2] or item.name
-        name = self._names[item] = f"{_path_of(item)}::{inside}"
+        name = self._names[id(item)] = f"{_path_of(item)}::{inside}"
+        self._items.append(item)
         selectors = self._matcher.covering(spelled(name))
         asked = [index for each in selectors for index, place in self._asked[each] if is_within(name, place)]
         if asked:
@@ -199,11 +208,11 @@ class _Witness:
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         yield
         for item in items:
-            if item not in self._names:
+            if id(item) not in self._names:
                 self.pytest_itemcollected(item)
-        kept = {self._names[item] for item in items}
+        kept = {self._names[id(item)] for item in items}
         wanted = self._covered.keys() - set(_PLAN["settled"])
-        items[:] = [item for item in items if self._names[item] in wanted]
+        items[:] = [item for item in items if self._names[id(item)] in wanted]
         known = sorted(set(self._names.values()))
         _emit("collected", covered=self._covered, dropped=sorted(wanted - kept), known=known)
         # A test that starts pytest itself must not start us.
@@ -215,7 +224,7 @@ class _Witness:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._reports, self._doubt = [], "unawaited" if _is_never_awaited(item) else ""
-        name = self._names.get(item, item.nodeid)
+        name = self._names.get(id(item), item.nodeid)
         _emit("started", worker=self._worker, name=name)
         outcome = yield
         if not outcome.excinfo:

@@ -17,7 +17,7 @@ from owed import process
 from owed.runners import python_project
 from owed.runners.endings import ending, tail
 from owed.runners.protocol import START_UP_SECONDS, Batch, Record
-from owed.runners.pytest.events import Event, last_error, load_record, finished_record
+from owed.runners.pytest.events import Event, finished_record, last_error, load_record
 
 _PACKAGE = "_owed_gate"
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -84,7 +84,8 @@ class Session:
         for busy in culprits:
             self._blame(busy, finished)
         progressed = len(self.tests) + len(self.unloaded) > before
-        if not culprits and (fault := self._fault(finished, argv)):
+        excused = culprits or (progressed and not self._collected)
+        if not excused and (fault := self._fault(finished, argv)):
             self.trouble = _broken("pytest", fault, finished.text)
         elif not self._collected or self.covered.keys() - self.tests.keys():
             if progressed and not self.trouble:
@@ -107,7 +108,7 @@ class Session:
             "places": self._places,
             "named": sorted({each.place for each in self._wanted} - {""}),
             "settled": list(self.tests),
-            "unloadable": [name.partition("::")[0] for name in self.unloaded],
+            "unloadable": [name for name in self.unloaded if "::" not in name],
         }
         (folder / "plan.json").write_text(json.dumps(plan))
         (folder / "log").write_bytes(b"")
@@ -149,7 +150,8 @@ class Session:
             case "begin" | "end":
                 self._open_sessions += 1 if event.event == "begin" else -1
             case "loading":
-                self._busy[event.worker] = _Busy(event.name, False, time.monotonic() + self._patience)
+                file = event.name.partition("::")[0]
+                self._busy[event.worker] = _Busy(file, False, time.monotonic() + self._patience)
             case "loaded":
                 self._busy.pop(event.worker, None)
             case "unloaded":
@@ -206,7 +208,7 @@ class Session:
         if re.search(r"No module named '?pytest\b", finished.text) and not self._collected:
             where = self._batch.command or argv[0]
             return f"pytest is not installed for `{where}`: install it there, or set `test_command`"
-        if not self._collected and not self._fresh:
+        if not self._collected:
             if finished.ok or f"No module named '{_PACKAGE}'" in finished.text:
                 return "no test results came: the command must run pytest with PYTHONPATH and PYTEST_ADDOPTS"
             return f"pytest did not get to the tests ({how}): {last_error(finished.text)}"
