@@ -63,8 +63,9 @@ def assemble(lines: list[str], path: Path) -> Contract:
 def _texts(part: Part, unread: list[Unread]) -> tuple[str, ...]:
     if part.kind == "out_of_scope":
         return tuple(item.text for item in lists.plain_items(part.lines, unread))
-    if part.kind == "intent" and (text := "\n".join(map(_as_written, part.lines)).strip()):
-        return (text,)
+    if part.kind == "intent":
+        text = "\n".join(map(_as_written, part.lines)).strip().removesuffix("\n---").strip()
+        return (text,) if text else ()
     return ()
 
 

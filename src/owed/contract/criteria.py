@@ -165,6 +165,8 @@ class CriteriaReader:
             _refuse_label(found[0], found[1], line, below, starts_scenario)
         words = keywords.tidy(keywords.undecorated(line.text)).replace("*", "").lower().split()
         first = words[0] if words else ""
+        if starts_scenario and first != "scenarios" and near_miss(first, ("scenario",)):
+            first = "scenario"
         key = keywords.KEYWORDS.get(first)
         is_heading = line.text.startswith("#")
         if (
@@ -200,7 +202,7 @@ def _refuse_label(label: str, value: str, line: Line, below: Line | None, starts
     ):
         return
     numbered = re.match(r"(scenario|example|rule|test|场景|示例|规则) ?[#\d一二三四五六七八九十]", label)
-    renamed = re.match(r"scenario\b|场景", label) if starts_scenario else None
+    renamed = re.search(r"\bscenario\b|场景", label) if starts_scenario else None
     meant = numbered[1] if numbered else renamed[0] if renamed else _MEANT.get(label)
     if meant := meant or near_miss(label, keywords.KEYWORDS):
         raise LineError(line.number, f"`{label.title()}:` is not a keyword. Did you mean `{meant.title()}:`?")

@@ -63,7 +63,7 @@ def read_front_matter(lines: list[str], path: Path, unread: list[Unread]) -> tup
 def _entries(lines: list[str]) -> tuple[list[Entry], int]:
     """Each key's line, with the lines that are nested below it."""
     entries: list[Entry] = []
-    margin, in_comment = 0, False
+    margin, in_comment, in_fence = 0, False, False
     for number, raw in enumerate(lines, 1):
         refuse_conflict(raw, number)
         text = raw.strip().lstrip("\ufeff\u200b")
@@ -74,7 +74,9 @@ def _entries(lines: list[str]) -> tuple[list[Entry], int]:
             entries[-1][2].append((number, raw))
         elif _DASHES.fullmatch(text) or text.startswith("```"):
             if any(_ENTRY.match(entry[1]) for entry in entries):
-                return entries, number
+                closes_fence = in_fence and [line.strip() for line in lines[number : number + 1]] == ["```"]
+                return entries, number + closes_fence
+            in_fence = in_fence or text.startswith("```")
         elif _begins_body(text):
             cause = "no line of `---` ends the front matter" if entries else "there is no front matter"
             raise LineError(number, f"{cause} above this line. {_START}")

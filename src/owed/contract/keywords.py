@@ -117,7 +117,10 @@ SECTIONS: dict[str, SectionKind] = {
 
 _SPACES = str.maketrans("\t\u00a0\u2007\u202f", "    ", "\u200b\u2060\ufeff")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)])(?:\s+|$)|[•–]\s*|\d{1,4}、\s*|-(?!-)")
-_DECORATION = re.compile(r"(?:>\s*)?(?:#+\s*)?(?:(?:[-+•]|\*(?=\s)|\d{1,4}[.)、])\s*(?:\[[ xX]\]\s*)?)?")
+_DECORATION = re.compile(
+    r"(?:>\s*)?(?:#+\s*)?(?:(?:[-+•]|\*(?=\s)|\d{1,4}[.)、])\s*(?:\[[ xX]\]\s*)?)?"
+    r"(?:[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+\s*)?"
+)
 _LABEL = re.compile(r"([*_`]{0,3})([^\W_][^:：*`]{0,30}?)([*_`]{0,3})\s?[:：]")
 _STEP = re.compile(
     r"([*_]{0,3})(?:(given|when|then|and|but)(?=[\s:：,*]|_+\s)|(假设|当|那么|并且|但是))[:：,]?([*_]{0,3})[:：]?",
@@ -136,7 +139,7 @@ def bullet(text: str) -> str | None:
 
 
 def undecorated(text: str) -> str:
-    """A line without its quote mark, heading marks, bullet and check box."""
+    """A line without its quote mark, heading marks, bullet, check box and emoji."""
     found = _DECORATION.match(text)
     return text[found.end() :] if found else text
 

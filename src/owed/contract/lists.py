@@ -43,7 +43,7 @@ def read_items(lines: list[Line], *, labels: bool = False) -> list[Item]:
     after_blank = False
     for line in lines:
         text = keywords.tidy(line.text)
-        if line.block is None and not text.strip("-=*_ #"):
+        if line.block is None and not text.strip("-=*_ #") and text.split() not in (["-", "*"], ["-", "**"]):
             after_blank = True
             continue
         found = list(_items_on(line, text, labels))
@@ -71,7 +71,7 @@ def _items_on(line: Line, text: str, labels: bool) -> Iterator[Item]:
     if (
         labels
         and _PLAIN_LABEL.fullmatch(keywords.title(body))
-        and (is_label or not line.indent and bulleted is None)
+        and (is_label or (not line.indent and bulleted is None))
     ):
         yield Item("label", body, line.number)
     elif bulleted is not None:

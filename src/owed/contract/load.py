@@ -84,9 +84,10 @@ def _parent_path(name: str, chain: list[Contract]) -> Path:
     files = [folder / file for folder in folders for file in names if os.path.isfile(folder / file)]  # noqa: PTH113
     if not files:
         known = {stem(file) for folder in folders for end in SUFFIXES for file in folder.glob(f"*{end}")}
+        advice = did_you_mean(name, known - {stem(heir.path)})
         raise OwedError(
             "parent-not-found",
-            f"{where}: the parent {quote(name)} does not exist.{did_you_mean(name, known - {stem(heir.path)})} "
+            f"{where}: the parent {quote(name)} does not exist.{advice} "
             f"Create {quote(names[0])} beside this contract or in a folder above it, or remove `inherits:`.",
         )
     # A nested `project` may inherit the `project` further up.

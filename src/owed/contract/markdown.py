@@ -13,6 +13,7 @@ _FENCE = re.compile(r'(`{3,}+)([^`]*)$|(~{3,}+)([^~]*)$|(""")(\w*)$')
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)")
 # What is quoted is skipped, so that a contract can speak about comments.
 _COMMENT_START = re.compile(r'`[^`]*`|"[^"]*"|“[^“”]*”|(<!--)')
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _INVISIBLE = "\u200b\u2060\ufeff"
 
 
@@ -48,6 +49,8 @@ class Scanner:
         rest = enumerate(raw_lines, first)
         for number, raw in rest:
             refuse_conflict(raw, number)
+            if "\x1b" in raw and keywords.keyword(raw.strip()) not in keywords.VERBATIM:
+                raw = _COLOUR.sub("", raw)
             text = raw.strip()
             if not text.isascii():
                 text = re.sub(rf"^[\s{_INVISIBLE}]+", "", text)

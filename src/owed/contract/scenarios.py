@@ -136,20 +136,20 @@ class ScenarioDraft:
 
 
 def _prerequisites(value: Value, names: Collection[str]) -> tuple[str, ...]:
-    """A comma may part two names or stand in one, so the longest run that is a name wins."""
+    """A comma may part two names or stand in one, so the longest run that is a name wins.
+
+    A name that is no scenario's stays: lint points it out, and the scenario is skipped.
+    """
     text = tidy(value.raw)
-    found, unknown = _split_names(text, names)
-    if unknown and text.startswith("[") and text.endswith("]"):
-        found, unknown = _split_names(text[1:-1], names)
-    if unknown:
-        advice = did_you_mean(unknown, names) or " Write the whole name of a scenario in this file."
-        raise LineError(value.line, f"`{value.label}:` names {quote(unknown)}, which is no scenario.{advice}")
+    if text in names:
+        return (text,)
+    found = _split_names(text, names)
+    if text.startswith("[") and text.endswith("]") and not all(name in names for name in found):
+        found = _split_names(text[1:-1], names)
     return tuple(dict.fromkeys(found))
 
 
-def _split_names(text: str, names: Collection[str]) -> tuple[list[str], str | None]:
-    if text in names:
-        return [text], None
+def _split_names(text: str, names: Collection[str]) -> list[str]:
     pieces = re.split("([,，、])", text)
     found, start = [], 0
     while start < len(pieces):
@@ -157,13 +157,11 @@ def _split_names(text: str, names: Collection[str]) -> tuple[list[str], str | No
             written = "".join(pieces[start:end]).strip()
             name = written if written in names else unquoted(written)
             if name in names:
-                found.append(name)
                 break
-        else:
-            if name:
-                return found, name
+        if name:
+            found.append(name)
         start = end + 1
-    return found, None
+    return found
 
 
 class RuleDraft:

@@ -17,6 +17,9 @@ _NAMES = (
     "Questions",
 )
 
+# Mistyped, even as a title or a sub-heading, these would leave their items without effect.
+_BINDING_SECTIONS = ("constraints", "boundaries", "completion criteria", "acceptance criteria")
+
 
 class Part(Struct, frozen=True):
     kind: SectionKind
@@ -54,20 +57,24 @@ def _opened_by(line: Line, current: Part | None, *, after_blank: bool) -> Part |
     if kind := keywords.SECTIONS.get(title):
         return Part(kind, line.number, depth, [])
     is_title = depth == 1 and not current
+    if near_miss(title, _BINDING_SECTIONS):
+        raise _unknown_heading(line, title)
     is_subheading = depth > 2 and current is not None and depth > current.depth
-    if is_title or not title or keywords.keyword(line.text) in ("scenario", "rule"):
-        return None
-    if is_subheading:
+    if is_title or is_subheading or not title or keywords.keyword(line.text) in ("scenario", "rule"):
         return None
     for name, kind in keywords.SECTIONS.items():
         if title.startswith(name) and not (name.isascii() and title[len(name)].isalnum()):
             return Part(kind, line.number, depth, [])
     is_remark = depth == 1 and line.indent > 0
     below_section = current is not None and current.depth == 1 and depth == 2
-    if is_remark or below_section or (depth > 2 and not near_miss(title, keywords.SECTIONS)):
+    if is_remark or below_section or depth > 2:
         return None
+    raise _unknown_heading(line, title)
+
+
+def _unknown_heading(line: Line, title: str) -> LineError:
     advice = did_you_mean(title, _NAMES) or f" The sections are: {', '.join(_NAMES)}."
-    raise LineError(line.number, f"{quote(line.text)} is not a section.{advice} A sub-heading takes `###`.")
+    return LineError(line.number, f"{quote(line.text)} is not a section.{advice} A sub-heading takes `###`.")
 
 
 def _opened_without_marks(line: Line, current: Part | None, after_blank: bool) -> Part | None:
