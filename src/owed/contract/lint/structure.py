@@ -41,6 +41,8 @@ def presence(contract: Contract) -> Iterator[Diagnostic]:
 
 
 def grouping(contract: Contract) -> Iterator[Diagnostic]:
+    for bad in contract.malformed_rules:
+        yield at(bad.line, "warning", "bdd-rule-id", f'"{bad.raw}" has no legal id', "Write `my-id — Name`.")
     proven = {scenario.rule for scenario in contract.scenarios}
     for rule in contract.rules if contract.level != "capability" else ():
         if rule.id not in proven:
