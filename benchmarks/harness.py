@@ -11,7 +11,12 @@ from typing import NamedTuple
 
 SCRIPTS = Path(sys.executable).parent
 OWED = SCRIPTS / "owed"
-ENVIRONMENT = {**os.environ, "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}", "VIRTUAL_ENV": sys.prefix}
+ENVIRONMENT = {
+    **os.environ,
+    "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}",
+    "VIRTUAL_ENV": sys.prefix,
+    "PYTHONDONTWRITEBYTECODE": "",
+}
 
 Command = Sequence[str | Path]
 

@@ -82,6 +82,8 @@ class Project:
             "VIRTUAL_ENV": sys.prefix,
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
+            # Users have bytecode caches, with their speed and their stale entries.
+            "PYTHONDONTWRITEBYTECODE": "",
             **{f"GIT_{role}_NAME": "Tests" for role in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{role}_EMAIL": "tests@example.invalid" for role in ("AUTHOR", "COMMITTER")},
         }

@@ -173,3 +173,10 @@ def test_text_gives_the_verdict_first_and_then_only_what_is_wrong(tested):
 def test_markdown_keeps_a_scenarios_name_as_text(tested):
     tested.spec(scenarios(("a | <b>c</b>", "test_bad")))
     assert r"| fail | a \| \<b\>c\</b\> |" in tested.owed("lifecycle", SPEC, "--format", "markdown").stdout
+
+
+def test_a_scenario_in_a_comment_and_an_unknown_setting_are_named_as_not_checked(tested):
+    tested.spec(bound_to("test_good") + "<!--\nScenario: hidden\n  Test: test_bad\n-->", "colour: blue")
+    run = tested.lifecycle()
+    assert (run.code, run.verdicts) == (0, {"test_good": "pass"})
+    assert [entry.split("`")[1] for entry in run.json["not_checked"]] == ["colour: blue", "Scenario: hidden"]

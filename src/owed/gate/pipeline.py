@@ -11,7 +11,7 @@ from owed.code.tree import Tree
 from owed.contract.lint import lint
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate import empty_rules, prerequisites
+from owed.gate import gaps, prerequisites
 from owed.gate.judgement import Judgement, Run
 from owed.gate.layers import boundaries, complexity, structural, symbols, tests
 from owed.gate.layers.protocol import Finding, Job, Layer
@@ -94,11 +94,11 @@ def _conclude(judgement: Judgement, findings: Sequence[Finding]) -> Judgement:
     results = prerequisites.apply(contract, results)
     return replace(
         judgement,
-        checks=(*_checks(findings), *empty_rules.unproven(contract)),
+        checks=(*_checks(findings), *gaps.empty_rules(contract)),
         scenarios=tuple(
             _located(results[scenario.name], contract, scenario) for scenario in contract.scenarios
         ),
-        not_checked=_not_checked(findings),
+        not_checked=(*gaps.unread(contract), *_not_checked(findings)),
     )
 
 
