@@ -8,7 +8,7 @@ from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.runners.cargo import doctests, libtest
 from owed.runners.cargo.build import Unbuilt, build
-from owed.runners.cargo.command import Cargo
+from owed.runners.cargo.command import Cargo, chosen_folder
 from owed.runners.cargo.targets import Selection, Sources, find_projects
 from owed.runners.protocol import Answers, Batch, Query, Record
 
@@ -60,7 +60,8 @@ def list_tests(batch: Batch) -> Sequence[str]:
 
 
 def _projects(batch: Batch) -> list[Cargo]:
-    folders = find_projects(batch.tree)
+    chosen = chosen_folder(batch)
+    folders = [chosen] if chosen else find_projects(batch.tree)
     if not folders:
         raise OwedError(
             "no-manifest", "there is no Cargo.toml at, above or below the code root: check --code"

@@ -79,7 +79,7 @@ def _salvage(cargo: Cargo, members: Sequence[Package]) -> tuple[list[Binary], li
     profile = [] if cargo.has_option("--release", "-r", "--profile") else ["--profile=test"]
     scope = cargo.scope([package.name for package in members])
     argv = cargo.argv("build", [*scope, *profile, "--keep-going", "--message-format=json"])
-    attempt = cargo.run([word for word in argv if word != "--no-fail-fast"])
+    attempt = cargo.run(argv)
     built = {message.target.src_path for message in _test_artifacts(attempt)}
     blamed = {message.target.src_path for message in _errors(attempt)}
     binaries: list[Binary] = []

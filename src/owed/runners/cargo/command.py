@@ -1,7 +1,6 @@
 """Starting cargo in one project, in the way that the contract asks for."""
 
 import os
-import shlex
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec import Struct
 from owed import process
 from owed.errors import OwedError
 from owed.runners.cargo.targets import MANIFEST, Target, relative
+from owed.runners.command_line import command_words
 from owed.runners.protocol import BUILD_SECONDS, Batch
 
 _PACKAGE_FLAGS = ("-p", "--package", "--workspace", "--all")
@@ -41,16 +41,14 @@ class Cargo:
     def __init__(self, batch: Batch, folder: Path) -> None:
         self.batch = batch
         self.folder = folder
-        try:
-            words = shlex.split(batch.command or "cargo")
-        except ValueError as error:
-            raise OwedError("bad-test-command", f"`test_command` cannot be read: {error}") from error
+        words = command_words(batch, "cargo")
         end = words.index("--") if "--" in words else len(words)
         words, self.test_arguments = words[:end], words[end + 1 :]
         if "nextest" in words:
             raise OwedError("bad-test-command", "for nextest, set `runner: junit` and `test_report`")
         verb = words.index("test") if "test" in words else len(words)
-        self._program, self.options = words[:verb] or ["cargo"], words[verb + 1 :]
+        self._program = words[:verb] or ["cargo"]
+        self.options = _without(words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path"))
         self.env = {**os.environ, "CARGO_TERM_COLOR": "never"}
         self.env.pop("RUST_TEST_NOCAPTURE", None)
 
@@ -119,6 +117,19 @@ class Cargo:
         return relative(path, self.batch.tree.root) if path.is_relative_to(self.workspace) else None
 
 
+def chosen_folder(batch: Batch) -> Path | None:
+    """The folder of the `--manifest-path` in `test_command`."""
+    words = command_words(batch, "cargo")
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, _, value = word.partition("=")
+        if flag == "--manifest-path":
+            manifest = (batch.tree.root / (value or following)).resolve()
+            if not manifest.is_file():
+                raise OwedError("no-manifest", f"{manifest} does not exist: mend `test_command`")
+            return manifest.parent
+    return None
+
+
 def _read(manifest: Path) -> str:
     try:
         return manifest.read_text(errors="replace")
@@ -151,6 +162,6 @@ def _without(options: Sequence[str], flags: Sequence[str]) -> list[str]:
     for word in words:
         if word.partition("=")[0] not in flags:
             kept.append(word)
-        elif word in ("-p", "--package", "--exclude", "--bin", "--test", "--example"):
+        elif word in ("-p", "--package", "--exclude", "--bin", "--test", "--example", "--manifest-path"):
             next(words, None)
     return kept

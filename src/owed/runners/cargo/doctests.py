@@ -85,8 +85,10 @@ def _start(
 ) -> Logged:
     # Rustdoc splits its arguments at spaces, so a filter is one word of a name and may match a few more.
     filters = sorted({max((test["item"] or f"{test['line']})").split(), key=len) for test in tests})
+    # Only this format tells an example that ran from one that was just compiled.
+    arguments = [*cargo.test_arguments, "--format=pretty"]
     return run_logged(
-        lambda log: _argv(cargo, target, [*cargo.test_arguments, "--logfile", log, *filters]),
+        lambda log: _argv(cargo, target, [*arguments, "--logfile", log, *filters]),
         names,
         cwd=cargo.folder,
         env=cargo.env,

@@ -80,7 +80,8 @@ def _entries(log: str, names: set[str]) -> dict[str, Entry]:
         endings = (line[space.end() :] for space in re.finditer(" ", line))
         name = next((ending for ending in endings if ending in names), None)
         if name is None:
-            held += f"{line}\n"
+            if held or line.startswith(("ignored: ", "failed: ")):
+                held += f"{line}\n"
             continue
         found, held = _ENTRY.match(held + line[: -len(name)]), ""
         if found:

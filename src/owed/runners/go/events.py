@@ -48,6 +48,7 @@ class PackageEvents:
         self.running: set[str] = set()
         self.last_step: float | None = None
         """When the binary started, or a test in it last began or ended."""
+        self.last_ended = ""
         self.last_failed = ""
         self.status = ""
         self.has_exited = False
@@ -95,6 +96,7 @@ class PackageEvents:
             self._events[name] = max(action, self._events.get(name, action), key=_RANKS.index)
             self.seconds[name] = event.elapsed
             self.running.discard(name)
+            self.last_ended = name
             if action == "fail":
                 self.last_failed = name
 

@@ -1,6 +1,5 @@
 """Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
 
-import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed import process
-from owed.errors import OwedError
+from owed.runners.command_line import command_words
 from owed.runners.go.events import STARTED, PackageEvents, Stream
 from owed.runners.go.selection import Unit
 from owed.runners.go.sources import Package, Test
@@ -17,6 +16,7 @@ from owed.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
 
 # One argument may have 128 KiB.
 _PATTERN_BYTES = 100_000
+_PATH_FLAGS = ("-coverpkg", "-outputdir")
 # Tells the time of building from that of `init` and `TestMain`, for which Go has no event.
 _ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
 
@@ -71,14 +71,15 @@ class _Execution:
     def __init__(self, batch: Batch, limits: Mapping[Unit, float]) -> None:
         self.attempts: dict[Unit, Attempt] = {}
         self._root, self._limits = batch.tree.root, limits
-        try:
-            words = shlex.split(batch.command or "go")
-        except ValueError as error:
-            raise OwedError("bad-test-command", f"`test_command` cannot be read: {error}") from error
+        words = command_words(batch, "go")
         end = words.index("-args") if "-args" in words else len(words)
         self._arguments = words[end:]
         # The selectors choose the packages.
-        self._command = [word for word in words[:end] if word not in (".", "./...")] or ["go"]
+        self._command = [
+            word
+            for before, word in zip(["", *words], words[:end], strict=False)
+            if before in _PATH_FLAGS or not (word == "." or (word.startswith("./") and word.endswith("...")))
+        ] or ["go"]
         if "test" not in self._command:
             self._command.append("test")
         if not any(word.startswith("-exec") for word in self._command):
@@ -90,6 +91,10 @@ class _Execution:
         for package, own in packages.items():
             attempt = attempts[package]
             events = attempt.events
+            for unit in own:
+                # A second run must not turn a failure into a pass.
+                if unit not in self.attempts or self.attempts[unit].events.result(unit.name) != "fail":
+                    self.attempts[unit] = attempt
             was_bystander = was_stopped and attempt.stopped_after is None and not events.has_exited
             # One package's missing import can stop them all, and a build error is clearest alone.
             if len(packages) > 1 and (
@@ -97,26 +102,29 @@ class _Execution:
             ):
                 self.settle(own)
                 continue
-            self.attempts.update(dict.fromkeys(own, attempt))
             if not events.is_complete and events.outputs and len(own) > 1:
                 self._recover(own, events)
 
     def _recover(self, units: Sequence[Unit], events: PackageEvents) -> None:
         """Find which test ended the package's run, and give the others theirs."""
-        active = {name.partition("/")[0] for name in events.running or [events.last_failed]}
+        panicked = events.last_ended == events.last_failed != ""
+        names = events.running | {events.last_ended} if panicked else events.running or {events.last_ended}
+        active = {name.partition("/")[0] for name in names}
         suspects = [unit for unit in units if unit.test.name in active]
+        # Results stand only beside a test that plainly ended the run.
+        is_plain = bool(events.running) or panicked
         waiting = [
-            unit for unit in units if unit.test.name not in active and not events.result(unit.test.name)
+            unit
+            for unit in units
+            if unit.test.name not in active and not (is_plain and events.result(unit.test.name))
         ]
-        if not suspects:
-            return
         if len(suspects) > 1:
             for unit in suspects:
                 self.settle([unit])
-            if all(self.attempts[unit].events.is_complete for unit in suspects) and not events.last_failed:
+            if all(self.attempts[unit].events.is_complete for unit in suspects) and not panicked:
                 for unit in suspects:
                     self.attempts[unit] = replace(self.attempts[unit], is_doubtful=True)
-        if waiting:
+        if 0 < len(waiting) < len(units):
             self.settle(waiting)
 
     def _start(self, packages: Mapping[Package, Sequence[Unit]]) -> tuple[dict[Package, Attempt], bool]:

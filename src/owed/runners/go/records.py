@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from owed.runners.go.events import PackageEvents
 from owed.runners.go.execute import Attempt
 from owed.runners.go.selection import Unit
 from owed.runners.go.sources import Test
@@ -23,7 +24,11 @@ def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_gues
     if test.name not in events.outputs:
         absent = _never_began(test, attempt)
         return [] if is_guess and absent.outcome == "skipped" else [absent]
-    if is_guess and not covered:
+    # A crash in one subtest keeps the later ones from getting their names.
+    broke_off = not events.is_complete and (
+        events.result(test.name) is None or events.last_ended == events.last_failed == test.name
+    )
+    if is_guess and not covered and not broke_off:
         return []
     family = events.family(test.name)
     failed = [name for name in family if events.result(name) == "fail"]
@@ -37,7 +42,10 @@ def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_gues
         name for name in family if name in above and name not in covered and events.result(name) != "pass"
     ]
     records = [_record(test, name, attempt) for name in names if name not in echoes]
-    return records or [_record(test, name, attempt) for name in covered]
+    records = records or [_record(test, name, attempt) for name in covered]
+    if broke_off and unit.name not in covered and all(record.outcome == "passed" for record in records):
+        records.append(_cut_short(test, test.name, attempt, "before all its subtests had run"))
+    return records
 
 
 def _parents(name: str) -> list[str]:
@@ -47,7 +55,7 @@ def _parents(name: str) -> list[str]:
 def _record(test: Test, name: str, attempt: Attempt) -> Record:
     events = attempt.events
     result, output = events.result(name), str(events.outputs[name])
-    everything = "" if events.is_complete and events.status == "pass" else str(events.everything)
+    everything = "" if events.is_complete else str(events.everything)
     if result == "fail":
         # A panic is printed after the results, under whichever test came last.
         crashed = not events.is_complete and events.last_failed.partition("/")[0] == test.name
@@ -63,12 +71,18 @@ def _record(test: Test, name: str, attempt: Attempt) -> Record:
         return _cut_short(test, name, attempt, "before the test had a result")
     if attempt.is_doubtful:
         return _plain(test, name, "broken", "the test passes alone, but beside the others its run broke off")
-    has_culprit = events.has_failure or (events.running and not events.is_complete)
-    if not has_culprit and not (events.is_complete and events.status == "pass"):
+    if not _is_explained(events, everything):
         return _cut_short(test, name, attempt, "after the test passed")
     seconds = events.seconds.get(name, 0.0)
     test_id = test.package.test_id(name)
     return Record(name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds)
+
+
+def _is_explained(events: PackageEvents, output: str) -> bool:
+    """Whether the package ended well, or some test accounts for how it ended."""
+    if events.is_complete:
+        return events.status == "pass" or events.has_failure
+    return bool(events.running or (_CRASH.search(output) and events.has_failure))
 
 
 def _plain(test: Test, name: str, outcome: Outcome, reason: str, output: str = "") -> Record:
