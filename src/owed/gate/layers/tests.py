@@ -91,7 +91,9 @@ def _judge(
         scenario,
         _VERDICTS[outcome],
         reason=_reason(selector, deciding, len(records)),
-        excerpt=few_lines(first.excerpt) if outcome != "passed" else "",
+        excerpt=""
+        if outcome == "passed" or first.excerpt.strip() == first.reason
+        else few_lines(first.excerpt),
         next=_NEXT[outcome].format(test=one_line(first.name)),
         location=f"{first.file}:{first.line}" if first.file and first.line else first.file or "",
         evidence=[_evidence(selector, ", ".join(found), records, outputs)],
