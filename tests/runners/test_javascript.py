@@ -50,10 +50,11 @@ SUMS = """
     test("twice", () => assert.fail("first"));
     test("twice", () => {});
     test("costs $5 (é+[x])", () => {});
+    test("namesake", () => {});
     test("boasts", () => { console.log("ok 1 - boasts\\n✓ boasts"); assert.fail("no"); });
     test("rejects", async () => { await null; throw new Error("later"); });
     for (const n of [1, 2]) test(`row ${n}`, () => assert.equal(n, 1));
-    describe("unready", () => { beforeAll(() => { throw new Error("no db"); }); test("needs db", () => {}); });
+    describe("unready", () => { beforeAll(() => { throw Error("no db"); }); test("needs db", () => {}); });
 """
 VERDICTS = {
     "adds": "pass",
@@ -79,6 +80,7 @@ VERDICTS = {
     "row *": "fail",
     "test/whole.test.js": "pass",
     "made at run time": "pass",
+    "namesake": "fail",
     "behind a throw": "uncertain",
     "behind a typo": "uncertain",
     "test/empty.test.js": "skip",
@@ -95,6 +97,9 @@ def mixed(request, tmp_path_factory):
         project, runner, "test/throws.test.js", 'throw Error("boom");\ntest("behind a throw", () => {});'
     )
     write_tests(project, runner, "test/typo.test.js", 'test("behind a typo", () => { ( });')
+    write_tests(
+        project, runner, "test/[id].test.js", 'const check = test;\ncheck("namesake", () => assert.fail());'
+    )
     write_tests(project, runner, "test/empty.test.js", "")
     return project, project.judge(*VERDICTS, "needs db")
 
@@ -210,10 +215,26 @@ def test_an_unhandled_rejection_spoils_only_its_own_file(project, runner):
     assert "stray" in said(run, "leaks")
 
 
+def test_a_vitest_test_that_skips_itself_is_not_taken_for_a_hang(project):
+    set_up(project, "vitest")
+    body = """
+        test("gives up", (context) => context.skip("no network"));
+        test("slow", () => new Promise((done) => setTimeout(done, 800)));
+    """
+    write_tests(project, "vitest", "a.test.js", body)
+    project.spec(bound_to("gives up", "slow").replace("Test: gives up", "Test: gives up\n  Timeout: 500ms"))
+    run = project.lifecycle()
+    assert run.verdicts == {"gives up": "skip", "slow": "pass"}
+    assert "no network" in said(run, "gives up")
+
+
 def test_node_subtests_are_found_through_their_parents(project):
     set_up(project, "node")
     body = """
-        test("parent", async (t) => { await t.test("good", () => {}); await t.test("bad", () => assert.fail()); });
+        test("parent", async (t) => {
+          await t.test("good", () => {});
+          await t.test("bad", () => assert.fail());
+        });
         const nest = (t) => t.test("from a helper", () => {});
         test("delegates", async (t) => { await nest(t); });
         test("hollow", (t) => t.test("shelved", { skip: true }, () => {}));
@@ -256,7 +277,8 @@ def test_a_package_narrows_a_selector(project):
         set_up(project, "node", f"packages/{name}", name=f"@all/{name}")
         write_tests(project, "node", f"packages/{name}/a.test.js", f'test("works", () => {{ {body} }});')
     scenarios = (
-        f"Scenario: {package}\n  Test:\n    Package: {package}\n    Filter: works\n  When it runs\n  Then it holds\n"
+        f"Scenario: {package}\n  Test:\n    Package: {package}\n    Filter: works\n"
+        "  When it runs\n  Then it holds\n"
         for package in ("@all/one", "packages/two")
     )
     project.spec("## Completion Criteria\n" + "\n".join(scenarios))

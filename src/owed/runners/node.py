@@ -1,11 +1,13 @@
 """Node's own test runner."""
 
 import json
+import re
 from functools import partial
-from pathlib import Path
 
+from owed import process
 from owed.runners.javascript import inquiry
 from owed.runners.javascript.launch import Launch, Request, Tool, from_command, from_script, installed
+from owed.runners.protocol import START_UP_SECONDS
 
 # What a test script needs in order to load the project's code at all.
 _LOADING = (
@@ -21,15 +23,20 @@ def _launch(request: Request) -> Launch:
     preload = json.dumps(str(request.probes / "node.cjs"), ensure_ascii=False)
     env = {**start.env, "OWED_PROBE": str(request.probes)}
     return Launch(
-        [*start.argv, *(_argument(file, request.folder) for file in request.files)],
+        [*start.argv, *_arguments(request)],
         env,
         f"--require {preload}",
     )
 
 
-def _argument(file: Path, folder: Path) -> str:
-    # From version 21 Node reads these as globs, so the folders above the project are kept out.
-    return f"./{file.relative_to(folder)}"
+def _arguments(request: Request) -> list[str]:
+    """The files, as Node wants them: from version 21 it reads them as globs."""
+    paths = [f"./{file.relative_to(request.folder)}" for file in request.files]
+    escaped = [re.sub(r"[\[*?(]", r"[\g<0>]", path) for path in paths]
+    if escaped == paths:
+        return paths
+    version = process.run(["node", "--version"], cwd=request.folder, timeout=START_UP_SECONDS).text
+    return paths if re.match(r"v(1\d|20)\.", version) else escaped
 
 
 def _default(request: Request) -> Launch:

@@ -51,6 +51,8 @@ def _headline(message: list[str]) -> str:
     if first.endswith(":") or "expect(" in first:
         values = [line for line in lines if _COMPARED.match(line)][:2] or lines[lines.index(first) + 1 :][:1]
         first = " ".join([first.removesuffix(" // Object.is equality"), *values])
+    elif first.endswith(("[", "{")):
+        first = " ".join(lines[lines.index(first) :])
     return first if len(first) <= _REASON_LENGTH else f"{first[:_REASON_LENGTH]}…"
 
 

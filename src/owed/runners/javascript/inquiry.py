@@ -30,9 +30,7 @@ def run(tool: Tool, batch: Batch) -> Answers:
     sources = _sources(tool, batch)
     queries = list(batch.timeouts)
     first = _Inquiry(tool, batch, queries, searching=False)
-    likely = [
-        s for s in sources if s.seems_to_define(queries) or (s.computes_titles and s.select(queries).queries)
-    ]
+    likely = [source for source in sources if source.may_define(queries)]
     first.ask(likely)
     records = first.records()
     missing = [query for query in queries if query not in records]
@@ -145,7 +143,8 @@ class _Inquiry:
             if bystander or self._blame(source, log, culprits, tried):
                 others.append(source)
             else:
-                self._give_up([source], f"{source.path} {_ending(tried)}", log.error or finished.text, log)
+                ending = "did not load" if log.error and not log.seen else _ending(tried)
+                self._give_up([source], f"{source.path} {ending}", log.error or finished.text, log)
         return [others]
 
     def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:

@@ -5,7 +5,7 @@ A guess only decides which files are loaded first. It never gives a pass.
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import Literal
 
@@ -66,6 +66,18 @@ class Source:
     @cached_property
     def computes_titles(self) -> bool:
         return bool(_COMPUTED_TITLE.search(self.text))
+
+    def may_define(self, queries: Sequence[Query]) -> bool:
+        """Generous, since a failing namesake in a file that is not loaded would go unseen."""
+        admitted = [query for query in queries if self._admits(query)]
+        if not admitted:
+            return False
+        quoted = (parts(query.filter)[-1] + quote for query in admitted for quote in "\"'`")
+        return (
+            self.computes_titles
+            or any(map(self.text.__contains__, quoted))
+            or bool(self.seems_to_define(admitted))
+        )
 
     def seems_to_define(self, queries: Iterable[Query]) -> set[Query]:
         selection = self.select(queries)

@@ -23,7 +23,8 @@ function watch({ explain, planFor, write }) {
   // Subtests exist only once their parent runs.
   function mayHoldWanted(test) {
     const starts = plan.spell(titles(test)).filter((name) => name.endsWith(test.name));
-    const below = (selector) => starts.some((start) => [" >", " ›", "::"].some((j) => selector.startsWith(start + j)));
+    const prefixes = starts.flatMap((start) => [" > ", " › ", "::"].map((joiner) => start + joiner));
+    const below = (selector) => prefixes.some((prefix) => selector.startsWith(prefix));
     if (plan.selectors.some(below)) return true;
     const source = String(test.fn);
     const context = /^[^(=]*?\(?\s*([\w$]+)\s*(?:[,)]|=>)/.exec(source)?.[1].replaceAll("$", "\\$");

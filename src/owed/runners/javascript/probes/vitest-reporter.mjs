@@ -36,7 +36,8 @@ export default class {
     for (const { filepath: file, result } of files) {
       const own = errors.filter((error) => error?.VITEST_TEST_PATH === file);
       const error = [...(result?.errors ?? []), ...own].find((e) => !/^No test (suite )?found/.test(e.message));
-      if (["pass", "fail", "skip", "todo"].includes(result?.state)) write("done", { file, error: error && explain(error) });
+      const isOver = ["pass", "fail", "skip", "todo"].includes(result?.state);
+      if (isOver) write("done", { file, error: error && explain(error) });
     }
     const stray = errors.find((error) => !files.some(({ filepath }) => filepath === error?.VITEST_TEST_PATH));
     write("end", { error: stray === undefined ? "" : explain(stray) });

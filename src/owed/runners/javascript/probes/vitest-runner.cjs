@@ -19,9 +19,14 @@ function outcome(test) {
 
 module.exports = (Base) => {
   const waiting = new Set();
+  const started = new Set();
   const loaded = [];
 
+  // A test that skips itself is not followed by `onAfterRunTask`, and would look like a hang.
+  const reportSkips = () => [...started].filter(({ result }) => result?.state === "skip").forEach(report);
+
   function report(test) {
+    started.delete(test);
     if (!waiting.delete(test)) return;
     const [verdict, reason] = outcome(test);
     const [error, seconds] = [reason ? "" : errorOf(test), (test.result?.duration ?? 0) / 1000];
@@ -55,12 +60,17 @@ module.exports = (Base) => {
     }
 
     onBeforeRunSuite(suite) {
+      reportSkips();
       if (suite.filepath && suite.result?.state !== "fail") choose(suite, planFor(suite.filepath));
       return super.onBeforeRunSuite?.(suite);
     }
 
     onBeforeRunTask(test) {
-      if (waiting.has(test)) write("start", place(test));
+      reportSkips();
+      if (waiting.has(test)) {
+        started.add(test);
+        write("start", place(test));
+      }
       return super.onBeforeRunTask?.(test);
     }
 
