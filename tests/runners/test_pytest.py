@@ -197,10 +197,17 @@ def test_a_file_that_hangs_on_import_hides_only_its_own_tests(project, batch, mo
 
 
 @pytest.mark.parametrize(
-    "addopts", ["-x --sw -k 'not fail' -m 'not slow' --deselect test_a.py --co --pdb", "-p xdist -n 2 -x"]
+    "addopts",
+    [
+        "-x --sw -k 'not fail' -m 'not slow' --deselect test_a.py --co --pdb",
+        "-p xdist -n 2 -x --dist loadgroup",
+    ],
 )
 def test_the_projects_settings_do_not_change_verdicts(project, addopts):
-    project.write("pytest.ini", f"[pytest]\naddopts = {addopts}\nmarkers = slow\nfilterwarnings = error\n")
+    project.write(
+        "pytest.ini",
+        f"[pytest]\naddopts = {addopts}\nmarkers = slow\n  xdist_group\nfilterwarnings = error\n",
+    )
     project.write(
         "test_a.py",
         """
@@ -208,6 +215,7 @@ def test_the_projects_settings_do_not_change_verdicts(project, addopts):
         def test_fails(): assert False
         def test_crashes(): os._exit(0)
         @pytest.mark.slow
+        @pytest.mark.xdist_group("renames the test")
         def test_slow(): pass
         def test_good(): pass
         """,
@@ -224,7 +232,6 @@ def test_hooks_that_drop_retry_or_repaint_a_test_earn_no_pass(project):
         from _pytest.runner import runtestprotocol
         def pytest_collection_modifyitems(items):
             items[:] = [item for item in items if item.name != "test_dropped[0]"]
-            items[-1]._nodeid += "@renamed"
         def pytest_runtest_protocol(item, nextitem):
             if item.name == "test_retried":
                 runtestprotocol(item, nextitem=nextitem, log=False)
@@ -255,6 +262,7 @@ def test_hooks_that_drop_retry_or_repaint_a_test_earn_no_pass(project):
     ("conftest", "front", "reason"),
     [
         ("import nowhere", "", "nowhere"),
+        ("def pytest_collection_modifyitems(): 1 / 0", "", "ZeroDivisionError"),
         ("def pytest_sessionfinish(session): session.exitstatus = 1", "", "though no test did"),
         ("import os\ndef pytest_sessionfinish(): os._exit(0)", "", "before the end"),
         ("def pytest_runtestloop(): return True", "", "before it had run every test"),

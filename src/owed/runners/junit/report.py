@@ -114,7 +114,7 @@ def _case(element: Element, suites: tuple[str, ...]) -> Case:
         name=name,
         outcome="broken" if hides_tests and stands_for_many else outcome,
         message=message,
-        details="\n".join("".join(mark.itertext()).strip() for mark in marks),
+        details="\n".join(dict.fromkeys("".join(mark.itertext()).strip() for mark in marks)),
         printed="\n".join(printed).strip(),
         file=element.get("file"),
         line=int(_number(element.get("line"))) or None,

@@ -82,7 +82,7 @@ def load_record(unloaded: Event) -> Record:
 
 def last_error(text: str) -> str:
     """The line of a traceback, or of pytest's output, that names the error."""
-    lines = [line.removeprefix("E ").strip() for line in text.splitlines() if line.strip()]
+    lines = [re.sub(r"^(E |INTERNALERROR>)", "", line).strip() for line in text.splitlines() if line.strip()]
     errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception|Exit)\b|ERROR:|.*: error: ", line)]
     return (errors or lines or ["no output"])[-1]
 

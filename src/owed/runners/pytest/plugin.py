@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import glob
 import inspect
+import io
 import json
 import os
 import sys
@@ -23,9 +24,9 @@ from .naming import is_within, spelled
 
 _HOME = Path(__file__).parents[2]
 _PLAN = json.loads((_HOME / "plan.json").read_text(encoding="utf-8"))
-_LOG = os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND)
-# Bound now, because tests patch these.
-_write, _dumps = os.write, json.dumps
+# Bound now, because tests patch `json` and fake the file system.
+_write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closefd=False).write
+_dumps = json.dumps
 _unloadable = set(_PLAN["unloadable"])
 
 # Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
@@ -42,7 +43,7 @@ _FILTERS = {"keyword": "-k", "markexpr": "-m", "deselect": "--deselect"}
 
 
 def _emit(event: str, **fields: object) -> None:
-    _write(_LOG, (_dumps({"event": event, **fields}) + "\n").encode())
+    _write((_dumps({"event": event, **fields}) + "\n").encode())
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
@@ -206,7 +207,8 @@ class _Witness:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
-        yield
+        if (yield).excinfo:
+            return
         for item in items:
             if id(item) not in self._names:
                 self.pytest_itemcollected(item)
