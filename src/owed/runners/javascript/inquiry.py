@@ -144,7 +144,8 @@ class _Inquiry:
                 others.append(source)
             else:
                 ending = "did not load" if log.error and not log.seen else _ending(tried)
-                self._give_up([source], f"{source.path} {ending}", log.error or finished.text, log)
+                said = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
+                self._give_up([source], f"{source.path} {ending}", log.error or said, log)
         return [others]
 
     def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:
