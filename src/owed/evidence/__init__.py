@@ -1,0 +1,1 @@
+"""Content-addressed records and their bundles. Pure: no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""Obligations, a manifest and evidence make a ledger. Pure: no I/O and no clock."""

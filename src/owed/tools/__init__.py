@@ -1,0 +1,1 @@
+"""The typed tool table: JSON in, JSON out."""
