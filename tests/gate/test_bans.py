@@ -42,6 +42,21 @@ def bans(text, negated=True):
         ("Use `log.info(`, not `print(`", "print("),
         ("Do not use `eval`, even if the input is trusted", "eval"),
         ("Do not use `eval` to make objects", "eval"),
+        ("Do not put `console.log(` in the code", "console.log("),
+        ("Do not insert `debugger` statements", "debugger"),
+        ("Do not instantiate `Random()`", "Random()"),
+        ("Do not cast to `any`", "any"),
+        ("Do not resort to `eval`", "eval"),
+        ("Do not fall back on `eval`", "eval"),
+        ("Do not add a dependency on `requests`", "requests"),
+        ("Do not add calls to `exit`", "exit"),
+        ("There must be no `dbg!` left", "dbg!"),
+        ("The code must not have `unsafe` blocks", "unsafe"),
+        ("`eval` is never used", "eval"),
+        ("Do not use `eval`, without exception", "eval"),
+        ("禁止使用浮点数", "f32 f64"),
+        ("禁止对用户输入使用 `eval`", "eval"),
+        ("不要写 `print(`", "print("),
         ("生产代码中禁止使用 `.unwrap()`", ".unwrap()"),
         ("禁止 `panic!` 和 `todo!`", "panic! todo!"),
         ("不要使用 `print(`，改用 `log.info(`", "print("),
@@ -66,6 +81,12 @@ def test_a_bullet_bans_these_patterns(text, patterns):
         "Do not use `eval` in `parse_config`",
         "Do not use `print` except for the banner",
         "Do not log `password`",
+        "Do not use floats for `Money`",
+        "Do not add fields to `Config`",
+        "Degrade with a warning, never a failure of `build`",
+        "Do not call methods on `None`",
+        "Do not insert rows into `users`",
+        "不要在重试时调用 `save()`",
         "Do not commit `.env`",
         "Do not write to `vault/`",
         "Use `log.info(` instead of `print(`",
@@ -96,6 +117,8 @@ def test_paths_say_where_a_ban_applies(text, within, outside):
 
 def test_outside_must_not_only_an_explicit_prohibition_is_a_ban():
     assert bans("Use `decimal`", negated=False) == bans("`vault/`", negated=False) == []
+    assert bans("The default is `wiki`, not `manual`", negated=False) == []
+    assert bans("Use `decimal`, not `float`", negated=False)[0].patterns == ("float",)
     assert bans("Never use `float`", negated=False)[0].patterns == ("float",)
 
 

@@ -27,20 +27,33 @@ _CLAUSE_END = re.compile(
 _USE = (
     r"\b(?:us(?:e[ds]?|ing|age)|call(?:s|ed|ing)?|invok\w+|import\w*|includ\w+|contain\w*|appear\w*|introduc\w+"
     r"|add(?:s|ed|ing)?|depend\w*|rel(?:y|ies)|leave|commit|ship|write|raise|throw|catch|spawn|run|execute"
-    r"|hard-?cod\w+|embed|referenc\w+|access|require|declare|enable|pass|with|via|through)\b"
-    r"|用|引入|导入|出现|存在|包含|依赖|添加|新增|硬编码"
+    r"|hard-?cod\w+|embed|referenc\w+|access|require|declare|enable|pass|with|via|through"
+    r"|put|insert|instantiate|employ|resort|fall back|cast)\b"
+    r"|用(?!户)|写(?![入到])|引入|导入|出现|存在|包含|依赖|添加|新增|硬编码"
 )
 _KEEP = (
     r"\b(?:chang\w+|modif\w+|edit|touch|alter|remov\w+|delet\w+|drop|renam\w+|break\w*|replac\w+|mov\w+|bypass"
     r"|let)\b|改|删除|移除|破坏|重命名|覆盖|让|把|绕过"
 )
-_CONDITION = r"(?<!even )\b(?:without|unless|before|after|until|twice|more than|if|when|while)\b|除非|情况下"
+_CONDITION = (
+    r"(?<!even )\b(?:without(?! exception)|unless|before|after|until|twice|more than|if|when|while)\b"
+    r"|除非|情况下|时(?![间区钟])"
+)
+# "Do not use floats for `Money`" and "do not add fields to `Config`" name what they protect.
+_PROTECTED = re.compile(
+    r"(?:\bfor|\b(?:us\w+|call\w*|run|put|add\w*)\s+(?:(?!depend|relian)\w+\s+){1,3}on"
+    r"|\b(?:add\w*|write|pass|cast)\s+(?!calls?\b|references?\b)\w+\s+to|\binto)\s+(?:the\s+)?$",
+    re.IGNORECASE,
+)
 _FILE = re.compile(
     r"[\w.-]+/|[\w./-]*\*[\w./*-]*|\.\w+|[\w./-]+\.(?:py|rs|go|[jt]sx?|md|json|toml|lock|ya?ml)"
 )
-_ONLY_NEGATION = re.compile(rf"(?:\W|{_NEGATION}|\b(?:do|must|any|new|bare|raw|more|ever)\b)*", re.IGNORECASE)
+_ONLY_NEGATION = re.compile(
+    rf"(?:\W|{_NEGATION}|\b(?:do|must|should|any|new|bare|raw|more|ever|there|be|have|the|code)\b)*",
+    re.IGNORECASE,
+)
 _VERDICT_AFTER = re.compile(
-    r"\b(?:be\s+(?:used|called|imported|present|added)|appear|occur"
+    r"\b(?:be\s+(?:used|called|imported|present|added)|(?:is|are) never (?:used|called|imported)|appear|occur"
     r"|(?:is|are)\s+(?:not allowed|forbidden|banned|prohibited|disallowed))\b"
     r"|(?:不[得应能可]|禁止)被?(?:出现|存在|使用)",
     re.IGNORECASE,
@@ -84,6 +97,8 @@ class Ban(Struct, frozen=True, kw_only=True):
 
 class Unreadable(Struct, frozen=True):
     reason: str
+    lead: Ban | None = None
+    """Code that the bullet may forbid. Where it stands is worth a look, but proves nothing."""
 
 
 def read_bans(text: str, *, negated: bool) -> list[Ban | Unreadable]:
@@ -98,6 +113,9 @@ def read_bans(text: str, *, negated: bool) -> list[Ban | Unreadable]:
         count = clause.count(_SLOT)
         own, spans = spans[:count], spans[count:]
         forbids = _has(_NEGATION, clause) or (implied and index == 0)
+        # "The path is `a`, not `b`" tells two things apart; "use `a`, not `b`" bans one.
+        if index and not negated and _has(r"^\s*not\s+\0", clause):
+            forbids = _has(_USE, clauses[index - 1])
         if own and (forbids or (negated and _JOINER.fullmatch(clause.replace(_SLOT, "")))):
             bans.append(_read_clause(clause, own, prose, negated))
     return bans or [Unreadable(_NO_PLAIN_BAN if _SLOT in prose else "it names no code in backticks")]
@@ -111,7 +129,7 @@ def _cut_spans(text: str) -> tuple[str, list[str]]:
     """The text with a slot in place of each span, and the spans."""
     text = text.replace(_SLOT, "")
     if "`" not in text:
-        text = _BARE.sub(r"`\1`", text)
+        text = _BARE.sub(r"`\1`", re.sub("浮点[数型]?", " f32、f64 ", text))
     spans = [match[2].strip() for match in _SPAN.finditer(text) if match[2].strip()]
     return _SPAN.sub(lambda match: _SLOT if match[2].strip() else "", text).replace("*", ""), spans
 
@@ -136,13 +154,25 @@ def _read_clause(clause: str, spans: list[str], prose: str, negated: bool) -> Ba
         groups[role].append(span)
     lead = re.split(_NEGATION, gaps[0], flags=re.IGNORECASE)[-1]
     # The first verb governs: "do not change how they use", but "do not use drop statements like".
-    keeps = _has(_KEEP, re.split(_USE, lead, flags=re.IGNORECASE)[0]) or "用户" in lead
-    if not groups["banned"] or keeps or _has(_CONDITION, " ".join((lead, *gaps[1:]))):
+    keeps = _has(_KEEP, re.split(_USE, lead, flags=re.IGNORECASE)[0])
+    if keeps or _has("(?:要求|让)用户", lead):
         return Unreadable(_NO_PLAIN_BAN)
+    if not groups["banned"]:
+        # An unknown verb may forbid its object, but never its subject.
+        is_object = _has(_NEGATION, gaps[0]) or not _has(_NEGATION, clause)
+        groups["banned"] = [span for span in groups["other"] if is_object and not _FILE.fullmatch(span)]
+        return Unreadable(_NO_PLAIN_BAN, _ban(groups, clause, spans, prose) if groups["banned"] else None)
+    ban = _ban(groups, clause, spans, prose)
+    if _has(_CONDITION, " ".join((lead, *gaps[1:]))):
+        return Unreadable(_NO_PLAIN_BAN, ban)
     if vague := groups["other"] + [span for span in groups["outside"] if not _PATH.fullmatch(span)]:
-        return Unreadable(f"it is limited by `{vague[0]}`, which is not a path")
+        return Unreadable(f"it is limited by `{vague[0]}`, which is not a path", ban)
     if _EXCEPT.search(clause) and not groups["outside"] and not _NOT_TESTS.search(clause):
-        return Unreadable("its exception is not a path in backticks")
+        return Unreadable("its exception is not a path in backticks", ban)
+    return ban
+
+
+def _ban(groups: dict[str, list[str]], clause: str, spans: list[str], prose: str) -> Ban:
     spares_tests = _NOT_TESTS.search(prose) is not None and not _has(
         r"\b(?:or|and|including) (?:in )?test", prose
     )
@@ -150,7 +180,7 @@ def _read_clause(clause: str, spans: list[str], prose: str, negated: bool) -> Ba
     return Ban(
         patterns=tuple(dict.fromkeys(groups["banned"])),
         within=tuple(groups["within"]),
-        outside=tuple(groups["outside"]),
+        outside=tuple(filter(_PATH.fullmatch, groups["outside"])),
         in_code=spares_tests or not _ONLY_TESTS.search(clause),
         in_tests=False if spares_tests else covers_tests or None,
         in_sentences=_ANY_TEXT.search(clause) is not None,
@@ -169,11 +199,14 @@ def _role(span: str, gaps: list[str], index: int, follows_ban: bool, negated: bo
         is_subject and not _VERDICT_AFTER.match(after.lstrip()) and _has(rf"(?:{_USE})\s*\0", after)
     ):
         return "within" if _PATH.fullmatch(span) else "other"
+    if _PROTECTED.search(before):
+        return "other"
     if _FILE.fullmatch(span) and not _has(
         r"\b(?:us|call|import|includ|contain|referenc|hard|requir)|[用入现含]", before
     ):
         return "other"
-    if _has(_USE, before) or (follows_ban and _has(r"\b(?:n?or|and|like|such as)\b|[(（]", before)):
+    governing = re.split(_NEGATION, before, flags=re.IGNORECASE)[-1]
+    if _has(_USE, governing) or (follows_ban and _has(r"\b(?:n?or|and|like|such as)\b|[(（]", before)):
         # "Do not call `a` with `b`" forbids neither by itself.
         return "other" if follows_ban and _has(r"\b(?:with|via|through)\b", before) else "banned"
     if index == 0 and _ONLY_NEGATION.fullmatch(before):

@@ -146,3 +146,18 @@ def test_inherited_bans_and_bans_that_begin_alike_each_get_a_verdict(project):
     project.write("specs/project.spec.md", parent)
     run = judge(project, f"{start} `first`", f"{start} `second`", front="inherits: project")
     assert places(run) == [["a.py:2"], [], ["a.py:1"]]
+
+
+def test_a_ban_that_a_search_cannot_decide_says_where_to_look(project):
+    project.write("app.py", "def f():\n    save()\n    return None\n")
+    project.spec("""
+        ## Constraints
+        ### Must NOT
+        - Do not call `save()` without a lock
+        - Do not return `None`
+        - Do not remove `save()`
+    """)
+    run = project.owed("verify", "specs/task.spec.md", "--format", "json")
+    notes = [note for note in run.json["not_checked"] if note.startswith("structural")]
+    assert [note.partition("; look at ")[2] for note in notes] == ["app.py:2", "app.py:3", ""]
+    assert run.verdicts == {}

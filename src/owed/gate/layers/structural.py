@@ -12,7 +12,7 @@ from owed.gate.results import CodeSnippet, NotChecked, PatternMatch, Result, Ste
 
 if TYPE_CHECKING:
     from owed.gate.ban_search import Search
-    from owed.gate.bans import Ban
+    from owed.gate.bans import Ban, Unreadable
 
 _LAYER = "structural"
 _TITLE_LENGTH = 50
@@ -33,7 +33,11 @@ def check(job: Job) -> Iterable[Finding]:
     from owed.gate.bans import Ban, Unreadable, read_bans
 
     read = {bullet: read_bans(bullet.text, negated=bullet.under_must_not) for bullet in distinct}
-    searches = _search(job, {ban for bans in read.values() for ban in bans if isinstance(ban, Ban)})
+    wanted = {ban for bans in read.values() for ban in bans if isinstance(ban, Ban)}
+    for bullet, bans in read.items():
+        if bullet.under_must_not:
+            wanted.update(ban.lead for ban in bans if isinstance(ban, Unreadable) and ban.lead)
+    searches = _search(job, wanted)
     for contract, own in bullets:
         short_titles = Counter(_title(bullet.text) for bullet in own)
         for bullet in own:
@@ -41,7 +45,7 @@ def check(job: Job) -> Iterable[Finding]:
             notes = [note for found in done for note in _notes(found)]
             # Anywhere else, a bullet that bans no code is a path or a requirement, and not ours.
             if bullet.under_must_not:
-                notes += [ban.reason for ban in read[bullet] if isinstance(ban, Unreadable)]
+                notes += [_doubt(ban, searches) for ban in read[bullet] if isinstance(ban, Unreadable)]
             if any(found.searched for found in done):
                 title = _title(bullet.text) if short_titles[_title(bullet.text)] == 1 else bullet.text
                 yield Finding(contract, _judge(title, bullet.text, done))
@@ -83,6 +87,13 @@ def _notes(found: "Search") -> Iterator[str]:
         yield f'test code is left out, and has it at {_places(found.in_tests)}; add "anywhere" to cover it'
     if found.in_vendored:
         yield f"vendored code is left out, and has it at {_places(found.in_vendored)}"
+
+
+def _doubt(unread: "Unreadable", searches: "dict[Ban, Search]") -> str:
+    found = searches[unread.lead] if unread.lead else None
+    if not found or not found.violations:
+        return unread.reason
+    return f"{unread.reason}; look at {_places(list(dict.fromkeys(found.violations)))}"
 
 
 def _places(snippets: list[CodeSnippet]) -> str:
