@@ -163,6 +163,11 @@ def test_the_code_root_may_lie_below_the_manifest(workspace):
     assert workspace.lifecycle("--code", "api/src").verdicts == {"serves": "pass", "namesake": "fail"}
 
 
+def test_a_code_root_without_rust_finds_the_manifest_above_it(workspace):
+    workspace.spec(bound_to("serves"))
+    assert workspace.lifecycle(spec="task.spec.md", cwd="specs").verdicts == {"serves": "pass"}
+
+
 def test_an_unknown_package_does_not_hide_a_known_one(workspace):
     workspace.spec(bound_to() + in_package("api", "serves") + in_package("nowhere", "serves"))
     assert workspace.lifecycle().verdicts == {"serves in api": "pass", "serves in nowhere": "skip"}

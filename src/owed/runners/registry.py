@@ -75,11 +75,13 @@ def _implied(batch: Batch) -> RunnerName | None:
 
 
 def _detected(tree: Tree) -> list[RunnerName]:
-    return [
+    found = [
         name
         for name, suffixes in _SUFFIXES.items()
         if any(path.endswith(suffixes) for path in tree.files) and _load(name).detect(tree)
     ]
+    # Cargo also works from a folder that holds no Rust, below its manifest.
+    return found or (["cargo"] if _load("cargo").detect(tree) else [])
 
 
 def _share_out(
