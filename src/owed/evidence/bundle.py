@@ -1,0 +1,101 @@
+"""A bundle: records, the revisions of unknowns, and indexes that follow from the records."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from owed.errors import OwedError
+from owed.evidence.indexes import INDEXES, check_indexes, indexes_of
+from owed.evidence.records import Record, plain, read_record
+
+if TYPE_CHECKING:
+    from owed.evidence.unknowns import Unknown
+
+Dialect = Literal["versioned", "later"]
+
+
+class Bundle(Struct, frozen=True, kw_only=True):
+    records: Mapping[str, Record]
+    """By id, in the order of the ids."""
+    unknowns: "Mapping[str, Unknown]"
+    """The current revision of each, by id."""
+    dialect: Dialect
+
+
+class Envelope(Struct, frozen=True, forbid_unknown_fields=True):
+    records: list[Any]
+    unknowns: list[Any]
+    bundle_version: Literal[2] | UnsetType = UNSET
+    evidence_format: Literal[1, 2] | UnsetType = UNSET
+    artifacts: list[Any] | UnsetType = UNSET
+    providers: list[Any] | UnsetType = UNSET
+    environments: list[Any] | UnsetType = UNSET
+    scenarios: list[Any] | UnsetType = UNSET
+    captures: list[Any] | UnsetType = UNSET
+
+
+def read_bundle(raw: object) -> Bundle:
+    """A bundle with no index at all is shorthand, and its lists may come in any order."""
+    try:
+        envelope = msgspec.convert(raw, Envelope)
+    except ValueError as error:
+        raise _invalid(f"{error}. The least it holds is the lists `records` and `unknowns`") from None
+    versioned = envelope.bundle_version is not UNSET
+    if versioned and envelope.evidence_format is not UNSET:
+        raise _invalid("it has both `bundle_version` and `evidence_format`. Keep the one its records use")
+    stated = {name: index for name in INDEXES if (index := getattr(envelope, name)) is not UNSET}
+    records = _read_records(envelope, ordered=bool(stated))
+    if stated:
+        check_indexes(stated, records.values())
+    unknowns: Mapping[str, Unknown] = {}
+    if envelope.unknowns:
+        from owed.evidence.histories import read_histories
+
+        unknowns = read_histories(envelope.unknowns, records, versioned=versioned, ordered=bool(stated))
+    return Bundle(records=records, unknowns=unknowns, dialect="versioned" if versioned else "later")
+
+
+def bundle_json(records: Iterable[Record], unknowns: "Iterable[Unknown]" = ()) -> dict[str, Any]:
+    """A later-dialect bundle. `unknowns` holds every revision; order and repeats do not matter."""
+    by_id = {record.evidence_id: record for record in records}
+    ordered = [by_id[evidence_id] for evidence_id in sorted(by_id)]
+    revisions = sorted(set(unknowns), key=lambda unknown: (unknown.unknown_id, unknown.revision))
+    return {**indexes_of(ordered), "unknowns": plain(revisions), "records": _as_json(ordered)}
+
+
+def _as_json(records: list[Record]) -> Any:
+    try:
+        return msgspec.json.decode(msgspec.json.encode(records))
+    except ValueError:  # An unpaired surrogate, as in a file name that is not UTF-8.
+        return plain(records)
+
+
+def _read_records(envelope: Envelope, *, ordered: bool) -> dict[str, Record]:
+    records: dict[str, Record] = {}
+    version = envelope.bundle_version
+    layout = 2 if envelope.evidence_format == 2 else UNSET
+    previous = ""
+    for position, raw in enumerate(envelope.records):
+        try:
+            record = read_record(raw)
+        except OwedError as error:
+            raise OwedError(error.code, f"evidence_bundle.records[{position}]: {error.message}") from None
+        name = record.evidence_id
+        if record.schema_version != version or record.evidence_format != layout:
+            raise _invalid(
+                f"record {name} is in another format than the bundle. `bundle_version` goes with "
+                "`schema_version` on every record, and `evidence_format` 2 with the same on every record"
+            )
+        if name in records:
+            raise _invalid(f"record {name} is listed twice. Remove one")
+        if ordered and name < previous:
+            raise _invalid(f"record {name} is out of order. Sort `records` by `evidence_id`")
+        records[name] = record
+        previous = name
+    return records if ordered else {name: records[name] for name in sorted(records)}
+
+
+def _invalid(problem: str) -> OwedError:
+    return OwedError("invalid-bundle", f"evidence_bundle is not valid: {problem}")
