@@ -18,6 +18,7 @@ _SUBMODULE = "160000"
 
 # Spelled out, so that no setting of the repository can hide a change.
 _SETTINGS = ("--no-replace-objects", "-c", "core.fsmonitor=false", "-c", "diff.autoRefreshIndex=true")
+_STRICT = ("-c", "core.fileMode=true", "-c", "core.trustctime=true", "-c", "core.checkStat=default")
 _DIFF = ("diff", "-z", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 
 
@@ -37,11 +38,13 @@ class Difference(Struct, frozen=True):
     is_submodule: bool
 
 
-class Listed(Struct, frozen=True):
+class Listed(Struct, frozen=True, gc=False):
     path: str
     tracked: bool
     is_plain_file: bool
     """False where only the disk can tell: a link, a submodule, a file that changed or is not tracked."""
+    blob: str = ""
+    """The mode and id that the index has, as `100644 e69de29...`."""
 
 
 def is_checkout(folder: Path) -> bool:
@@ -111,11 +114,20 @@ class Repository:
     def listing(self, folder: Path) -> Iterator[Listed]:
         """What is tracked, or untracked and not ignored, relative to `folder`. A path may come twice."""
         options = ("-z", "-v", "--stage", "--cached", "--modified", "--others", "--exclude-standard")
-        for entry in _fields(self._run("-C", str(folder), "ls-files", *options)):
+        for entry in _fields(self._run(*_STRICT, "-C", str(folder), "ls-files", *options)):
             if entry[0] == "?":
                 yield Listed(entry[2:].rstrip("/"), tracked=False, is_plain_file=False)
             else:
-                yield Listed(entry.partition("\t")[2], True, entry[0] == "H" and entry[2:8] in _PLAIN_FILE)
+                header, _, path = entry.partition("\t")
+                yield Listed(path, True, entry[0] == "H" and entry[2:8] in _PLAIN_FILE, header[2:-2])
+
+    def holding(self, folder: Path, text: str) -> list[str]:
+        """The tracked files that contain `text`, relative to `folder`."""
+        options = ("-z", "-l", "-F", "--no-color", "--no-full-name", "--no-recurse-submodules")
+        found = self._try("-C", str(folder), "grep", *options, "-e", text)
+        if not found.ok and found.stderr:
+            raise GitError(f"git cannot search {folder}: {found.stderr.decode(errors='replace').strip()}")
+        return _fields(found.stdout)
 
     def untracked(self) -> list[str]:
         """A repository inside this one comes as its folder, with a closing `/`."""

@@ -1,6 +1,7 @@
 """The project's own files."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +15,7 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self._blobs: dict[str, str] = {}
 
     @cached_property
     def repository(self) -> Repository | None:
@@ -33,6 +35,11 @@ class Tree:
             found = self._walk()
         return tuple(sorted(found))
 
+    @property
+    def blobs(self) -> Mapping[str, str]:
+        """Mode and blob id of those `files` that git has compared with its index and found unchanged."""
+        return self._blobs if self.files else {}
+
     def read(self, path: str) -> bytes:
         """The content of one of `files`."""
         try:
@@ -41,21 +48,25 @@ class Tree:
             message = f"cannot read {self.root / path}: {error.strerror}. Make it readable, or remove it."
             raise OwedError("unreadable-file", message) from error
 
-    def _ask(self, repository: Repository) -> set[str]:
+    def _ask(self, repository: Repository) -> list[str]:
         caches = Caches(self.root)
-        found, doubtful = set(), set()
+        blobs, doubtful = {}, set()
         for entry in repository.listing(self.root):
             if entry.is_plain_file:
-                found.add(entry.path)
+                blobs[entry.path] = entry.blob
             elif entry.tracked or not caches.hold(entry.path):
                 doubtful.add(entry.path)
-        found -= doubtful
+        for path in doubtful:
+            blobs.pop(path, None)
+        found = list(blobs)
         for path in doubtful:
             place = f"{self.root}/{path}"
             if os.path.isfile(place):  # noqa: PTH113 - a Path for each of many thousand files is slow
-                found.add(path)
+                found.append(path)
             elif path != "." and is_checkout(Path(place)) and not Path(place).is_symlink():
-                found.update(f"{path}/{inner}" for inner in Tree(Path(place)).files)
+                inner = (f"{path}/{name}" for name in Tree(Path(place)).files)
+                found += [name for name in inner if name not in blobs and name not in doubtful]
+        self._blobs = blobs
         return found
 
     def _walk(self) -> set[str]:
