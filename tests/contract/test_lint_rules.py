@@ -10,9 +10,7 @@ import pytest
         ("Authority: packaged-process", "", [("unprovable-rule", "warning")]),
         ("Authority: unit", "original: wc\nrebuild: ./wc", [("unprovable-rule", "error")]),
         ("Needs: adds", "", [("rule-needs", "warning")]),
-        ("Needs: absent", "", [("rule-needs", "warning")]),
-        ("Unknowns: Q1", "", [("rule-unknowns", "warning")]),
-        ("Unknowns: Q1", "ledger: report", []),
+        ("Needs: adds", "ledger: report", []),
     ],
 )
 def test_a_rule_that_can_never_close_is_named(project, field, front, expected):

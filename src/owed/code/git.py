@@ -13,7 +13,7 @@ from owed.errors import OwedError
 
 _TIMEOUT = 300
 _LARGEST_MOVE = 8 * 2**20
-_PLAIN_FILE = ("100644", "100755")
+_PLAIN_FILE = ("H 100644", "H 100755")
 _SUBMODULE = "160000"
 
 # Spelled out, so that no setting of the repository can hide a change.
@@ -38,13 +38,12 @@ class Difference(Struct, frozen=True):
     is_submodule: bool
 
 
-class Listed(Struct, frozen=True, gc=False):
-    path: str
-    tracked: bool
-    is_plain_file: bool
-    """False where only the disk can tell: a link, a submodule, a file that changed or is not tracked."""
-    blob: str = ""
-    """The mode and id that the index has, as `100644 e69de29...`."""
+class Listing(Struct, frozen=True):
+    unchanged: dict[str, str]
+    """Plain files that are as the index has them, with their mode and blob id: `100644 e69de29...`."""
+    doubtful: set[str]
+    """Tracked paths of which only the disk can tell: a link, a submodule, a file that changed."""
+    untracked: list[str]
 
 
 def is_checkout(folder: Path) -> bool:
@@ -111,15 +110,22 @@ class Repository:
     def paths_in(self, commit: str, folder: str) -> list[str]:
         return _fields(self._run("ls-tree", "-r", "-z", "--name-only", commit, "--", f"./{folder}"))
 
-    def listing(self, folder: Path) -> Iterator[Listed]:
-        """What is tracked, or untracked and not ignored, relative to `folder`. A path may come twice."""
+    def listing(self, folder: Path) -> Listing:
+        """What is tracked, or untracked and not ignored, relative to `folder`."""
         options = ("-z", "-v", "--stage", "--cached", "--modified", "--others", "--exclude-standard")
+        unchanged, doubtful, untracked = {}, set(), []
         for entry in _fields(self._run(*_STRICT, "-C", str(folder), "ls-files", *options)):
-            if entry[0] == "?":
-                yield Listed(entry[2:].rstrip("/"), tracked=False, is_plain_file=False)
+            header, _, path = entry.partition("\t")
+            if header.startswith(_PLAIN_FILE):
+                unchanged[path] = header[2:-2]
+            elif entry[0] == "?":
+                untracked.append(entry[2:].rstrip("/"))
             else:
-                header, _, path = entry.partition("\t")
-                yield Listed(path, True, entry[0] == "H" and entry[2:8] in _PLAIN_FILE, header[2:-2])
+                doubtful.add(path)
+        # A file that changed is listed twice.
+        for path in doubtful:
+            unchanged.pop(path, None)
+        return Listing(unchanged, doubtful, untracked)
 
     def holding(self, folder: Path, text: str) -> list[str]:
         """The tracked files that contain `text`, relative to `folder`."""

@@ -50,14 +50,9 @@ class Tree:
 
     def _ask(self, repository: Repository) -> list[str]:
         caches = Caches(self.root)
-        blobs, doubtful = {}, set()
-        for entry in repository.listing(self.root):
-            if entry.is_plain_file:
-                blobs[entry.path] = entry.blob
-            elif entry.tracked or not caches.hold(entry.path):
-                doubtful.add(entry.path)
-        for path in doubtful:
-            blobs.pop(path, None)
+        listing = repository.listing(self.root)
+        blobs = listing.unchanged
+        doubtful = listing.doubtful.union(path for path in listing.untracked if not caches.hold(path))
         found = list(blobs)
         for path in doubtful:
             place = f"{self.root}/{path}"

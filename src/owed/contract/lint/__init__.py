@@ -27,7 +27,6 @@ _CHECKS = (
     structure.open_questions,
     rules.provability,
     rules.needs,
-    rules.unknowns,
 )
 
 

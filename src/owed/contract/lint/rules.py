@@ -38,26 +38,11 @@ def needs(contract: Contract) -> Iterator[Diagnostic]:
     if not (gating := _gating(contract)):
         return
     graph = {owed.id: owed.needs for owed in obligations_of(contract)}
-    stated = {f"{contract.id}.{rule.id}" for rule in contract.rules} | graph.keys()
     for owed in gating:
         for need in owed.needs:
-            if need not in stated and ("." not in need or need.rpartition(".")[0] == contract.id):
-                message = f"{owed.id} needs `{need}`, which is no rule of this contract"
-                fix = "Write the id as it stands after `Rule:`, or as CONTRACT.RULE for another contract's."
-                yield at(owed.line, "warning", "rule-needs", message, fix)
-            elif _leads_to(graph, need, owed.id):
+            if _leads_to(graph, need, owed.id):
                 message = f"{owed.id} can never close: through `{need}`, it needs itself"
                 yield at(owed.line, "warning", "rule-needs", message, "Remove one `Needs:` of the circle.")
-
-
-def unknowns(contract: Contract) -> Iterator[Diagnostic]:
-    labels = {question.label for question in contract.questions}
-    for owed in _gating(contract):
-        for label in owed.open_questions:
-            if label not in labels:
-                message = f"{owed.id} can never close: no question bears the label `{label}`"
-                fix = "Add that question under Questions and resolve it, or take the label off `Unknowns:`."
-                yield at(owed.line, "warning", "rule-unknowns", message, fix)
 
 
 def _gating(contract: Contract) -> list[Obligation]:
