@@ -77,6 +77,12 @@ def test_what_only_the_slow_decoder_reads_is_still_read():
     assert decode_json(b'{"a": "\\ud800", "b": "\\u003a"}', "in.json") == {"a": "\ud800", "b": ":"}
 
 
+@pytest.mark.parametrize("text", ["plain", "\\ud800"])
+def test_a_whole_number_is_an_integer_however_it_is_spelt(text):
+    numbers = decode_json(f'["{text}", 1.0, 1e2, 1.5, 1e21]'.encode(), "in.json")[1:]
+    assert repr(numbers) == "[1, 100, 1.5, 1e+21]"
+
+
 def test_a_file_over_the_size_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(json_input, "MAX_BYTES", 4)
     file = tmp_path / "in.json"

@@ -32,6 +32,10 @@ def print_text(text: str) -> None:
 
 
 def print_json(value: object) -> None:
+    print_bytes(json_bytes(value))
+
+
+def json_bytes(value: object) -> bytes:
     import msgspec
 
     try:
@@ -41,7 +45,7 @@ def print_json(value: object) -> None:
         import json
 
         encoded = json.dumps(msgspec.to_builtins(value), indent=2).encode()
-    print_bytes(encoded + b"\n")
+    return encoded + b"\n"
 
 
 def print_bytes(content: bytes) -> None:

@@ -24,14 +24,15 @@ def parse(words: Sequence[str]) -> Namespace:
 
         guess = "".join(f" Did you mean `owed {name}`?" for name in get_close_matches(words[0], COMMANDS, 1))
         raise UsageError(f"there is no command `{words[0]}`.{guess} `owed --help` lists them.")
-    overview = _overview_parser()
-    overview.parse_args(words)
-    overview.print_help()
-    raise SystemExit(UsageError.exit_code)
+    if {"-h", "--help", "--version"}.intersection(words):
+        _overview_parser().parse_args(words)
+    return _command_parser("status").parse_args(words)
 
 
 def asks_for_json(words: Sequence[str]) -> bool:
     """Read without the parser, so that even a usage error comes in the format asked for."""
+    if words and words[0] in ("tool", "schema"):
+        return True
     return "--format=json" in words or ("--format", "json") in pairwise(words)
 
 

@@ -2,6 +2,8 @@
 
 GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     "see what is owed": {
+        "status": ("what is proven and what is owed, running nothing; also `owed` alone", "--format json"),
+        "ledger": ("list what is proven and what is owed; runs nothing", "specs/refunds.spec.md"),
         "show": ("print in full what a report cut short", "out_3f2a9c1b7d04"),
     },
     "write a contract": {
@@ -17,6 +19,13 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "lifecycle": ("lint one contract, run its checks and judge", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("judge every contract under specs/, in one batch", "--base main"),
+    },
+    "integrate": {
+        "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),
+        "schema": (
+            "print the JSON Schema of a tool's input and output",
+            "build_reconstruction_obligation_ledger",
+        ),
     },
 }
 

@@ -20,7 +20,11 @@ def decode_carefully(content: bytes, name: str) -> object:
     text = _text(content, name)
     try:
         return json.loads(
-            text, object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite, parse_int=_integer
+            text,
+            object_pairs_hook=_object,
+            parse_constant=read_number,
+            parse_float=read_number,
+            parse_int=_integer,
         )
     except json.JSONDecodeError as error:
         position, problem = error.pos, _syntax_problem(error)
@@ -52,14 +56,15 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-def _finite(spelling: str) -> float:
+def read_number(spelling: str) -> float:
+    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
     if not math.isfinite(number := float(spelling)):
         raise ValueError("no finite number")
-    return number
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _integer(spelling: str) -> int:
-    _finite(spelling)
+    read_number(spelling)
     return int(spelling)
 
 

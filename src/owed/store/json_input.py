@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from owed.errors import OwedError
+from owed.store.json_faults import decode_carefully, read_number
 
 STANDARD_INPUT = "-"
 MAX_BYTES = 512 * 2**20
@@ -49,16 +50,14 @@ def decode_json(content: bytes, name: str) -> object:
     if _is_too_deep(content):
         raise OwedError(
             "invalid-json",
-            f"{name} nests or leaves open more than {MAX_DEPTH} lists and objects. Flatten it.",
+            f"{name} nests more than {MAX_DEPTH} lists and objects. Flatten it.",
         )
     try:
-        value = msgspec.json.decode(content)
+        value = msgspec.json.Decoder(float_hook=read_number).decode(content)
         if _lost_no_key(content, value):
             return value
     except (ValueError, msgspec.DecodeError, RecursionError):
         pass
-    from owed.store.json_faults import decode_carefully
-
     return decode_carefully(content, name)
 
 

@@ -1,0 +1,113 @@
+"""`owed ledger`: what is proven and what is owed, for contracts or for a request in REA's format."""
+
+import gc
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from owed.cli import output
+from owed.errors import OwedError, UsageError
+from owed.ledger.evaluate import evaluate
+from owed.ledger.request import read_request
+from owed.ledger.result import Ledger
+from owed.report import ledger_text
+from owed.report.ledger_page import page_of
+from owed.store.json_input import naming, read_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("specs", nargs="*", metavar="SPEC", help="contracts (default: all under specs/)")
+    parser.add_argument("--request", metavar="FILE", help="evaluate a request in REA's format; - for a pipe")
+    parser.add_argument(
+        "--code",
+        type=Path,
+        metavar="DIR",
+        help="the code root (default: .); a request's owner digests are checked only if it is given",
+    )
+    parser.add_argument("--export", type=Path, metavar="FILE", help="also write the contracts' request")
+    parser.add_argument("--offset", type=_at_least(0), metavar="N", help="leave out the first N obligations")
+    parser.add_argument("--limit", type=_at_least(1), metavar="N", help="list at most N obligations")
+    output.add_format(parser, "text", "json")
+
+
+def run(arguments: Namespace) -> int:
+    # Records hold no cycles, and searching a large ledger for them takes longer than evaluating it.
+    gc.disable()
+    return _of_contracts(arguments) if arguments.request is None else _of_request(arguments)
+
+
+def _of_contracts(arguments: Namespace) -> int:
+    from owed.gate.accounts import read_books
+    from owed.gate.places import project_root
+
+    for name in arguments.specs:
+        if name == "-" or name.lower().endswith(".json"):
+            raise UsageError(
+                f"`{name}` is not a contract. For a request, run `owed ledger --request {name}`."
+            )
+    code = arguments.code or (Path() if arguments.specs else project_root())
+    books = read_books([Path(name) for name in arguments.specs], code)
+    if arguments.export:
+        _export(books.request, arguments.export)
+    return _answer(books.ledger, arguments, advice=books.advice)
+
+
+def _of_request(arguments: Namespace) -> int:
+    if arguments.specs or arguments.export:
+        raise UsageError("--request takes the place of contracts; leave out SPEC and --export")
+    given = read_json(arguments.request)
+    with naming(arguments.request):
+        request = read_request(given)
+        if arguments.code is None:
+            notes = ["owner digests against the files; add --code DIR"] if request.manifest.bindings else []
+            return _answer(evaluate(request), arguments, notes=notes)
+    from owed.gate.requests import audit_request
+
+    audit = audit_request(request, arguments.code)
+    notes = [f"the digest of {item.module_path}::{item.symbol}: {item.reason}" for item in audit.not_checked]
+    return _answer(audit.ledger, arguments, notes=notes, keys={"not_checked": audit.not_checked})
+
+
+def _answer(
+    ledger: Ledger,
+    arguments: Namespace,
+    *,
+    advice: Mapping[str, Sequence[str]] | None = None,
+    notes: Sequence[str] = (),
+    keys: Mapping[str, object] | None = None,
+) -> int:
+    page = page_of(len(ledger.obligations), arguments.offset or 0, arguments.limit)
+    if arguments.format == "json":
+        whole = arguments.offset is None and arguments.limit is None
+        paging = {} if whole else {"obligations": ledger.obligations[page.span], "page": page}
+        fields = {key: value for key, value in asdict(ledger).items() if value is not UNSET}
+        output.print_json({**fields, **paging, **(keys or {})})
+    else:
+        style = output.style()
+        output.print_text(ledger_text.render(ledger, page, style, advice=advice or {}, not_checked=notes))
+    return 0 if ledger.status == "ready" else 1
+
+
+def _export(request: object, file: Path) -> None:
+    from owed.store.files import write_atomically
+
+    if str(file) == "-" or (file.exists() and not file.is_file()):
+        raise UsageError(f"--export needs the name of a file, and `{file}` is none")
+    if file.name.endswith((".spec.md", ".spec", ".evidence.jsonl")):
+        raise UsageError(f"--export writes JSON, and would overwrite {file}. Name it like request.json")
+    try:
+        write_atomically(file, output.json_bytes(request))
+    except OSError as error:
+        raise OwedError("io", f"cannot write {file}: {error.strerror}. Export to another place.") from error
+
+
+def _at_least(lowest: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if text.isdecimal() and int(text) >= lowest:
+            return int(text)
+        raise ArgumentTypeError(f"`{text}` is not a whole number from {lowest} up")
+
+    return whole_number
