@@ -248,6 +248,6 @@ def test_an_export_that_cannot_be_written_is_an_error_and_spares_the_contract(fo
     assert (
         "cannot write absent/request.json" in folder.owed("ledger", "--export", "absent/request.json").stderr
     )
-    exported = folder.owed("ledger", "--export", "../request.json", "--format", "json")
+    exported = folder.owed("ledger", "specs", "--export", "../request.json", "--format", "json")
     assert exported.json == folder.owed("tool", TOOL, "../request.json").json
     assert (exported.code, exported.json["status"]) == (1, "open")

@@ -19,7 +19,9 @@ from owed.store.json_input import naming, read_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("specs", nargs="*", metavar="SPEC", help="contracts (default: all under specs/)")
+    parser.add_argument(
+        "specs", nargs="*", metavar="SPEC", help="contracts, or folders of them (default: specs)"
+    )
     parser.add_argument("--request", metavar="FILE", help="evaluate a request in REA's format; - for a pipe")
     parser.add_argument(
         "--code",
@@ -41,7 +43,7 @@ def run(arguments: Namespace) -> int:
 
 def _of_contracts(arguments: Namespace) -> int:
     from owed.gate.accounts import read_books
-    from owed.gate.places import project_root
+    from owed.gate.places import contracts_under, project_root
 
     for name in arguments.specs:
         if name == "-" or name.lower().endswith(".json"):
@@ -49,7 +51,9 @@ def _of_contracts(arguments: Namespace) -> int:
                 f"`{name}` is not a contract. For a request, run `owed ledger --request {name}`."
             )
     code = arguments.code or (Path() if arguments.specs else project_root())
-    books = read_books([Path(name) for name in arguments.specs], code)
+    named = map(Path, arguments.specs)
+    specs = [spec for path in named for spec in (contracts_under(path) if path.is_dir() else [path])]
+    books = read_books(specs, code)
     if arguments.export:
         _export(books.request, arguments.export)
     return _answer(books.ledger, arguments, advice=books.advice)
