@@ -6,11 +6,33 @@ from msgspec import Struct
 
 from owed.contract.lint import LintReport
 from owed.contract.model import Contract
+from owed.contract.obligations import ledger_gates
 from owed.gate.options import Options
 from owed.gate.results import NotChecked, Result, Summary, Verdict, summarise
+from owed.ledger.result import Ledger
 
 # A failure is the surest lead, and a skip is often only its consequence.
 _URGENCY: dict[Verdict, int] = {"fail": 0, "uncertain": 1, "skip": 2, "pending_review": 3, "pass": 4}
+
+
+class Debt(Struct, frozen=True, kw_only=True):
+    """An obligation that is not verified, and what would close it."""
+
+    obligation_id: str
+    status: str
+    required: bool
+    location: str
+    to_prove: tuple[str, ...]
+    """Actions for its scenarios that have not passed."""
+    beyond_verdicts: tuple[str, ...]
+    """Actions that passing scenarios would not make unnecessary."""
+
+
+class Account(Struct, frozen=True):
+    """The ledger of one contract and of all that it needs."""
+
+    ledger: Ledger
+    debts: tuple[Debt, ...]
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
@@ -26,10 +48,36 @@ class Judgement(Struct, frozen=True, kw_only=True):
     scenarios: tuple[Result, ...] = ()
     """In the contract's order."""
     not_checked: tuple[NotChecked, ...] = ()
+    account: Account | None = None
 
     @property
     def results(self) -> tuple[Result, ...]:
         return (*self.checks, *self.scenarios)
+
+    @property
+    def by_scenario(self) -> dict[str, Result]:
+        return {result.scenario_name: result for result in self.scenarios}
+
+    @property
+    def optional(self) -> frozenset[str]:
+        """The scenarios of rules with `Required: no`, which are reported but do not gate."""
+        rules = {rule.id for rule in self.contract.rules if rule.required is False}
+        return frozenset(scenario.name for scenario in self.contract.scenarios if scenario.rule in rules)
+
+    @property
+    def gating(self) -> tuple[Result, ...]:
+        optional = self.optional
+        return (*self.checks, *(result for result in self.scenarios if result.scenario_name not in optional))
+
+    @property
+    def gating_account(self) -> Account | None:
+        """The account, where the contract has its ledger decide too."""
+        return self.account if self.scenarios and ledger_gates(self.contract) else None
+
+    @property
+    def debts(self) -> tuple[Debt, ...]:
+        account = self.gating_account
+        return tuple(debt for debt in account.debts if debt.required) if account else ()
 
     @property
     def summary(self) -> Summary:
@@ -38,11 +86,17 @@ class Judgement(Struct, frozen=True, kw_only=True):
     @property
     def blocked(self) -> bool:
         """Whether something stands against a pass. A parent, with no scenario, need only avoid this."""
-        return bool(self.refusal or self.missing_for_risk or any_blocks(self.results, self.options))
+        account = self.gating_account
+        return bool(
+            self.refusal
+            or self.missing_for_risk
+            or any_blocks(self.gating, self.options)
+            or (account and account.ledger.status != "ready")
+        )
 
     @property
     def passed(self) -> bool:
-        return bool(self.scenarios) and not self.blocked
+        return len(self.scenarios) > len(self.optional) and not self.blocked
 
     @property
     def missing_for_risk(self) -> tuple[str, ...]:
@@ -64,12 +118,15 @@ class Judgement(Struct, frozen=True, kw_only=True):
         """Actions, the most useful first."""
         if self.refusal:
             return [f"mend the contract: owed lint {self.contract.path}"]
-        actions = actions_for(self.results)
-        if not self.scenarios:
-            actions.append(f"add a scenario to {self.contract.path}: a contract without one proves nothing")
+        actions = actions_for(self.gating)
+        actions += (action for debt in self.debts for action in (*debt.to_prove, *debt.beyond_verdicts))
+        if len(self.scenarios) == len(self.optional):
+            actions.append(f"add a required scenario to {self.contract.path}: without one it proves nothing")
         if self.missing_for_risk and not actions:
             actions.append(f"risk {self.contract.risk} also needs: {', '.join(self.missing_for_risk)}")
-        return actions
+        if not actions and not self.passed:
+            actions.append(f"see why the ledger is not ready: owed ledger {self.contract.path}")
+        return list(dict.fromkeys(actions))
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -77,6 +134,8 @@ class Run(Struct, frozen=True, kw_only=True):
 
     options: Options
     judgements: tuple[Judgement, ...]
+    supporting: tuple[Judgement, ...] = ()
+    """The parts of other contracts that ran because a rule needs them."""
     checks: tuple[Result, ...] = ()
     """What concerns all the contracts at once."""
     not_checked: tuple[NotChecked, ...] = ()

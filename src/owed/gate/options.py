@@ -21,3 +21,7 @@ class Options(Struct, frozen=True, kw_only=True):
     """False for the commands of which lint is no part, so that it is not reported as left out."""
     min_score: float = 0.6
     review_mode: ReviewMode = "auto"
+
+    @property
+    def runs_every_check(self) -> bool:
+        return set(LAYERS).difference(self.layers) <= {"lint"}

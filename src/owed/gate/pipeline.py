@@ -10,7 +10,6 @@ from owed.code.changes import find_changes
 from owed.code.tree import Tree
 from owed.contract.lint import lint
 from owed.contract.model import Contract, Scenario
-from owed.errors import OwedError
 from owed.gate import gaps, prerequisites
 from owed.gate.judgement import Judgement, Run
 from owed.gate.layers import boundaries, complexity, structural, symbols, tests
@@ -28,21 +27,22 @@ _LAYERS: dict[str, Layer] = {
 
 
 def judge(
-    contracts: Sequence[Contract],
+    linted: Sequence[Judgement],
+    supporting: tuple[Contract, ...],
     options: Options,
     *,
+    tree: Tree,
     named: frozenset[Path],
     progress: Callable[[str], None],
 ) -> Run:
-    if not options.code.is_dir():
-        raise OwedError("no-code", f"{options.code} is not a folder; `--code` names the project's root")
-    linted = [_lint(contract, options) for contract in contracts]
-    admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
-    if not admitted:
-        return Run(options=options, judgements=tuple(linted))
-    tree = Tree(options.code)
-    changes = find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base)
-    job = Job(contracts=admitted, named=named, tree=tree, changes=changes, progress=progress)
+    job = Job(
+        contracts=tuple(judgement.contract for judgement in linted if not judgement.refusal),
+        supporting=supporting,
+        named=named,
+        tree=tree,
+        changes=find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base),
+        progress=progress,
+    )
     findings: dict[Path | None, list[Finding]] = defaultdict(list)
     for finding in _run_layers(job, options):
         findings[finding.contract.path if finding.contract else None].append(finding)
@@ -52,12 +52,17 @@ def judge(
             judgement if judgement.refusal else _conclude(judgement, findings[judgement.contract.path])
             for judgement in linted
         ),
+        supporting=tuple(
+            _conclude(Judgement(contract=contract, options=options), findings[contract.path])
+            for contract in supporting
+        ),
         checks=_checks(findings[None]),
         not_checked=_not_checked(findings[None]),
     )
 
 
-def _lint(contract: Contract, options: Options) -> Judgement:
+def admit(contract: Contract, options: Options) -> Judgement:
+    """Lint, which may refuse a contract before anything runs."""
     if not options.lint or "lint" not in options.layers:
         return Judgement(contract=contract, options=options)
     report = lint(contract)

@@ -46,7 +46,30 @@ def _guarded(judgement: Judgement) -> dict[str, object]:
 
 
 def _advice(judgement: Judgement) -> dict[str, object]:
-    return {"next": judgement.next, "not_checked": [str(item) for item in judgement.not_checked]}
+    return {
+        "next": judgement.next,
+        "not_checked": [str(item) for item in judgement.not_checked],
+        "ledger": ledger(judgement),
+    }
+
+
+def ledger(judgement: Judgement) -> dict[str, object] | None:
+    if (account := judgement.account) is None:
+        return None
+    return {
+        "status": account.ledger.status,
+        "closure_digest": account.ledger.closure_digest,
+        "summary": account.ledger.summary,
+        "required": judgement.gating_account is not None,
+        "owed": [
+            {
+                "obligation_id": debt.obligation_id,
+                "status": debt.status,
+                "next": [*debt.to_prove, *debt.beyond_verdicts],
+            }
+            for debt in judgement.debts
+        ],
+    }
 
 
 def _verification(judgement: Judgement) -> dict[str, object]:

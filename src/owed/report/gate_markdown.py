@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import NotChecked, Result
 from owed.report.markdown import bullets, fenced, plain, table
-from owed.report.tally import tally
+from owed.report.tally import outcome
 
 
 def lifecycle(judgement: Judgement) -> str:
@@ -29,7 +29,8 @@ def failure_summary(judgement: Judgement) -> str:
         f"{result.verdict}: {result.scenario_name}: {result.reason}"
         for result in by_urgency(judgement.results)
     )
-    return f"{tally(judgement.scenarios, judgement.checks)}\n\n{bullets(debts)}".rstrip()
+    owed = (f"owed: {debt.obligation_id} is {debt.status}" for debt in judgement.debts)
+    return f"{outcome(judgement)}\n\n{bullets([*debts, *owed])}".rstrip()
 
 
 def _word(passed: bool) -> str:
@@ -42,7 +43,7 @@ def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
         yield plain(judgement.refusal)
         yield bullets(f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics)
         return
-    yield tally(judgement.scenarios, judgement.checks)
+    yield outcome(judgement)
     if judgement.results:
         yield table(
             ("Verdict", "Scenario"), ((item.verdict, item.scenario_name) for item in judgement.results)

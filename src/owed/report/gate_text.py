@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
+from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import NotChecked, Result, TestOutput
 from owed.report import lint_text
-from owed.report.tally import tally
+from owed.report.tally import outcome, tally
 from owed.report.terminal import Style, count, safe
 
 _PROBLEMS_SHOWN = 20
@@ -15,7 +15,7 @@ _INDENT = "    "
 
 
 def lifecycle(judgement: Judgement, style: Style) -> str:
-    headline = f"{_banner(judgement.passed, style)} {safe(judgement.contract.name)}: {_outcome(judgement)}"
+    headline = f"{_banner(judgement.passed, style)} {safe(judgement.contract.name)}: {outcome(judgement)}"
     return _paragraphs(
         headline,
         *_details(judgement, style),
@@ -33,7 +33,7 @@ def guard(run: Run, style: Style) -> str:
     ]
     for judgement in run.judgements:
         if holds_back(judgement) or by_urgency(judgement.results):
-            paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {_outcome(judgement)}")
+            paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {outcome(judgement)}")
             paragraphs += _details(judgement, style)
     unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
     return _paragraphs(*paragraphs, _not_checked(unchecked, style), _next(run.next, style))
@@ -47,14 +47,34 @@ def _banner(passed: bool, style: Style) -> str:
     return style.bold(style.green("PASSED") if passed else style.red("NOT PASSED"))
 
 
-def _outcome(judgement: Judgement) -> str:
-    return judgement.refusal or tally(judgement.scenarios, judgement.checks)
-
-
 def _details(judgement: Judgement, style: Style) -> Iterator[str]:
     if judgement.refusal and judgement.lint:
         yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
-    yield from _problems(judgement.results, style)
+    yield from _problems(judgement.gating, style)
+    yield from _debts(judgement, style)
+    optional = judgement.optional
+    if unproven := by_urgency(result for result in judgement.scenarios if result.scenario_name in optional):
+        yield style.dim("Not required, so these do not block:")
+        yield from _problems(unproven, style)
+
+
+def _debts(judgement: Judgement, style: Style) -> Iterator[str]:
+    """Only what the verdicts above do not explain already."""
+    explained = {result.next for result in judgement.gating}
+    debts = [
+        debt for debt in judgement.debts if debt.beyond_verdicts or not explained.issuperset(debt.to_prove)
+    ]
+    for debt in debts[:_PROBLEMS_SHOWN]:
+        yield "\n".join(_debt(debt, explained, style))
+    if hidden := len(debts[_PROBLEMS_SHOWN:]):
+        yield style.dim(f"{hidden:,} more owed: owed ledger {safe(str(judgement.contract.path))}")
+
+
+def _debt(debt: Debt, explained: set[str], style: Style) -> Iterator[str]:
+    yield f"{style.yellow('owed')}  {style.bold(safe(debt.obligation_id))}  {style.dim(safe(debt.location))}"
+    yield from (
+        _INDENT + safe(step) for step in (*debt.to_prove, *debt.beyond_verdicts) if step not in explained
+    )
 
 
 def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:

@@ -2,8 +2,20 @@
 
 from collections.abc import Sequence
 
+from owed.gate.judgement import Judgement
 from owed.gate.results import Result, summarise
 from owed.report.terminal import count
+
+
+def outcome(judgement: Judgement) -> str:
+    if judgement.refusal:
+        return judgement.refusal
+    parts = [tally(judgement.scenarios, judgement.checks)]
+    if account := judgement.gating_account:
+        required, still_owed = account.ledger.summary.required, account.ledger.summary.required_open
+        closed = f"{required - still_owed:,} of {count(required, 'obligation')} closed"
+        parts.append(f"ledger {account.ledger.status}, {closed}")
+    return "; ".join(parts)
 
 
 def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:

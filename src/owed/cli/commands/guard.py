@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import gate_flags, output
-from owed.gate import operations
+from owed.gate import operations, places
 from owed.report import gate_json, gate_markdown, gate_text
 
 
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = gate_flags.options(arguments)
-    folder = arguments.spec_dir or operations.default_spec_folder(options.code)
+    folder = arguments.spec_dir or places.default_spec_folder(options.code)
     with output.progress() as progress:
         judged = operations.guard(folder, arguments.specs, options, progress)
     if arguments.format == "json":

@@ -16,6 +16,8 @@ class Job(Struct, frozen=True, kw_only=True):
     """Contracts judged together, so that one start of a runner serves them all."""
 
     contracts: tuple[Contract, ...]
+    supporting: tuple[Contract, ...] = ()
+    """Other contracts, cut down to what `Needs:` asks of them. Only their scenarios are judged."""
     named: frozenset[Path]
     """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
     tree: Tree

@@ -36,7 +36,7 @@ _Binding = tuple[Contract, Scenario, Selector]
 
 def check(job: Job) -> Iterator[Finding]:
     with Outputs(job.tree.root) as outputs:
-        for setup, bindings in _by_setup(job.contracts).items():
+        for setup, bindings in _by_setup((*job.contracts, *job.supporting)).items():
             answers = _run(job, setup, bindings)
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:

@@ -1,0 +1,57 @@
+"""A claim is one obligation, as worded now, about the code as it is now. A proof holds for one claim only."""
+
+import re
+
+from msgspec import Struct
+
+from owed.contract.essence import essence
+from owed.contract.model import Contract, Scenario
+from owed.contract.obligations import Obligation, level_of
+from owed.evidence.canonical import digest
+from owed.gate.owners import Ownership
+from owed.ledger.authority import meets
+
+VERIFIER = "owed.lifecycle"
+
+
+class Claim(Struct, frozen=True, kw_only=True):
+    contract: Contract
+    obligation: Obligation
+    ownership: Ownership
+    text_sha256: str
+    tree_sha256: str
+    id: str
+
+    @property
+    def location(self) -> str:
+        return f"{self.contract.path}:{self.obligation.line}"
+
+    @property
+    def fixtures(self) -> list[tuple[str, Scenario]]:
+        """With their ids. A weak one is cited only where its kind has no better, to show what is owed."""
+        obligation = self.obligation
+        bound = [scenario for scenario in obligation.fixtures if scenario.selector or scenario.cases]
+        strong = {scenario.name for scenario in bound if meets(level_of(scenario), obligation.level)}
+        met = {scenario.kind for scenario in bound if scenario.name in strong}
+        return [
+            (f"{self.id}/{rank}-{_slug(scenario.name)}", scenario)
+            for rank, scenario in enumerate(bound, 1)
+            if scenario.name in strong or scenario.kind not in met
+        ]
+
+
+def make_claim(contract: Contract, obligation: Obligation, ownership: Ownership, tree_sha256: str) -> Claim:
+    text = digest(essence((obligation.rule, obligation.scenarios, contract.settings)))
+    owners = [owner.sha256 for owner in ownership.owners]
+    return Claim(
+        contract=contract,
+        obligation=obligation,
+        ownership=ownership,
+        text_sha256=text,
+        tree_sha256=tree_sha256,
+        id=f"claim.{digest([obligation.id, text, owners, tree_sha256])[:32]}",
+    )
+
+
+def _slug(name: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:48] or "scenario"

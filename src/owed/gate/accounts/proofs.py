@@ -1,0 +1,68 @@
+"""Turns the verdicts on a claim into a proof record."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, to_builtins
+
+from owed.evidence.records import Record, mint
+from owed.gate.accounts.claims import VERIFIER, Claim
+from owed.gate.results import Result
+
+VerifierStatus = Literal["pass", "fail", "unknown", "skipped"]
+
+
+class Proof(Struct, frozen=True):
+    """What one run found for one claim."""
+
+    claim_id: str
+    tree_sha256: str
+    results: tuple[Result, ...]
+    record: dict[str, object] | None
+    """Absent unless the obligation had exactly one owner."""
+
+
+def prove(claim: Claim, results: Sequence[Result]) -> Proof:
+    owned = len(claim.ownership.owners) == 1
+    record = to_builtins(_record(claim, results)) if owned else None
+    return Proof(claim.id, claim.tree_sha256, tuple(results), record)
+
+
+def verifier_status(results: Sequence[Result]) -> VerifierStatus:
+    outcomes = [_outcome(result) for result in results]
+    if False in outcomes:
+        return "fail"
+    if outcomes and all(outcomes):
+        return "pass"
+    return "unknown" if any(result.verdict != "skip" for result in results) else "skipped"
+
+
+def _outcome(result: Result) -> bool | None:
+    """Only what was computed proves or disproves."""
+    if result.provenance != "computational":
+        return None
+    return {"pass": True, "fail": False}.get(result.verdict)
+
+
+def _record(claim: Claim, results: Sequence[Result]) -> Record:
+    outcomes = {result.scenario_name: _outcome(result) for result in results}
+    status = verifier_status(results)
+    verifier = {"verifier_id": VERIFIER, "claim_id": claim.id, "passed": status == "pass"}
+    binding = {
+        "obligation_id": claim.obligation.id,
+        "obligation_version": claim.obligation.version,
+        "owner_sha256": claim.ownership.owners[0].sha256,
+        "fixtures": [
+            {"fixture_id": identifier, "case_kind": scenario.kind, "passed": outcomes[scenario.name]}
+            for identifier, scenario in claim.fixtures
+            if outcomes[scenario.name] is not None
+        ],
+        "verifiers": [verifier] if status in ("pass", "fail") else [],
+    }
+    return mint(
+        predicate_type="rea.reconstruction-proof",
+        operation="verify_reconstruction_obligations",
+        parameters={"text_sha256": claim.text_sha256, "tree_sha256": claim.tree_sha256},
+        result={"bindings": [binding]},
+        authority="controlled-replay",
+    )

@@ -1,0 +1,97 @@
+"""The claims that hold for a tree, and the latest proof of each, kept under `.owed/proofs/`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.code.tree import Tree
+from owed.contract.essence import essence
+from owed.contract.model import Contract
+from owed.evidence.canonical import digest
+from owed.gate.accounts.books import Books, balance
+from owed.gate.accounts.claims import Claim, make_claim
+from owed.gate.accounts.needs import Catalogue
+from owed.gate.accounts.proofs import Proof, prove
+from owed.gate.accounts.request import Entry
+from owed.gate.owners import Owners
+from owed.gate.results import Result
+from owed.store.documents import Shelf
+
+_SHARED = ""
+
+
+class _Page(Struct, frozen=True):
+    """One contract's latest results. `checks` hold for the tree and contract that `checked` digests."""
+
+    proofs: dict[str, Proof] = {}
+    checks: tuple[Result, ...] = ()
+    checked: str = ""
+
+
+class Register:
+    def __init__(self, contracts: Sequence[Contract], tree: Tree, tree_sha256: str) -> None:
+        self.catalogue = Catalogue(contracts)
+        self._root = tree.root
+        self._shelf = Shelf(tree.root, "proofs", _Page, version=1)
+        self._pages: dict[Path, _Page] = {}
+        self._claims: dict[tuple[Path, str], Claim] = {}
+        self._owing = self.catalogue.owed_by(contracts)
+        owners = Owners(tree)
+        self._ownerships = [owners.of(obligation.id, obligation.rule) for _, obligation in self._owing]
+        self.bind_to(tree_sha256)
+
+    def bind_to(self, tree_sha256: str) -> None:
+        self.tree_sha256 = tree_sha256
+        self._claims = {
+            (contract.path, obligation.id): make_claim(contract, obligation, ownership, tree_sha256)
+            for (contract, obligation), ownership in zip(self._owing, self._ownerships, strict=True)
+        }
+
+    def entries(self, contracts: Iterable[Contract]) -> list[Entry]:
+        return [
+            (self._claims[contract.path, obligation.id], self._page(contract.path).proofs.get(obligation.id))
+            for contract, obligation in self.catalogue.owed_by(contracts)
+        ]
+
+    def books(self, contracts: Iterable[Contract]) -> Books:
+        return balance(self.entries(contracts))
+
+    def checks(self, contract: Contract | None) -> tuple[Result, ...] | None:
+        """The layers' own results, if they still hold. `None` as the contract means those that all share."""
+        page = self._page(contract.path) if contract else self._shelf.read(_SHARED)
+        return page.checks if page and page.checked == self._checked(contract) else None
+
+    def enter(
+        self, contract: Contract, results: Mapping[str, Result], checks: tuple[Result, ...] | None
+    ) -> None:
+        """Take in a run's verdicts. `checks` is `None` for a contract of which only a part was run."""
+        fresh = {
+            identifier: prove(claim, [results[scenario.name] for scenario in claim.obligation.scenarios])
+            for (path, identifier), claim in self._claims.items()
+            if path == contract.path
+        }
+        if checks is None:
+            old = self._page(contract.path)
+            self._pages[contract.path] = _Page(old.proofs | fresh, old.checks, old.checked)
+        else:
+            self._pages[contract.path] = _Page(fresh, checks, self._checked(contract))
+
+    def save(self, contracts: Iterable[Contract], shared_checks: tuple[Result, ...] | None) -> bool:
+        saved = [self._shelf.write(self._key(each.path), self._page(each.path)) for each in contracts]
+        if shared_checks is not None:
+            saved.append(self._shelf.write(_SHARED, _Page({}, shared_checks, self._checked(None))))
+        return all(saved)
+
+    def _checked(self, contract: Contract | None) -> str:
+        terms = [(member.constraints, member.boundaries) for member in contract.lineage] if contract else []
+        return digest([self.tree_sha256, essence(tuple(terms))])
+
+    def _page(self, path: Path) -> _Page:
+        if path not in self._pages:
+            self._pages[path] = self._shelf.read(self._key(path)) or _Page()
+        return self._pages[path]
+
+    def _key(self, path: Path) -> str:
+        return os.path.relpath(path.resolve(), self._root)

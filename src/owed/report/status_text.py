@@ -1,0 +1,81 @@
+"""Where things stand, on one screen: what is owed and why, what is proven, and the one best next action."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from owed.gate.accounts.standing import Standing
+from owed.gate.judgement import Judgement, by_urgency, holds_back
+from owed.gate.results import Result
+from owed.report.tally import outcome
+from owed.report.terminal import Style, count, safe
+
+_LINES = 16
+_WIDTH = 160
+_START = """\
+No contracts under {folder}/, so nothing is proven yet. To start:
+
+  owed init --name NAME --from-tests    draft a contract from the tests that exist
+  owed init --name NAME                 or write one from a template
+  owed lifecycle specs/NAME.spec.md     run the gate
+
+`owed --help` lists every command."""
+
+
+def render(standing: Standing, style: Style) -> str:
+    if standing.is_empty:
+        return _START.format(folder=safe(str(standing.folder)))
+    judgements = standing.run.judgements
+    owing = [judgement for judgement in judgements if holds_back(judgement)]
+    proven = [judgement for judgement in judgements if judgement.scenarios and not holds_back(judgement)]
+    blocks = [[f"{style.red('broken')}  {safe(error.message)}"] for error in standing.unreadable.values()]
+    if shared := list(_reasons(standing.run.checks)):
+        blocks.append([f"{style.yellow('owed')}    all contracts", *shared])
+    blocks += ([_row(style.yellow("owed  "), each, style), *_why(each)] for each in owing)
+    total = len(proven) + len(owing) + len(standing.unreadable)
+    banner = style.green("NOTHING OWED") if standing.passed else style.red("STILL OWED")
+    lines = [
+        f"{style.bold(banner)} {len(proven):,} of {count(total, 'contract')} proven",
+        "",
+        *_fitted(blocks),
+    ]
+    if len(lines) + len(proven) <= _LINES + 2:
+        lines += (_row(style.green("proven"), judgement, style) for judgement in proven)
+    elif proven:
+        lines.append(f"{style.green('proven')}  {count(len(proven), 'contract')}: --format json lists them")
+    if not standing.passed:
+        lines += ["", f"{style.bold('next:')} {safe(standing.next[0])}"]
+    return "\n".join(lines)
+
+
+def _row(word: str, judgement: Judgement, style: Style) -> str:
+    return f"{word}  {style.bold(safe(str(judgement.contract.path)))}  {outcome(judgement)}"
+
+
+def _why(judgement: Judgement) -> Iterator[str]:
+    yield from _reasons(judgement.gating)
+    for debt in judgement.debts:
+        yield from (_detail(action) for action in debt.beyond_verdicts)
+
+
+def _reasons(results: Iterable[Result]) -> Iterator[str]:
+    causes: dict[tuple[str, str], list[str]] = {}
+    for result in by_urgency(results):
+        causes.setdefault((result.verdict, result.reason), []).append(result.scenario_name)
+    for (verdict, reason), (first, *others) in causes.items():
+        yield _detail(f"{verdict}: {first}{f' and {len(others):,} more' if others else ''}: {reason}")
+
+
+def _detail(text: str) -> str:
+    line = " ".join(safe(text).split())
+    return f"          {line if len(line) <= _WIDTH else line[:_WIDTH] + ' ...'}"
+
+
+def _fitted(blocks: Sequence[list[str]]) -> Iterator[str]:
+    """Each block gets an even share of the screen, and what does not fit is counted."""
+    shown = blocks[: _LINES // 2]
+    for block in shown:
+        share = _LINES // len(shown)
+        yield from block[:share]
+    hidden_reasons = sum(len(block[_LINES // len(shown) :]) for block in shown)
+    hidden = {"reason": hidden_reasons, "contract": len(blocks) - len(shown)}
+    if left_out := " and ".join(count(number, f"more {noun}") for noun, number in hidden.items() if number):
+        yield f"        {left_out}: --format json lists them"

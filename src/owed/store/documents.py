@@ -1,0 +1,52 @@
+"""What a run leaves for the next one. Anything damaged, or of another format, reads as absent."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from owed.store.files import STATE_FOLDER, prune, state_folder, write_atomically
+
+Content = TypeVar("Content")
+
+
+class _Envelope(msgspec.Struct):
+    format: int
+    sha256: str
+    content: msgspec.Raw
+
+
+class Shelf(Generic[Content]):
+    """Documents of one type, by key, in one folder under `.owed/`."""
+
+    def __init__(self, root: Path, folder: str, content_type: type[Content], *, version: int) -> None:
+        self._root, self._folder, self._type, self._version = root, folder, content_type, version
+
+    def read(self, key: str) -> Content | None:
+        with suppress(OSError, ValueError, RecursionError):
+            envelope = msgspec.json.decode(self._path(key).read_bytes(), type=_Envelope)
+            if (envelope.format, envelope.sha256) == (self._version, sha256(envelope.content).hexdigest()):
+                return msgspec.json.decode(envelope.content, type=self._type)
+        return None
+
+    def write(self, key: str, content: Content) -> bool:
+        """Whether it was kept. If not, the older document is gone too, where the disk allows."""
+        try:
+            encoded = msgspec.json.encode(content)
+            envelope = _Envelope(self._version, sha256(encoded).hexdigest(), msgspec.Raw(encoded))
+            folder = state_folder(self._root, self._folder)
+            is_new = not self._path(key).exists()
+            write_atomically(self._path(key), msgspec.json.encode(envelope))
+            if is_new:
+                prune(folder, max_files=5000, max_bytes=256 * 2**20, keep=frozenset([self._path(key).name]))
+        except (OSError, UnicodeEncodeError):
+            with suppress(OSError):
+                self._path(key).unlink()
+            return False
+        return True
+
+    def _path(self, key: str) -> Path:
+        name = sha256(key.encode(errors="backslashreplace")).hexdigest()[:24]
+        return self._root / STATE_FOLDER / self._folder / f"{name}.json"

@@ -1,0 +1,271 @@
+import json
+import shutil
+
+import pytest
+
+from support import SPEC, Project, bound_to
+
+CODE = """
+    class Amount:
+        pass
+
+    def parse(text):
+        return int(text)
+
+    def show(number):
+        return str(number)
+"""
+TESTS = """
+    import pytest
+    import money
+
+    def test_parse(): assert money.parse("1") == 1
+    def test_show(): assert money.show(1) == "1"
+    def test_bad(): assert money.parse("1") == 2
+
+    def test_refuse():
+        with pytest.raises(ValueError):
+            money.parse("x")
+
+    @pytest.mark.skip
+    def test_skipped(): pass
+"""
+OWNER = "Owner: money.py::parse"
+
+
+def scenario(name, test, *fields):
+    return "\n  ".join([f"\nScenario: {name}", f"Test: {test}", *fields, "When it runs", "Then it holds\n"])
+
+
+def rule(name, *fields, scenarios=None):
+    body = scenario(f"{name} works", "test_parse") if scenarios is None else "".join(scenarios)
+    return "\n".join([f"\n### Rule: {name} — About {name}", *fields, body])
+
+
+@pytest.fixture
+def money(project):
+    project.write("money.py", CODE)
+    project.write("test_money.py", TESTS)
+    project.rules = lambda *rules, front="", before="", path=SPEC: project.spec(
+        f"{before}\n## Completion Criteria\n{''.join(rules)}", front, path
+    )
+    return project
+
+
+def ledger(project, *specs, **options):
+    return project.owed("ledger", *(specs or [SPEC]), "--format", "json", **options)
+
+
+def codes(run):
+    return {
+        obligation["obligation_id"]: {diagnostic["code"] for diagnostic in obligation["diagnostics"]}
+        for obligation in run.json["obligations"]
+    }
+
+
+def test_an_owned_rule_with_every_kind_closes_and_the_stored_ledger_is_the_runs(money):
+    both = [scenario("digits", "test_parse"), scenario("letters", "test_refuse", "Kind: malformed")]
+    money.rules(
+        rule("parse", OWNER, "Requires: positive, malformed", "Types: money.py::Amount", scenarios=both)
+    )
+    before = ledger(money)
+    assert (before.code, codes(before)) == (1, {"task.parse": {"missing-case", "missing-verifier"}})
+    run = money.lifecycle()
+    assert (run.code, run.json["ledger"]["status"], run.json["next"]) == (0, "ready", [])
+    after = ledger(money)
+    assert (after.code, after.json["closure_digest"]) == (0, run.json["ledger"]["closure_digest"])
+    money.owed("ledger", SPEC, "--export", "../request.json")
+    exported = money.owed("tool", "build_reconstruction_obligation_ledger", "../request.json").json
+    assert (exported["ledger_id"], exported["status"]) == (after.json["ledger_id"], "ready")
+
+
+def test_each_gap_keeps_its_rule_open_though_every_test_passes(money):
+    money.write("more.py", "# owed: owns task.doubled\ndef other(): pass\n")
+    money.rules(
+        rule("sound", OWNER),
+        rule("unowned", "Version: 1"),
+        rule("misnamed", "Owner: money.py::prase"),
+        rule("doubled", OWNER),
+        rule("untyped", OWNER, "Types: money.py::show"),
+        rule("partial", OWNER, "Requires: positive, negative"),
+        rule("weak", OWNER, "Authority: integration"),
+        rule("asked", OWNER, "Unknowns: Q1"),
+        rule("answered", OWNER, "Unknowns: Q2"),
+        rule("waiting", OWNER, "Needs: partial"),
+        rule("following", OWNER, "Needs: sound"),
+        rule("lost", OWNER, "Needs: other.rule"),
+        before="## Questions\n- Q1: Which currency?\n- [x] Q2: Cents? Yes.\n",
+    )
+    run = money.lifecycle()
+    assert set(run.verdicts.values()) == {"pass"}
+    assert (run.code, run.json["passed"], run.json["ledger"]["status"]) == (1, False, "unknown")
+    found = codes(ledger(money))
+    assert {name for name, diagnostics in found.items() if not diagnostics} == {
+        "task.sound", "task.answered", "task.following"
+    }  # fmt: skip
+    expected = {
+        "unowned": ("missing-owner", "owed: owns task.unowned"),
+        "misnamed": ("missing-owner", "money.py::parse"),
+        "doubled": ("ambiguous-owner", "more.py::other"),
+        "untyped": ("missing-parser-type", "money.py::show"),
+        "partial": ("missing-case", "Kind: negative"),
+        "weak": ("weak-fixture-authority", "Level: integration"),
+        "asked": ("residual-unknown", "Q1"),
+        "waiting": ("dependency-open", "task.partial"),
+        "lost": ("dependency-missing", "other.rule"),
+    }
+    advice = {debt["obligation_id"]: " ".join(debt["next"]) for debt in run.json["ledger"]["owed"]}
+    for name, (code, hint) in expected.items():
+        assert code in found[f"task.{name}"], name
+        assert hint in advice[f"task.{name}"], name
+
+
+def test_only_a_computed_pass_closes_and_a_failure_fails_the_ledger(money):
+    money.rules(
+        rule("skipped", OWNER, scenarios=[scenario("a", "test_parse"), scenario("b", "test_skipped")]),
+        rule("reviewed", OWNER, scenarios=[scenario("c", "test_parse", "Review: human")]),
+        rule("failing", OWNER, scenarios=[scenario("d", "test_parse"), scenario("e", "test_bad")]),
+    )
+    summary = money.lifecycle().json["ledger"]
+    assert (summary["status"], summary["summary"]["verified"]) == ("failed", 0)
+    assert "fixture-failed" in codes(ledger(money))["task.failing"]
+    money.replace("money.py", "int(text)", "int(text, 10)")
+    assert ledger(money).json["status"] == "open"
+
+
+def test_a_test_proves_at_integration_at_most(money):
+    def at(level):
+        block = f"\n    Filter: test_parse\n    Level: {level}"
+        return [scenario(level, block)]
+
+    money.rules(
+        rule("met", OWNER, "Authority: integration", scenarios=[*at("integration"), *at("unit")]),
+        rule("claimed", OWNER, "Authority: packaged-process", scenarios=at("packaged-process")),
+    )
+    money.lifecycle()
+    found = codes(ledger(money))
+    assert found["task.met"] == set()
+    assert "weak-fixture-authority" in found["task.claimed"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "status"),
+    [
+        ("money.py", "int(text)", "int(text, 10)", "open"),
+        ("money.py", "str(number)", "repr(number)", "open"),
+        ("test_money.py", '"1") == 1', '"2") == 2', "open"),
+        (SPEC, "Test: test_parse", "Test: test_bad", "open"),
+        (SPEC, OWNER, f"{OWNER}\nVersion: 2", "open"),
+        (SPEC, "\n### Rule", "\n<!-- a note -->\n\n\n### Rule", "ready"),
+    ],
+)
+def test_an_edit_reopens_what_it_made_stale_until_it_is_undone(money, path, old, new, status):
+    money.rules(rule("parse", OWNER))
+    proven = money.lifecycle().json["ledger"]["closure_digest"]
+    money.replace(path, old, new)
+    assert ledger(money).json["status"] == status
+    money.replace(path, new, old)
+    assert ledger(money).json["closure_digest"] == proven
+
+
+def test_the_digest_is_the_same_in_another_folder_locale_and_time_zone(money, tmp_path):
+    money.rules(rule("aa", OWNER), rule("z", "Owner: money.py::show"), rule("a-b", "Version: 3"))
+    elsewhere = Project(tmp_path / "另一个 place")
+    shutil.copytree(money.root, elsewhere.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
+    here = money.lifecycle().json["ledger"]
+    environment = {"LC_ALL": "C", "TZ": "Asia/Tokyo", "PYTHONHASHSEED": "7"}
+    there = elsewhere.lifecycle(
+        "--code", elsewhere.root, spec=elsewhere.root / SPEC, cwd="..", env=environment
+    )
+    assert here["closure_digest"] == there.json["ledger"]["closure_digest"]
+
+
+def test_a_plain_contract_passes_on_its_verdicts_while_its_ledger_is_only_reported(money):
+    run = money.judge("test_parse")
+    assert (run.code, run.json["ledger"]["status"], run.json["ledger"]["required"]) == (0, "open", False)
+    money.spec(bound_to("test_parse"), "ledger: required")
+    assert money.lifecycle().code == 1
+    money.replace("money.py", "def parse", "# owed: owns task\ndef parse")
+    assert money.lifecycle().code == 0
+
+
+def test_an_optional_rule_is_reported_but_does_not_gate_and_cannot_pass_alone(money):
+    optional = rule("extra", OWNER, "Required: no", scenarios=[scenario("extra", "test_bad")])
+    money.rules(rule("parse", OWNER), optional)
+    run = money.lifecycle()
+    assert (run.code, run.verdicts["extra"]) == (0, "fail")
+    money.rules(rule("extra", OWNER, "Required: no"), front="ledger: report")
+    assert money.lifecycle().code == 1
+
+
+@pytest.mark.parametrize(("test", "status"), [("test_show", "ready"), ("test_bad", "failed")])
+def test_a_rule_of_another_contract_is_proven_in_the_same_run(money, test, status):
+    needed = rule("show", "Owner: money.py::show", scenarios=[scenario("shows", test)])
+    unrelated = rule("later", OWNER, scenarios=[scenario("later", "test_bad")])
+    money.rules(needed, unrelated, path="specs/done/base.spec.md")
+    money.rules(rule("parse", OWNER, "Needs: base.show"))
+    run = money.lifecycle()
+    assert (run.json["ledger"]["status"], run.json["passed"]) == (status, status == "ready")
+    assert ledger(money).json["closure_digest"] == run.json["ledger"]["closure_digest"]
+
+
+def test_a_file_that_the_run_creates_leaves_proofs_standing_but_an_edit_by_the_run_does_not(money):
+    money.rules(rule("parse", OWNER))
+    money.write("conftest.py", "open('made.lock', 'a').write('x')")
+    money.lifecycle()
+    assert ledger(money).json["status"] == "ready"
+    assert "files changed while the gate ran" in money.lifecycle().json["not_checked"][-1]
+    assert ledger(money).json["status"] == "open"
+
+
+def test_a_damaged_store_gives_no_pass_and_is_rebuilt(money):
+    money.rules(rule("parse", OWNER, scenarios=[scenario("bad", "test_bad")]))
+    money.lifecycle()
+    (page,) = (money.root / ".owed/proofs").iterdir()
+    for damaged in (page.read_text().replace('"fail"', '"pass"'), page.read_text()[:50], json.dumps([])):
+        page.write_text(damaged)
+        assert ledger(money).json["status"] == "open"
+    assert money.lifecycle().json["ledger"]["status"] == "failed"
+
+
+def test_owed_alone_says_how_to_start(project):
+    run = project.owed()
+    assert run.code == 1
+    assert "owed init" in run.stdout
+
+
+def test_owed_alone_follows_the_work_from_unrun_to_proven_to_stale(money):
+    money.rules(rule("parse", OWNER))
+    money.spec(bound_to("test_bad"), path="specs/plain.spec.md")
+    assert money.owed().stdout.endswith("next: run `owed lifecycle specs/plain.spec.md`\n")
+    money.owed("guard")
+    red = money.owed()
+    assert red.stdout.startswith("STILL OWED 1 of 2 contracts proven")
+    assert "fail: test_bad: " in red.stdout
+    money.spec(bound_to("test_show"), path="specs/plain.spec.md")
+    assert "the contract changed" in money.owed().stdout
+    money.owed("guard")
+    green = money.owed(cwd="specs")
+    assert (green.code, green.stdout.split("\n")[0]) == (0, "NOTHING OWED 2 of 2 contracts proven")
+    money.write("new.py", "")
+    stale = money.owed("status", "--format", "json")
+    assert (stale.code, stale.json["summary"]["passed"]) == (1, 0)
+
+
+def test_owed_alone_does_not_forget_a_ban(money):
+    money.spec(bound_to("test_parse"))
+    money.lifecycle()
+    money.spec("## Constraints\n### Must NOT\n- Do not use `int(`\n\n" + bound_to("test_parse"))
+    assert money.owed().code == 1
+    money.lifecycle()
+    assert "[structural]" in money.owed().stdout
+
+
+def test_owed_alone_fits_a_screen_and_shows_a_broken_contract_beside_the_others(money):
+    for number in range(30):
+        money.spec(bound_to("test_parse"), path=f"specs/task{number}.spec.md")
+    money.write("specs/broken.spec.md", "spec: tsak\n---\n")
+    lines = money.owed().stdout.splitlines()
+    assert len(lines) <= 24
+    assert "specs/broken.spec.md:1" in lines[2]
+    assert any("23 more contracts" in line for line in lines)
