@@ -205,7 +205,7 @@ class Checks:
         present = sorted(set(contradiction.evidence_ids).difference(absent))
         # Citing one more record, which is absent, must not soften a conflict between those that are here.
         if not absent or len(present) > 1:
-            detail = f"The records {', '.join(present)} disagree. Find out which holds, then withdraw the conflict."
+            detail = f"The records {', '.join(present)} disagree. Settle which holds, then withdraw this."
             self._owe("contradiction", detail)
 
 

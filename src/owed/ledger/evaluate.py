@@ -54,7 +54,7 @@ def evaluate(
             for absent in cited.difference(sources.records)
         ),
         *(
-            f"The question {unknown} is open and no obligation lists it. Resolve it, or list it where it matters."
+            f"The question {unknown} is open and no obligation lists it. Resolve it, or list it in one."
             for unknown in sources.unresolved - listed
         ),
     ]

@@ -195,7 +195,7 @@ class _Reader(Struct, frozen=True):
     def semantic(self, graph: _SemanticGraph) -> Iterator[Definition]:
         contexts = {context.context_id: context for context in graph.evidence_contexts}
         unknowns: dict[str | None, list[str]] = {}
-        for unknown in () if self.versioned else graph.unknowns:
+        for unknown in graph.unknowns:
             unknowns.setdefault(unknown.node_id, []).append(unknown.unknown_id)
         for index, node in enumerate(graph.nodes):
             if demand := _SEMANTIC.get(node.kind):
