@@ -189,6 +189,14 @@ def test_a_plain_contract_passes_on_its_verdicts_while_its_ledger_is_only_report
     assert money.lifecycle().code == 0
 
 
+def test_required_types_are_marked_by_a_comment_above_a_real_type(money):
+    money.rules(rule("parse", OWNER, "Types: required"))
+    money.replace("money.py", "def show", "# owed: type task.parse\ndef show")
+    assert money.lifecycle().code == 1
+    money.write("money.py", CODE.replace("class Amount", "# owed: type task.parse\n    class Amount"))
+    assert money.lifecycle().code == 0
+
+
 def test_an_optional_rule_is_reported_but_does_not_gate_and_cannot_pass_alone(money):
     optional = rule("extra", OWNER, "Required: no", scenarios=[scenario("extra", "test_bad")])
     money.rules(rule("parse", OWNER), optional)

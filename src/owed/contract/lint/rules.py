@@ -55,9 +55,10 @@ def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
         fix = f"In `Authority:`, write one of {', '.join(_PROOFS)}."
         return f"no scenario can reach `Authority: {owed.level}`", fix
     proof = _PROOFS[owed.level]
-    if owed.scenarios and all(scenario.review == "ai" for scenario in owed.scenarios):
-        return "it has only `Review: ai` scenarios, and an opinion is no proof", f"Add one with {proof}."
-    usable = [scenario for scenario in owed.fixtures if scenario.review != "ai"]
+    if any(scenario.review == "ai" for scenario in owed.scenarios):
+        fix = f"Give it {proof}, or move it to a rule with `Required: no`."
+        return "it has a `Review: ai` scenario, and an opinion is no proof", fix
+    usable = owed.fixtures
     strong = [scenario for scenario in usable if owed.level in _REACHES[level_of(scenario)]]
     if usable and not strong:
         return f"no scenario reaches `Authority: {owed.level}`", f"Give its scenarios {proof}, or lower it."
