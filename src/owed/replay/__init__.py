@@ -1,0 +1,1 @@
+"""Runs cases against an original or a rebuild, and compares what they did."""

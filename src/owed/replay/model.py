@@ -1,0 +1,103 @@
+"""What is run, what is seen, and how two sightings are compared."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from owed.contract.model import Case, Dimension, OutputFormat, Signal
+
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+DEFAULT_TIMEOUT_SECONDS = 30.0
+WORKING_DIRECTORY = b"<cwd>"
+"""Stands in a capture for the path of the case's working directory."""
+
+
+class Program(Struct, frozen=True, kw_only=True):
+    """The original or the rebuild. Cases call it by `name`."""
+
+    name: str
+    argv: tuple[str, ...]
+    """With `./` words made absolute."""
+    serve: str | None = None
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """What runs in one fresh folder: one `Run:` case, or all of a scenario's requests, in order."""
+
+    cases: tuple[Case, ...]
+    files: Path | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    signal: Signal | None = None
+    terminal: tuple[int, int] | None = None
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def is_service(self) -> bool:
+        return self.cases[0].via == "request"
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """`Compare:`, `Mask:` and `Format:`. They apply at comparison time, so changing them stales nothing."""
+
+    dimensions: tuple[Dimension, ...] = DIMENSIONS
+    masks: tuple[str, ...] = ()
+    format: OutputFormat = "text"
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    path: str
+    """Relative to the working directory, or starting with `$HOME/` or `$TMPDIR/`."""
+    change: Literal["made", "changed", "removed"]
+    kind: Literal["file", "folder", "link", "other"]
+    mode: int = 0
+    content: bytes = b""
+    """A file's bytes, or a link's target."""
+
+
+class Response(Struct, frozen=True, kw_only=True):
+    status: int | None
+    """`None` when the service gave no HTTP answer."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Lower-case names, sorted, without those about time or transport."""
+    body: bytes = b""
+
+
+class Capture(Struct, frozen=True, kw_only=True):
+    """All that one trial showed. It holds no time, process id, port or path of this machine."""
+
+    exit: int | None = None
+    signal: str | None = None
+    """The name, without `SIG`, of the signal that ended it."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+    files: tuple[FileChange, ...] = ()
+    processes: tuple[str, ...] = ()
+    """The sorted names of those left running."""
+    responses: tuple[Response, ...] = ()
+    """One for each request."""
+    timed_out: bool = False
+    cut: tuple[Dimension, ...] = ()
+    """The dimensions that went past a limit, and so equal nothing."""
+    started: bool = True
+    """Whether the case started the program at all."""
+    trouble: str = ""
+    """Why the trial could not go as written, such as a signal's cue that never came."""
+
+
+Status = Literal["unchanged", "changed", "unknown"]
+
+
+class DimensionResult(Struct, frozen=True, kw_only=True):
+    dimension: Dimension
+    status: Status
+    summary: str = ""
+    """One line, for anything but `unchanged`."""
+    diff: str = ""
+    """Whole, with invisible characters and binary differences made visible. Reports shorten it."""
+
+
+class Comparison(Struct, frozen=True):
+    status: Status
+    """`changed` if any dimension is, else `unknown` if any is or none was compared."""
+    dimensions: tuple[DimensionResult, ...]
