@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from owed.contract.keywords import StepKind, tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.contract.model import Case, OutputFormat, ProofLevel, Rule, Scenario, Selector, Step
+from owed.contract.requests import parse_request
 from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
+from owed.errors import OwedError
 
 _REPEATABLE = frozenset({"env", "mask"})
 _FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
 _REVIEWS: tuple[Literal["auto", "human", "ai"], ...] = ("auto", "human", "ai")
 _MODES: tuple[Literal["standard", "optimize"], ...] = ("standard", "optimize")
 _PARAMETER = re.compile(r'["“”]([^"“”]*)["“”]')
-_REQUEST = re.compile(r"[A-Z]+ +/")
 _DOUBLED = "Keep one of them, or, if a new scenario starts between them, check its `Scenario:` line."
 _MOST_COMMAS_IN_A_NAME = 12
 
@@ -73,11 +74,13 @@ class ScenarioDraft:
             raise value.refuse("Fill the block below it, or remove both.")
         elif key == "run":
             self._cases.append(Case("run", content.removesuffix("\n"), value.line))
-        elif _REQUEST.match(content):
-            self._cases.append(Case("request", content.removesuffix("\n"), value.line))
         else:
-            first_line = Value(value.label, content.partition("\n")[0], value.line)
-            raise first_line.refuse("Start with a method and a path, such as `GET /items`.")
+            try:
+                parse_request(content.removesuffix("\n"))
+            except OwedError as error:
+                first_line = Value(value.label, content.partition("\n")[0], value.line)
+                raise first_line.refuse(error.message) from None
+            self._cases.append(Case("request", content.removesuffix("\n"), value.line))
 
     def _case_above(self, key: str, value: Value) -> Case:
         if not self._cases:
