@@ -1,0 +1,127 @@
+"""Compares two captures, and gives a status for each dimension."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from owed.contract.model import Dimension
+from owed.replay.model import DIMENSIONS, Capture, Comparison, DimensionResult, Status, Terms
+
+if TYPE_CHECKING:
+    from owed.evidence.records import Record
+    from owed.replay.differences import Difference
+
+# A service's log, and how it exits when it is shut down, are no behaviour.
+_OF_A_SERVICE: tuple[Dimension, ...] = ("files", "processes", "response")
+_OF_A_COMMAND: tuple[Dimension, ...] = ("exit", "stdout", "stderr", "files", "processes")
+_UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in DIMENSIONS}
+
+
+def compare(expected: Capture, actual: Capture, terms: Terms) -> Comparison:
+    is_service = bool(expected.responses or actual.responses)
+    names = [name for name in (_OF_A_SERVICE if is_service else _OF_A_COMMAND) if name in terms.dimensions]
+    if mishap := _mishap("original", expected):
+        results = [_unknown(name, mishap) for name in names]
+    elif mishap := _mishap("rebuild", actual):
+        # Whatever `Compare:` says, a rebuild that hangs is not the same.
+        ending: Dimension = "response" if is_service else "exit"
+        status: Status = "unknown" if ending in actual.cut else "changed"
+        others = (_dimension(name, expected, actual, terms) for name in names if name != ending)
+        results = [
+            DimensionResult(dimension=ending, status=status, summary=mishap),
+            *(
+                _unknown(other.dimension, mishap) if other.status == "unchanged" else other
+                for other in others
+            ),
+        ]
+    else:
+        results = [_dimension(name, expected, actual, terms) for name in names]
+    return Comparison(overall(result.status for result in results), tuple(results))
+
+
+def overall(statuses: Iterable[Status]) -> Status:
+    seen = set(statuses)
+    if "changed" in seen:
+        return "changed"
+    return "unchanged" if seen == {"unchanged"} else "unknown"
+
+
+def comparison_record(
+    comparison: Comparison, *, expected: Capture, actual: Capture, terms: Terms
+) -> "Record":
+    from owed.evidence.records import mint
+
+    return mint(
+        predicate_type="owed.process-comparison",
+        operation="compare_process_captures",
+        parameters={
+            "left_sha256": capture_digest(expected),
+            "right_sha256": capture_digest(actual),
+            "compare": terms.dimensions,
+            "masks": [mask.encode(errors="backslashreplace").decode() for mask in terms.masks],
+            "format": terms.format,
+        },
+        result={
+            "status": comparison.status,
+            "dimensions": {result.dimension: result.status for result in comparison.dimensions},
+        },
+        authority="controlled-replay",
+        confidence="derived",
+    )
+
+
+def capture_digest(capture: Capture) -> str:
+    import json
+
+    # The standard encoder can escape a file name that is not UTF-8.
+    fields = msgspec.to_builtins(capture, builtin_types=(bytes,))
+    text = json.dumps(fields, sort_keys=True, default=lambda content: sha256(content).hexdigest())
+    return sha256(text.encode()).hexdigest()
+
+
+def _mishap(side: str, capture: Capture) -> str:
+    if capture.trouble:
+        return f"with the {side}, {capture.trouble}"
+    return f"the {side} ran out of time" if capture.timed_out else ""
+
+
+def _unknown(name: Dimension, why: str) -> DimensionResult:
+    return DimensionResult(dimension=name, status="unknown", summary=why)
+
+
+def _dimension(name: Dimension, expected: Capture, actual: Capture, terms: Terms) -> DimensionResult:
+    if name in expected.cut or name in actual.cut:
+        side = "original" if name in expected.cut else "rebuild"
+        return _unknown(name, f"the {side}'s {name} went past the limit and was cut off")
+    if expected == actual:
+        return _UNCHANGED[name]
+    from owed.replay.differences import differences
+    from owed.replay.masks import EndlessMaskError
+
+    try:
+        found = differences(name, expected, actual, terms)
+    except EndlessMaskError as error:
+        return _unknown(name, str(error))
+    return _changed(name, found) if found else _UNCHANGED[name]
+
+
+def _changed(name: Dimension, found: list["Difference"]) -> DimensionResult:
+    from owed.replay.diffs import HEADING, diff
+
+    parts = []
+    for what, texts in found:
+        if texts is None:
+            parts.append([what])
+            continue
+        place, lines = diff(texts.expected, texts.actual)
+        note = f" ({texts.note})" if texts.note else ""
+        parts.append([f"{what} differs at {place}{note}", HEADING, lines])
+    summary = parts[0][0]
+    if len(parts) == 1:
+        parts[0].pop(0)
+    else:
+        summary += f" (and {len(parts) - 1} more)"
+    lines = "\n".join(line for part in parts for line in part)
+    return DimensionResult(dimension=name, status="changed", summary=summary, diff=lines)

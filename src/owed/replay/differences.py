@@ -1,0 +1,139 @@
+"""Lists what differs between two captures, in each dimension."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from owed.contract.model import Dimension
+from owed.replay.diffs import visible
+from owed.replay.formats import Unlike, normal_form, unlike
+from owed.replay.masks import decoded, masked
+from owed.replay.model import Capture, FileChange, Response, Terms
+
+
+class Difference(NamedTuple):
+    what: str
+    """With `texts`, what they are of. Without, a whole statement."""
+    texts: Unlike | None = None
+
+
+def differences(dimension: Dimension, expected: Capture, actual: Capture, terms: Terms) -> list[Difference]:
+    match dimension:
+        case "exit":
+            old, new = _ending(expected), _ending(actual)
+            return [Difference(f"the original {old}, the rebuild {new}")] if old != new else []
+        case "stdout" | "stderr":
+            return _of_content(dimension, getattr(expected, dimension), getattr(actual, dimension), terms)
+        case "files":
+            return list(_of_files(expected.files, actual.files, terms))
+        case "processes":
+            return _of_processes(expected.processes, actual.processes)
+        case "response":
+            pairs = enumerate(zip_longest(expected.responses, actual.responses), 1)
+            return [found for n, pair in pairs for found in _of_response(f"response {n}", *pair, terms=terms)]
+
+
+def masked_path(file: FileChange, terms: Terms) -> str:
+    return masked(file.path, terms.masks)
+
+
+def header_lines(response: Response, terms: Terms) -> str:
+    """Each is masked alone, as `name: value`."""
+    return "".join(masked(f"{name}: {value}", terms.masks) + "\n" for name, value in response.headers)
+
+
+def _ending(capture: Capture) -> str:
+    if capture.signal:
+        return f"was ended by SIG{capture.signal}"
+    return "has no exit status" if capture.exit is None else f"exited {capture.exit}"
+
+
+def _of_content(what: str, expected: bytes, actual: bytes, terms: Terms) -> list[Difference]:
+    texts = unlike(expected, actual, terms)
+    return [Difference(what, texts)] if texts else []
+
+
+def _of_processes(expected: tuple[str, ...], actual: tuple[str, ...]) -> list[Difference]:
+    if sorted(expected) == sorted(actual):
+        return []
+    old, new = (visible(", ".join(names)) or "nothing" for names in (expected, actual))
+    return [Difference(f"the original left {old} running, the rebuild {new}")]
+
+
+def _of_response(
+    name: str, old: Response | None, new: Response | None, *, terms: Terms
+) -> Iterator[Difference]:
+    if old == new:
+        return
+    old, new = old or Response(status=None), new or Response(status=None)
+    if old.status != new.status:
+        was, now = (f"status {side.status}" if side.status else "no answer" for side in (old, new))
+        yield Difference(f"{name}: the original gave {was}, the rebuild {now}")
+        if not (old.status and new.status):
+            return
+    if old.headers != new.headers:
+        headers = Unlike(header_lines(old, terms), header_lines(new, terms))
+        if headers.expected != headers.actual:
+            yield Difference(f"the header list of {name}", headers)
+    yield from _of_content(f"the body of {name}", old.body, new.body, terms)
+
+
+def _of_files(
+    expected: tuple[FileChange, ...], actual: tuple[FileChange, ...], terms: Terms
+) -> Iterator[Difference]:
+    if expected == actual:
+        return
+    # A mask may give several files one name. Each still needs a partner of its own.
+    by_name: defaultdict[str, tuple[list[FileChange], list[FileChange]]] = defaultdict(lambda: ([], []))
+    left, right = Counter(expected), Counter(actual)
+    for side, files in enumerate((left - right, right - left)):
+        for file in files.elements():
+            by_name[masked_path(file, terms)][side].append(file)
+    for name, (olds, news) in sorted(by_name.items()):
+        if len(olds) > 1 or len(news) > 1:
+            olds, news = _without_partners(olds, news, terms)
+        for old, new in zip_longest(olds, news):
+            yield from _of_file(f"`{visible(name)}`", old, new, terms)
+
+
+def _without_partners(
+    olds: list[FileChange], news: list[FileChange], terms: Terms
+) -> tuple[list[FileChange], list[FileChange]]:
+    def essence(file: FileChange) -> tuple[object, ...]:
+        return file.change, file.kind, file.mode, normal_form(decoded(file.content), _terms_for(file, terms))
+
+    waiting = defaultdict(list)
+    for new in news:
+        waiting[essence(new)].append(new)
+    alone = []
+    for old in olds:
+        if partners := waiting[essence(old)]:
+            partners.pop()
+        else:
+            alone.append(old)
+    return alone, [new for group in waiting.values() for new in group]
+
+
+def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: Terms) -> Iterator[Difference]:
+    if old is None or new is None or (old.change, old.kind) != (new.change, new.kind):
+        was, now = (f"{side.change} the {_noun(side)}" if side else "did not" for side in (old, new))
+        yield Difference(
+            f"the original {was} {name}, the rebuild {now}" if old else f"only the rebuild {now} {name}"
+        )
+        return
+    if old.mode != new.mode:
+        yield Difference(f"{name} has mode {old.mode:03o} from the original, {new.mode:03o} from the rebuild")
+    what = f"the target of {name}" if old.kind == "link" else name
+    ending = b"\n" if old.kind == "link" else b""
+    yield from _of_content(what, old.content + ending, new.content + ending, _terms_for(old, terms))
+
+
+def _terms_for(file: FileChange, terms: Terms) -> Terms:
+    return replace(terms, format="text") if file.kind == "link" else terms
+
+
+def _noun(file: FileChange) -> str:
+    return "special file" if file.kind == "other" else file.kind

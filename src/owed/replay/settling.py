@@ -1,0 +1,66 @@
+"""Suggests the line that would settle what differs between two runs of the original."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from owed.contract.model import Dimension, OutputFormat
+from owed.replay.compare import compare
+from owed.replay.differences import differences, masked_path
+from owed.replay.masks import EndlessMaskError
+from owed.replay.model import Capture, Terms
+from owed.replay.shapes import mask_for
+
+_NARROWEST_FIRST: tuple[OutputFormat, ...] = ("json", "words", "lines")
+
+
+def suggest(first: Capture, second: Capture, terms: Terms) -> str | None:
+    """A `Format:`, `Mask:` or `Compare:` line that was tried and works, or `None`."""
+    results = compare(first, second, terms).dimensions
+    unstable = [result.dimension for result in results if result.status == "changed"]
+    if not unstable:
+        return None
+    stable = tuple(result.dimension for result in results if result.status == "unchanged")
+    for line, settled in _candidates(first, second, terms, unstable, stable):
+        if compare(first, second, settled).status == "unchanged":
+            return line
+    return None
+
+
+def _candidates(
+    first: Capture, second: Capture, terms: Terms, unstable: list[Dimension], stable: tuple[Dimension, ...]
+) -> Iterator[tuple[str, Terms]]:
+    if terms.format == "text":
+        for name in _NARROWEST_FIRST:
+            yield f"Format: {name}", replace(terms, format=name)
+    try:
+        mask = mask_for(_unlike_texts(first, second, terms, unstable))
+    except EndlessMaskError:
+        mask = None
+    if mask:
+        yield f"Mask: {mask}", replace(terms, masks=(*terms.masks, mask))
+    # Files and processes alone are mostly empty, and would let any program pass.
+    if {"exit", "stdout", "response"}.intersection(stable):
+        yield f"Compare: {', '.join(stable)}", replace(terms, dimensions=stable)
+
+
+def _unlike_texts(
+    first: Capture, second: Capture, terms: Terms, unstable: list[Dimension]
+) -> Iterator[tuple[str, str]]:
+    if terms.format != "json":
+        # A mask meets the text as it was printed, before it is sorted or respaced.
+        terms = replace(terms, format="text")
+    if "files" in unstable:
+        olds, news = ({masked_path(file, terms): file for file in side.files} for side in (first, second))
+        renamed = dict(zip(sorted(news.keys() - olds), sorted(olds.keys() - news), strict=False))
+        yield from renamed.items()
+        files = (
+            replace(file, path=olds[renamed.get(name, name)].path)
+            for name, file in news.items()
+            if name in olds or name in renamed
+        )
+        second = replace(second, files=tuple(files))
+    for dimension in unstable:
+        for _, texts in differences(dimension, first, second, terms):
+            if texts:
+                yield texts.expected, texts.actual
