@@ -251,7 +251,7 @@ def test_owed_alone_follows_the_work_from_unrun_to_proven_to_stale(money):
     assert red.stdout.startswith("STILL OWED 1 of 2 contracts proven")
     assert "fail: test_bad: " in red.stdout
     money.spec(bound_to("test_show"), path="specs/plain.spec.md")
-    assert "the contract changed" in money.owed().stdout
+    assert "the contract or its recording changed" in money.owed().stdout
     money.owed("guard")
     green = money.owed(cwd="specs")
     assert (green.code, green.stdout.split("\n")[0]) == (0, "NOTHING OWED 2 of 2 contracts proven")

@@ -10,6 +10,7 @@ from owed.gate.options import LAYERS, ChangeScope, Options, ReviewMode
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",
     "test": "tests",
+    "replays": "replay",
     "symbol": "symbols",
     "atlas-symbols": "symbols",
 }
@@ -42,7 +43,14 @@ def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> Non
         default="auto",
         help="with strict, a scenario that awaits a person's review blocks",
     )
+    add_jobs(parser)
     parser.set_defaults(default_scope=scope)
+
+
+def add_jobs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=positive, metavar="N", help="cases to run at once (default: by the cores)"
+    )
 
 
 def add_min_score(parser: ArgumentParser) -> None:
@@ -66,10 +74,17 @@ def options(arguments: Namespace) -> Options:
         else arguments.change_scope or arguments.default_scope,
         base=arguments.base,
         layers=arguments.layers,
+        jobs=arguments.jobs,
         lint="min_score" in arguments,
         min_score=getattr(arguments, "min_score", 0.0),
         review_mode=arguments.review_mode,
     )
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < len(text) < 10 and int(text)):
+        raise ArgumentTypeError(f"`{text}` is not a whole number from 1")
+    return int(text)
 
 
 def fraction(text: str) -> float:

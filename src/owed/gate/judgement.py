@@ -8,11 +8,8 @@ from owed.contract.lint import LintReport
 from owed.contract.model import Contract
 from owed.contract.obligations import ledger_gates
 from owed.gate.options import Options
-from owed.gate.results import NotChecked, Result, Summary, Verdict, summarise
+from owed.gate.results import URGENCY, NotChecked, Result, Summary, summarise
 from owed.ledger.result import Ledger
-
-# A failure is the surest lead, and a skip is often only its consequence.
-_URGENCY: dict[Verdict, int] = {"fail": 0, "uncertain": 1, "skip": 2, "pending_review": 3, "pass": 4}
 
 
 class Debt(Struct, frozen=True, kw_only=True):
@@ -176,7 +173,7 @@ def any_blocks(results: Iterable[Result], options: Options) -> bool:
 def by_urgency(results: Iterable[Result]) -> list[Result]:
     """All but the passes."""
     unproven = (result for result in results if result.verdict != "pass")
-    return sorted(unproven, key=lambda result: _URGENCY[result.verdict])
+    return sorted(unproven, key=lambda result: URGENCY[result.verdict])
 
 
 def actions_for(results: Iterable[Result]) -> list[str]:

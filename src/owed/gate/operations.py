@@ -59,7 +59,9 @@ def _run(
     before = fingerprint(tree)
     register = Register(admitted, tree, before.digest)
     supporting = register.catalogue.supporting(admitted)
-    run = pipeline.judge(linted, supporting, options, tree=tree, named=named, progress=progress)
+    run = pipeline.judge(
+        linted, supporting, options, tree=tree, originals=register.originals, named=named, progress=progress
+    )
     if alone:
         (only,) = run.judgements
         run = replace(run, judgements=(replace(only, checks=(*run.checks, *only.checks)),), checks=())

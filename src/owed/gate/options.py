@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-LAYERS = ("lint", "structural", "boundaries", "symbols", "tests", "complexity")
+LAYERS = ("lint", "structural", "boundaries", "symbols", "tests", "replay", "complexity")
 
 ChangeScope = Literal["none", "staged", "worktree", "jj"]
 ReviewMode = Literal["auto", "strict"]
@@ -19,6 +19,7 @@ class Options(Struct, frozen=True, kw_only=True):
     layers: tuple[str, ...] = LAYERS
     lint: bool = True
     """False for the commands of which lint is no part, so that it is not reported as left out."""
+    jobs: int | None = None
     min_score: float = 0.6
     review_mode: ReviewMode = "auto"
 

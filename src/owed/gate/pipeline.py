@@ -12,16 +12,18 @@ from owed.contract.lint import lint
 from owed.contract.model import Contract, Scenario
 from owed.gate import gaps, prerequisites
 from owed.gate.judgement import Judgement, Run
-from owed.gate.layers import boundaries, complexity, structural, symbols, tests
+from owed.gate.layers import boundaries, complexity, replay, structural, symbols, tests
 from owed.gate.layers.protocol import Finding, Job, Layer
 from owed.gate.options import LAYERS, Options
-from owed.gate.results import NotChecked, Result, overruled, scenario_result
+from owed.gate.originals import Originals
+from owed.gate.results import NotChecked, Result, gravest, overruled, scenario_result
 
 _LAYERS: dict[str, Layer] = {
     "structural": structural,
     "boundaries": boundaries,
     "symbols": symbols,
     "tests": tests,
+    "replay": replay,
     "complexity": complexity,
 }
 
@@ -32,6 +34,7 @@ def judge(
     options: Options,
     *,
     tree: Tree,
+    originals: Originals,
     named: frozenset[Path],
     progress: Callable[[str], None],
 ) -> Run:
@@ -41,6 +44,8 @@ def judge(
         named=named,
         tree=tree,
         changes=find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base),
+        originals=originals,
+        jobs=options.jobs,
         progress=progress,
     )
     findings: dict[Path | None, list[Finding]] = defaultdict(list)
@@ -87,13 +92,12 @@ def _run_layers(job: Job, options: Options) -> Iterator[Finding]:
 
 def _conclude(judgement: Judgement, findings: Sequence[Finding]) -> Judgement:
     contract = judgement.contract
-    found = {
-        finding.scenario.name: finding.outcome
-        for finding in findings
-        if finding.scenario and isinstance(finding.outcome, Result)
-    }
+    found: dict[str, list[Result]] = defaultdict(list)
+    for finding in findings:
+        if finding.scenario and isinstance(finding.outcome, Result):
+            found[finding.scenario.name].append(finding.outcome)
     results = {
-        scenario.name: _await_review(scenario, found.get(scenario.name) or _unproven(contract, scenario))
+        scenario.name: _await_review(scenario, _joined(contract, scenario, found[scenario.name]))
         for scenario in contract.scenarios
     }
     results = prerequisites.apply(contract, results)
@@ -107,17 +111,22 @@ def _conclude(judgement: Judgement, findings: Sequence[Finding]) -> Judgement:
     )
 
 
-def _unproven(contract: Contract, scenario: Scenario) -> Result:
-    if scenario.selector:
-        reason, action = "the tests layer was left out", "run the gate without --layers"
-    elif scenario.cases:
-        reason, action = "its cases were not replayed", f"bind `{scenario.name}` to a test with `Test:`"
-    else:
-        reason, action = (
-            "it is bound to no test",
-            f"add a `Test:` line to `{scenario.name}` in {contract.path}",
-        )
-    return scenario_result("tests", scenario, "skip", reason=reason, next=action)
+def _joined(contract: Contract, scenario: Scenario, found: Sequence[Result]) -> Result:
+    """A scenario may have a test and cases too, and each must have been judged."""
+    bindings = {"tests": scenario.selector, "replay": scenario.cases}
+    parts = list(found)
+    for layer, binding in bindings.items():
+        if binding and all(result.layer != layer for result in found):
+            reason, action = f"the {layer} layer was left out", "run the gate without --layers"
+            parts.append(scenario_result(layer, scenario, "skip", reason=reason, next=action))
+    if not parts:
+        action = f"add a `Test:` line to `{scenario.name}` in {contract.path}"
+        return scenario_result("tests", scenario, "skip", reason="it is bound to no test", next=action)
+    return replace(
+        gravest(parts),
+        evidence=tuple(evidence for part in parts for evidence in part.evidence),
+        duration_ms=sum(part.duration_ms for part in parts),
+    )
 
 
 def _await_review(scenario: Scenario, result: Result) -> Result:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +11,23 @@ from owed.contract.model import Scenario
 
 Verdict = Literal["pass", "fail", "skip", "uncertain", "pending_review"]
 Provenance = Literal["computational", "inferential"]
+
+
+# A failure is the surest lead, and a skip is often only its consequence.
+URGENCY: dict[Verdict, int] = {"fail": 0, "uncertain": 1, "skip": 2, "pending_review": 3, "pass": 4}
+
+
+class _Judged(Protocol):
+    @property
+    def verdict(self) -> Verdict: ...
+
+
+Judged = TypeVar("Judged", bound=_Judged)
+
+
+def gravest(parts: Iterable[Judged]) -> Judged:
+    """The first of the parts that decide for the whole."""
+    return min(parts, key=lambda part: URGENCY[part.verdict])
 
 
 class _Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -45,7 +62,19 @@ class PatternMatch(_Evidence, frozen=True, kw_only=True, tag="pattern_match"):
     locations: tuple[str, ...]
 
 
-Evidence = TestOutput | CodeSnippet | PatternMatch
+class CaseComparison(_Evidence, frozen=True, kw_only=True, tag="process_comparison"):
+    case: str
+    status: str
+    dimensions: dict[str, str]
+    evidence_id: str
+    deviation: bool = False
+    diff: str = ""
+    omitted_chars: int = 0
+    output_id: str | None = None
+    reproduce: str = ""
+
+
+Evidence = TestOutput | CodeSnippet | PatternMatch | CaseComparison
 
 
 class StepResult(Struct, frozen=True):

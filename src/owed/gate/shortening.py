@@ -16,11 +16,12 @@ class Shortened(Struct, frozen=True):
     output_id: str | None = None
 
 
-def shorten(text: str, limit: int, outputs: Outputs) -> Shortened:
-    """Keeps both ends. Output that cannot be stored stays whole."""
+def shorten(text: str, limit: int, outputs: Outputs, *, force: bool = False) -> Shortened:
+    """Keeps both ends. Output that cannot be stored stays whole. `force` stores even what is short enough."""
     omitted = len(text) - limit
-    if omitted <= 100 or (identifier := outputs.keep(text)) is None:
-        return Shortened(text)
+    identifier = outputs.keep(text) if force or omitted > 100 else None
+    if omitted <= 100 or identifier is None:
+        return Shortened(text, 0, identifier)
     head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
     return Shortened(
         f"{head}\n[{omitted} characters left out: owed show {identifier}]\n{tail}", omitted, identifier

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import NotChecked, Result
 from owed.report.markdown import bullets, fenced, plain, table
-from owed.report.tally import outcome
+from owed.report.tally import hints, outcome
 
 
 def lifecycle(judgement: Judgement) -> str:
@@ -54,7 +54,7 @@ def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
 def _problems(results: Iterable[Result]) -> Iterator[str]:
     for result in by_urgency(results):
         yield f"### {result.verdict}: {plain(result.scenario_name)}"
-        yield bullets(filter(None, (result.location, result.reason)))
+        yield bullets(filter(None, (result.location, result.reason, *hints(result))))
         if result.excerpt:
             yield fenced(result.excerpt)
 

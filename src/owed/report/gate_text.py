@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
-from owed.gate.results import NotChecked, Result, TestOutput
+from owed.gate.results import NotChecked, Result
 from owed.report import lint_text
-from owed.report.tally import outcome, tally
+from owed.report.tally import hints, outcome, tally
 from owed.report.terminal import Style, count, safe
 
 _PROBLEMS_SHOWN = 20
@@ -100,9 +100,7 @@ def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
         yield f"{paint(first.verdict)}  and {hidden:,} more for the same reason"
     yield from (_INDENT + line for line in safe(first.reason).splitlines())
     yield from (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(first.excerpt).splitlines())
-    for evidence in first.evidence:
-        if isinstance(evidence, TestOutput) and evidence.output_id and not evidence.passed:
-            yield _INDENT + style.dim(f"whole output: owed show {evidence.output_id}")
+    yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first))
 
 
 def _not_checked(items: Sequence[NotChecked], style: Style) -> str:

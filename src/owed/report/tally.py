@@ -1,9 +1,9 @@
-"""The sentence that sums up a run, the same in every format."""
+"""Sentences about a run that are the same in every format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from owed.gate.judgement import Judgement
-from owed.gate.results import Result, summarise
+from owed.gate.results import CaseComparison, Result, TestOutput, summarise
 from owed.report.terminal import count
 
 
@@ -16,6 +16,19 @@ def outcome(judgement: Judgement) -> str:
         closed = f"{required - still_owed:,} of {count(required, 'obligation')} closed"
         parts.append(f"ledger {account.ledger.status}, {closed}")
     return "; ".join(parts)
+
+
+def hints(result: Result) -> Iterator[str]:
+    """Commands that show more of what went wrong."""
+    for evidence in result.evidence:
+        if isinstance(evidence, TestOutput) and evidence.output_id and not evidence.passed:
+            yield f"whole output: owed show {evidence.output_id}"
+    deciding = "changed" if result.verdict == "fail" else "unknown"
+    cases = (each for each in result.evidence if isinstance(each, CaseComparison) and each.status == deciding)
+    if case := next(cases, None):
+        if case.output_id:
+            yield f"whole diff: owed show {case.output_id}"
+        yield f"by hand: {case.reproduce}"
 
 
 def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:

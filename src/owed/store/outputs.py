@@ -5,10 +5,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from owed.errors import OwedError
+from owed.evidence.canonical import canonical
+from owed.evidence.records import Record
 from owed.store.files import STATE_FOLDER, prune, state_folder, write_atomically
 
 _FOLDER = "outputs"
-_ID = re.compile(r"out_[0-9a-f]{12}")
+_ID = re.compile(r"out_[0-9a-f]{12}|ev_[0-9a-f]{64}")
 
 
 class Outputs:
@@ -29,7 +31,12 @@ class Outputs:
     def keep(self, text: str) -> str | None:
         """The id under which it was kept, or `None` in a checkout that cannot be written."""
         content = text.encode(errors="backslashreplace")
-        identifier = f"out_{sha256(content).hexdigest()[:12]}"
+        return self._write(f"out_{sha256(content).hexdigest()[:12]}", content)
+
+    def keep_record(self, record: Record) -> str | None:
+        return self._write(record.evidence_id, canonical(record))
+
+    def _write(self, identifier: str, content: bytes) -> str | None:
         if identifier not in self._kept:
             try:
                 write_atomically(state_folder(self._root, _FOLDER) / identifier, content)

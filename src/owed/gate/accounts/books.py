@@ -55,9 +55,8 @@ def standing_results(claim: Claim, proof: Proof | None) -> tuple[Result, ...]:
     if proof is None:
         reason = "it has not been run here"
     else:
-        reason = (
-            f"the {'contract' if proof.tree_sha256 == claim.tree_sha256 else 'code'} changed since it ran"
-        )
+        changed = "contract or its recording" if proof.tree_sha256 == claim.tree_sha256 else "code"
+        reason = f"the {changed} changed since it ran"
     action = f"run `owed lifecycle {claim.contract.path}`"
     return tuple(
         scenario_result("ledger", scenario, "skip", reason=reason, next=action)

@@ -8,16 +8,27 @@ from owed.contract.essence import essence
 from owed.contract.model import Contract, Scenario
 from owed.contract.obligations import Obligation, level_of
 from owed.evidence.canonical import digest
+from owed.evidence.records import Record
+from owed.gate.originals import Originals
 from owed.gate.owners import Ownership
 from owed.ledger.authority import meets
 
 VERIFIER = "owed.lifecycle"
 
 
+class Observation(Struct, frozen=True):
+    """The original, seen doing one case."""
+
+    scenario: Scenario
+    record: Record
+    stable: bool
+
+
 class Claim(Struct, frozen=True, kw_only=True):
     contract: Contract
     obligation: Obligation
     ownership: Ownership
+    observations: tuple[Observation, ...]
     text_sha256: str
     tree_sha256: str
     id: str
@@ -40,16 +51,27 @@ class Claim(Struct, frozen=True, kw_only=True):
         ]
 
 
-def make_claim(contract: Contract, obligation: Obligation, ownership: Ownership, tree_sha256: str) -> Claim:
+def make_claim(
+    contract: Contract, obligation: Obligation, ownership: Ownership, originals: Originals, tree_sha256: str
+) -> Claim:
     text = digest(essence((obligation.rule, obligation.scenarios, contract.settings)))
     owners = [owner.sha256 for owner in ownership.owners]
+    observations = tuple(
+        Observation(scenario, expectation.recorded.record, stable=not expectation.instability)
+        for scenario in obligation.scenarios
+        for expectation in originals.of(contract, scenario)
+        if expectation.recorded
+    )
+    # The recording is no part of the tree's fingerprint, and a new one must reopen its proofs too.
+    recorded = [observation.record.evidence_id for observation in observations]
     return Claim(
         contract=contract,
         obligation=obligation,
         ownership=ownership,
+        observations=observations,
         text_sha256=text,
         tree_sha256=tree_sha256,
-        id=f"claim.{digest([obligation.id, text, owners, tree_sha256])[:32]}",
+        id=f"claim.{digest([obligation.id, text, owners, recorded, tree_sha256])[:32]}",
     )
 
 

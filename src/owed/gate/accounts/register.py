@@ -15,6 +15,7 @@ from owed.gate.accounts.claims import Claim, make_claim
 from owed.gate.accounts.needs import Catalogue
 from owed.gate.accounts.proofs import Proof, prove
 from owed.gate.accounts.request import Entry
+from owed.gate.originals import Originals
 from owed.gate.owners import Owners
 from owed.gate.results import Result
 from owed.store.documents import Shelf
@@ -33,6 +34,7 @@ class _Page(Struct, frozen=True):
 class Register:
     def __init__(self, contracts: Sequence[Contract], tree: Tree, tree_sha256: str) -> None:
         self.catalogue = Catalogue(contracts)
+        self.originals = Originals()
         self._root = tree.root
         self._shelf = Shelf(tree.root, "proofs", _Page, version=1)
         self._pages: dict[Path, _Page] = {}
@@ -45,7 +47,9 @@ class Register:
     def bind_to(self, tree_sha256: str) -> None:
         self.tree_sha256 = tree_sha256
         self._claims = {
-            (contract.path, obligation.id): make_claim(contract, obligation, ownership, tree_sha256)
+            (contract.path, obligation.id): make_claim(
+                contract, obligation, ownership, self.originals, tree_sha256
+            )
             for (contract, obligation), ownership in zip(self._owing, self._ownerships, strict=True)
         }
 

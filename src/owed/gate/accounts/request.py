@@ -24,6 +24,7 @@ def build_request(entries: Sequence[Entry]) -> Json:
         statement = _statement(claim)
         proven = read_record(proof.record) if proof and proof.record else None
         records |= {record.evidence_id: record for record in (statement, proven) if record}
+        records |= {seen.record.evidence_id: seen.record for seen in claim.observations}
         obligations.append(_obligation(claim, statement))
         bindings += [_binding(claim, owner, statement, proof, proven) for owner in claim.ownership.owners]
     return {
@@ -66,9 +67,7 @@ def _obligation(claim: Claim, statement: Record) -> Json:
         "required_verifier_authority": obligation.level,
         "requires_parser_type": claim.ownership.types_required,
         "dependency_obligation_ids": [as_name(needed) for needed in obligation.needs],
-        "residual_unknown_ids": [
-            as_name(f"{claim.contract.id}.{label}") for label in obligation.open_questions
-        ],
+        "residual_unknown_ids": _unknowns(claim),
         "unavailable_authority": [],
         "required_next_evidence": [],
         "disposition": "active",
@@ -76,20 +75,35 @@ def _obligation(claim: Claim, statement: Record) -> Json:
     }
 
 
+def _unknowns(claim: Claim) -> list[str]:
+    questions = [f"{claim.contract.id}.{label}" for label in claim.obligation.open_questions]
+    unstable = [
+        f"unstable-original.{seen.record.evidence_id}" for seen in claim.observations if not seen.stable
+    ]
+    return list(dict.fromkeys(map(as_name, questions + unstable)))
+
+
+def _original_cases(claim: Claim, statement: Record) -> list[Json]:
+    if claim.contract.settings.original is None:
+        sightings = [(scenario, statement) for scenario in claim.obligation.scenarios]
+    else:
+        sightings = [(seen.scenario, seen.record) for seen in claim.observations]
+    return [
+        {"kind": scenario.kind, "evidence_id": record.evidence_id, "location": scenario.name}
+        for scenario, record in sightings
+    ]
+
+
 def _binding(
     claim: Claim, owner: Owned, statement: Record, proof: Proof | None, proven: Record | None
 ) -> Json:
     types = claim.ownership.types
     parser = f"{owner.path}::{owner.symbol}"
-    stated = () if claim.contract.settings.original else claim.obligation.scenarios
     return {
         "obligation_id": claim.obligation.id,
         "owner": {"module_path": owner.path, "symbol": owner.symbol, "owner_sha256": owner.sha256},
         "parser_type": {"parser": parser, "schema": types[0], "domain_type": types[-1]} if types else None,
-        "original_cases": [
-            {"kind": scenario.kind, "evidence_id": statement.evidence_id, "location": scenario.name}
-            for scenario in stated
-        ],
+        "original_cases": _original_cases(claim, statement),
         "fixtures": _fixtures(claim, proven) if proven else [],
         "verifier": _verifier(claim, proof, proven) if proof and proven else None,
     }

@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.code.changes import ChangeSet
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
+from owed.gate.originals import Originals
 from owed.gate.results import NotChecked, Result
 
 
@@ -23,6 +24,8 @@ class Job(Struct, frozen=True, kw_only=True):
     tree: Tree
     changes: ChangeSet | None
     """`None` when no change set was asked for."""
+    originals: Originals
+    jobs: int | None
     progress: Callable[[str], None]
 
 

@@ -1,0 +1,137 @@
+"""The verdict on a scenario, from what its cases did and what was expected of them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.model import Contract, Scenario
+from owed.gate.results import CaseComparison, Result, Verdict, gravest, scenario_result
+from owed.gate.shortening import FAILING_CHARS, few_lines, one_line, shorten
+from owed.replay.by_hand import command_for
+from owed.replay.compare import compare, comparison_record
+from owed.replay.expectations import Expectation
+from owed.replay.model import Capture, Comparison, Program
+from owed.store.outputs import Outputs
+
+LAYER = "replay"
+
+
+class _Outcome(Struct, frozen=True):
+    verdict: Verdict
+    line: int
+    reason: str = ""
+    next: str = ""
+    diff: str = ""
+    evidence: CaseComparison | None = None
+
+
+def judge(
+    contract: Contract,
+    scenario: Scenario,
+    program: Program,
+    tried: Sequence[tuple[Expectation, Capture | None]],
+    outputs: Outputs,
+    seconds: float,
+) -> Result:
+    outcomes = [
+        _compared(contract, program, expectation, capture, outputs)
+        if capture
+        else _lacking(contract, expectation)
+        for expectation, capture in tried
+    ]
+    first = gravest(outcomes)
+    if first.verdict == "pass" and not any(capture and capture.started for _, capture in tried):
+        reason = f"no case starts `{program.name}`, so the rebuild was never tried"
+        first = _Outcome(
+            "uncertain", first.line, reason, f"call `{program.name}` in the case, or set `program:`"
+        )
+    alike = sum(outcome.verdict == first.verdict for outcome in outcomes)
+    share = f" ({alike} of its {len(outcomes)} cases)" if first.reason and alike > 1 else ""
+    return scenario_result(
+        LAYER,
+        scenario,
+        first.verdict,
+        reason=first.reason + share,
+        excerpt=few_lines(first.diff),
+        next=first.next,
+        location=f"{contract.path}:{first.line}",
+        evidence=[outcome.evidence for outcome in outcomes if outcome.evidence],
+        seconds=seconds,
+    )
+
+
+def _lacking(contract: Contract, expectation: Expectation) -> _Outcome:
+    line = expectation.trial.cases[0].line
+    if expectation.lack == "unstated":
+        action = f"give the case at {contract.path}:{line} an `Expect:` or `Exit:`, or name an `original`"
+        return _Outcome("skip", line, "nothing says what the case should do", action)
+    reason = (
+        "the case changed since it was recorded"
+        if expectation.lack == "stale"
+        else "the case is not recorded"
+    )
+    return _Outcome("skip", line, reason, f"run `owed record {contract.path}`")
+
+
+def _compared(
+    contract: Contract, program: Program, expectation: Expectation, actual: Capture, outputs: Outputs
+) -> _Outcome:
+    trial, line = expectation.trial, expectation.trial.cases[0].line
+    wanted = expectation.wanted(actual)
+    comparison = _trusted(compare(wanted, actual, expectation.terms), expectation.instability)
+    record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
+    evidence = CaseComparison(
+        case="\n".join(case.text for case in trial.cases),
+        status=comparison.status,
+        dimensions={result.dimension: result.status for result in comparison.dimensions},
+        evidence_id=record.evidence_id,
+        deviation=expectation.deviates,
+    )
+    if comparison.status == "unchanged":
+        return _Outcome("pass", line, evidence=evidence)
+    telling = [result for result in comparison.dimensions if result.status == comparison.status]
+    diff = "\n".join(result.diff.rstrip("\n") for result in telling if result.diff)
+    shown = shorten(diff, FAILING_CHARS, outputs, force=few_lines(diff) != diff)
+    outputs.keep_record(record)
+    evidence = replace(
+        evidence,
+        diff=shown.text,
+        omitted_chars=shown.omitted_chars,
+        output_id=shown.output_id,
+        reproduce=command_for(program, trial),
+    )
+    case = one_line(trial.cases[0].text.strip())
+    summary = "; ".join(dict.fromkeys(result.summary for result in telling)) or "no dimension was compared"
+    if comparison.status == "changed":
+        action = f"fix the rebuild so that `{case}` does what is expected"
+        return _Outcome("fail", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
+    if expectation.instability:
+        reason = one_line(f"`{case}`: the original's own two runs do not settle it: {summary}")
+        return _Outcome("uncertain", line, reason, _settle(contract, expectation), diff, evidence)
+    action = f"make `{case}` small enough to be compared whole"
+    return _Outcome("uncertain", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
+
+
+def _trusted(comparison: Comparison, instability: Comparison | None) -> Comparison:
+    """Where the original disagrees with itself, the rebuild can neither match nor differ."""
+    if instability is None:
+        return comparison
+    shaky = {result.dimension: result for result in instability.dimensions if result.status != "unchanged"}
+    dimensions = tuple(
+        replace(shaky[result.dimension], status="unknown") if result.dimension in shaky else result
+        for result in comparison.dimensions
+    )
+    return Comparison(
+        "changed" if any(each.status == "changed" for each in dimensions) else "unknown", dimensions
+    )
+
+
+def _settle(contract: Contract, expectation: Expectation) -> str:
+    from owed.replay.settling import suggest
+
+    place = f"{contract.path}:{expectation.trial.cases[0].line}"
+    recorded = expectation.recorded
+    if recorded and (line := suggest(recorded.first, recorded.second, expectation.terms)):
+        return f"add this line to the scenario at {place}: {line}"
+    return f"make the case at {place} small and repeatable, then run `owed record {contract.path} --all`"

@@ -1,0 +1,17 @@
+"""Replays the cases against the rebuild. It never runs the original."""
+
+from collections.abc import Iterator
+
+from owed.gate.layers.protocol import Finding, Job
+
+
+def check(job: Job) -> Iterator[Finding]:
+    ported = [
+        contract
+        for contract in (*job.contracts, *job.supporting)
+        if any(scenario.cases for scenario in contract.scenarios)
+    ]
+    if ported:
+        from owed.gate.replaying import replay
+
+        yield from replay(job, ported)
