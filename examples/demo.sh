@@ -1,25 +1,30 @@
 #!/bin/sh
-# An agent's first draft goes red with evidence, and the fix goes green. Works on a copy.
+# A port's first draft, what it owes, and the fix. Works on a copy, and needs no GNU tee: it is recorded.
 set -eu
-examples=$(cd "$(dirname "$0")" && pwd)
+example=$(cd "$(dirname "$0")/tee" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -R "$examples/refunds/." "$work"
+cp -R "$example/." "$work"
 cd "$work"
 
 gate() {
-    printf '\n$ owed lifecycle specs/refunds.spec.md\n'
-    owed lifecycle specs/refunds.spec.md --format text
+    printf '\n$ owed lifecycle specs/tee.spec.md\n'
+    owed lifecycle specs/tee.spec.md --format text
 }
 
-echo 'The agent says "done". Its draft forgets earlier refunds, and it skipped a test.'
-sed 's/<= self.remaining/<= self.paid/' "$examples/refunds/shop/payment.py" >shop/payment.py
-awk 'NR == 1 { print "import pytest" } /^def test_negative/ { print "@pytest.mark.skip(reason=\"later\")" } { print }' \
-    "$examples/refunds/tests/test_payment.py" >tests/test_payment.py
+echo 'An agent ported GNU tee to Python, and says "done". It does look right:'
+sed '/# Python turns/d; /SIG_DFL/d' "$example/tee.py" >tee.py
+printf '\n$ echo hello | python3 tee.py copy.txt; cat copy.txt\n'
+echo hello | python3 tee.py copy.txt
+cat copy.txt
+rm copy.txt
+
+printf '\nThe gate replays what `owed record` saw the original do.\n'
 status=0
 gate || status=$?
 [ "$status" = 1 ]
 
-printf '\nThe agent reads the evidence, fixes the code and puts the test back.\n'
-cp -R "$examples/refunds/." .
+printf '\nThe agent reads what it owes, and makes the fix:\n\n'
+diff -U 2 tee.py "$example/tee.py" | sed 1,3d
+cp "$example/tee.py" tee.py
 gate
