@@ -1,4 +1,4 @@
-"""The only place that starts a child: in its own process group, with a time limit and bounded output."""
+"""Runs a tool, such as git or a test runner, to its end."""
 
 import os
 import selectors
@@ -28,6 +28,8 @@ _HOOK_VARIABLES = frozenset(
 )
 
 _live_groups: set[int] = set()
+endings: set[Callable[[], None]] = set()
+"""What else `end_all` must do, for children that a process group does not hold."""
 
 
 class CannotStartError(OwedError):
@@ -125,6 +127,8 @@ def end_all() -> None:
     """End every child, whichever thread started it. An interrupt reaches only the main thread."""
     for group in tuple(_live_groups):
         _end_group(group)
+    for end in tuple(endings):
+        end()
 
 
 def _start(

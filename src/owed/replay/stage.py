@@ -1,0 +1,123 @@
+"""The fixed start: one trial's fresh folders and environment."""
+
+# Plain strings and `os`, because `pathlib` here would cost as much as the case.
+# ruff: noqa: PTH102, PTH106, PTH108, PTH114, PTH211
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from owed import process
+from owed.process.family import Member, words_of
+from owed.replay import snapshot
+from owed.replay.caches import without_caches
+from owed.replay.launcher import Launcher
+from owed.replay.model import WORKING_DIRECTORY, FileChange, Trial
+from owed.replay.shell import LIMITS, SHELL, script_for
+
+
+def variables(trial: Trial) -> dict[str, str]:
+    """Those that do not depend on where the trial runs."""
+    terminal = {"TERM": "xterm"} if trial.terminal else {}
+    return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env)}
+
+
+class Stage:
+    """A context manager that makes `root`, a path free of links, and removes it."""
+
+    def __init__(self, launcher: Launcher, trial: Trial, root: str) -> None:
+        self.root = root
+        self.program_name = launcher.program.name
+        self.program = launcher.program
+        self._launcher, self._trial = launcher, trial
+        self._folders = {"": f"{root}/work", "$HOME/": f"{root}/home", "$TMPDIR/": f"{root}/tmp"}
+        self._before: dict[str, snapshot.Entry] = {}
+        self.env = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", **variables(trial)}
+        self.env["PATH"] = f"{root}/bin{os.pathsep}{self.env.get('PATH', launcher.search_path)}"
+
+    def __enter__(self) -> Self:
+        os.mkdir(self.root)
+        for folder in self._folders.values():
+            os.mkdir(folder)
+        os.symlink(f"{self._launcher.folder}/bin", f"{self.root}/bin")
+        if self._trial.files:
+            self._before = snapshot.lay_out(str(self._trial.files), self._folders[""])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            for folder in self._folders.values():
+                os.rmdir(folder)
+            os.unlink(f"{self.root}/bin")
+            os.unlink(f"{self.root}/bin.started")
+            os.rmdir(self.root)
+        except OSError:
+            remove(self.root)
+        self._launcher.check()
+
+    @property
+    def cwd(self) -> Path:
+        return Path(self._folders[""])
+
+    def twin(self) -> "Stage":
+        """A fresh stage for another run of the same trial."""
+        return Stage(self._launcher, self._trial, f"{self.root}b")
+
+    def command(self, line: str) -> list[str]:
+        """The arguments that run a shell line here."""
+        signal = self._trial.signal
+        return [SHELL, "-c", LIMITS + script_for(line, self.program_name, signal and signal.name), "sh"]
+
+    def starts(self) -> list[int]:
+        """The process id of each start of the program so far."""
+        with suppress(OSError, ValueError):
+            descriptor = os.open(f"{self.root}/bin.started", os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                return [int(word) for word in os.read(descriptor, 1 << 16).split(b"\n")[:-1]]
+            finally:
+                os.close(descriptor)
+        return []
+
+    def scrub(self, content: bytes) -> bytes:
+        """Replaces the paths that differ from run to run."""
+        name = os.fsencode(self.program_name)
+        if self._launcher.script:
+            content = content.replace(os.fsencode(self._launcher.script), name)
+        if os.fsencode(self.root.rpartition("/")[0]) not in content:
+            return content
+        for path, placeholder in (
+            (f"{self.root}/work", WORKING_DIRECTORY),
+            (f"{self.root}/home", b"<home>"),
+            (f"{self.root}/tmp", b"<tmpdir>"),
+            (f"{self.root}/bin{os.pathsep}{self._launcher.search_path}", b"<path>"),
+            (self.root, b"<case>"),
+            (f"{self._launcher.folder}/real/{self.program_name}", name),
+            (self._launcher.folder, b"<program>"),
+        ):
+            content = content.replace(os.fsencode(path), placeholder)
+        return content
+
+    def changes(self) -> tuple[tuple[FileChange, ...], bool]:
+        """Also says whether they went past a limit."""
+        found, cut = snapshot.changes(self._folders, self._before, self.scrub)
+        return without_caches(found, self.program_name), cut
+
+    def names(self, members: Iterable[Member]) -> tuple[str, ...]:
+        """A fork of the program goes by the program's name, whatever language it is written in."""
+        own = {self._launcher.script, f"{self._launcher.folder}/real/{self.program_name}"}
+        return tuple(
+            sorted(self.program_name if own.intersection(words_of(each)) else each.name for each in members)
+        )
+
+
+def remove(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # Locked or very deep folders.
+        for tool in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            if not os.path.islink(folder) or tool[0] == "rm":
+                process.run([*tool, folder], cwd=Path("/"), timeout=120, env={"PATH": os.defpath})
