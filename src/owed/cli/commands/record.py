@@ -1,0 +1,35 @@
+"""`owed record`: run the original on a contract's cases, and keep what it did beside the contract."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from owed.cli import output
+from owed.cli.gate_flags import add_jobs
+from owed.gate import places, recorder
+from owed.report import record_text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "specs", nargs="*", type=Path, metavar="SPEC", help="contracts, or folders of them (default: specs)"
+    )
+    parser.add_argument("--code", type=Path, metavar="DIR", help="the code root (default: .)")
+    parser.add_argument("--all", action="store_true", help="run every case, not only the new and the stale")
+    parser.add_argument(
+        "--check", action="store_true", help="confirm that the original behaves as recorded; write nothing"
+    )
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run(arguments: Namespace) -> int:
+    code = arguments.code or (Path() if arguments.specs else places.project_root())
+    specs = arguments.specs or [places.default_spec_folder(code)]
+    mode: recorder.Mode = "check" if arguments.check else "all" if arguments.all else "new"
+    with output.progress() as progress:
+        summary = recorder.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
+    if arguments.format == "json":
+        output.print_json(summary)
+    else:
+        output.print_text(record_text.render(summary, output.style()))
+    return 0 if summary.passed else 1

@@ -1,0 +1,205 @@
+"""What is wrong with a recorded case, or weak about it, and the line that would mend it."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.model import Scenario
+from owed.replay.capture import capture_all
+from owed.replay.compare import compare
+from owed.replay.expectations import Expectation
+from owed.replay.model import DIMENSIONS, Capture, Comparison, Program, Terms, Trial
+from owed.replay.recording import Recorded
+from owed.replay.settling import suggest
+
+Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]
+Weakness = Literal["never-started", "vacuous", "negative-succeeded"]
+
+_DO_NOTHING = ("/bin/sh", "-c", ":")
+_DO_NOTHING_SECONDS = 2.0
+_SHELL_SYNTAX = re.compile(r"[;&|<>`$(\n]")
+
+
+class Use(Struct, frozen=True):
+    scenario: Scenario
+    trial: Trial
+    terms: Terms
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    code: Problem | Weakness
+    scenario: str
+    line: int
+    case: str
+    message: str
+    suggestion: str | None = None
+    """A line for the scenario that would settle it."""
+    diff: str = ""
+
+
+def problems(use: Use, recorded: Recorded) -> list[Finding]:
+    """At most one: why no rebuild could pass against this recording."""
+    runs, terms = _binding(use, recorded), use.terms
+    if any(run.timed_out for run in runs):
+        message = (
+            f"the original did not finish in {use.trial.timeout:g}s. Shorten the case, or give it longer"
+        )
+        return [_finding(use, "timed-out", message, f"Timeout: {math.ceil(use.trial.timeout * 4)}s")]
+    if trouble := recorded.first.trouble or recorded.second.trouble:
+        return [_finding(use, "incomplete", f"the case could not go as written: {trouble}")]
+    comparison = compare(*runs, terms)
+    if comparison.status == "unchanged":
+        return []
+    compared = [result.dimension for result in comparison.dimensions]
+    if cut := [name for name in compared if any(name in run.cut for run in runs)]:
+        message = f"the original's {' and '.join(cut)} went past the limit, and so equals nothing"
+        rest = [name for name in compared if name not in cut]
+        # Files and processes alone are mostly empty, and would let any program pass.
+        if {"exit", "stdout", "response"}.intersection(rest):
+            message += ". Make it smaller, as with `| cksum`, or leave it out"
+            return [_finding(use, "cut-off", message, f"Compare: {', '.join(rest)}")]
+        message += ". Have the case ask for less"
+        text = use.trial.cases[0].text.strip()
+        if use.trial.is_service or "stdout" not in cut or "\n" in text:
+            return [_finding(use, "cut-off", message)]
+        smaller = f"Run: ({text}) 2>&1 | head -c 1000000 | cksum"
+        return [_finding(use, "cut-off", f"{message}, or write in its place", smaller)]
+    if comparison.status == "unknown":
+        reasons = (result.summary for result in comparison.dimensions if result.status == "unknown")
+        reason = next(reasons, "`Compare:` names nothing that this kind of case has. Widen it")
+        return [_finding(use, "incomplete", reason.removesuffix("."))]
+    line = suggest(*runs, terms)
+    advice = (
+        "If that is no part of its behaviour, say so" if line else "Rewrite the case so that it is steady"
+    )
+    message = f"two runs of the original differ in {_changed(comparison)}. {advice}"
+    return [_finding(use, "unstable", message, line, comparison)]
+
+
+def drift(use: Use, old: Recorded, new: Recorded) -> list[Finding]:
+    if found := problems(use, old) or problems(use, new):
+        return found
+    then, now = _binding(use, old)[0], _binding(use, new)[0]
+    if (comparison := compare(then, now, use.terms)).status == "unchanged":
+        return []
+    line = suggest(then, now, use.terms)
+    message = (
+        f"the original no longer behaves as recorded in {_changed(comparison)}. "
+        "`owed record --all` accepts what it does now"
+    )
+    if line and line.startswith("Mask:"):
+        return [
+            _finding(use, "changed", f"{message}. If it varies with time or place, mask it", line, comparison)
+        ]
+    return [_finding(use, "changed", message, None, comparison)]
+
+
+def unrecorded(use: Use, *, stale: bool) -> Finding:
+    if stale:
+        return _finding(
+            use, "stale", "the case or the original changed since it was recorded. Run `owed record`"
+        )
+    return _finding(use, "missing", "the case is not recorded. Run `owed record`")
+
+
+def agree(use: Use, old: Recorded, new: Recorded) -> bool:
+    """Whether the four runs are alike in all that is compared and was not cut off."""
+    first, *others = (*_binding(use, old), *_binding(use, new))
+    results = (result for run in others for result in compare(first, run, use.terms).dimensions)
+    return all(result.status == "unchanged" or result.dimension in first.cut for result in results)
+
+
+def warnings(
+    seen: Sequence[tuple[Use, Recorded, bool]], program: Program, *, jobs: int | None
+) -> list[Finding]:
+    """Takes each use, what the original did, and whether it ran just now."""
+    found: list[Finding] = []
+    doubtful: list[tuple[Use, Recorded]] = []
+    idle: list[tuple[Use, Recorded, Capture]] = []
+    for use, recorded, ran in seen:
+        if not recorded.first.started:
+            message = (
+                f"the case never starts `{program.name}`, so every rebuild passes it. Call it by that name"
+            )
+            found.append(_finding(use, "never-started", message))
+            continue
+        found += _unexpected_success(use, recorded.first)
+        text = use.trial.cases[0].text
+        if use.trial.is_service or use.trial.signal or recorded.first.cut:
+            continue
+        if text.split()[:1] == [program.name] and not _SHELL_SYNTAX.search(text):
+            idle.append((use, recorded, Capture(exit=0)))
+        elif ran:
+            doubtful.append((use, recorded))
+    # What a pipeline makes of a silent program can be learned only by trying.
+    stand_in = replace(program, argv=_DO_NOTHING)
+    runs = [(stand_in, replace(use.trial, timeout=_DO_NOTHING_SECONDS)) for use, _ in doubtful]
+    if runs:
+        idle += [(*pair, blank) for pair, blank in zip(doubtful, capture_all(runs, jobs=jobs), strict=True)]
+    message = "a program that does nothing would pass. Have the case show an effect, or compare more"
+    return found + [
+        _finding(use, "vacuous", message) for use, real, blank in idle if _passes(use, real, blank)
+    ]
+
+
+def _passes(use: Use, recorded: Recorded, rebuild: Capture) -> bool:
+    wanted = _binding(use, recorded)[0]
+    case, compared = use.trial.cases[0], set(use.terms.dimensions)
+    compared |= {"stdout"} if case.expect is not None else set()
+    compared |= {"exit"} if case.exit is not None else set()
+    # Most cases fall here, before a diff is drawn for nothing.
+    if "stdout" in compared and wanted.stdout.strip() and not rebuild.stdout:
+        return False
+    terms = replace(use.terms, dimensions=tuple(name for name in DIMENSIONS if name in compared))
+    return compare(wanted, rebuild, terms).status == "unchanged"
+
+
+def _unexpected_success(use: Use, capture: Capture) -> Iterator[Finding]:
+    if use.scenario.kind != "negative" or any(case.exit for case in use.trial.cases):
+        return
+    if use.trial.is_service:
+        # Earlier requests may only set the scene for the one that is refused.
+        if all(response.status is not None and response.status < 400 for response in capture.responses):
+            message = (
+                "the scenario is `negative`, but the original refused no request. Mend it, or its `Kind:`"
+            )
+            yield _finding(use, "negative-succeeded", message)
+    elif capture.exit == 0:
+        message = "the case is `negative`, but the original succeeded (exit 0). Mend it, or its `Kind:`"
+        yield _finding(use, "negative-succeeded", message)
+
+
+def _binding(use: Use, recorded: Recorded) -> tuple[Capture, Capture]:
+    """The two runs, with what `Expect:` and `Exit:` overrule put in."""
+    first, second = (
+        Expectation(trial=use.trial, terms=use.terms, recorded=replace(recorded, first=run)).wanted(run)
+        for run in (recorded.first, recorded.second)
+    )
+    return first, second
+
+
+def _changed(comparison: Comparison) -> str:
+    return " and ".join(result.dimension for result in comparison.dimensions if result.status == "changed")
+
+
+def _finding(
+    use: Use,
+    code: Problem | Weakness,
+    message: str,
+    suggestion: str | None = None,
+    comparison: Comparison | None = None,
+) -> Finding:
+    results = [result for result in comparison.dimensions if result.status == "changed"] if comparison else []
+    return Finding(
+        code=code,
+        scenario=use.scenario.name,
+        line=use.trial.cases[0].line,
+        case="\n".join(case.text.rstrip("\n") for case in use.trial.cases),
+        message=message,
+        suggestion=suggestion,
+        diff="\n".join((result.diff or result.summary).rstrip("\n") for result in results),
+    )

@@ -1,0 +1,123 @@
+"""`NAME.evidence.jsonl`, beside a contract: records of any kind, one a line. It cannot be made again."""
+
+import codecs
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from owed.errors import OwedError
+from owed.evidence.records import OWED, Record, read_record
+from owed.store.files import write_atomically
+
+SUFFIX = ".evidence.jsonl"
+RESTORE = "Restore the file from git, or delete that line and run `owed record`."
+_CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||", b"%%%%%%%", b"+++++++")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# What a reader of a diff looks for comes first on the line.
+_LEADING = dict.fromkeys(("parameters", "normalized_result"))
+
+
+class Entry(NamedTuple):
+    line: int
+    record: Record
+
+
+def evidence_path(contract: Path) -> Path:
+    return contract.with_name(contract.name.removesuffix(".md").removesuffix(".spec") + SUFFIX)
+
+
+def read_entries(path: Path) -> list[Entry]:
+    """A file that does not exist holds none."""
+    return parse_entries(_content(path), path)
+
+
+def parse_entries(content: bytes, path: Path) -> list[Entry]:
+    """`path` names the file in messages. It is not opened."""
+    if content.startswith(_UTF16_MARKS):
+        content = content.decode("utf-16", "replace").encode()
+    entries = []
+    for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+        if line := line.strip():
+            try:
+                entries.append(Entry(number, _record(line)))
+            except OwedError as error:
+                raise OwedError(error.code, f"{path}:{number}: {error.message}") from None
+    return entries
+
+
+def update(path: Path, change: Callable[[list[Entry]], Sequence[Record]]) -> None:
+    """Read, change and write in one step that no other run can come between. No change, no write."""
+    try:
+        with _locked(Path(os.path.realpath(path)).parent) as folder:
+            entries = read_entries(path)
+            records = change(entries)
+            if [record.evidence_id for record in records] == [entry.record.evidence_id for entry in entries]:
+                return
+            write_atomically(path, b"".join(map(_line, records)), durable=True)
+            with suppress(OSError):  # Not every file system can flush a folder.
+                os.fsync(folder)
+    except OSError as error:
+        message = f"cannot write {path}: {error.strerror}. It is as it was; mend that, and run this again."
+        raise OwedError("io", message) from error
+
+
+def newer_format(version: object) -> OwedError:
+    return OwedError(
+        "newer-format",
+        f"this record is in format {ascii(version)[:20]}, which this release of owed cannot read. "
+        "Upgrade owed.",
+    )
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    """The lock is on the folder: the file itself is replaced, and a lock file would litter the tree."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks. The write is still atomic.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        message = f"cannot read {path}: {error.strerror}. Make it a readable file, or restore it from git."
+        raise OwedError("unreadable-file", message) from error
+
+
+def _record(line: bytes) -> Record:
+    if line.startswith(_CONFLICT_MARKERS):
+        raise OwedError(
+            "merge-conflict",
+            "this is a merge conflict's marker. Delete the marker lines, keep both sides' records, "
+            "and run `owed record`.",
+        )
+    try:
+        raw = msgspec.json.decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise OwedError("invalid-record", f"this line is not one whole record in JSON. {RESTORE}") from None
+    # Before the id, which a later format may compute in another way.
+    provider = raw.get("provider") if isinstance(raw, dict) else None
+    ours = provider if isinstance(provider, dict) and provider.get("id") == OWED.id else {}
+    if (version := ours.get("version", OWED.version)) != OWED.version:
+        raise newer_format(version)
+    try:
+        return read_record(raw)
+    except OwedError as error:
+        cause = error.message.removesuffix(". Restore it, or produce it again")
+        raise OwedError(error.code, f"{cause}. {RESTORE}") from None
+
+
+def _line(record: Record) -> bytes:
+    return msgspec.json.encode(_LEADING | msgspec.to_builtins(record)) + b"\n"
