@@ -1,10 +1,10 @@
 """A free loopback port for one service, and proof that whoever listens on it is that service."""
 
 import errno
-import os
 import random
 import socket
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ _ADDRESSES = ((socket.AF_INET, LOOPBACK), (socket.AF_INET6, "::1"))
 # Below the ports that the system hands out by itself, and all of one length.
 _PORTS = range(20000, 32768)
 _TRIES = 200
+_DYING_SECONDS = 0.1
 _PROC = Path("/proc")
 _LISTENING = "0A"
 
@@ -52,14 +53,11 @@ def _check_unused(port: int) -> None:
 
 
 class Door:
-    """The only way to a service: it connects when every listener on the port is the trial's own.
+    """The only way to a service: it connects when every listener on the port is the service's own."""
 
-    A process is the trial's if it is in the session of `leader`, or, as a daemon is, has the trial's `HOME`.
-    """
-
-    def __init__(self, port: int, *, leader: int, home: str) -> None:
-        self._port, self._leader, self._mark = port, leader, b"HOME=" + os.fsencode(home)
-        self._own_sockets: set[str] = set()
+    def __init__(self, port: int, own_pids: Callable[[], set[int]]) -> None:
+        self._port, self._own_pids = port, own_pids
+        self._known: set[str] = set()
 
     def connect(self, timeout: float) -> socket.socket | None:
         """`None` while nothing listens."""
@@ -70,55 +68,49 @@ class Door:
                 attempt.settimeout(timeout)
                 attempt.connect((address, self._port))
                 # The port may have changed hands since the first look. Nothing is sent yet.
-                return attempt.dup() if self._is_listening() else None
+                self._is_listening()
+                return attempt.dup()
         return None
 
     def _is_listening(self) -> bool:
-        if not (_PROC / "net/tcp").exists():
-            return self._ask_lsof()
-        sockets = self._listeners()
-        if not sockets <= self._own_sockets:
-            self._own_sockets |= sockets & set(self._open_files())
-        if unexplained := sockets - self._own_sockets:
-            # A service that has just died holds no files either.
-            if unexplained & self._listeners():
+        has_proc = (_PROC / "net/tcp").exists()
+        listeners, own = (_sockets_on, _open_files) if has_proc else (_pids_on, _as_text)
+        found = listeners(self._port)
+        # Twice, because a service that forks and exits hands its socket on while we look.
+        for _ in range(2):
+            if not found <= self._known:
+                self._known |= found.intersection(own(self._own_pids()))
+        if unexplained := found - self._known:
+            # A service that is dying holds no files either.
+            time.sleep(_DYING_SECONDS)
+            if unexplained & listeners(self._port):
                 raise PortTakenError
             return False
-        return bool(sockets)
+        return bool(found)
 
-    def _listeners(self) -> set[str]:
-        found = set()
-        for table in ("tcp", "tcp6"):
-            with suppress(FileNotFoundError), (_PROC / "net" / table).open() as rows:
-                next(rows)
-                for fields in map(str.split, rows):
-                    if fields[3] == _LISTENING and fields[1].endswith(f":{self._port:04X}"):
-                        found.add(f"socket:[{fields[9]}]")
-        return found
 
-    def _open_files(self) -> Iterator[str]:
-        for folder in _PROC.iterdir():
-            with suppress(OSError):
-                if folder.name.isdigit() and self._is_own(int(folder.name)):
-                    for descriptor in (folder / "fd").iterdir():
-                        with suppress(OSError):
-                            yield str(descriptor.readlink())
+def _sockets_on(port: int) -> set[str]:
+    found = set()
+    for table in ("tcp", "tcp6"):
+        with suppress(FileNotFoundError), (_PROC / "net" / table).open() as rows:
+            for fields in map(str.split, rows):
+                if fields[3] == _LISTENING and fields[1].endswith(f":{port:04X}"):
+                    found.add(f"socket:[{fields[9]}]")
+    return found
 
-    def _is_own(self, pid: int) -> bool:
+
+def _open_files(pids: set[int]) -> Iterator[str]:
+    for pid in pids:
         with suppress(OSError):
-            return os.getsid(pid) == self._leader or self._mark in (
-                (_PROC / str(pid) / "environ").read_bytes().split(b"\0")
-            )
-        return False
+            for descriptor in (_PROC / str(pid) / "fd").iterdir():
+                with suppress(OSError):
+                    yield str(descriptor.readlink())
 
-    def _ask_lsof(self) -> bool:
-        def listeners() -> set[int]:
-            argv = ["lsof", "-nPtw", f"-iTCP:{self._port}", "-sTCP:LISTEN"]
-            return set(map(int, process.run(argv, cwd=Path("/"), timeout=10).stdout.split()))
 
-        pids = listeners()
-        if unexplained := {pid for pid in pids if not self._is_own(pid)}:
-            if unexplained & listeners():
-                raise PortTakenError
-            return False
-        return bool(pids)
+def _pids_on(port: int) -> set[str]:
+    listing = process.run(["lsof", "-nPtw", f"-iTCP:{port}", "-sTCP:LISTEN"], cwd=Path("/"), timeout=10)
+    return set(listing.stdout.decode().split())
+
+
+def _as_text(pids: set[int]) -> Iterator[str]:
+    return map(str, pids)
