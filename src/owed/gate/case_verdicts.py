@@ -11,7 +11,7 @@ from owed.gate.shortening import FAILING_CHARS, few_lines, one_line, shorten
 from owed.replay.by_hand import command_for
 from owed.replay.compare import compare, comparison_record
 from owed.replay.expectations import Expectation
-from owed.replay.model import Capture, Comparison, Program
+from owed.replay.model import Capture, Comparison, DimensionResult, Program
 from owed.store.outputs import Outputs
 
 LAYER = "replay"
@@ -67,7 +67,7 @@ def _lacking(contract: Contract, expectation: Expectation) -> _Outcome:
         action = f"give the case at {contract.path}:{line} an `Expect:` or `Exit:`, or name an `original`"
         return _Outcome("skip", line, "nothing says what the case should do", action)
     reason = (
-        "the case changed since it was recorded"
+        "the case, its files or `original` changed since it was recorded"
         if expectation.lack == "stale"
         else "the case is not recorded"
     )
@@ -91,7 +91,7 @@ def _compared(
     if comparison.status == "unchanged":
         return _Outcome("pass", line, evidence=evidence)
     telling = [result for result in comparison.dimensions if result.status == comparison.status]
-    diff = "\n".join(result.diff.rstrip("\n") for result in telling if result.diff)
+    diff = _joined_diffs(telling)
     shown = shorten(diff, FAILING_CHARS, outputs, force=few_lines(diff) != diff)
     outputs.keep_record(record)
     evidence = replace(
@@ -111,6 +111,17 @@ def _compared(
         return _Outcome("uncertain", line, reason, _settle(contract, expectation), diff, evidence)
     action = f"make `{case}` small enough to be compared whole"
     return _Outcome("uncertain", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
+
+
+def _joined_diffs(results: Sequence[DimensionResult]) -> str:
+    """Among several, each says what it is of."""
+    parts = []
+    for result in results:
+        if len(results) > 1 and result.diff.startswith("--- "):
+            parts.append(result.summary)
+        if result.diff:
+            parts.append(result.diff.rstrip("\n"))
+    return "\n".join(parts)
 
 
 def _trusted(comparison: Comparison, instability: Comparison | None) -> Comparison:
