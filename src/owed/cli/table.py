@@ -14,11 +14,18 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "lint": ("find what makes a contract weak or unprovable", "specs/refunds.spec.md"),
         "parse": ("show a contract's file as owed reads it", "specs/refunds.spec.md --format json"),
         "contract": ("show a contract together with what it inherits", "specs/refunds.spec.md"),
+        "record": ("run the original on a contract's cases, and keep what it did", "specs/wc.spec.md"),
     },
     "run the gate": {
         "lifecycle": ("lint one contract, run its checks and judge", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("judge every contract under specs/, in one batch", "--base main"),
+    },
+    "compare": {
+        "compare": (
+            "say whether two programs behave alike, with no contract",
+            "programs /usr/bin/wc /usr/bin/busybox --run 'echo a b | wc'",
+        ),
     },
     "integrate": {
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),

@@ -13,22 +13,28 @@ if TYPE_CHECKING:
     from owed.evidence.records import Record
     from owed.replay.differences import Difference
 
+SIDES = ("original", "rebuild")
+TWO_RUNS = ("first run", "second run")
+
 # A service's log, and how it exits when it is shut down, are no behaviour.
 _OF_A_SERVICE: tuple[Dimension, ...] = ("files", "processes", "response")
 _OF_A_COMMAND: tuple[Dimension, ...] = ("exit", "stdout", "stderr", "files", "processes")
 _UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in DIMENSIONS}
 
 
-def compare(expected: Capture, actual: Capture, terms: Terms) -> Comparison:
+def compare(
+    expected: Capture, actual: Capture, terms: Terms, *, sides: tuple[str, str] = SIDES
+) -> Comparison:
+    """`sides` is what summaries and diffs call the two."""
     is_service = bool(expected.responses or actual.responses)
     names = [name for name in (_OF_A_SERVICE if is_service else _OF_A_COMMAND) if name in terms.dimensions]
-    if mishap := _mishap("original", expected):
+    if mishap := _mishap(sides[0], expected):
         results = [_unknown(name, mishap) for name in names]
-    elif mishap := _mishap("rebuild", actual):
+    elif mishap := _mishap(sides[1], actual):
         # Whatever `Compare:` says, a rebuild that hangs is not the same.
         ending: Dimension = "response" if is_service else "exit"
         status: Status = "unknown" if ending in actual.cut else "changed"
-        others = (_dimension(name, expected, actual, terms) for name in names if name != ending)
+        others = (_dimension(name, expected, actual, terms, sides) for name in names if name != ending)
         results = [
             DimensionResult(dimension=ending, status=status, summary=mishap),
             *(
@@ -37,8 +43,22 @@ def compare(expected: Capture, actual: Capture, terms: Terms) -> Comparison:
             ),
         ]
     else:
-        results = [_dimension(name, expected, actual, terms) for name in names]
+        results = [_dimension(name, expected, actual, terms, sides) for name in names]
     return Comparison(overall(result.status for result in results), tuple(results))
+
+
+def unless_unstable(comparison: Comparison, itself: Comparison, side: str = SIDES[0]) -> Comparison:
+    """`itself` compares two runs of one side. Where those disagree, `comparison` shows nothing."""
+    results = {result.dimension: result for result in comparison.dimensions}
+    for own in itself.dimensions:
+        if own.status == "unchanged" or own.dimension not in results:
+            continue
+        if own.status == "changed":
+            summary = f"the {side} is unstable: {own.summary}"
+            results[own.dimension] = msgspec.structs.replace(own, status="unknown", summary=summary)
+        elif results[own.dimension].status != "unknown":
+            results[own.dimension] = own
+    return Comparison(overall(result.status for result in results.values()), tuple(results.values()))
 
 
 def overall(statuses: Iterable[Status]) -> Status:
@@ -91,10 +111,13 @@ def _unknown(name: Dimension, why: str) -> DimensionResult:
     return DimensionResult(dimension=name, status="unknown", summary=why)
 
 
-def _dimension(name: Dimension, expected: Capture, actual: Capture, terms: Terms) -> DimensionResult:
+def _dimension(
+    name: Dimension, expected: Capture, actual: Capture, terms: Terms, sides: tuple[str, str]
+) -> DimensionResult:
     if name in expected.cut or name in actual.cut:
-        side = "original" if name in expected.cut else "rebuild"
-        return _unknown(name, f"the {side}'s {name} went past the limit and was cut off")
+        side, cut = (sides[0], expected.cut) if name in expected.cut else (sides[1], actual.cut)
+        what = f"{side}'s {name}" if len(cut) == 1 else side
+        return _unknown(name, f"the {what} went past the limit and was cut off")
     if expected == actual:
         return _UNCHANGED[name]
     from owed.replay.differences import differences
@@ -104,20 +127,25 @@ def _dimension(name: Dimension, expected: Capture, actual: Capture, terms: Terms
         found = differences(name, expected, actual, terms)
     except EndlessMaskError as error:
         return _unknown(name, str(error))
-    return _changed(name, found) if found else _UNCHANGED[name]
+    return _changed(name, found, sides) if found else _UNCHANGED[name]
 
 
-def _changed(name: Dimension, found: list["Difference"]) -> DimensionResult:
-    from owed.replay.diffs import HEADING, diff
+def _changed(name: Dimension, found: list["Difference"], sides: tuple[str, str]) -> DimensionResult:
+    from owed.replay.diffs import diff
+    from owed.replay.formats import ACTUAL, EXPECTED
+
+    def named(template: str) -> str:
+        return template.replace(EXPECTED, sides[0]).replace(ACTUAL, sides[1])
 
     parts = []
-    for what, texts in found:
+    for template, texts in found:
+        what = named(template)
         if texts is None:
             parts.append([what])
             continue
         place, lines = diff(texts.expected, texts.actual)
-        note = f" ({texts.note})" if texts.note else ""
-        parts.append([f"{what} differs at {place}{note}", HEADING, lines])
+        note = f" ({named(texts.note)})" if texts.note else ""
+        parts.append([f"{what} differs at {place}{note}", f"--- {sides[0]}", f"+++ {sides[1]}", lines])
     summary = parts[0][0]
     if len(parts) == 1:
         parts[0].pop(0)

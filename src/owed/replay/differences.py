@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from owed.contract.model import Dimension
 from owed.replay.diffs import visible
-from owed.replay.formats import Unlike, normal_form, unlike
+from owed.replay.formats import ACTUAL, EXPECTED, Unlike, normal_form, unlike
 from owed.replay.masks import decoded, masked
 from owed.replay.model import Capture, FileChange, Response, Terms
 
@@ -24,7 +24,7 @@ def differences(dimension: Dimension, expected: Capture, actual: Capture, terms:
     match dimension:
         case "exit":
             old, new = _ending(expected), _ending(actual)
-            return [Difference(f"the original {old}, the rebuild {new}")] if old != new else []
+            return [Difference(f"the {EXPECTED} {old}, the {ACTUAL} {new}")] if old != new else []
         case "stdout" | "stderr":
             return _of_content(dimension, getattr(expected, dimension), getattr(actual, dimension), terms)
         case "files":
@@ -60,7 +60,7 @@ def _of_processes(expected: tuple[str, ...], actual: tuple[str, ...]) -> list[Di
     if sorted(expected) == sorted(actual):
         return []
     old, new = (visible(", ".join(names)) or "nothing" for names in (expected, actual))
-    return [Difference(f"the original left {old} running, the rebuild {new}")]
+    return [Difference(f"the {EXPECTED} left {old} running, the {ACTUAL} left {new}")]
 
 
 def _of_response(
@@ -71,7 +71,7 @@ def _of_response(
     old, new = old or Response(status=None), new or Response(status=None)
     if old.status != new.status:
         was, now = (f"status {side.status}" if side.status else "no answer" for side in (old, new))
-        yield Difference(f"{name}: the original gave {was}, the rebuild {now}")
+        yield Difference(f"{name}: the {EXPECTED} gave {was}, the {ACTUAL} {now}")
         if not (old.status and new.status):
             return
     if old.headers != new.headers:
@@ -121,11 +121,13 @@ def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: T
     if old is None or new is None or (old.change, old.kind) != (new.change, new.kind):
         was, now = (f"{side.change} the {_noun(side)}" if side else "did not" for side in (old, new))
         yield Difference(
-            f"the original {was} {name}, the rebuild {now}" if old else f"only the rebuild {now} {name}"
+            f"the {EXPECTED} {was} {name}, the {ACTUAL} {now}" if old else f"only the {ACTUAL} {now} {name}"
         )
         return
     if old.mode != new.mode:
-        yield Difference(f"{name} has mode {old.mode:03o} from the original, {new.mode:03o} from the rebuild")
+        yield Difference(
+            f"{name} has mode {old.mode:03o} from the {EXPECTED}, {new.mode:03o} from the {ACTUAL}"
+        )
     what = f"the target of {name}" if old.kind == "link" else name
     ending = b"\n" if old.kind == "link" else b""
     yield from _of_content(what, old.content + ending, new.content + ending, _terms_for(old, terms))

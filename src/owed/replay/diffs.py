@@ -8,7 +8,6 @@ from itertools import zip_longest
 from owed.replay.alignment import Gap, common_ends, gaps
 from owed.replay.masks import MASKED
 
-HEADING = "--- original\n+++ rebuild"
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 40
 _LONG_LINE = 160

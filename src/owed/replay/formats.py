@@ -6,6 +6,9 @@ from typing import NamedTuple
 from owed.replay.masks import decoded, masked
 from owed.replay.model import Terms
 
+# In a message, these stand for the names of the two sides. A program's own text is escaped, so has neither.
+EXPECTED, ACTUAL = "\x01", "\x02"
+
 _SPACING = re.compile(r"[ \t\r\f\v]+")
 
 
@@ -66,7 +69,7 @@ def _unlike_json(printed: tuple[str, str], as_text: Unlike, masks: tuple[str, ..
 
     left, right = map(laid_out, printed)
     if left is None or right is None:
-        which = "neither is" if left == right else f"the {'original' if left is None else 'rebuild'}'s is not"
+        which = "neither is" if left == right else f"the {EXPECTED if left is None else ACTUAL}'s is not"
         return as_text._replace(note=f"compared as bytes, since {which} JSON")
     left, right = masked(left, masks), masked(right, masks)
     if left == right:

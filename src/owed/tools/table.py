@@ -37,6 +37,17 @@ TOOLS = {
             handler="owed.tools.ledger:build",
             read_only=True,
         ),
+        Tool(
+            name="compare_process_captures",
+            description=(
+                "Compare two captures of a program's run, and give a status and a diff for each dimension."
+                " Runs neither program and reads no file."
+            ),
+            input="owed.tools.process_captures:CapturesRequest",
+            output="owed.tools.process_captures:CapturesAnswer",
+            handler="owed.tools.process_captures:compare_captures",
+            read_only=True,
+        ),
     )
 }
 

@@ -1,0 +1,20 @@
+"""`owed compare`: one subcommand for each kind of thing that can be compared."""
+
+from argparse import ArgumentParser, Namespace
+
+from owed.cli.commands import compare_programs
+
+_SUBJECTS = {"programs": (compare_programs, "run two programs on the same cases, and show what differs")}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    subjects = parser.add_subparsers(dest="subject", required=True, metavar="WHAT")
+    for name, (module, summary) in _SUBJECTS.items():
+        description = f"{summary.capitalize()}."
+        module.add_arguments(
+            subjects.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        )
+
+
+def run(arguments: Namespace) -> int:
+    return int(_SUBJECTS[arguments.subject][0].run(arguments))

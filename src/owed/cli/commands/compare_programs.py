@@ -1,0 +1,168 @@
+"""`owed compare programs`: a contract's case fields, as flags."""
+
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from msgspec.structs import replace
+
+from owed.cli import output
+from owed.cli.gate_flags import add_jobs
+from owed.contract.mistakes import LineError
+from owed.contract.model import Case, OutputFormat
+from owed.contract.requests import parse_request
+from owed.contract.values import Value
+from owed.errors import OwedError, UsageError
+from owed.replay.cases import default_name, make_program
+from owed.replay.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms, Trial
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("original", metavar="ORIGINAL", help="the original's command line")
+    add("rebuild", metavar="REBUILD", help="the rebuild's command line")
+    add(
+        "--run",
+        dest="lines",
+        action="append",
+        default=[],
+        metavar="LINE",
+        help="a case: a shell line that calls the program; may be repeated",
+    )
+    add("--program", metavar="NAME", help="what the cases call it (default: the original's base name)")
+    add("--files", type=Path, metavar="DIR", help="copied into each case's fresh working directory")
+    add(
+        "--env",
+        type=_field(Value.variable),
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="may be repeated",
+    )
+    add(
+        "--compare",
+        type=_field(lambda value: value.choices(DIMENSIONS)),
+        action="extend",
+        metavar="A,B",
+        help=f"only some of: {', '.join(DIMENSIONS)}",
+    )
+    add(
+        "--mask",
+        type=_field(Value.pattern),
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="ignore its matches on both sides; may be repeated",
+    )
+    add(
+        "--as",
+        dest="read_as",
+        choices=get_args(OutputFormat),
+        default="text",
+        help="compare output as bytes (the default), in any spacing, in any order, or by value",
+    )
+    add(
+        "--signal",
+        type=_field(Value.signal),
+        metavar="WHEN",
+        help="""such as 'INT after "ready"' or 'TERM after 200ms'""",
+    )
+    add("--terminal", type=_field(Value.terminal), metavar="80x24", help="run on a pseudo-terminal")
+    add(
+        "--timeout",
+        type=_field(Value.duration),
+        default=DEFAULT_TIMEOUT_SECONDS,
+        metavar="TIME",
+        help="for each case (default: %(default)gs)",
+    )
+    add("--serve", metavar="ARGUMENTS", help="what starts the program as an HTTP service on $PORT")
+    add(
+        "--request",
+        dest="requests",
+        type=_request,
+        action="append",
+        default=[],
+        metavar="REQUEST",
+        help="'METHOD /path [body]'; all go in order to one fresh service",
+    )
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run(arguments: Namespace) -> int:
+    from owed.gate.programs import compare_programs
+    from owed.report import programs_text
+
+    trials = _trials(arguments)
+    name = default_name(arguments.original) if arguments.program is None else arguments.program
+    if name in ("", ".", "..") or "/" in name:
+        raise UsageError(f"`{name}` cannot be a program's name. Give --program a bare name, such as `wc`.")
+    original, rebuild = (
+        _program(line, name, arguments.serve) for line in (arguments.original, arguments.rebuild)
+    )
+    terms = Terms(
+        dimensions=tuple(arguments.compare or DIMENSIONS),
+        masks=tuple(arguments.mask),
+        format=arguments.read_as,
+    )
+    with output.progress() as progress:
+        outcome = compare_programs(original, rebuild, trials, terms, jobs=arguments.jobs, progress=progress)
+    if arguments.format == "json":
+        output.print_json(outcome)
+    else:
+        output.print_text(programs_text.render(outcome, output.style()))
+    return 0 if outcome.status == "unchanged" else 1
+
+
+def _field(read: Callable[[Value], object]) -> Callable[[str], object]:
+    """A flag takes what the contract's field takes."""
+
+    def convert(text: str) -> object:
+        try:
+            return read(Value("", text, 0))
+        except LineError as error:
+            raise ArgumentTypeError(error.message.removeprefix("`:` ").removesuffix(".")) from None
+
+    return convert
+
+
+def _request(text: str) -> str:
+    try:
+        parse_request(text)
+    except OwedError as error:
+        raise ArgumentTypeError(f"cannot be `{text}`. {error.message.removesuffix('.')}") from None
+    return text
+
+
+def _trials(arguments: Namespace) -> list[Trial]:
+    if not (arguments.lines or arguments.requests):
+        raise UsageError("there is nothing to compare. Give a case, such as --run 'PROGRAM --help'.")
+    if bool(arguments.requests) != (arguments.serve is not None):
+        raise UsageError("--serve and --request go together: one starts the service, the other asks it.")
+    groups: list[tuple[Case, ...]] = [(Case("run", line, 0),) for line in arguments.lines]
+    if arguments.requests:
+        groups.append(tuple(Case("request", request, 0) for request in arguments.requests))
+    return [
+        Trial(
+            cases=cases,
+            files=arguments.files and arguments.files.absolute(),
+            env=tuple(sorted(dict(arguments.env).items())),
+            signal=arguments.signal,
+            terminal=arguments.terminal,
+            timeout=arguments.timeout,
+        )
+        for cases in groups
+    ]
+
+
+def _program(line: str, name: str, serve: str | None) -> Program:
+    """Cases run elsewhere, but whoever types `build/wc` or `python3 wc.py` means the file that is here."""
+    program = make_program(line, name=name, root=Path(), serve=serve)
+    argv = list(program.argv)
+    for index, word in enumerate(argv):
+        # `Path.is_file` would raise on a word too long for a name, such as a script after `-c`.
+        if ("/" in word or (index and "." in word)) and os.path.isfile(word):  # noqa: PTH113
+            argv[index] = str(Path(word).absolute())
+    return replace(program, argv=tuple(argv))

@@ -1,0 +1,65 @@
+"""Two programs compared, for a terminal."""
+
+import shlex
+from collections.abc import Iterator
+
+from owed.gate.programs import CaseOutcome, ProgramsOutcome
+from owed.report.terminal import Style, count, safe
+
+_DIFF_LINES = 24
+_LINE_CHARACTERS = 300
+_WORDS = {"unchanged": "same", "changed": "differs", "unknown": "unknown"}
+_FLAGS = {"Mask": "--mask", "Format": "--as", "Compare": "--compare"}
+
+
+def render(outcome: ProgramsOutcome, style: Style) -> str:
+    lines = [line for case in outcome.cases for line in _case(case, style)]
+    total = count(len(outcome.cases), "case")
+    tally = outcome.summary
+    if outcome.status == "unchanged":
+        verdict = style.green(f"The same in {total}.")
+    else:
+        lead = (
+            style.red("Not the same")
+            if outcome.status == "changed"
+            else style.yellow("Not known to be the same")
+        )
+        same, different, unknown = tally["unchanged"], tally["changed"], tally["unknown"]
+        verdict = f"{lead}: of {total}, {same} same, {different} different, {unknown} unknown."
+    return "\n".join([*lines, "", verdict])
+
+
+def _case(case: CaseOutcome, style: Style) -> Iterator[str]:
+    paint = {"unchanged": style.green, "changed": style.red, "unknown": style.yellow}[case.status]
+    yield paint(f"{_WORDS[case.status]:<9}") + safe(case.case).replace("\n", "\n" + " " * 9)
+    if case.reason:
+        yield f"  {safe(case.reason)}"
+    told = set()
+    for result in case.dimensions:
+        # One mishap leaves every dimension unknown, for the same reason.
+        if result.status != "unchanged" and result.summary not in told:
+            told.add(result.summary)
+            yield f"  {style.bold(safe(result.summary))}"
+            yield from (f"    {line}" for line in _diff(result.diff, style))
+    if case.suggestion:
+        field, _, value = case.suggestion.partition(": ")
+        value = value.replace(" ", "") if field == "Compare" else value
+        flag = _FLAGS[field] + ("=" if value.startswith("-") else " ")
+        yield f"  to settle it, add: {flag}{safe(shlex.quote(value))}"
+    if case.reproduce:
+        side = "rebuild" if case.status == "changed" else "original"
+        yield style.dim(f"  the {side} by hand: {safe(getattr(case.reproduce, side))}")
+
+
+def _diff(diff: str, style: Style) -> Iterator[str]:
+    lines = diff.split("\n") if diff else []
+    for line in lines[:_DIFF_LINES]:
+        paint = {"-": style.red, "+": style.green}.get(line[:1], str)
+        omitted = len(line) - _LINE_CHARACTERS
+        yield paint(safe(line[:_LINE_CHARACTERS])) + (_left_out(omitted, "character") if omitted > 0 else "")
+    if len(lines) > _DIFF_LINES:
+        yield _left_out(len(lines) - _DIFF_LINES, "line")
+
+
+def _left_out(number: int, noun: str) -> str:
+    return f"[{count(number, noun)} left out: --format json has all]"

@@ -1,0 +1,142 @@
+"""The tool that compares two captures, ours or REA's."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from owed.contract.model import Dimension, OutputFormat
+from owed.errors import OwedError
+from owed.evidence.bundle import read_bundle
+from owed.evidence.parts import Filled
+from owed.evidence.records import OWED, Record, read_record
+from owed.ledger.originals import REA_CAPTURES
+from owed.replay.capture_json import from_json
+from owed.replay.compare import TWO_RUNS, compare, comparison_record, unless_unstable
+from owed.replay.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
+from owed.replay.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
+from owed.replay.recording import PREDICATE
+
+_Runs = tuple[Capture, Capture]
+
+
+class CapturesRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Each side is a record or a bare capture, or the id of a record in the bundle. Left is the original."""
+
+    left: dict[str, Any] | None = None
+    right: dict[str, Any] | None = None
+    left_evidence_id: str | None = None
+    right_evidence_id: str | None = None
+    evidence_bundle: dict[str, Any] | None = None
+    compare: Annotated[tuple[Dimension, ...], Meta(min_length=1)] = DIMENSIONS
+    masks: tuple[Filled, ...] = ()
+    format: OutputFormat = "text"
+
+
+class CapturesAnswer(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A status for each dimension compared. From `terminal` on, the fields are for REA's captures."""
+
+    status: ReaStatus
+    exit: ReaStatus | None = None
+    stdout: ReaStatus | None = None
+    stderr: ReaStatus | None = None
+    files: ReaStatus | None = None
+    processes: ReaStatus | None = None
+    response: ReaStatus | None = None
+    details: tuple[DimensionResult, ...] = ()
+    evidence: Record | None = None
+    terminal: ReaStatus | None = None
+    interaction: ReaStatus | None = None
+    filesystem: ReaStatus | None = None
+    protocol: ReaStatus | None = None
+    process: ReaStatus | None = None
+    shim: ReaStatus | None = None
+    first_divergence: dict[str, Any] | None = None
+
+
+def compare_captures(arguments: object) -> CapturesAnswer:
+    try:
+        request = msgspec.convert(arguments, CapturesRequest)
+    except msgspec.ValidationError as error:
+        raise _refusal(f"{error}. `owed schema compare_process_captures` shows what it takes") from None
+    terms = _terms(request)
+    records = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}
+    left = _side("left", request.left, request.left_evidence_id, dict(records))
+    right = _side("right", request.right, request.right_evidence_id, dict(records))
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return _compare_ours(left, right, terms)
+    if isinstance(left, tuple) or isinstance(right, tuple):
+        raise _refusal("one capture is REA's and the other is ours. Capture both with one tool")
+    if terms != Terms():
+        raise _refusal("`compare`, `masks` and `format` do not apply to REA's captures. Leave them out")
+    status, dimensions, divergence = compare_rea_captures(left, right)
+    fields: dict[str, Any] = dimensions
+    return CapturesAnswer(status=status, first_divergence=divergence, **fields)
+
+
+def _refusal(cause: str) -> OwedError:
+    return OwedError("invalid-request", cause)
+
+
+def _terms(request: CapturesRequest) -> Terms:
+    for mask in request.masks:
+        try:
+            re.compile(mask)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise _refusal(f"the mask `{mask}` is no regular expression: {error}. Mend it") from None
+    return Terms(dimensions=request.compare, masks=request.masks, format=request.format)
+
+
+def _side(
+    name: str, given: dict[str, Any] | None, evidence_id: str | None, records: dict[str, Record]
+) -> _Runs | ReaCapture:
+    if given is not None and evidence_id is None:
+        if "evidence_id" in given:
+            return _from_record(name, read_record(given))
+        return read_rea_capture(given) if "manifest" in given else _runs(name, [given])
+    if given is not None or evidence_id is None:
+        raise _refusal(f"give either `{name}` or `{name}_evidence_id`")
+    if evidence_id not in records:
+        raise _refusal(f"`{name}_evidence_id` names no record in `evidence_bundle`. Add the record")
+    return _from_record(name, records[evidence_id])
+
+
+def _from_record(name: str, record: Record) -> _Runs | ReaCapture:
+    result = record.normalized_result
+    if record.predicate_type in REA_CAPTURES:
+        return read_rea_capture(result)
+    runs = result.get("runs") if isinstance(result, dict) else None
+    is_ours = record.predicate_type == PREDICATE and record.provider.id == OWED.id
+    if not (is_ours and isinstance(runs, list) and 1 <= len(runs) <= 2):
+        raise _refusal(f"the {name} record is no process capture. Give a line that `owed record` wrote")
+    return _runs(name, runs)
+
+
+def _runs(name: str, raws: list[Any]) -> _Runs:
+    runs = [from_json(raw) for raw in raws]
+    for run in runs:
+        if run.exit is None and not (run.signal or run.responses or run.timed_out or run.trouble or run.cut):
+            raise _refusal(f"the {name} capture shows no run. It needs `exit`, `signal` or `responses`")
+    return runs[0], runs[-1]
+
+
+def _compare_ours(left: _Runs, right: _Runs, terms: Terms) -> CapturesAnswer:
+    comparison = compare(left[0], right[0], terms)
+    for side, (first, second) in (("original", left), ("rebuild", right)):
+        if second is not first:
+            comparison = unless_unstable(comparison, compare(first, second, terms, sides=TWO_RUNS), side)
+    if not left[0].started or (comparison.status == "unchanged" and not right[0].started):
+        why = "the case never started the program"
+        results = (
+            DimensionResult(dimension=result.dimension, status="unknown", summary=why)
+            for result in comparison.dimensions
+        )
+        comparison = Comparison("unknown", tuple(results))
+    fields: dict[str, Any] = {result.dimension: result.status for result in comparison.dimensions}
+    return CapturesAnswer(
+        status=comparison.status,
+        details=tuple(result for result in comparison.dimensions if result.status != "unchanged"),
+        evidence=comparison_record(comparison, expected=left[0], actual=right[0], terms=terms),
+        **fields,
+    )
