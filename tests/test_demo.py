@@ -18,6 +18,7 @@ def test_the_demo_shows_what_the_draft_owes_and_ends_ready(folder):
     draft, fixed = demo.stdout.split("makes the fix")
     assert "NOT PASSED" in draft
     assert "KeyboardInterrupt" in draft and "Broken pipe" in draft
+    assert "| `status.txt` differs at line 1\n    | --- original" in draft
     assert "PASSED" in fixed and "NOT PASSED" not in fixed
     assert "ready" in fixed
 
