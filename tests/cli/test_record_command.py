@@ -116,7 +116,7 @@ def test_check_finds_a_changed_original_and_writes_nothing(folder):
     record(folder, "--check")
     folder.replace("old/tool", 'echo "$@"', "echo goodbye")
     (problem,) = record(folder, "--check", code=1)["problems"]
-    assert problem["code"] == "changed" and "goodbye" in problem["diff"]
+    assert problem["code"] == "changed" and "+++ original\n-hello\n+goodbye" in problem["diff"]
     assert folder.read(EVIDENCE) == before
     assert record(folder, "--all")["written"] == 1
     record(folder, "--check")
@@ -148,6 +148,26 @@ def test_an_interrupt_keeps_what_was_recorded_before_it(folder):
         child.send_signal(signal.SIGTERM)
     assert child.returncode == 128 + signal.SIGTERM
     assert commands(folder) == ["tool say new", "tool say old"]
+
+
+def test_a_service_is_recorded_once_for_all_of_a_scenario(folder):
+    folder.write("specs/site/page", "hello\n")
+    front = "program: site\noriginal: python3 -m http.server\nserve: --bind 127.0.0.1 $PORT"
+    body = "  Kind: negative\n  Files: site\n  Request: GET /page\n"
+    port(folder, f"Scenario: served\n{body}Scenario: refused\n{body}  Request: GET /none", front)
+    outcome = record(folder)
+    assert (outcome["cases"], codes(outcome["warnings"])) == (2, [("served", "negative-succeeded")])
+    first = json.loads(folder.read(EVIDENCE).splitlines()[0])
+    assert [run["responses"][0]["body"] for run in first["normalized_result"]["runs"]] == ["hello\n"]
+
+
+def test_a_folder_is_recorded_without_its_other_contracts(folder):
+    port(folder, "Scenario: a\n  Run: tool say a")
+    folder.spec("## Completion Criteria\nScenario: b\n  Test: test_b", path="specs/plain.spec.md")
+    run = folder.owed("record", "--format", "json", cwd="old")
+    assert (run.code, run.json["not_recorded"]) == (0, ["../specs/plain.spec.md"])
+    folder.write("specs/task.spec", folder.read(SPEC))
+    assert "would share" in folder.owed("record", SPEC).stderr
 
 
 def test_weak_cases_get_a_warning_and_their_honest_twins_do_not(folder):

@@ -127,6 +127,12 @@ def test_the_file_may_be_saved_as_windows_saves_it(recorded):
         assert found(recorded) == b"1 2\n"
 
 
+def test_a_tool_may_respell_a_line_without_changing_its_value(recorded):
+    respelled = json.dumps(json.loads(recorded.read(EVIDENCE), parse_int=float), sort_keys=True)
+    recorded.write(EVIDENCE, respelled)
+    assert found(recorded) == b"1 2\n"
+
+
 def reminted(line, **parameters):
     raw = json.loads(line)
     record = mint(

@@ -51,7 +51,7 @@ def problems(use: Use, recorded: Recorded) -> list[Finding]:
         return [_finding(use, "timed-out", message, f"Timeout: {math.ceil(use.trial.timeout * 4)}s")]
     if trouble := recorded.first.trouble or recorded.second.trouble:
         return [_finding(use, "incomplete", f"the case could not go as written: {trouble}")]
-    comparison = compare(*runs, terms)
+    comparison = compare(*runs, terms, sides=("first run", "second run"))
     if comparison.status == "unchanged":
         return []
     compared = [result.dimension for result in comparison.dimensions]
@@ -84,7 +84,8 @@ def drift(use: Use, old: Recorded, new: Recorded) -> list[Finding]:
     if found := problems(use, old) or problems(use, new):
         return found
     then, now = _binding(use, old)[0], _binding(use, new)[0]
-    if (comparison := compare(then, now, use.terms)).status == "unchanged":
+    comparison = compare(then, now, use.terms, sides=("recording", "original"))
+    if comparison.status == "unchanged":
         return []
     line = suggest(then, now, use.terms)
     message = (
@@ -133,7 +134,8 @@ def warnings(
             continue
         if text.split()[:1] == [program.name] and not _SHELL_SYNTAX.search(text):
             idle.append((use, recorded, Capture(exit=0)))
-        elif ran:
+        # An empty substitution could turn a line's path into another, as in `rm -r "$(tool dir)"/cache`.
+        elif ran and "$(" not in text and "`" not in text:
             doubtful.append((use, recorded))
     # What a pipeline makes of a silent program can be learned only by trying.
     stand_in = replace(program, argv=_DO_NOTHING)
@@ -194,6 +196,7 @@ def _finding(
     comparison: Comparison | None = None,
 ) -> Finding:
     results = [result for result in comparison.dimensions if result.status == "changed"] if comparison else []
+    diff = "\n".join((result.diff or result.summary).rstrip("\n") for result in results)
     return Finding(
         code=code,
         scenario=use.scenario.name,
@@ -201,5 +204,5 @@ def _finding(
         case="\n".join(case.text.rstrip("\n") for case in use.trial.cases),
         message=message,
         suggestion=suggestion,
-        diff="\n".join((result.diff or result.summary).rstrip("\n") for result in results),
+        diff=diff,
     )

@@ -13,6 +13,7 @@ import msgspec
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, read_record
 from owed.store.files import write_atomically
+from owed.store.json_faults import read_number
 
 SUFFIX = ".evidence.jsonl"
 RESTORE = "Restore the file from git, or delete that line and run `owed record`."
@@ -20,6 +21,7 @@ _CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||", b"%%%%%%%",
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # What a reader of a diff looks for comes first on the line.
 _LEADING = dict.fromkeys(("parameters", "normalized_result"))
+_decode = msgspec.json.Decoder(float_hook=read_number).decode
 
 
 class Entry(NamedTuple):
@@ -104,7 +106,7 @@ def _record(line: bytes) -> Record:
             "and run `owed record`.",
         )
     try:
-        raw = msgspec.json.decode(line)
+        raw = _decode(line)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise OwedError("invalid-record", f"this line is not one whole record in JSON. {RESTORE}") from None
     # Before the id, which a later format may compute in another way.
