@@ -49,7 +49,7 @@ def make_program(line: str, *, name: str, root: Path, serve: str | None = None) 
     words = (
         os.path.normpath(root.absolute() / word) if word.startswith("./") else word for word in _split(line)
     )
-    return Program(name=name, argv=tuple(words), serve=serve)
+    return Program(name=name, argv=tuple(words), serve=serve, root=os.path.normpath(root.absolute()))
 
 
 def default_name(line: str) -> str:

@@ -20,6 +20,8 @@ class Program(Struct, frozen=True, kw_only=True):
     argv: tuple[str, ...]
     """With `./` words made absolute."""
     serve: str | None = None
+    root: str | None = None
+    """The code root, whose path a capture must not hold."""
 
 
 class Trial(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@
 # ruff: noqa: PTH102, PTH106, PTH108, PTH114, PTH211
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -87,7 +88,7 @@ class Stage:
         if self._launcher.script:
             content = content.replace(os.fsencode(self._launcher.script), name)
         if os.fsencode(self.root.rpartition("/")[0]) not in content:
-            return content
+            return self._without_code_root(content)
         for path, placeholder in (
             (f"{self.root}/work", WORKING_DIRECTORY),
             (f"{self.root}/home", b"<home>"),
@@ -98,7 +99,14 @@ class Stage:
             (self._launcher.folder, b"<program>"),
         ):
             content = content.replace(os.fsencode(path), placeholder)
-        return content
+        return self._without_code_root(content)
+
+    def _without_code_root(self, content: bytes) -> bytes:
+        root = os.fsencode(self.program.root or "")
+        # A root as short as `/app` is as likely to be data.
+        if root.count(b"/") < 2 or root not in content:
+            return content
+        return re.sub(re.escape(root) + rb"(?![\w-])", b"<code>", content)
 
     def changes(self) -> tuple[tuple[FileChange, ...], bool]:
         """Also says whether they went past a limit."""
