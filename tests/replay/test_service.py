@@ -103,6 +103,11 @@ def test_files_written_at_shutdown_and_leftover_processes_are_seen():
     assert (seen.processes, seen.trouble) == (("sleep",), "")
 
 
+def test_a_daemon_is_waited_for_and_counts_as_left_running():
+    seen = capture("GET /count", source=f"import os\nif os.fork(): os._exit(0)\nos.setsid()\n{SERVICE}")
+    assert (seen.responses[0].body, len(seen.processes), seen.trouble) == (b" 1", 1, "")
+
+
 def test_a_service_that_ignores_the_signal_is_killed(monkeypatch):
     monkeypatch.setattr(service, "_GRACE_SECONDS", 0.1)
     seen = capture("GET /stubborn")

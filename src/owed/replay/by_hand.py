@@ -2,6 +2,7 @@
 
 import shlex
 
+from owed.contract.requests import parse_request
 from owed.errors import OwedError
 from owed.replay.launcher import locate, start_line
 from owed.replay.model import Program, Trial
@@ -56,15 +57,13 @@ def _requests(start: str, program: Program, trial: Trial) -> str:
     return f"{{ {start} PORT={_PORT} {SHELL} -c {serve} </dev/null & {calls}; kill $!; }}"
 
 
-def _curl(request: str) -> str:
-    head, _, body = request.partition("\n\n")
-    first, *headers = head.splitlines()
-    method, path, inline = [*first.split(None, 2), "", ""][:3]
+def _curl(text: str) -> str:
+    request = parse_request(text)
     words = ["curl", "-sig", "--path-as-is", "--noproxy", "*", "--retry", "5", "--retry-connrefused"]
-    words += ["-I"] if method == "HEAD" else ["-X", method]
-    words += [word for header in headers for word in ("-H", header)]
-    words += ["--data-raw", inline or body] if inline or body else []
-    return shlex.join([*words, f"http://127.0.0.1:{_PORT}{path}"])
+    words += ["-I"] if request.method == "HEAD" else ["-X", request.method]
+    words += [word for header in request.headers for word in ("-H", ": ".join(header))]
+    words += ["--data-raw", request.body.decode(errors="surrogateescape")] if request.body else []
+    return shlex.join([*words, f"http://127.0.0.1:{_PORT}{request.path}"])
 
 
 def _remarks(trial: Trial) -> str:

@@ -21,8 +21,9 @@ NO_ANSWER = Response(status=None)
 
 _ABOUT_TIME = ("date", "age", "expires", "last-modified", "server-timing", "x-response-time", "x-runtime")
 _ABOUT_TRANSPORT = ("connection", "keep-alive", "content-length", "transfer-encoding", "trailer", "alt-svc")
-# An ETag is opaque, and most servers make it from a file's time or inode.
-_ABOUT_THE_SOFTWARE = ("server", "x-powered-by", "etag")
+# An ETag is opaque, and most servers make it from a file's time or inode. Accept-Ranges is only advice:
+# a request with `Range` shows what is true.
+_ABOUT_THE_SOFTWARE = ("server", "x-powered-by", "etag", "accept-ranges")
 _IGNORED_HEADERS = frozenset(_ABOUT_TIME + _ABOUT_TRANSPORT + _ABOUT_THE_SOFTWARE)
 _HEADER_LIMIT = 2**18
 

@@ -24,7 +24,7 @@ _BODY_LIMIT = 16 * 2**20
 _GRACE_SECONDS = 2.0
 _GLANCE_SECONDS = 0.01
 _LAST_WORDS_SECONDS = 0.2
-_LAST_LINES, _LAST_BYTES = 8, 1000
+_LAST_LINES, _LAST_BYTES = 6, 600
 _PORT_TAKEN = "a process that the service did not start listens on its port, so nothing more was sent"
 
 
@@ -80,10 +80,13 @@ def _fate(status: int | None) -> str:
 
 
 def _last_output(output: bytes) -> str:
-    tail = output.rstrip()[-_LAST_BYTES:]
-    lines = tail.decode(errors="replace").splitlines()[-_LAST_LINES:]
-    shown = "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
-    return f". Its last output:\n{shown}" if shown else ". It printed nothing"
+    """On one line, as a reason is."""
+    whole = output.strip()
+    lines = whole[-_LAST_BYTES:].decode(errors="replace").splitlines()
+    text = " | ".join(" ".join(line.split()) for line in lines[-_LAST_LINES:] if line.strip())
+    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    more = "... " if len(whole) > _LAST_BYTES or len(lines) > _LAST_LINES else ""
+    return f". Its last output: {more}{shown}" if shown else ". It printed nothing"
 
 
 class _Visit:

@@ -69,8 +69,8 @@ class Stage:
 
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""
-        signal = self._trial.signal
-        return [SHELL, "-c", LIMITS + script_for(line, self.program_name, signal and signal.name), "sh"]
+        signal = self._trial.signal.name if self._trial.signal else None
+        return [SHELL, "-c", LIMITS + script_for(line, self.program_name, signal), "sh"]
 
     def starts(self) -> list[int]:
         """The process id of each start of the program so far."""
