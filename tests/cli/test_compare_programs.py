@@ -72,6 +72,7 @@ def test_a_long_diff_says_what_was_left_out(compare):
         ([], "nothing to compare"),
         (["--request", "GET /"], "go together"),
         (["--serve", "x", "--request", "nonsense"], "--request"),
+        (["--run", "tool", "--files", "nowhere"], "no folder"),
         (["--run", "tool", "--mask", "("], "regular expression"),
         (["--run", "tool", "--compare", "stdot"], "Did you mean `stdout`"),
         (["--run", "tool", "--program", "a/b"], "bare name"),

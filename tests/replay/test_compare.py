@@ -163,6 +163,7 @@ def test_two_edits_in_a_large_output_give_a_short_diff():
     lines = [f"line {number}\n" for number in range(100_000)]
     edited = [*lines[:10], *lines[11:90_000], "new\n", *lines[90_000:]]
     assert told(printed("".join(lines)), printed("".join(edited))).count("\n") < 20
+    assert told(printed("y\n" * 9000), printed("n\n" + "y\n" * 9000 + "n\n")).count("\n") < 20
 
 
 def test_what_was_not_seen_whole_equals_nothing():

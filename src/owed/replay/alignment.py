@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
 from typing import NamedTuple
 
 _LARGEST_EXACT = 40 * 40
@@ -69,11 +68,28 @@ def _between_anchors(left: list[str], right: list[str], x: int, y: int) -> Itera
         for tag, i, i_end, j, j_end in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
             if tag != "equal":
                 yield Gap(range(x + i, x + i_end), range(y + j, y + j_end))
-    elif len(left) == len(right):
-        for same, run in groupby(map(str.__eq__, left, right)):
-            length = len(list(run))
-            if not same:
-                yield Gap(range(x, x + length), range(y, y + length))
-            x, y = x + length, y + length
-    else:
-        yield Gap(range(x, x + len(left)), range(y, y + len(right)))
+        return
+    i = j = 0
+    while i < len(left) or j < len(right):
+        next_i, next_j = _next_match(left, right, i, j)
+        if (next_i, next_j) != (i, j):
+            yield Gap(range(x + i, x + next_i), range(y + j, y + next_j))
+        i, j = next_i + 1, next_j + 1
+
+
+def _next_match(left: list[str], right: list[str], i: int, j: int) -> tuple[int, int]:
+    """The nearest equal pair from here, or the two ends. It costs as much as it skips."""
+    in_left: dict[str | None, int] = {}
+    in_right: dict[str | None, int] = {}
+    for step in range(max(len(left) - i, len(right) - j)):
+        old = left[i + step] if i + step < len(left) else None
+        new = right[j + step] if j + step < len(right) else None
+        if old == new:
+            return i + step, j + step
+        if old in in_right:
+            return i + step, in_right[old]
+        if new in in_left:
+            return in_left[new], j + step
+        in_left.setdefault(old, i + step)
+        in_right.setdefault(new, j + step)
+    return len(left), len(right)

@@ -1,6 +1,7 @@
 """Suggests the line that would settle what differs between two runs of the original."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -22,9 +23,17 @@ def suggest(first: Capture, second: Capture, terms: Terms) -> str | None:
         return None
     stable = tuple(result.dimension for result in results if result.status == "unchanged")
     for line, settled in _candidates(first, second, terms, unstable, stable):
-        if compare(first, second, settled).status == "unchanged":
+        if _agree(first, second, settled, unstable):
             return line
     return None
+
+
+def _agree(first: Capture, second: Capture, terms: Terms, unstable: list[Dimension]) -> bool:
+    # Asked first, because a candidate that fails should not cost a diff.
+    with suppress(EndlessMaskError):
+        if any(differences(name, first, second, terms) for name in unstable if name in terms.dimensions):
+            return False
+    return compare(first, second, terms).status == "unchanged"
 
 
 def _candidates(

@@ -27,18 +27,22 @@ _SHORTEST_RANDOM_NAME = 6
 _LONGEST_CONTEXT = 5
 _LONGEST_LINE = 100_000
 _LONGEST_MASK = 240
+_MOST_LINES = 2000
 
 
 def mask_for(pairs: Iterable[tuple[str, str]]) -> str | None:
     """`None` if something varies that is no time, number or random name, or too much does."""
     patterns: dict[str, None] = {}
     for one, other in pairs:
+        examined = 0
         olds, news = one.split("\n"), other.split("\n")
         if len(olds) != len(news):
             return None
         for old, new in zip(olds, news, strict=True):
             if old == new:
                 continue
+            if (examined := examined + 1) > _MOST_LINES:
+                break
             found = _for_line(old, new) if len(old) <= _LONGEST_LINE else None
             patterns.update(dict.fromkeys(found or ()))
             if found is None or sum(map(len, patterns)) > _LONGEST_MASK:

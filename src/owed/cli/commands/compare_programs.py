@@ -44,7 +44,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--compare",
         type=_field(lambda value: value.choices(DIMENSIONS)),
-        action="extend",
         metavar="A,B",
         help=f"only some of: {', '.join(DIMENSIONS)}",
     )
@@ -141,6 +140,10 @@ def _trials(arguments: Namespace) -> list[Trial]:
         raise UsageError("there is nothing to compare. Give a case, such as --run 'PROGRAM --help'.")
     if bool(arguments.requests) != (arguments.serve is not None):
         raise UsageError("--serve and --request go together: one starts the service, the other asks it.")
+    if arguments.files and not arguments.files.is_dir():
+        raise UsageError(
+            f"--files names no folder: {arguments.files}. Give the folder that holds the fixtures."
+        )
     groups: list[tuple[Case, ...]] = [(Case("run", line, 0),) for line in arguments.lines]
     if arguments.requests:
         groups.append(tuple(Case("request", request, 0) for request in arguments.requests))
