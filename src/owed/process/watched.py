@@ -105,12 +105,13 @@ class Watched:
 
     def _start(self, ours: ExitStack, theirs: ExitStack) -> subprocess.Popen[bytes]:
         ends = []
-        take_terminal = None
+        in_child = None
         for stream in (self.stdout, self.stderr):
             if self._terminal:
                 from owed.process.terminal import open_terminal, take_terminal
 
                 reader, writer = open_terminal(*self._terminal, with_input=stream is self.stdout)
+                in_child = take_terminal
             else:
                 reader, writer = os.pipe()
             ours.callback(os.close, reader)
@@ -128,7 +129,7 @@ class Watched:
                 stderr=ends[1],
                 start_new_session=True,
                 umask=0o022,
-                preexec_fn=take_terminal,
+                preexec_fn=in_child,
             )
         except (OSError, ValueError) as error:
             raise CannotStartError(self._argv[0], getattr(error, "strerror", None) or str(error)) from error
