@@ -203,9 +203,9 @@ def test_a_case_that_hangs_is_ended_and_keeps_its_output():
 def test_a_signal_reaches_the_program_on_its_cue():
     waits = "sleep 600 & echo ready; wait"
     tidy, careless, piped, silent = capture(
-        f"""tool 'trap "kill \\$!; exit 3" TERM; {waits}'""",
+        f"""tool 'trap "kill -9 \\$!; exit 3" TERM; {waits}'""",
         f"tool '{waits}'",
-        f"""sleep 600 | tool 'trap "kill \\$!; exit 4" TERM; {waits}'; echo $?""",
+        f"""sleep 600 | tool 'trap "kill -9 \\$!; exit 4" TERM; {waits}'; echo $?""",
         "tool true",
         signal=Signal("TERM", after_text="ready"),
     )
@@ -262,3 +262,17 @@ def test_the_command_by_hand_does_what_the_case_did(tmp_path, argv):
     env = {**os.environ, "TMPDIR": str(tmp_path)}
     by_hand = subprocess.run(command_for(program, case), shell=True, capture_output=True, env=env)
     assert (by_hand.returncode, by_hand.stdout) == (5, captured.stdout) == (5, b"text\n$(x) ' UTC\n")
+
+
+def test_the_shortcut_for_plain_pipelines_changes_nothing():
+    lines = [
+        "echo a | tool 'cat; env | sort; exit 3' 2>&1",
+        "tool 'echo a >&2' 2>out | tool cat",
+        "tool cat <missing",
+        "tool false || echo next",
+        'echo "$(tool true; echo after)" | cat',
+        "eval 'tool true; echo after' | cat",
+        "command -v tool | cat",
+        "echo true | xargs tool",
+    ]
+    assert capture(*lines) == capture(*(f"true; {line}" for line in lines))

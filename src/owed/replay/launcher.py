@@ -19,6 +19,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
     search_path: str
     script: str | None
     """The file that an interpreter is given, which the program takes for its own name."""
+    start: str
+    """The shell line that becomes the program."""
     seal: int | None
 
     def check(self) -> None:
@@ -52,6 +54,7 @@ def install(program: Program, folder: Path) -> Launcher:
         folder=str(folder),
         search_path=search_path(),
         script=_script_of(program, executable),
+        start=start,
         seal=_seal(str(script)),
     )
 

@@ -10,6 +10,21 @@ _QUOTED = r"""'[^']*+'|"(?:[^"\\`]|\\.)*+"|\\."""
 _ASSIGNMENTS = rf"""(?:[A-Za-z_]\w*+=(?:{_QUOTED}|[^\s;&|()<>`'"\\])*+[ \t]++)*+"""
 _ARGUMENTS = rf"""(?:{_QUOTED}|[<>]&|[^\n;&|()`'"\\])*+"""
 _ONE_COMMAND = re.compile(rf"({_ASSIGNMENTS})(([\w.+-]++)(?:[ \t]{_ARGUMENTS})?)\n?")
+_PLAIN_COMMAND = rf"[ \t]*+(?!(?:eval|source|command|type|exec|\.)\s)[\w./+-]++(?:[ \t]{_ARGUMENTS})?"
+_PIPELINE = re.compile(rf"{_PLAIN_COMMAND}(?:\|{_PLAIN_COMMAND})*+\n?")
+_BUILT_INS = frozenset({"echo", "printf", "test", "true", "false", "pwd", "kill"})
+_RESERVED = _BUILT_INS | {"time", "times", "set", "export", "eval", "exec", "exit", "select", "trap", "shift"}
+
+
+def is_plain_pipeline(line: str, program_name: str) -> bool:
+    """Whether each command has a process to itself, so that a function may become the program."""
+    can_be_a_function = program_name.isascii() and program_name.isidentifier()
+    return (
+        can_be_a_function
+        and program_name not in _RESERVED
+        and "$(" not in line
+        and bool(_PIPELINE.fullmatch(line))
+    )
 
 
 def script_for(line: str, program_name: str, signal_name: str | None = None) -> str:
@@ -24,6 +39,3 @@ def script_for(line: str, program_name: str, signal_name: str | None = None) -> 
         line = f"alias {program_name}='env {program_name}'\n{line}"
     # The shell stays to report how the program took the signal.
     return f"trap : {signal_name}; {line}" if signal_name and signal_name != "KILL" else line
-
-
-_BUILT_INS = frozenset({"echo", "printf", "test", "true", "false", "pwd", "kill"})

@@ -5,6 +5,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +18,7 @@ from owed.replay import snapshot
 from owed.replay.caches import without_caches
 from owed.replay.launcher import Launcher
 from owed.replay.model import WORKING_DIRECTORY, FileChange, Trial
-from owed.replay.shell import LIMITS, SHELL, script_for
+from owed.replay.shell import LIMITS, SHELL, is_plain_pipeline, script_for
 
 
 def variables(trial: Trial) -> dict[str, str]:
@@ -70,7 +71,13 @@ class Stage:
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""
         signal = self._trial.signal.name if self._trial.signal else None
-        return [SHELL, "-c", LIMITS + script_for(line, self.program_name, signal), "sh"]
+        if not signal and is_plain_pipeline(line, self.program_name):
+            # What the launcher's script does, without the cost of a second shell.
+            note_start = f"echo $$ 2>/dev/null >>{shlex.quote(self.root)}/bin.started"
+            script = f"{self.program_name}() {{ {note_start}; {self._launcher.start}; }}; {line}"
+        else:
+            script = script_for(line, self.program_name, signal)
+        return [SHELL, "-c", LIMITS + script, "sh"]
 
     def starts(self) -> list[int]:
         """The process id of each start of the program so far."""
