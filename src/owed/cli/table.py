@@ -5,6 +5,8 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "status": ("what is proven and what is owed, running nothing; also `owed` alone", "--format json"),
         "ledger": ("list what is proven and what is owed; runs nothing", "specs/refunds.spec.md"),
         "show": ("print in full what a report cut short", "out_3f2a9c1b7d04"),
+        "explain": ("a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
+        "matrix": ("each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
     },
     "write a contract": {
         "init": (
@@ -15,11 +17,30 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "parse": ("show a contract's file as owed reads it", "specs/refunds.spec.md --format json"),
         "contract": ("show a contract together with what it inherits", "specs/refunds.spec.md"),
         "record": ("run the original on a contract's cases, and keep what it did", "specs/wc.spec.md"),
+        "amend": (
+            "put on record why a failing contract is being changed",
+            "specs/refunds.spec.md --reason 'the limit is 30 days'",
+        ),
     },
     "run the gate": {
         "lifecycle": ("lint one contract, run its checks and judge", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("judge every contract under specs/, in one batch", "--base main"),
+        "stamp": ("print the verdict as git trailers", "specs/refunds.spec.md"),
+    },
+    "judge by hand or by AI": {
+        "resolve-ai": (
+            "apply a model's decisions to the scenarios that have no test",
+            "specs/refunds.spec.md --decisions decisions.json",
+        ),
+        "approve": (
+            "sign off a scenario or a contract, as a person",
+            "specs/refunds.spec.md --scenario 'the receipt reads well'",
+        ),
+        "dispute": (
+            "tell the reviewer that a scenario is wrong; the gate stays red",
+            "specs/refunds.spec.md --scenario 'late refund' --reason 'policy says 30 days'",
+        ),
     },
     "compare": {
         "compare": (

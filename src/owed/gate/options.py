@@ -5,9 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-LAYERS = ("lint", "structural", "boundaries", "symbols", "tests", "replay", "complexity")
+from owed.gate.decision import Decision
+
+LAYERS = ("lint", "structural", "boundaries", "symbols", "tests", "replay", "complexity", "ai")
 
 ChangeScope = Literal["none", "staged", "worktree", "jj"]
+AiMode = Literal["off", "stub", "caller", "command"]
+Resume = Literal["incremental", "conservative"]
 ReviewMode = Literal["auto", "strict"]
 
 
@@ -22,7 +26,18 @@ class Options(Struct, frozen=True, kw_only=True):
     jobs: int | None = None
     min_score: float = 0.6
     review_mode: ReviewMode = "auto"
+    resume: Resume | None = None
+    run_log_dir: Path | None = None
+    ai_mode: AiMode | None = None
+    ai_command: str | None = None
+    min_confidence: float = 0.7
+    ai_decisions: tuple[Decision, ...] | None = None
+    """A run that brings decisions, even none, writes no new requests."""
+
+    @property
+    def asks_ai(self) -> bool:
+        return self.ai_mode not in (None, "off")
 
     @property
     def runs_every_check(self) -> bool:
-        return set(LAYERS).difference(self.layers) <= {"lint"}
+        return set(LAYERS).difference(self.layers) <= {"lint", "ai"}

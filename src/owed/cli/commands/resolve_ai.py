@@ -1,0 +1,48 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from owed.cli import gate_flags, output
+from owed.gate.ai.reading import read_decisions
+from owed.gate.ai.resolution import resolve
+from owed.report import gate_json, gate_text
+from owed.store import json_input
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    gate_flags.add_spec(parser)
+    gate_flags.add_code(parser)
+    parser.add_argument(
+        "--decisions", required=True, metavar="FILE", help="a JSON array of decisions; `-` reads a pipe"
+    )
+    parser.add_argument(
+        "--min-confidence",
+        type=gate_flags.fraction,
+        metavar="N",
+        help="a pass with less confidence is uncertain (default: that of the run that asked)",
+    )
+    output.add_format(parser, "text", "json", default="text" if sys.stdout.isatty() else "json")
+
+
+def run(arguments: Namespace) -> int:
+    value = json_input.read_json(arguments.decisions)
+    with json_input.naming(arguments.decisions):
+        decisions = read_decisions(value)
+    with output.progress() as progress:
+        resolution = resolve(
+            arguments.spec,
+            arguments.code,
+            decisions,
+            source=None if arguments.decisions == json_input.STANDARD_INPUT else Path(arguments.decisions),
+            min_confidence=arguments.min_confidence,
+            progress=progress,
+        )
+    judgement = resolution.judgement
+    if arguments.format == "json":
+        stage = "lint" if judgement.refusal else "resolve-ai"
+        output.print_json(
+            gate_json.lifecycle(judgement) | {"stage": stage, "unapplied_decisions": resolution.unapplied}
+        )
+    else:
+        output.print_text(gate_text.lifecycle(judgement, output.style()))
+    return 0 if judgement.passed else 1

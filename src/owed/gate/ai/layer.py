@@ -1,0 +1,141 @@
+"""Puts decisions in the place of missing tests, and says which are still wanted."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.model import Contract, Scenario
+from owed.gate.ai.memory import Memory
+from owed.gate.ai.request import Request
+from owed.gate.decision import Decision
+from owed.gate.layers.protocol import Job
+from owed.gate.results import AiAnalysis, NotChecked, Result, Verdict, overruled
+from owed.gate.shortening import one_line
+
+LAYER = "ai"
+REQUESTS_FILE = ".agent-spec/pending-ai-requests.json"
+NOT_KEPT = NotChecked(LAYER, "the decisions could not be written to .owed/, so the next run will lack them")
+
+
+class Review(Struct, frozen=True):
+    results: dict[str, Result]
+    not_checked: tuple[NotChecked, ...] = ()
+    pending: tuple[Request, ...] = ()
+
+
+def review(job: Job, contract: Contract, results: Mapping[str, Result]) -> Review:
+    reviewed, mode = dict(results), job.options.ai_mode
+    untested = [
+        scenario
+        for scenario in contract.scenarios
+        if scenario.name in results and not obstacle(scenario, results[scenario.name])
+    ]
+    decided = _decided(job, contract) if untested else {}
+    for scenario in untested:
+        if decision := decided.get(scenario.name):
+            reviewed[scenario.name] = _applied(results[scenario.name], decision, job.options.min_confidence)
+    undecided = [scenario for scenario in untested if scenario.name not in decided]
+    if undecided and mode == "command":
+        return _ask_back_end(job, contract, undecided, reviewed)
+    if undecided and mode == "caller":
+        return _ask_caller(job, contract, undecided, reviewed)
+    for scenario in undecided:
+        result = results[scenario.name]
+        if mode == "stub":
+            reviewed[scenario.name] = _unjudged(result, "stub", "no model was asked", result.next)
+        elif scenario.review == "ai":
+            action = f"have a model judge it: owed lifecycle {_quoted(contract)} --ai-mode caller"
+            reviewed[scenario.name] = replace(result, next=action)
+    return Review(reviewed)
+
+
+def obstacle(scenario: Scenario, result: Result) -> str | None:
+    """Why no decision may stand in for this result."""
+    if scenario.review == "human":
+        return "it has `Review: human`, so only a person can accept it"
+    if scenario.cases:
+        return "it has cases, and only running them can judge it"
+    if not result.missing_test or result.verdict != "skip":
+        return f"its test is not missing, so its own verdict stands: {result.verdict}"
+    return None
+
+
+def _decided(job: Job, contract: Contract) -> dict[str, Decision]:
+    options = job.options
+    # Anybody can write local state, so a run against a base reads it only when told to.
+    if options.ai_mode == "off" or (options.ai_mode is None and options.base is not None):
+        return {}
+    kept = Memory(job.tree.root, contract).decisions(job.tree_sha256)
+    if options.ai_mode == "command":
+        from owed.gate.ai.back_end import identity
+
+        sources = (None, identity(options))
+        kept = {name: entry for name, entry in kept.items() if entry.back_end in sources}
+    decisions = (*(entry.decision for entry in kept.values()), *(options.ai_decisions or ()))
+    return {decision.scenario_name: decision for decision in decisions}
+
+
+def _requests(
+    job: Job, contract: Contract, scenarios: Sequence[Scenario], results: Mapping[str, Result]
+) -> tuple[Request, ...]:
+    from owed.gate.ai.context import request_for
+
+    return tuple(request_for(job, contract, each, results[each.name].reason) for each in scenarios)
+
+
+def _ask_caller(
+    job: Job, contract: Contract, scenarios: Sequence[Scenario], results: dict[str, Result]
+) -> Review:
+    code = job.options.code
+    action = f"judge the requests in {code / REQUESTS_FILE}, then: owed resolve-ai {_quoted(contract)}"
+    action += f" --code {shlex.quote(str(code))} --decisions decisions.json"
+    waiting = {scenario.name: replace(results[scenario.name], next=action) for scenario in scenarios}
+    return Review(results | waiting, pending=_requests(job, contract, scenarios, results))
+
+
+def _ask_back_end(
+    job: Job, contract: Contract, scenarios: Sequence[Scenario], results: dict[str, Result]
+) -> Review:
+    from owed.gate.ai import back_end
+
+    answers, kept = back_end.consult(job, contract, _requests(job, contract, scenarios, results))
+    for scenario, answer in zip(scenarios, answers, strict=True):
+        result = results[scenario.name]
+        if isinstance(answer, Decision):
+            results[scenario.name] = _applied(result, answer, job.options.min_confidence)
+        else:
+            failed = _unjudged(result, "command", answer.reason, answer.next)
+            results[scenario.name] = replace(failed, excerpt=answer.excerpt)
+    return Review(results, () if kept else (NOT_KEPT,))
+
+
+def _applied(result: Result, decision: Decision, minimum: float) -> Result:
+    verdict, action = decision.verdict, result.next
+    reason = f"{decision.model} infers `{verdict}` at confidence {decision.confidence:g}"
+    # `pending_review` lets a run through too, so it needs as much confidence as a pass.
+    if verdict in ("pass", "pending_review") and not decision.confidence >= minimum:
+        verdict, reason = "uncertain", f"{reason}, under the minimum of {minimum:g}"
+    reason = one_line(f"{reason}: {decision.reasoning}")
+    if verdict == "pass":
+        reason = action = ""
+    elif verdict == "fail":
+        action = f"fix the code so that `{result.scenario_name}` holds, or bind a test that shows it does"
+    analysis = AiAnalysis(model=decision.model, confidence=decision.confidence, reasoning=decision.reasoning)
+    return _inferred(result, verdict, reason, action, analysis)
+
+
+def _unjudged(result: Result, model: str, cause: str, action: str) -> Result:
+    analysis = AiAnalysis(model=model, confidence=0.0, reasoning=cause)
+    return _inferred(result, "uncertain", f"{result.reason}, and {cause}", action, analysis)
+
+
+def _inferred(result: Result, verdict: Verdict, reason: str, action: str, analysis: AiAnalysis) -> Result:
+    return replace(
+        overruled(result, verdict, reason, action, analysis), provenance="inferential", layer=LAYER
+    )
+
+
+def _quoted(contract: Contract) -> str:
+    return shlex.quote(str(contract.path))

@@ -1,0 +1,84 @@
+"""The file in which `caller` mode leaves its requests."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from owed.code.changes import printable
+from owed.code.tree import Tree
+from owed.gate import places
+from owed.gate.ai.layer import REQUESTS_FILE
+from owed.gate.ai.memory import Asked, Memory, spec_path
+from owed.gate.ai.request import Request
+from owed.gate.layers.protocol import Job
+from owed.store.files import write_atomically
+
+
+def publish(job: Job, pending: Sequence[Request]) -> str | None:
+    """The file's path from the code root, if this run has requests in it."""
+    if job.options.ai_mode != "caller":
+        return None
+    root = job.tree.root
+    judged = {spec_path(contract, root) for contract in job.contracts}
+    earlier = listed(root)
+    if job.options.ai_decisions is None:
+        _note(job, {request.spec_path for request in pending})
+    else:
+        # A run that brings answers asks nothing new. If it did, stale answers would pass at the second try.
+        unanswered = {(request.spec_path, request.scenario_name) for request in pending}
+        pending = [request for request in earlier if (request.spec_path, request.scenario_name) in unanswered]
+    others = [
+        request
+        for request in earlier
+        if request.spec_path not in judged and os.path.lexists(root / request.spec_path)
+    ]
+    written = _write(root / REQUESTS_FILE, [*pending, *others])
+    return REQUESTS_FILE if pending and written else None
+
+
+def listed(root: Path) -> list[Request]:
+    with suppress(OSError, ValueError, RecursionError):
+        return msgspec.json.decode((root / REQUESTS_FILE).read_bytes(), type=list[Request])
+    return []
+
+
+def files_now(root: Path) -> dict[str, str]:
+    """Read afresh: what the tests created, such as a lock file, is part of what is judged."""
+    entries = places.tree_fingerprint(Tree(root)).entries
+    return {printable(path): printable(entry) for path, entry in entries.items()}
+
+
+def _note(job: Job, asking: set[str]) -> None:
+    options, root = job.options, job.tree.root
+    files = files_now(root) if asking else {}
+    for contract in job.contracts:
+        if spec_path(contract, root) in asking:
+            memory = Memory(root, contract)
+            asked = Asked(
+                contract_sha256=memory.contract_sha256,
+                files=files,
+                changes=options.changes,
+                change_scope=options.change_scope,
+                base=options.base,
+                review_mode=options.review_mode,
+                min_score=options.min_score,
+                min_confidence=options.min_confidence,
+            )
+            memory.note(asked)
+
+
+def _write(file: Path, requests: Sequence[Request]) -> bool:
+    try:
+        if requests:
+            file.parent.mkdir(exist_ok=True)
+            if not (ignore := file.with_name(".gitignore")).exists():
+                write_atomically(ignore, f"/.gitignore\n/{file.name}\n".encode())
+            write_atomically(file, msgspec.json.format(msgspec.json.encode(requests), indent=2) + b"\n")
+        else:
+            file.unlink(missing_ok=True)
+    except (OSError, UnicodeEncodeError):
+        return False
+    return True

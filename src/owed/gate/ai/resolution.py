@@ -1,0 +1,149 @@
+"""Takes a caller's decisions through the gate that asked for them."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.code.changes import printable, relative
+from owed.code.tree import Tree
+from owed.contract.load import load_contract
+from owed.contract.model import Contract
+from owed.gate import operations, places
+from owed.gate.ai import pending
+from owed.gate.ai.layer import LAYER, NOT_KEPT, obstacle
+from owed.gate.ai.memory import Asked, Kept, Memory, spec_path
+from owed.gate.decision import Decision
+from owed.gate.judgement import Judgement
+from owed.gate.options import Options
+from owed.gate.results import AiAnalysis, NotChecked
+from owed.gate.shortening import one_line
+
+_CHANGES_NAMED = 3
+
+
+class Unapplied(Struct, frozen=True):
+    scenario_name: str
+    reason: str
+
+
+class Resolution(Struct, frozen=True):
+    judgement: Judgement
+    unapplied: tuple[Unapplied, ...]
+
+
+def resolve(
+    spec: Path,
+    code: Path,
+    decisions: Sequence[Decision],
+    *,
+    source: Path | None = None,
+    min_confidence: float | None = None,
+    progress: operations.Progress = lambda _: None,
+) -> Resolution:
+    """`source` is the file that the decisions came from, which then counts as no change."""
+    root, contract = places.open_tree(code).root, load_contract(spec)
+    names = {scenario.name for scenario in contract.scenarios}
+    # Otherwise any file that holds `[]` could be hidden from the boundaries.
+    if source and any(decision.scenario_name in names for decision in decisions):
+        places.set_aside(root, source)
+    memory = Memory(root, contract)
+    asked = memory.asked()
+    before = places.tree_fingerprint(Tree(root))
+    stale = _staleness(asked, memory, root, source) if asked else _lost_request(contract, root)
+    counts = Counter(decision.scenario_name for decision in decisions)
+    offered = () if stale else tuple(each for each in decisions if counts[each.scenario_name] == 1)
+
+    options = replace(_gate_that_asked(spec, code, asked), ai_mode="caller", ai_decisions=offered)
+    if min_confidence is not None:
+        options = replace(options, min_confidence=min_confidence)
+    judgement = operations.revisit(spec, options, progress)
+
+    refusals = {name: stale or _refusal(judgement, name, count) for name, count in counts.items()}
+    unapplied = tuple(Unapplied(name, reason) for name, reason in refusals.items() if reason)
+    notes = [
+        NotChecked(LAYER, f"the decision on `{one_line(each.scenario_name)}` was not applied: {each.reason}")
+        for each in unapplied
+    ]
+    if applied := [Kept(decision) for decision in offered if not refusals[decision.scenario_name]]:
+        after = places.tree_fingerprint(Tree(root))
+        if not memory.keep((after if after.only_adds_to(before) else before).digest, applied):
+            notes.append(NOT_KEPT)
+    if stale or not judgement.ai_requests_file:
+        judgement = _asking_again(judgement)
+    return Resolution(replace(judgement, not_checked=(*judgement.not_checked, *notes)), unapplied)
+
+
+def _gate_that_asked(spec: Path, code: Path, asked: Asked | None) -> Options:
+    """A run since then, with other flags, must not loosen it."""
+    latest = operations.last_options(spec, code) or Options(code=code)
+    if not asked:
+        return latest
+    return replace(
+        latest,
+        changes=asked.changes,
+        change_scope=asked.change_scope,
+        base=asked.base,
+        review_mode=asked.review_mode,
+        min_score=asked.min_score,
+        min_confidence=asked.min_confidence,
+    )
+
+
+def _staleness(asked: Asked, memory: Memory, root: Path, source: Path | None) -> str | None:
+    if asked.contract_sha256 != memory.contract_sha256:
+        return "the contract has changed since the request"
+    now = pending.files_now(root)
+    changed = {path for path, entry in now.items() if asked.files.get(path) != entry}
+    # A file that is still there and no longer counts has been set aside.
+    changed |= {path for path in asked.files.keys() - now.keys() if not os.path.lexists(root / path)}
+    if source:
+        changed.discard(printable(relative(source.resolve(), root)))
+    if not changed:
+        return None
+    named = ", ".join(sorted(changed)[:_CHANGES_NAMED])
+    more = f" and {len(changed) - _CHANGES_NAMED} more" if len(changed) > _CHANGES_NAMED else ""
+    return f"the code has changed since the request ({named}{more})"
+
+
+def _lost_request(contract: Contract, root: Path) -> str | None:
+    path = spec_path(contract, root)
+    if any(request.spec_path == path for request in pending.listed(root)):
+        return "the record in .owed/ of the run that asked is missing or damaged"
+    return None
+
+
+def _refusal(judgement: Judgement, name: str, count: int) -> str | None:
+    if judgement.refusal:
+        return judgement.refusal
+    scenarios = {scenario.name: scenario for scenario in judgement.contract.scenarios}
+    if name not in scenarios:
+        if any(check.scenario_name == name for check in judgement.checks):
+            return "it is one of the gate's own checks, which no decision overrules"
+        from difflib import get_close_matches
+
+        nearest = "".join(f"; nearest: `{close}`" for close in get_close_matches(name, scenarios, n=1))
+        return f"the contract has no such scenario{nearest}"
+    if count > 1:
+        return f"there are {count} decisions on it; keep the one that is meant"
+    result = judgement.by_scenario[name]
+    if any(isinstance(evidence, AiAnalysis) for evidence in result.evidence):
+        return None
+    return obstacle(scenarios[name], result) or result.reason
+
+
+def _asking_again(judgement: Judgement) -> Judgement:
+    """Where there is no request to answer, or only a stale one, the next step is to get one."""
+    spec, code = (shlex.quote(str(path)) for path in (judgement.contract.path, judgement.options.code))
+    action = f"get fresh requests, and judge those: owed lifecycle {spec} --code {code} --ai-mode caller"
+    scenarios = tuple(
+        result
+        if result.provenance == "inferential" or obstacle(scenario, result)
+        else replace(result, next=action)
+        for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=False)
+    )
+    return replace(judgement, scenarios=scenarios)

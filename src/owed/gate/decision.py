@@ -1,0 +1,13 @@
+"""What a model concluded about a scenario that no test judges."""
+
+from msgspec import Struct
+
+from owed.gate.results import Verdict
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    scenario_name: str
+    verdict: Verdict
+    confidence: float
+    reasoning: str
+    model: str = "unknown"
