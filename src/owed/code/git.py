@@ -107,6 +107,16 @@ class Repository:
         found = self._try("cat-file", "blob", name)
         return found.stdout if found.ok else None
 
+    def ever_held(self, commit: str, path: str, text: str) -> bool:
+        """Whether the file contained `text` at `commit`, or at a commit of that branch before it."""
+        options = ("-1", "--format=%H", "--first-parent", "-m", "-s", "--text", "--no-textconv", f"-S{text}")
+        return bool(self._run("log", *options, "--no-show-signature", commit, "--", f":(literal){path}"))
+
+    def author(self) -> str | None:
+        """Who a commit made now would be by: `Name <address>`."""
+        found = self._try("var", "GIT_AUTHOR_IDENT")
+        return found.stdout.decode(errors="replace").rsplit(" ", 2)[0] if found.ok else None
+
     def paths_in(self, commit: str, folder: str) -> list[str]:
         return _fields(self._run("ls-tree", "-r", "-z", "--name-only", commit, "--", f"./{folder}"))
 

@@ -1,0 +1,117 @@
+"""What `owed approve` does. It runs no check: an approval says only that a person has looked."""
+
+import getpass
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.code.changes import printable
+from owed.code.tree import Tree
+from owed.contract.load import load_contract
+from owed.contract.model import Contract, Scenario
+from owed.errors import OwedError
+from owed.evidence.records import Record
+from owed.gate import places
+from owed.gate.approvals import signatures
+from owed.gate.approvals.statements import (
+    FORMAT,
+    Approval,
+    Statement,
+    Terms,
+    approval_of,
+    approvals_in,
+    contract_terms,
+    is_approval,
+    scenario_terms,
+)
+from owed.gate.approvals.trust import Trust
+from owed.store import evidence_file
+from owed.store.evidence_file import Entry
+
+
+class Granted(Struct, frozen=True, kw_only=True):
+    file: Path
+    by: str
+    unlisted_key: bool
+    """It is signed, by a key that the working tree's `allowed_signers` does not accept."""
+
+
+def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, reason: str) -> Granted:
+    """Approve the named scenarios, or with no name the contract. All of them are written, or none."""
+    contract = load_contract(spec)
+    path = evidence_file.evidence_path(contract.path)
+    entries = evidence_file.read_entries(path)
+    approvals_in(entries, path)  # A damaged file is reported before anyone types a passphrase.
+    subjects: list[Terms] = [
+        scenario_terms(contract, _named(contract, name)) for name in dict.fromkeys(names)
+    ]
+    tree = places.open_tree(code)
+    tree_sha256 = places.tree_fingerprint(tree).digest
+    by = _person(tree)
+    head = tree.repository.commit("HEAD") if key and tree.repository else None
+    fresh = []
+    for terms in subjects or [contract_terms(contract, entries)]:
+        statement = Statement(
+            format=FORMAT,
+            contract=contract.id,
+            terms=terms,
+            tree_sha256=tree_sha256,
+            by=by,
+            reason=printable(reason.strip()),
+            signed_on=head,
+        )
+        fresh.append(approval_of(statement, signatures.sign(statement.message, key) if key else None))
+    evidence_file.update(path, lambda present: _merged(contract, present, fresh, path))
+    weight = Trust(tree, None, path).weigh(fresh[0])
+    listed = not isinstance(weight, str) and weight.signed
+    return Granted(file=path, by=by, unlisted_key=key is not None and not listed)
+
+
+def _merged(contract: Contract, entries: list[Entry], fresh: Sequence[Approval], path: Path) -> list[Record]:
+    subjects = {None, *(scenario.name for scenario in contract.scenarios)}
+    kept = [
+        old
+        for old in approvals_in(entries, path)
+        if old.statement.scenario in subjects and not any(_supersedes(new, old) for new in fresh)
+    ]
+    others = (entry.record for entry in entries if not is_approval(entry.record))
+    return [*others, *_in_order([*kept, *fresh])]
+
+
+def _supersedes(new: Approval, old: Approval) -> bool:
+    """What has lapsed gives way. What holds gives way only to the same person, and never to less."""
+    now, then = new.statement, old.statement
+    same_tree = (now.contract, now.tree_sha256) == (then.contract, then.tree_sha256)
+    if now.scenario != then.scenario:
+        return now.scenario is None and not same_tree
+    # A contract's terms stay approved when only the code changes.
+    holds = now.terms == then.terms and (same_tree if now.scenario else now.contract == then.contract)
+    return not holds or (now.by == then.by and (new.signature is not None or old.signature is None))
+
+
+def _in_order(approvals: Iterable[Approval]) -> list[Record]:
+    places_of = {
+        (each.statement.scenario or "", each.statement.by, each.record.evidence_id): each.record
+        for each in approvals
+    }
+    return [places_of[place] for place in sorted(places_of)]
+
+
+def _named(contract: Contract, name: str) -> Scenario:
+    by_name = {scenario.name: scenario for scenario in contract.scenarios}
+    if name in by_name:
+        return by_name[name]
+    close = get_close_matches(name, by_name, 1)
+    hint = f"Did you mean `{close[0]}`?" if close else f"`owed contract {contract.path}` lists them."
+    raise OwedError("no-scenario", f"{contract.path} has no scenario `{name}`. {hint}")
+
+
+def _person(tree: Tree) -> str:
+    if tree.repository and (author := tree.repository.author()):
+        return author
+    try:
+        return printable(getpass.getuser())
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

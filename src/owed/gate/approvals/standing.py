@@ -1,0 +1,130 @@
+"""Which of a contract's approvals hold now, and why the others do not."""
+
+import shlex
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec import Struct
+
+from owed.contract.load import load_contract
+from owed.contract.model import Contract, Scenario
+from owed.errors import OwedError
+from owed.gate.approvals.statements import (
+    PREDICATE,
+    Approval,
+    ContractTerms,
+    Terms,
+    approvals_in,
+    changed_between,
+    contract_terms,
+    scenario_terms,
+)
+from owed.gate.approvals.trust import SIGNERS, Trust
+from owed.gate.layers.protocol import Job
+from owed.gate.results import Approved, NotChecked
+from owed.store.evidence_file import Entry, evidence_path, read_entries
+
+_LAYER = "approvals"
+
+
+class Objection(Struct, frozen=True):
+    reason: str
+    next: str
+
+
+class Approvals:
+    """`contract` must be whole, unless it is none of `job.contracts`: that one is read again."""
+
+    def __init__(self, job: Job, contract: Contract) -> None:
+        self._job = job
+        self._contract = contract
+        self._path = evidence_path(contract.path)
+        self._trust = Trust(job.tree, job.base, self._path)
+        self._weighed: dict[str, Approved | str] = {}
+        self._entries: list[Entry] = []
+        self._held: list[Approval] = []
+        self._notes: list[NotChecked] = []
+        try:
+            held = approvals_in(read_entries(self._path, mentioning=[PREDICATE]), self._path)
+            # Only a contract's approval needs the recording, which may be large.
+            if any(each.statement.scenario is None for each in held):
+                self._entries = read_entries(self._path)
+            self._held = held
+        except OwedError as error:
+            self._notes.append(NotChecked(_LAYER, f"none was read: {error.message}"))
+
+    def of_scenario(self, scenario: Scenario) -> Approved | None:
+        """`--scenario`, for this scenario at this tree."""
+        return self._best(each for each in self._about(scenario.name) if not self._changed(each, scenario))
+
+    def of_terms(self) -> Approved | None:
+        """`--contract`, for the contract, its parents and its recording as they are, whatever the code."""
+        return self._best(
+            each
+            for each in self._about(None)
+            if each.statement.contract == self._contract.id and each.statement.terms == self._terms
+        )
+
+    def of_work(self) -> Approved | None:
+        """`--contract`, at this very tree."""
+        return self._best(each for each in self._about(None) if not self._changed(each, None))
+
+    @property
+    def not_checked(self) -> tuple[NotChecked, ...]:
+        """What the questions so far have met: an unreadable file, or approvals that fit and do not count."""
+        return tuple(self._notes)
+
+    def objection(self, scenario: Scenario) -> Objection | None:
+        """Why the nearest approval does not serve a scenario that lacks one. `None` if there is none."""
+        candidates = [*self._about(scenario.name), *self._about(None)]
+        if not candidates:
+            return None
+        nearest = min(candidates, key=lambda each: len(self._changed(each, scenario)))
+        whose = "its approval" if nearest.statement.scenario else "the contract's approval"
+        if changed := self._changed(nearest, scenario):
+            reason = f"{whose} has lapsed: {' and '.join(changed)} changed"
+        else:
+            reason = f"{whose} does not count: {self._weigh(nearest)}"
+        words = ["owed", "approve", str(self._contract.path), f"--scenario={scenario.name}"]
+        if not scenario.name.startswith("-"):
+            words[-1:] = ["--scenario", scenario.name]
+        if (code := str(self._job.options.code)) != ".":
+            words += ["--code", code]
+        if self._job.base:
+            who, words = f"a person in {SIGNERS}", [*words, "--key", "KEY"]
+        else:
+            who = "a person"
+        return Objection(reason, f"ask {who} to review `{scenario.name}`, and to run: {shlex.join(words)}")
+
+    @cached_property
+    def _terms(self) -> ContractTerms:
+        # A contract that only supports another has been cut down.
+        whole = self._contract in self._job.contracts
+        return contract_terms(self._contract if whole else load_contract(self._contract.path), self._entries)
+
+    def _about(self, scenario: str | None) -> list[Approval]:
+        return [each for each in self._held if each.statement.scenario == scenario]
+
+    def _changed(self, approval: Approval, scenario: Scenario | None) -> list[str]:
+        statement = approval.statement
+        if statement.contract != self._contract.id:
+            return ["the contract's id"]
+        present: Terms = (
+            scenario_terms(self._contract, scenario) if scenario and statement.scenario else self._terms
+        )
+        changed = changed_between(statement.terms, present)
+        return changed if statement.tree_sha256 == self._job.tree_sha256 else [*changed, "the code"]
+
+    def _best(self, fitting: Iterable[Approval]) -> Approved | None:
+        counting = [weight for weight in map(self._weigh, fitting) if isinstance(weight, Approved)]
+        return max(counting, key=lambda approved: approved.signed, default=None)
+
+    def _weigh(self, approval: Approval) -> Approved | str:
+        identifier = approval.record.evidence_id
+        if identifier not in self._weighed:
+            weight = self._weighed[identifier] = self._trust.weigh(approval)
+            if isinstance(weight, str):
+                subject = f"`{name}`" if (name := approval.statement.scenario) else "the contract"
+                reason = f"an approval of {subject} in {self._path} does not count: {weight}"
+                self._notes.append(NotChecked(_LAYER, reason))
+        return self._weighed[identifier]
