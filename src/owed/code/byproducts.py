@@ -52,4 +52,6 @@ def is_made_by_a_run(file: Path) -> bool:
     """Whether a new file is one that running the tests creates, and `git add --all` then sweeps up."""
     if manifest := _MANIFESTS.get(file.name):
         return file.with_name(manifest).exists()
+    if file.parent.parts[-2:] == (".agent-spec", "runs"):
+        return file.name == ".gitignore" or (file.suffix == ".json" and file.name.partition("-")[0].isdigit())
     return file.suffix == ".pyc" and file.parent.name == "__pycache__"

@@ -13,6 +13,11 @@ def workspace(folder: Path) -> Path:
     return Path(os.fsdecode(_run(folder, "root")).removesuffix("\n")).resolve()
 
 
+def change_id(folder: Path) -> str:
+    asked = ("log", "--ignore-working-copy", "--no-graph", "--revisions=@", "--template=change_id.short()")
+    return _run(folder, *asked).decode().strip()
+
+
 def differences(top: Path) -> list[tuple[str, str, str]]:
     """The status, old path and new path of each changed file."""
     fields = os.fsdecode(_run(top, "diff", "--template", _ENTRY)).split("\0")[:-1]

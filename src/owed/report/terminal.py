@@ -1,9 +1,11 @@
 """Words and colours for a terminal."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 # Control characters, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDEST_COLUMN = 60
 
 
 class Style:
@@ -36,3 +38,29 @@ def safe(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def one_line(text: str) -> str:
+    """Someone else's text, unable to pose as a line of the report."""
+    return " ".join(safe(text).split())
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: Style) -> str:
+    """Columns line up, but for the last one and for a very long cell."""
+    lines = [[one_line(cell) for cell in row] for row in (header, *rows)]
+    widths = [min(_WIDEST_COLUMN, max(map(_width, column))) for column in zip(*lines, strict=True)]
+    widths[-1] = 0
+    padded = (
+        (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        for line in lines
+    )
+    first, *rest = (f"| {' | '.join(cells)} |" for cells in padded)
+    return "\n".join([style.dim(first), *rest])
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text)

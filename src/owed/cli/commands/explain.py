@@ -1,0 +1,35 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from owed.cli import gate_flags, output
+from owed.gate import operations
+from owed.gate.history.timeline import timeline
+from owed.report import explanation
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    gate_flags.add_spec(parser)
+    gate_flags.add_revisit_flags(parser)
+    parser.add_argument("--history", action="store_true", help="also list the earlier runs")
+    parser.add_argument(
+        "--run-log-dir",
+        type=Path,
+        dest="old_logs",
+        metavar="DIR",
+        help="with --history, also read the logs that were written there",
+    )
+    output.add_format(parser, "text", "markdown", "json")
+
+
+def run(arguments: Namespace) -> int:
+    options = gate_flags.revisit_options(arguments)
+    with output.progress() as progress:
+        judgement = operations.revisit(arguments.spec, options, progress)
+    runs = timeline(judgement.contract, options.code, arguments.old_logs) if arguments.history else None
+    if arguments.format == "json":
+        output.print_json(explanation.as_json(judgement, runs))
+    elif arguments.format == "markdown":
+        output.print_text(explanation.as_markdown(judgement, runs))
+    else:
+        output.print_text(explanation.as_text(judgement, runs, output.style()))
+    return 0

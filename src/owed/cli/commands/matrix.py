@@ -1,0 +1,23 @@
+from argparse import ArgumentParser, Namespace
+
+from owed.cli import gate_flags, output
+from owed.gate import operations
+from owed.report import matrix
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    gate_flags.add_spec(parser)
+    gate_flags.add_revisit_flags(parser)
+    output.add_format(parser, "text", "markdown", "json")
+
+
+def run(arguments: Namespace) -> int:
+    with output.progress() as progress:
+        judgement = operations.revisit(arguments.spec, gate_flags.revisit_options(arguments), progress)
+    if arguments.format == "json":
+        output.print_json(matrix.as_json(judgement))
+    elif arguments.format == "markdown":
+        output.print_text(matrix.as_markdown(judgement))
+    else:
+        output.print_text(matrix.as_text(judgement, output.style()))
+    return 0

@@ -1,0 +1,20 @@
+from argparse import ArgumentParser, Namespace
+
+from owed.cli import gate_flags, output
+from owed.gate import operations
+from owed.gate.history import run_logs
+from owed.report import trailers
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    gate_flags.add_spec(parser)
+    gate_flags.add_revisit_flags(parser)
+    parser.add_argument("--dry-run", action="store_true", help="changes nothing: stamp only ever prints")
+
+
+def run(arguments: Namespace) -> int:
+    options = gate_flags.revisit_options(arguments, scope="staged")
+    with output.progress() as progress:
+        judgement = operations.revisit(arguments.spec, options, progress)
+    output.print_text(trailers.render(judgement, run_logs.jj_change(options.code.resolve())))
+    return 0

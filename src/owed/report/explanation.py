@@ -1,0 +1,133 @@
+"""A contract and its verdicts for a reviewer: what needs their eyes, what was agreed, what is proven."""
+
+from collections.abc import Iterable, Iterator
+
+from owed.contract.merged import merge
+from owed.gate.history.timeline import Timeline
+from owed.gate.judgement import Judgement, by_urgency
+from owed.gate.results import AiAnalysis, Approved, Result
+from owed.report import gate_json, history, matrix
+from owed.report.markdown import bullets, fenced, plain
+from owed.report.tally import outcome
+from owed.report.terminal import Style, count, one_line, safe
+
+Section = tuple[str, Iterable[str]]
+
+_PROBLEMS_SHOWN = 20
+
+
+def as_json(judgement: Judgement, timeline: Timeline | None) -> dict[str, object]:
+    answer = gate_json.verify(judgement) | {"remarks": judgement.remarks}
+    if judgement.refusal:
+        answer |= {"message": judgement.refusal, "lint_report": judgement.lint}
+    return answer | ({"history": history.as_json(timeline)} if timeline else {})
+
+
+def as_text(judgement: Judgement, timeline: Timeline | None, style: Style) -> str:
+    def listed(sections: Iterable[Section]) -> Iterator[str]:
+        for title, items in sections:
+            if lines := [f"  - {one_line(item)}" for item in items]:
+                yield "\n".join([style.bold(title), *lines])
+
+    contract = judgement.contract
+    banner = style.bold(style.green("PASSED") if judgement.passed else style.red("NOT PASSED"))
+    blocks = [f"{banner} {one_line(contract.name)}: {one_line(outcome(judgement))}"]
+    blocks += listed(_for_the_reviewer(judgement))
+    if contract.intent:
+        lines = (f"  {line}".rstrip() for line in safe(contract.intent).splitlines())
+        blocks.append("\n".join([style.bold("Intent"), *lines]))
+    blocks += listed(_terms(judgement))
+    blocks.append(f"{style.bold('Verdicts')}\n{matrix.text_table(judgement, style)}")
+    blocks += listed([("Not proven", map(_problem, by_urgency(judgement.results))), *_closing(judgement)])
+    if timeline:
+        blocks.append(history.as_text(timeline, style))
+    return "\n\n".join(blocks)
+
+
+def as_markdown(judgement: Judgement, timeline: Timeline | None) -> str:
+    def listed(sections: Iterable[Section]) -> Iterator[str]:
+        for title, items in sections:
+            if lines := bullets(items):
+                yield f"### {title}\n\n{lines}"
+
+    contract = judgement.contract
+    blocks = [f"## {'Passed' if judgement.passed else 'Not passed'}: {plain(contract.name)}"]
+    blocks += [plain(outcome(judgement)), *listed(_for_the_reviewer(judgement))]
+    if contract.intent:
+        blocks += ["### Intent", *filter(None, map(plain, contract.intent.split("\n\n")))]
+    blocks += [*listed(_terms(judgement)), "### Verdicts", matrix.markdown_table(judgement)]
+    if problems := by_urgency(judgement.results):
+        blocks.append("### Not proven")
+        for result in problems[:_PROBLEMS_SHOWN]:
+            blocks += [bullets([_problem(result)]), *([fenced(result.excerpt)] if result.excerpt else [])]
+        if hidden := len(problems[_PROBLEMS_SHOWN:]):
+            blocks.append(f"{hidden:,} more: `--format json` gives every reason.")
+    blocks += listed(_closing(judgement))
+    if timeline:
+        blocks.append(history.as_markdown(timeline))
+    return "\n\n".join(blocks)
+
+
+def _for_the_reviewer(judgement: Judgement) -> Iterator[Section]:
+    """All that rests on somebody's word, not on a check."""
+    for kind, title in (("dispute", "Disputes"), ("amendment", "Amendments")):
+        remarks = [remark for remark in judgement.remarks if remark.kind == kind]
+        yield title, [f"{remark.scenario or 'the contract'}: {remark.reason}" for remark in remarks]
+    yield "Escalated to a person", judgement.escalate
+    results = judgement.results
+    yield "Awaiting review", [each.scenario_name for each in results if each.verdict == "pending_review"]
+    yield "Approvals", [line for result in results for line in _approvals(result)]
+    yield (
+        "Inferential verdicts (a model's opinion, which closes no obligation)",
+        [_inference(result) for result in results if result.provenance == "inferential"],
+    )
+    if judgement.refusal and judgement.lint:
+        yield "Lint", [f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics]
+
+
+def _approvals(result: Result) -> Iterator[str]:
+    for evidence in result.evidence:
+        if isinstance(evidence, Approved):
+            signature = "signed" if evidence.signed else "not signed"
+            yield f"{result.scenario_name}: approved by {evidence.by} ({signature})"
+
+
+def _inference(result: Result) -> str:
+    said = (
+        f", by {each.model} at confidence {each.confidence:g}: {each.reasoning}"
+        for each in result.evidence
+        if isinstance(each, AiAnalysis)
+    )
+    return f"{result.scenario_name}: {result.verdict}{next(said, '')}"
+
+
+def _terms(judgement: Judgement) -> Iterator[Section]:
+    terms = merge(judgement.contract)
+    yield "Decisions", terms.decisions
+    yield "Must", terms.must
+    yield "Must not", terms.must_not
+    yield "Allowed changes", terms.allowed_changes
+    yield "Forbidden", terms.forbidden
+    yield "Out of scope", judgement.contract.out_of_scope
+
+
+def _problem(result: Result) -> str:
+    place = f" ({result.location})" if result.location else ""
+    return f"{result.verdict}: {result.scenario_name}: {result.reason}{place}"
+
+
+def _closing(judgement: Judgement) -> Iterator[Section]:
+    yield "Ledger", _ledger(judgement)
+    yield "Not checked", dict.fromkeys(map(str, judgement.not_checked))
+    yield "Next", judgement.next
+
+
+def _ledger(judgement: Judgement) -> Iterator[str]:
+    if (account := judgement.account) is None:
+        return
+    ledger, summary = account.ledger, account.ledger.summary
+    proven = f"{summary.required - summary.required_open:,} of {count(summary.required, 'obligation')} proven"
+    yield f"{ledger.status}: {proven}" + ("" if judgement.gating_account else " (the verdicts alone decide)")
+    for debt in account.debts:
+        yield f"{'owed' if debt.required else 'not required'}: {debt.obligation_id} is {debt.status}"
+    yield f"closure digest {ledger.closure_digest}"
