@@ -38,3 +38,15 @@ def bench_start_up(folder: Path) -> None:
     bare = [sys.executable, "-c", "pass"]
     compare("--version / bare interpreter", [OWED, "--version"], bare, cwd=folder, bar=3, rounds=31)
     compare("lint / bare interpreter", [OWED, "lint", "task.spec.md"], bare, cwd=folder, bar=7, rounds=31)
+
+
+def bench_resume(folder: Path) -> None:
+    for number in range(50_000):
+        write(folder / f"src/part{number // 250}/file{number}.py", f"VALUE = {number}\n" * 20)
+    write(folder / "tests/test_one.py", "def test_one():\n    assert 1 + 1 == 2\n")
+    write(folder / "specs/task.spec.md", bound_contract(["tests/test_one.py::test_one"]))
+    commit_all(folder)
+    start_up = f"{OWED} lifecycle --help"
+    allowance = ["sh", "-c", f"git status; git status; git status; {start_up}"]
+    name = "idle --resume, 50,000 files / (3 x git status + start-up)"
+    compare(name, [*LIFECYCLE, "--resume"], allowance, cwd=folder, bar=1)

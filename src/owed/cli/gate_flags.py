@@ -4,8 +4,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import get_args
 
+from msgspec.structs import replace
+
 from owed.errors import UsageError
-from owed.gate.options import LAYERS, ChangeScope, Options, ReviewMode
+from owed.gate.latest import last_options
+from owed.gate.options import LAYERS, AiMode, ChangeScope, Options, Resume, ReviewMode
 
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",
@@ -25,23 +28,53 @@ def add_code(parser: ArgumentParser) -> None:
 
 
 def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> None:
+    _add_terms(parser, scope)
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="incremental",
+        choices=get_args(Resume),
+        help="rerun what has not passed, and the rest once that is green; =conservative reruns everything",
+    )
+    parser.add_argument(
+        "--run-log-dir", type=Path, metavar="DIR", help="also log the run there, as agent-spec does"
+    )
+
+
+def add_revisit_flags(parser: ArgumentParser) -> None:
+    """For the commands that show a run's outcome. With none of these flags, the latest run's apply."""
+    _add_terms(parser, "none")
+    add_min_score(parser)
+
+
+def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
+    """The flags that bear on the verdict. One that is not given is `None`, and `Options` has its default."""
     add_code(parser)
     parser.add_argument("--base", metavar="REF", help="judge all that differs from the merge base with REF")
     parser.add_argument(
-        "--change", action="append", default=[], metavar="PATH", help="a changed path; may be repeated"
+        "--change", dest="changes", action="append", metavar="PATH", help="a changed path; may be repeated"
     )
     parser.add_argument(
         "--change-scope", choices=get_args(ChangeScope), help=f"where to find the changes (default: {scope})"
     )
     parser.add_argument(
-        "--layers", type=_layers, default=LAYERS, metavar="A,B", help=f"run only some of: {', '.join(LAYERS)}"
+        "--layers", type=_layers, metavar="A,B", help=f"run only some of: {', '.join(LAYERS)}"
     )
     parser.add_argument(
         "--review-mode",
         choices=get_args(ReviewMode),
         type=str.lower,
-        default="auto",
         help="with strict, a scenario that awaits a person's review blocks",
+    )
+    parser.add_argument(
+        "--ai-mode", choices=get_args(AiMode), help="who judges the scenarios that have no test"
+    )
+    parser.add_argument("--ai-command", metavar="CMD", help="the back end: a request in, a decision out")
+    parser.add_argument(
+        "--min-confidence",
+        type=fraction,
+        metavar="N",
+        help="an AI pass under this is uncertain (default: 0.7)",
     )
     add_jobs(parser)
     parser.set_defaults(default_scope=scope)
@@ -57,28 +90,33 @@ def add_min_score(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--min-score",
         type=fraction,
-        default=0.6,
         metavar="N",
         help="the lowest lint score let in (default: 0.6)",
     )
 
 
 def options(arguments: Namespace) -> Options:
-    if arguments.base is not None and (arguments.change or arguments.change_scope not in (None, "none")):
+    usual = Options(change_scope=arguments.default_scope, lint="min_score" in arguments)
+    return _with_flags(usual, arguments)
+
+
+def revisit_options(arguments: Namespace, *, scope: ChangeScope = "none") -> Options:
+    latest = last_options(arguments.spec, arguments.code)
+    return _with_flags(latest or Options(change_scope=scope), arguments)
+
+
+def _with_flags(usual: Options, arguments: Namespace) -> Options:
+    if arguments.base is not None and (arguments.changes or arguments.change_scope not in (None, "none")):
         raise UsageError("--base finds the changes itself; leave out --change and --change-scope")
-    return Options(
-        code=arguments.code,
-        changes=tuple(arguments.change),
-        change_scope="none"
-        if arguments.base is not None
-        else arguments.change_scope or arguments.default_scope,
-        base=arguments.base,
-        layers=arguments.layers,
-        jobs=arguments.jobs,
-        lint="min_score" in arguments,
-        min_score=getattr(arguments, "min_score", 0.0),
-        review_mode=arguments.review_mode,
-    )
+    if (arguments.ai_mode == "command") != (arguments.ai_command is not None):
+        raise UsageError("--ai-mode command and --ai-command CMD go together; give both or neither")
+    if arguments.base is not None or arguments.changes or arguments.change_scope:
+        usual = replace(usual, base=None, changes=(), change_scope="none")
+    flags = ((name, getattr(arguments, name, None)) for name in Options.__struct_fields__)
+    given = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in flags if value is not None
+    }
+    return replace(usual, **given)
 
 
 def positive(text: str) -> int:

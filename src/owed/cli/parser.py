@@ -10,6 +10,8 @@ from owed import __version__
 from owed.cli.table import COMMANDS, GROUPS
 from owed.errors import UsageError
 
+_OPTIONAL_VALUES = {"--resume": ("incremental", "conservative")}
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -18,7 +20,7 @@ class _Parser(ArgumentParser):
 
 def parse(words: Sequence[str]) -> Namespace:
     if words and words[0] in COMMANDS:
-        return _command_parser(words[0]).parse_args(words[1:])
+        return _command_parser(words[0]).parse_args(_spelled_out(words[1:]))
     if words and not words[0].startswith("-"):
         from difflib import get_close_matches
 
@@ -27,6 +29,14 @@ def parse(words: Sequence[str]) -> Namespace:
     if {"-h", "--help", "--version"}.intersection(words):
         _overview_parser().parse_args(words)
     return _command_parser("status").parse_args(words)
+
+
+def _spelled_out(words: Sequence[str]) -> list[str]:
+    """A flag whose value is optional must not swallow the contract that follows it."""
+    return [
+        f"{word}={values[0]}" if (values := _OPTIONAL_VALUES.get(word)) and following not in values else word
+        for word, following in pairwise([*words, ""])
+    ]
 
 
 def asks_for_json(words: Sequence[str]) -> bool:

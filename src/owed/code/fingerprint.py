@@ -37,6 +37,8 @@ def fingerprint(tree: Tree, *, without: Collection[str] = ()) -> Fingerprint:
         if not path.endswith(_LEFT_OUT_ENDINGS)
         # The substrings spare most paths the slower pattern.
         and not (("owed" in path or ".agent-spec" in path) and _LEFT_OUT.search(path))
+        # Python rewrites its bytecode as the tests run, even where it was committed by mistake.
+        and not ("__pycache__/" in path and path.endswith(".pyc"))
         and path not in without
     }
     listing = "\0".join((*entries, *entries.values()))

@@ -8,7 +8,7 @@ from owed.contract.lint import LintReport
 from owed.contract.model import Contract
 from owed.contract.obligations import ledger_gates
 from owed.gate.options import Options
-from owed.gate.results import URGENCY, NotChecked, Result, Summary, summarise
+from owed.gate.results import URGENCY, NotChecked, Remark, Result, Summary, summarise
 from owed.ledger.result import Ledger
 
 
@@ -46,6 +46,11 @@ class Judgement(Struct, frozen=True, kw_only=True):
     """In the contract's order."""
     not_checked: tuple[NotChecked, ...] = ()
     account: Account | None = None
+    regressions: tuple[str, ...] = ()
+    """Scenarios that passed when they last ran, and do not now."""
+    escalate: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    ai_requests_file: str | None = None
 
     @property
     def results(self) -> tuple[Result, ...]:
@@ -81,12 +86,17 @@ class Judgement(Struct, frozen=True, kw_only=True):
         return summarise(self.results)
 
     @property
+    def carried(self) -> tuple[Result, ...]:
+        return tuple(result for result in self.scenarios if not result.rechecked)
+
+    @property
     def blocked(self) -> bool:
         """Whether something stands against a pass. A parent, with no scenario, need only avoid this."""
         account = self.gating_account
         return bool(
             self.refusal
             or self.missing_for_risk
+            or self.carried
             or any_blocks(self.gating, self.options)
             or (account and account.ledger.status != "ready")
         )
@@ -115,10 +125,15 @@ class Judgement(Struct, frozen=True, kw_only=True):
         """Actions, the most useful first."""
         if self.refusal:
             return [f"mend the contract: owed lint {self.contract.path}"]
-        actions = actions_for(self.gating)
+        actions = [
+            f"stop and ask a person: `{name}` has failed three times in a row" for name in self.escalate
+        ]
+        actions += actions_for(self.gating)
         actions += (action for debt in self.debts for action in (*debt.to_prove, *debt.beyond_verdicts))
         if len(self.scenarios) == len(self.optional):
             actions.append(f"add a required scenario to {self.contract.path}: without one it proves nothing")
+        if self.carried and not actions:
+            actions.append("run the gate again once the rest is green: that rechecks the carried passes")
         if self.missing_for_risk and not actions:
             actions.append(f"risk {self.contract.risk} also needs: {', '.join(self.missing_for_risk)}")
         if not actions and not self.passed:
@@ -151,7 +166,10 @@ class Run(Struct, frozen=True, kw_only=True):
 
     @property
     def next(self) -> list[str]:
-        actions = actions_for(self.checks)
+        actions = [
+            action for each in self.judgements if each.escalate for action in each.next[: len(each.escalate)]
+        ]
+        actions += actions_for(self.checks)
         for judgement in self.judgements:
             if judgement.scenarios or holds_back(judgement):
                 actions += judgement.next

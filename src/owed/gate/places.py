@@ -1,17 +1,44 @@
 """Where the code and the contracts are."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from owed.code.fingerprint import Fingerprint, fingerprint
 from owed.code.tree import Tree
 from owed.contract.load import find_contracts
 from owed.errors import OwedError
+from owed.store.documents import Shelf
 
 
 def open_tree(code: Path) -> Tree:
     if not code.is_dir():
         raise OwedError("no-code", f"{code} is not a folder; `--code` names the project's root")
     return Tree(code)
+
+
+def tree_fingerprint(tree: Tree) -> Fingerprint:
+    return fingerprint(tree, without=aside(tree.root))
+
+
+def aside(root: Path) -> frozenset[str]:
+    """Files of AI decisions, relative to the code root. Writing one is no change to the work."""
+    return frozenset(path for path in _aside_shelf(root).read("") or () if path.endswith(".json"))
+
+
+def set_aside(root: Path, file: Path) -> None:
+    path = Path(os.path.relpath(file.resolve(), root.resolve())).as_posix()
+    if path not in (known := aside(root)):
+        _aside_shelf(root).write("", sorted({*known, path}))
+
+
+def _aside_shelf(root: Path) -> Shelf[list[str]]:
+    return Shelf(root, "aside", list[str], version=1)
+
+
+def key_of(spec: Path, root: Path) -> str:
+    """What a contract's local state is filed under, however its path was typed."""
+    return os.path.relpath(spec.resolve(), root.resolve())
 
 
 def default_spec_folder(code: Path) -> Path:

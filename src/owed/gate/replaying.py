@@ -33,7 +33,7 @@ def replay(job: Job, contracts: Sequence[Contract]) -> Iterator[Finding]:
                     reason = (
                         f"`{scenario.name}` is a deliberate deviation: its contract overrules the original"
                     )
-                    yield Finding(contract, NotChecked(LAYER, reason))
+                    yield Finding(contract, NotChecked(LAYER, reason), scenario)
 
 
 def _judge(
@@ -83,7 +83,7 @@ def _replayed(
     def progress(done: int, total: int) -> None:
         job.progress(f"replaying {contract.name}: {done:,} of {total:,}")
 
-    captures = capture_all(runs, jobs=job.jobs, progress=progress)
+    captures = capture_all(runs, jobs=job.options.jobs, progress=progress)
     for scenario in scenarios:
         started = time.monotonic()
         tried = [

@@ -74,7 +74,19 @@ class CaseComparison(_Evidence, frozen=True, kw_only=True, tag="process_comparis
     reproduce: str = ""
 
 
-Evidence = TestOutput | CodeSnippet | PatternMatch | CaseComparison
+class AiAnalysis(_Evidence, frozen=True, kw_only=True, tag="ai_analysis"):
+    model: str
+    confidence: float
+    reasoning: str
+
+
+class Approved(_Evidence, frozen=True, kw_only=True, tag="approval"):
+    by: str
+    signed: bool
+    evidence_id: str
+
+
+Evidence = TestOutput | CodeSnippet | PatternMatch | CaseComparison | AiAnalysis | Approved
 
 
 class StepResult(Struct, frozen=True):
@@ -101,6 +113,18 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What to do about it."""
     location: str = ""
     """`path:line` of the failing test, the offending code or the contract's item."""
+    missing_test: bool = False
+    """It has no binding, or no such test exists."""
+    rechecked: bool = True
+    """False for a pass that `--resume` carried over from an earlier state of the code."""
+
+
+class Remark(Struct, frozen=True):
+    """What someone said about the contract, for its reviewer."""
+
+    kind: Literal["amendment", "dispute"]
+    scenario: str | None
+    reason: str
 
 
 class NotChecked(Struct, frozen=True):
@@ -147,18 +171,22 @@ def check_result(
     steps: Iterable[StepResult] = (),
 ) -> Result:
     """The result of a layer's own check, which is no scenario."""
+    name = f"[{layer}] {title}"
+    said = {"reason": reason, "excerpt": excerpt, "next": next, "location": location}
+    return replace(_bare(layer, name, verdict, steps, evidence), **said)
+
+
+def _bare(
+    layer: str, name: str, verdict: Verdict, steps: Iterable[StepResult], evidence: Iterable[Evidence]
+) -> Result:
     return Result(
-        scenario_name=f"[{layer}] {title}",
+        scenario_name=name,
         verdict=verdict,
         step_results=tuple(steps),
         evidence=tuple(evidence),
         duration_ms=0,
         provenance="computational",
         layer=layer,
-        reason=reason,
-        excerpt=excerpt,
-        next=next,
-        location=location,
     )
 
 
@@ -173,19 +201,17 @@ def scenario_result(
     location: str = "",
     evidence: Iterable[Evidence] = (),
     seconds: float = 0.0,
+    missing_test: bool = False,
 ) -> Result:
-    return Result(
-        scenario_name=scenario.name,
-        verdict=verdict,
-        step_results=tuple(StepResult(step.text, verdict, reason) for step in scenario.steps),
-        evidence=tuple(evidence),
+    steps = (StepResult(step.text, verdict, reason) for step in scenario.steps)
+    return replace(
+        _bare(layer, scenario.name, verdict, steps, evidence),
         duration_ms=round(seconds * 1000),
-        provenance="computational",
-        layer=layer,
         reason=reason,
         excerpt=excerpt,
         next=next,
         location=location,
+        missing_test=missing_test,
     )
 
 

@@ -17,14 +17,14 @@ def lifecycle(judgement: Judgement) -> dict[str, object]:
     if judgement.lint:
         answer["quality_score"] = judgement.lint.quality_score.overall
         answer["lint_issues"] = len(judgement.lint.diagnostics)
-    answer |= {key: value for key, value in _optional(judgement).items() if value}
+    answer |= _optional(judgement)
     answer["failure_summary"] = None if judgement.passed else failure_summary(judgement)
     answer["verification"] = _verification(judgement)
     return answer
 
 
 def verify(judgement: Judgement) -> dict[str, object]:
-    return {"passed": judgement.passed} | _advice(judgement) | _verification(judgement)
+    return {"passed": judgement.passed} | _advice(judgement) | _optional(judgement) | _verification(judgement)
 
 
 def guard(run: Run) -> dict[str, object]:
@@ -32,6 +32,8 @@ def guard(run: Run) -> dict[str, object]:
         "passed": run.passed,
         "next": run.next,
         "not_checked": [str(item) for item in run.not_checked],
+        "regressions": [name for judgement in run.judgements for name in judgement.regressions],
+        "escalate": [name for judgement in run.judgements for name in judgement.escalate],
         "summary": summarise(run.results),
         "results": run.checks,
         "contracts": [_guarded(judgement) for judgement in run.judgements],
@@ -49,6 +51,8 @@ def _advice(judgement: Judgement) -> dict[str, object]:
     return {
         "next": judgement.next,
         "not_checked": [str(item) for item in judgement.not_checked],
+        "regressions": judgement.regressions,
+        "escalate": judgement.escalate,
         "ledger": ledger(judgement),
     }
 
@@ -78,12 +82,16 @@ def _verification(judgement: Judgement) -> dict[str, object]:
 
 def _optional(judgement: Judgement) -> dict[str, object]:
     scenarios = zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
-    return {
+    answer = {
         "layers": judgement.options.layers if judgement.options.layers != LAYERS else None,
         "optimization_candidates": [
             scenario.name
             for scenario, result in scenarios
             if scenario.mode == "optimize" and result.verdict == "pass"
         ],
+        "remarks": judgement.remarks,
+        "ai_pending": judgement.ai_requests_file is not None,
+        "ai_requests_file": judgement.ai_requests_file,
         "qa_missing_evidence": judgement.missing_for_risk,
     }
+    return {key: value for key, value in answer.items() if value}

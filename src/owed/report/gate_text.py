@@ -50,6 +50,10 @@ def _banner(passed: bool, style: Style) -> str:
 def _details(judgement: Judgement, style: Style) -> Iterator[str]:
     if judgement.refusal and judgement.lint:
         yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
+    if judgement.regressions:
+        names = ", ".join(judgement.regressions[:_NAMES_SHOWN])
+        more = len(judgement.regressions[_NAMES_SHOWN:])
+        yield f"{style.red('regressed')}  {safe(names)}" + (f" and {more:,} more" if more else "")
     yield from _problems(judgement.gating, style)
     yield from _debts(judgement, style)
     optional = judgement.optional

@@ -40,11 +40,17 @@ def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:
 
 def _share(results: Sequence[Result], noun: str, verb: str) -> str:
     summary = summarise(results)
+    carried = sum(not result.rechecked for result in results)
+    inferred = sum(result.verdict == "pass" and result.provenance == "inferential" for result in results)
     rest = {
+        "of them by inference": inferred,
+        "carried and not rechecked": carried,
         "failed": summary.failed,
         "uncertain": summary.uncertain,
         "skipped": summary.skipped,
         "awaiting review": summary.pending_review,
     }
     detail = ", ".join(f"{number:,} {word}" for word, number in rest.items() if number)
-    return f"{summary.passed:,} of {count(summary.total, noun)} {verb}" + (f" ({detail})" if detail else "")
+    return f"{summary.passed - carried:,} of {count(summary.total, noun)} {verb}" + (
+        f" ({detail})" if detail else ""
+    )

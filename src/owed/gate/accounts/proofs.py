@@ -38,8 +38,8 @@ def verifier_status(results: Sequence[Result]) -> VerifierStatus:
 
 
 def _outcome(result: Result) -> bool | None:
-    """Only what was computed proves or disproves."""
-    if result.provenance != "computational":
+    """Only what was computed, for this very code, proves or disproves."""
+    if result.provenance != "computational" or not result.rechecked:
         return None
     return {"pass": True, "fail": False}.get(result.verdict)
 

@@ -1,26 +1,29 @@
 """The claims that hold for a tree, and the latest proof of each, kept under `.owed/proofs/`."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from owed import __version__
 from owed.code.tree import Tree
 from owed.contract.essence import essence
 from owed.contract.model import Contract
 from owed.evidence.canonical import digest
 from owed.gate.accounts.books import Books, balance
 from owed.gate.accounts.claims import Claim, make_claim
-from owed.gate.accounts.needs import Catalogue
+from owed.gate.accounts.needs import Catalogue, Owing
 from owed.gate.accounts.proofs import Proof, prove
 from owed.gate.accounts.request import Entry
+from owed.gate.approvals import undermined
 from owed.gate.originals import Originals
-from owed.gate.owners import Owners
+from owed.gate.owners import Owners, Ownership
+from owed.gate.places import key_of
 from owed.gate.results import Result
 from owed.store.documents import Shelf
 
 _SHARED = ""
+_FILES_WORTH_A_NOTE = 500
 
 
 class _Page(Struct, frozen=True):
@@ -32,7 +35,10 @@ class _Page(Struct, frozen=True):
 
 
 class Register:
-    def __init__(self, contracts: Sequence[Contract], tree: Tree, tree_sha256: str) -> None:
+    def __init__(
+        self, contracts: Sequence[Contract], tree: Tree, tree_sha256: str, *, recall: bool = False
+    ) -> None:
+        """`recall` takes the owners from the last run, if that was on this very tree."""
         self.catalogue = Catalogue(contracts)
         self.originals = Originals()
         self._root = tree.root
@@ -40,8 +46,7 @@ class Register:
         self._pages: dict[Path, _Page] = {}
         self._claims: dict[tuple[Path, str], Claim] = {}
         self._owing = self.catalogue.owed_by(contracts)
-        owners = Owners(tree)
-        self._ownerships = [owners.of(obligation.id, obligation.rule) for _, obligation in self._owing]
+        self._ownerships = _find_owners(tree, tree_sha256, self._owing, recall=recall)
         self.bind_to(tree_sha256)
 
     def bind_to(self, tree_sha256: str) -> None:
@@ -94,8 +99,33 @@ class Register:
 
     def _page(self, path: Path) -> _Page:
         if path not in self._pages:
-            self._pages[path] = self._shelf.read(self._key(path)) or _Page()
+            self._pages[path] = _without_lapsed(self._shelf.read(self._key(path)) or _Page(), path)
         return self._pages[path]
 
     def _key(self, path: Path) -> str:
-        return os.path.relpath(path.resolve(), self._root)
+        return key_of(path, self._root)
+
+
+def _without_lapsed(page: _Page, spec: Path) -> _Page:
+    """An approval can lapse or be withdrawn with no change to the claim that it helped to prove."""
+    lapsed = undermined(spec, (result for proof in page.proofs.values() for result in proof.results))
+    proofs = {
+        identifier: proof
+        for identifier, proof in page.proofs.items()
+        if lapsed.isdisjoint(result.scenario_name for result in proof.results)
+    }
+    return _Page(proofs, page.checks, page.checked)
+
+
+def _find_owners(tree: Tree, tree_sha256: str, owing: Sequence[Owing], *, recall: bool) -> list[Ownership]:
+    """Looking for `owns` comments reads every file, which is more than an idle resume may cost."""
+    shelf = Shelf(tree.root, "owners", tuple[str, list[Ownership]], version=1)
+    asked = digest([(obligation.id, essence(obligation.rule)) for _, obligation in owing])
+    state = f"{__version__} {tree_sha256}"
+    if recall and (known := shelf.read(asked)) and known[0] == state:
+        return known[1]
+    owners = Owners(tree)
+    found = [owners.of(obligation.id, obligation.rule) for _, obligation in owing]
+    if len(tree.files) > _FILES_WORTH_A_NOTE:
+        shelf.write(asked, (state, found))
+    return found

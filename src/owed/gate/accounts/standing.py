@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.code.fingerprint import fingerprint
 from owed.contract.load import find_contracts, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
@@ -65,7 +64,7 @@ def read_standing(folder: Path, code: Path) -> Standing:
 
 def _register(contracts: Sequence[Contract], code: Path) -> Register:
     tree = places.open_tree(code)
-    return Register(contracts, tree, fingerprint(tree).digest)
+    return Register(contracts, tree, places.tree_fingerprint(tree).digest)
 
 
 def _recall(contract: Contract, register: Register, options: Options) -> Judgement:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.code.changes import ChangeSet
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
+from owed.gate.options import Options
 from owed.gate.originals import Originals
 from owed.gate.results import NotChecked, Result
 
@@ -17,16 +18,22 @@ class Job(Struct, frozen=True, kw_only=True):
     """Contracts judged together, so that one start of a runner serves them all."""
 
     contracts: tuple[Contract, ...]
-    supporting: tuple[Contract, ...] = ()
-    """Other contracts, cut down to what `Needs:` asks of them. Only their scenarios are judged."""
+    """For the layers that prove scenarios, each is cut down to those that must run."""
     named: frozenset[Path]
     """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
     tree: Tree
     changes: ChangeSet | None
     """`None` when no change set was asked for."""
     originals: Originals
-    jobs: int | None
+    options: Options
+    tree_sha256: str
+    """The tree's fingerprint before anything ran."""
     progress: Callable[[str], None]
+
+    @property
+    def base(self) -> str | None:
+        """The approved revision, under `--base`."""
+        return self.changes.base if self.changes else None
 
 
 class Finding(Struct, frozen=True):

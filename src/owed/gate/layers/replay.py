@@ -7,9 +7,7 @@ from owed.gate.layers.protocol import Finding, Job
 
 def check(job: Job) -> Iterator[Finding]:
     ported = [
-        contract
-        for contract in (*job.contracts, *job.supporting)
-        if any(scenario.cases for scenario in contract.scenarios)
+        contract for contract in job.contracts if any(scenario.cases for scenario in contract.scenarios)
     ]
     if ported:
         from owed.gate.replaying import replay

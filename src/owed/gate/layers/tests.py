@@ -36,7 +36,7 @@ _Binding = tuple[Contract, Scenario, Selector]
 
 def check(job: Job) -> Iterator[Finding]:
     with Outputs(job.tree.root) as outputs:
-        for setup, bindings in _by_setup((*job.contracts, *job.supporting)).items():
+        for setup, bindings in _by_setup(job.contracts).items():
             answers = _run(job, setup, bindings)
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:
@@ -76,7 +76,7 @@ def _judge(
 ) -> Result:
     if not answers:
         return scenario_result(
-            LAYER, scenario, "skip", reason=registry.NO_RUNNER, next=registry.NAME_A_RUNNER
+            LAYER, scenario, "skip", reason=registry.NO_RUNNER, next=registry.NAME_A_RUNNER, missing_test=True
         )
     query = Query(selector.filter, selector.package)
     found = {name: answer.records[query] for name, answer in answers.items() if answer.records.get(query)}
@@ -109,7 +109,7 @@ def _no_such_test(scenario: Scenario, selector: Selector, nearest: NearestNames)
     if names := nearest.to(selector.filter):
         reason += "; nearest: " + ", ".join(f"`{name}`" for name in names)
         action += ", or mend the selector if it is mistyped"
-    return scenario_result(LAYER, scenario, "skip", reason=reason, next=action)
+    return scenario_result(LAYER, scenario, "skip", reason=reason, next=action, missing_test=True)
 
 
 def _reason(selector: Selector, deciding: Sequence[Record], matched: int) -> str:

@@ -1,0 +1,97 @@
+"""From what the layers found to each contract's verdicts: AI, people and prerequisites have their say."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from owed.contract.model import Contract, Scenario
+from owed.gate import ai, approvals, gaps, prerequisites
+from owed.gate.judgement import Judgement, Run
+from owed.gate.layers.protocol import Finding, Job
+from owed.gate.memory import Key, Tried
+from owed.gate.results import NotChecked, Result, overruled
+
+
+def conclude(
+    job: Job,
+    linted: Sequence[Judgement],
+    supporting: Sequence[Contract],
+    findings: Sequence[Finding],
+    tried: Mapping[Key, Tried],
+    *,
+    alone: bool,
+) -> Run:
+    """What concerns all contracts at once belongs to the contract itself, if it is judged `alone`."""
+    outcomes: dict[Path | None, list[Result | NotChecked]] = defaultdict(list)
+    for finding in findings:
+        contract = finding.contract or (job.contracts[0] if alone else None)
+        outcomes[contract.path if contract else None].append(finding.outcome)
+    pending: list[ai.Request] = []
+    waiting: set[Path] = set()
+
+    def concluded(judgement: Judgement) -> Judgement:
+        if judgement.refusal:
+            return judgement
+        judged, requests = _conclude(job, judgement, outcomes[judgement.contract.path], tried)
+        if requests:
+            pending.extend(requests)
+            waiting.add(judgement.contract.path)
+        return judged
+
+    judgements = [concluded(judgement) for judgement in linted]
+    others = tuple(concluded(Judgement(contract=contract, options=job.options)) for contract in supporting)
+    file = ai.publish(job, pending)
+    return Run(
+        options=job.options,
+        judgements=tuple(
+            replace(each, ai_requests_file=file) if each.contract.path in waiting else each
+            for each in judgements
+        ),
+        supporting=others,
+        checks=tuple(outcome for outcome in outcomes[None] if isinstance(outcome, Result)),
+        not_checked=tuple(outcome for outcome in outcomes[None] if isinstance(outcome, NotChecked)),
+    )
+
+
+def _conclude(
+    job: Job, judgement: Judgement, outcomes: Sequence[Result | NotChecked], tried: Mapping[Key, Tried]
+) -> tuple[Judgement, Sequence[ai.Request]]:
+    contract = judgement.contract
+    own = [(scenario, tried[contract.path, scenario.name]) for scenario in contract.scenarios]
+    results = {scenario.name: _await_review(contract, scenario, each.result) for scenario, each in own}
+    notes = [*gaps.unread(contract), *outcomes, *(note for _, each in own for note in each.notes)]
+    requests: Sequence[ai.Request] = ()
+    if "ai" in job.options.layers:
+        review = ai.review(job, contract, results)
+        results, requests = review.results, review.pending
+        notes += review.not_checked
+    results, unsigned = approvals.sign_off(job, contract, results)
+    results = prerequisites.apply(contract, results)
+    judged = replace(
+        judgement,
+        checks=(*(each for each in outcomes if isinstance(each, Result)), *gaps.empty_rules(contract)),
+        scenarios=tuple(_located(results[scenario.name], contract, scenario) for scenario, _ in own),
+        not_checked=tuple(
+            dict.fromkeys(each for each in (*notes, *unsigned) if isinstance(each, NotChecked))
+        ),
+    )
+    return judged, requests
+
+
+def _await_review(contract: Contract, scenario: Scenario, result: Result) -> Result:
+    if scenario.review != "human" or result.verdict != "pass":
+        return result
+    from shlex import quote
+
+    action = (
+        f"ask a person to review it and run: owed approve {contract.path} --scenario {quote(scenario.name)}"
+    )
+    return overruled(
+        result, "pending_review", "it passed, and its contract asks for a person's review", action
+    )
+
+
+def _located(result: Result, contract: Contract, scenario: Scenario) -> Result:
+    return result if result.location else replace(result, location=f"{contract.path}:{scenario.line}")

@@ -1,0 +1,33 @@
+"""What the latest `lifecycle` run on a contract was asked, so that the commands which follow it agree."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from owed.gate.options import Options
+from owed.gate.places import key_of
+from owed.store.documents import Shelf
+
+_KEPT = ("changes", "change_scope", "base", "min_score", "review_mode", "ai_mode", "min_confidence")
+
+
+def remember_options(spec: Path, options: Options) -> None:
+    # Only a command line may make owed call a model. The decisions that it gave are kept anyway.
+    quiet = replace(options, ai_mode="stub") if options.ai_mode == "command" else options
+    _shelf(options.code).write(key_of(spec, options.code), {name: getattr(quiet, name) for name in _KEPT})
+
+
+def last_options(spec: Path, code: Path) -> Options | None:
+    if (kept := _shelf(code).read(key_of(spec, code))) is None:
+        return None
+    try:
+        return replace(
+            msgspec.convert({name: kept[name] for name in _KEPT if name in kept}, Options), code=code
+        )
+    except msgspec.ValidationError:
+        return None
+
+
+def _shelf(code: Path) -> Shelf[dict[str, object]]:
+    return Shelf(code, "asked", dict[str, object], version=1)

@@ -1,0 +1,132 @@
+"""What earlier runs found, for `--resume`. A verdict is reused only for the very state that gave it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.essence import essence
+from owed.contract.model import Contract, Scenario
+from owed.evidence.canonical import digest
+from owed.gate.layers.protocol import Finding, Job
+from owed.gate.places import key_of
+from owed.gate.results import NotChecked, PatternMatch, Result
+from owed.gate.toolchain import toolchain_digest
+from owed.store.documents import Shelf
+
+Key = tuple[Path, str]
+"""A contract's path and a scenario's name."""
+
+_CARRIED = PatternMatch(pattern="checkpoint:incremental", matched=True, locations=())
+
+
+class Tried(Struct, frozen=True):
+    """What running one scenario gave, before reviews and prerequisites have their say."""
+
+    result: Result
+    notes: tuple[NotChecked, ...] = ()
+
+
+class _Entry(Struct, frozen=True):
+    asked: str
+    state: str
+    tried: Tried
+
+
+class _Inspection(Struct, frozen=True):
+    """A layer's findings, each with the place of its contract in the job."""
+
+    state: str
+    results: list[tuple[int | None, Result]]
+    notes: list[tuple[int | None, NotChecked]]
+
+
+class Memory:
+    def __init__(self, job: Job, contracts: Sequence[Contract]) -> None:
+        self._job = job
+        self._contracts = contracts
+        self._shelf = Shelf(job.tree.root, "verdicts", dict[str, _Entry], version=1)
+        self._inspections = Shelf(job.tree.root, "inspections", _Inspection, version=1)
+        self._pages = {
+            each.path: self._shelf.read(key_of(each.path, job.tree.root)) or {} for each in contracts
+        }
+        self._asked = {
+            (contract.path, scenario.name): self._question(contract, scenario)
+            for contract in contracts
+            for scenario in contract.scenarios
+        }
+
+    def recall(self, *, carry: bool) -> dict[Key, Tried]:
+        """Every verdict that this very state gave; with `carry`, earlier passes too, marked as such."""
+        state = self._state(self._job.tree_sha256)
+        known = {}
+        for key, entry in self._entries():
+            if entry.state == state:
+                known[key] = entry.tried
+            elif carry and (result := entry.tried.result).verdict == "pass":
+                marked = replace(
+                    result, rechecked=False, duration_ms=0, evidence=(*result.evidence, _CARRIED)
+                )
+                known[key] = replace(entry.tried, result=marked)
+        return known
+
+    def regressions(self, tried: Mapping[Key, Tried]) -> set[Key]:
+        return {
+            key
+            for key, entry in self._entries()
+            if entry.tried.result.verdict == "pass" and key in tried and tried[key].result.verdict != "pass"
+        }
+
+    def remember(self, fresh: Mapping[Key, Tried], tree_sha256: str) -> None:
+        state = self._state(tree_sha256)
+        for contract in self._contracts:
+            keys = [
+                key for scenario in contract.scenarios if (key := (contract.path, scenario.name)) in fresh
+            ]
+            if not keys:
+                continue
+            page = self._pages[contract.path] | {
+                key[1]: _Entry(self._asked[key], state, fresh[key]) for key in keys
+            }
+            if contract in self._job.contracts:
+                page = {name: entry for name, entry in page.items() if (contract.path, name) in self._asked}
+            self._shelf.write(key_of(contract.path, self._job.tree.root), page)
+
+    def recall_layer(self, layer: str) -> list[Finding] | None:
+        """For a layer that reads only the tree and the contracts."""
+        kept = self._inspections.read(self._layer_key(layer))
+        if kept is None or kept.state != self._layer_state():
+            return None
+        outcomes: list[tuple[int | None, Result | NotChecked]] = [*kept.results, *kept.notes]
+        return [Finding(None if at is None else self._job.contracts[at], outcome) for at, outcome in outcomes]
+
+    def remember_layer(self, layer: str, findings: Sequence[Finding]) -> None:
+        if not findings:
+            return
+        places = {contract.path: at for at, contract in enumerate(self._job.contracts)}
+        placed = [(places[each.contract.path] if each.contract else None, each.outcome) for each in findings]
+        results = [(at, outcome) for at, outcome in placed if isinstance(outcome, Result)]
+        notes = [(at, outcome) for at, outcome in placed if isinstance(outcome, NotChecked)]
+        self._inspections.write(self._layer_key(layer), _Inspection(self._layer_state(), results, notes))
+
+    def _layer_key(self, layer: str) -> str:
+        return " ".join([layer, *(str(contract.path) for contract in self._job.contracts)])
+
+    def _layer_state(self) -> str:
+        lineage = [member for contract in self._job.contracts for member in contract.lineage]
+        terms = [(member.constraints, member.boundaries) for member in lineage]
+        return digest([self._state(self._job.tree_sha256), terms, sorted(map(str, self._job.named))])
+
+    def _entries(self) -> Iterable[tuple[Key, _Entry]]:
+        for (path, name), asked in self._asked.items():
+            if (entry := self._pages[path].get(name)) and entry.asked == asked:
+                yield (path, name), entry
+
+    def _question(self, contract: Contract, scenario: Scenario) -> str:
+        expectations = self._job.originals.of(contract, scenario)
+        recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
+        return digest([essence((scenario, contract.settings)), recorded])
+
+    def _state(self, tree_sha256: str) -> str:
+        return digest([tree_sha256, toolchain_digest(self._job.tree.root, self._contracts), self._job.base])

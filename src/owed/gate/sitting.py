@@ -1,0 +1,144 @@
+"""One run of the gate from start to end: recall, check, run, conclude, and enter it all in the books."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from owed.code.changes import ChangeSet, find_changes
+from owed.code.fingerprint import Fingerprint
+from owed.code.tree import Tree
+from owed.gate import discipline, pipeline, places
+from owed.gate.accounts.register import Register
+from owed.gate.conclusion import conclude
+from owed.gate.judgement import Judgement, Run, any_blocks
+from owed.gate.layers.protocol import Job
+from owed.gate.memory import Key, Memory, Tried
+from owed.gate.options import Options
+from owed.gate.results import NotChecked
+
+Progress = Callable[[str], None]
+
+_TREE_MOVED = NotChecked(
+    "ledger",
+    "files changed while the gate ran, so its proofs are stale already; have git ignore what tests write",
+)
+_NOT_SAVED = NotChecked(
+    "ledger", "the proofs could not be written to .owed/, so `owed ledger` will not know them"
+)
+
+
+class Sitting:
+    """`alone` is one named contract, as opposed to `guard`'s batch. A `revisit` only looks again: it carries
+    no pass, and does not count as an attempt.
+    """
+
+    def __init__(
+        self,
+        linted: Sequence[Judgement],
+        options: Options,
+        tree: Tree,
+        *,
+        named: frozenset[Path],
+        progress: Progress,
+        alone: bool,
+        revisit: bool,
+    ) -> None:
+        self._linted, self._alone, self._revisit = linted, alone, revisit
+        self._moved = False
+        self._recalls = (revisit or options.resume == "incremental") and options.runs_every_check
+        admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
+        self._before: Fingerprint = places.tree_fingerprint(tree)
+        self._register = Register(admitted, tree, self._before.digest, recall=self._recalls)
+        self._supporting = self._register.catalogue.supporting(admitted)
+        self._job = Job(
+            contracts=admitted,
+            named=named,
+            tree=tree,
+            changes=_changes(tree, options),
+            originals=self._register.originals,
+            options=options,
+            tree_sha256=self._before.digest,
+            progress=progress,
+        )
+        self._memory = Memory(self._job, (*admitted, *self._supporting))
+
+    @property
+    def tree_sha256(self) -> str:
+        return self._register.tree_sha256
+
+    def hold(self) -> Run:
+        job, contracts = self._job, (*self._job.contracts, *self._supporting)
+        findings = list(pipeline.inspect(job, self._memory, recall=self._recalls))
+        known = self._memory.recall(carry=not self._revisit) if self._recalls else {}
+        fresh = pipeline.prove(job, contracts, known=known)
+        if fresh:
+            job = self._settled(job)
+        run = conclude(job, self._linted, self._supporting, findings, known | fresh, alone=self._alone)
+        standing = {key for key, tried in known.items() if tried.result.rechecked}
+        if len(standing) < len(known) and not _is_red(run):
+            fresh |= pipeline.prove(job, contracts, known=standing | fresh.keys())
+            job = self._settled(job)
+            run = conclude(job, self._linted, self._supporting, findings, known | fresh, alone=self._alone)
+        return self._enter(self._disciplined(job, run, fresh), fresh)
+
+    def _settled(self, job: Job) -> Job:
+        """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
+        after = places.tree_fingerprint(Tree(job.tree.root))
+        self._moved = not after.only_adds_to(self._before)
+        if not self._moved and after.digest != self.tree_sha256:
+            self._register.bind_to(after.digest)
+        return replace(job, tree_sha256=self.tree_sha256)
+
+    def _disciplined(self, job: Job, run: Run, fresh: dict[Key, Tried]) -> Run:
+        regressed = self._memory.regressions(fresh) if job.options.runs_every_check else set()
+
+        def assessed(judgement: Judgement) -> Judgement:
+            with_shared = replace(judgement, checks=(*run.checks, *judgement.checks))
+            found = discipline.assess(job, with_shared, counted=not self._revisit)
+            names = (scenario.name for scenario in judgement.contract.scenarios)
+            return replace(
+                judgement,
+                checks=(*found.checks, *judgement.checks),
+                escalate=found.escalate,
+                remarks=found.remarks,
+                regressions=tuple(name for name in names if (judgement.contract.path, name) in regressed),
+            )
+
+        return replace(
+            run, judgements=tuple(each if each.refusal else assessed(each) for each in run.judgements)
+        )
+
+    def _enter(self, run: Run, fresh: dict[Key, Tried]) -> Run:
+        register = self._register
+        judged = [judgement for judgement in run.judgements if not judgement.refusal]
+        for judgement in judged:
+            register.enter(judgement.contract, judgement.by_scenario, judgement.checks)
+        for judgement in run.supporting:
+            register.enter(judgement.contract, judgement.by_scenario, None)
+        notes = [_TREE_MOVED] if self._moved else []
+        # A run with layers left out says too little to replace what a whole one found.
+        if run.options.runs_every_check:
+            self._memory.remember(fresh, "moved" if self._moved else self.tree_sha256)
+            entered = [judgement.contract for judgement in (*judged, *run.supporting)]
+            if not register.save(entered, None if self._alone else run.checks):
+                notes.append(_NOT_SAVED)
+        judgements = tuple(
+            each if each.refusal else replace(each, account=register.books([each.contract]).account)
+            for each in run.judgements
+        )
+        return replace(run, judgements=judgements, not_checked=(*run.not_checked, *notes))
+
+
+def _changes(tree: Tree, options: Options) -> ChangeSet | None:
+    found = find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base)
+    if found and (aside := places.aside(tree.root)):
+        kept = (change for change in found.changes if change.status != "added" or change.path not in aside)
+        return replace(found, changes=tuple(kept))
+    return found
+
+
+def _is_red(run: Run) -> bool:
+    """Whether something that was checked just now blocks, so that rechecking the rest would be wasted."""
+    results = [*run.checks, *(result for judgement in run.judgements for result in judgement.gating)]
+    return any_blocks((result for result in results if result.rechecked), run.options)
