@@ -4,10 +4,12 @@ from msgspec import Struct
 
 from owed.gate.results import Verdict
 
+UNKNOWN_MODEL = "unknown"
+
 
 class Decision(Struct, frozen=True, kw_only=True):
     scenario_name: str
     verdict: Verdict
     confidence: float
     reasoning: str
-    model: str = "unknown"
+    model: str = UNKNOWN_MODEL

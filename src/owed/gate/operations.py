@@ -61,5 +61,6 @@ def _run(
         run, tree_sha256 = sitting.hold(), sitting.tree_sha256
     if revisit:
         return run
-    notes = [note for judgement in run.judgements for note in history.log(judgement, tree, tree_sha256)]
+    whole = (replace(each, checks=(*run.checks, *each.checks)) for each in run.judgements)
+    notes = [note for judgement in whole for note in history.log(judgement, tree, tree_sha256)]
     return replace(run, not_checked=tuple(dict.fromkeys((*run.not_checked, *notes))))

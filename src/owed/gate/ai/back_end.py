@@ -9,10 +9,8 @@ from pathlib import Path
 import msgspec
 
 from owed import process
-from owed.code.tree import Tree
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate import places
 from owed.gate.ai.context import with_files
 from owed.gate.ai.memory import Kept, Memory
 from owed.gate.ai.reading import find_decision
@@ -42,8 +40,6 @@ def consult(
     job: Job, contract: Contract, requests: Sequence[Request]
 ) -> tuple[list[Decision | Failure], bool]:
     """An answer for each request, and whether the decisions among them were kept."""
-    # After the tests, which may add a lock file, and before the back end, which may edit the code.
-    tree_sha256 = places.tree_fingerprint(Tree(job.tree.root)).digest
     timeouts = {scenario.name: scenario.timeout for scenario in contract.scenarios}
 
     def ask(request: Request) -> Decision | Failure:
@@ -59,7 +55,7 @@ def consult(
             process.end_all()
             raise
     decided = [Kept(answer, identity(job.options)) for answer in answers if isinstance(answer, Decision)]
-    return answers, not decided or Memory(job.tree.root, contract).keep(tree_sha256, decided)
+    return answers, not decided or Memory(job.tree.root, contract).keep(job.tree_sha256, decided)
 
 
 def _ask(command: str, request: Request, seconds: float) -> Decision | Failure:

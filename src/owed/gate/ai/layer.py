@@ -1,5 +1,6 @@
 """Puts decisions in the place of missing tests, and says which are still wanted."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from owed.contract.model import Contract, Scenario
 from owed.gate.ai.memory import Memory
 from owed.gate.ai.request import Request
-from owed.gate.decision import Decision
+from owed.gate.decision import UNKNOWN_MODEL, Decision
 from owed.gate.layers.protocol import Job
 from owed.gate.results import AiAnalysis, NotChecked, Result, Verdict, overruled
 from owed.gate.shortening import one_line
@@ -26,28 +27,28 @@ class Review(Struct, frozen=True):
 
 
 def review(job: Job, contract: Contract, results: Mapping[str, Result]) -> Review:
-    reviewed, mode = dict(results), job.options.ai_mode
-    untested = [
-        scenario
-        for scenario in contract.scenarios
-        if scenario.name in results and not obstacle(scenario, results[scenario.name])
-    ]
-    decided = _decided(job, contract) if untested else {}
+    reviewed, options = dict(results), job.options
+    untested = [scenario for scenario in contract.scenarios if not obstacle(scenario, results[scenario.name])]
+    # Another contract takes part only to close an obligation, which inference cannot do.
+    if not untested or all(contract.path != judged.path for judged in job.contracts):
+        return Review(reviewed)
+    decided = _decided(job, contract)
     for scenario in untested:
         if decision := decided.get(scenario.name):
-            reviewed[scenario.name] = _applied(results[scenario.name], decision, job.options.min_confidence)
+            reviewed[scenario.name] = _applied(results[scenario.name], decision, options.min_confidence)
+        elif options.asks_ai and scenario.review == "ai" and not scenario.selector:
+            reviewed[scenario.name] = replace(results[scenario.name], reason="it is left to a model")
     undecided = [scenario for scenario in untested if scenario.name not in decided]
-    if undecided and mode == "command":
+    if options.ai_mode == "caller":
+        # A doubt is worth asking about again, though not in the very run that brings it.
+        doubted = [each for each in untested if reviewed[each.name].verdict in ("skip", "uncertain")]
+        return _ask_caller(job, contract, doubted if options.ai_decisions is None else undecided, reviewed)
+    if options.ai_mode == "command" and undecided:
         return _ask_back_end(job, contract, undecided, reviewed)
-    if undecided and mode == "caller":
-        return _ask_caller(job, contract, undecided, reviewed)
-    for scenario in undecided:
-        result = results[scenario.name]
-        if mode == "stub":
+    if options.ai_mode == "stub":
+        for scenario in undecided:
+            result = reviewed[scenario.name]
             reviewed[scenario.name] = _unjudged(result, "stub", "no model was asked", result.next)
-        elif scenario.review == "ai":
-            action = f"have a model judge it: owed lifecycle {_quoted(contract)} --ai-mode caller"
-            reviewed[scenario.name] = replace(result, next=action)
     return Review(reviewed)
 
 
@@ -88,8 +89,11 @@ def _requests(
 def _ask_caller(
     job: Job, contract: Contract, scenarios: Sequence[Scenario], results: dict[str, Result]
 ) -> Review:
-    code = job.options.code
-    action = f"judge the requests in {code / REQUESTS_FILE}, then: owed resolve-ai {_quoted(contract)}"
+    folder = (job.tree.root / REQUESTS_FILE).parent
+    if scenarios and not os.access(f"{folder}/." if folder.exists() else job.tree.root, os.W_OK):
+        return Review(results, (NotChecked(LAYER, f"the requests could not be written to {REQUESTS_FILE}"),))
+    spec, code = shlex.quote(str(contract.path)), job.options.code
+    action = f"judge the requests in {code / REQUESTS_FILE}, then: owed resolve-ai {spec}"
     action += f" --code {shlex.quote(str(code))} --decisions decisions.json"
     waiting = {scenario.name: replace(results[scenario.name], next=action) for scenario in scenarios}
     return Review(results | waiting, pending=_requests(job, contract, scenarios, results))
@@ -112,8 +116,9 @@ def _ask_back_end(
 
 
 def _applied(result: Result, decision: Decision, minimum: float) -> Result:
-    verdict, action = decision.verdict, result.next
-    reason = f"{decision.model} infers `{verdict}` at confidence {decision.confidence:g}"
+    verdict, action = decision.verdict, f"bind `{result.scenario_name}` to a test that exists and passes"
+    model = "a model" if decision.model == UNKNOWN_MODEL else decision.model
+    reason = f"{model} infers `{verdict}` at confidence {decision.confidence:g}"
     # `pending_review` lets a run through too, so it needs as much confidence as a pass.
     if verdict in ("pass", "pending_review") and not decision.confidence >= minimum:
         verdict, reason = "uncertain", f"{reason}, under the minimum of {minimum:g}"
@@ -135,7 +140,3 @@ def _inferred(result: Result, verdict: Verdict, reason: str, action: str, analys
     return replace(
         overruled(result, verdict, reason, action, analysis), provenance="inferential", layer=LAYER
     )
-
-
-def _quoted(contract: Contract) -> str:
-    return shlex.quote(str(contract.path))

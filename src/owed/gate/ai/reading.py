@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import get_args
+from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.gate.decision import Decision
+from owed.gate.decision import UNKNOWN_MODEL, Decision
 from owed.gate.results import Verdict
 from owed.gate.shortening import one_line
 from owed.store.json_input import decode_json
@@ -35,7 +38,7 @@ def read_decisions(value: object) -> tuple[Decision, ...]:
 
 def find_decision(output: str, scenario_name: str) -> Decision:
     """The one decision in a model's answer, whatever prose, fence or JSON envelope surrounds it."""
-    found = [_decision(item, scenario_name) for item in _in_text(output, 0)]
+    found = [spelled_as_in([scenario_name], _decision(item, scenario_name)) for item in _in_text(output, 0)]
     if not found:
         raise _invalid("it holds no JSON object with a `verdict`")
     if other := next((each for each in found if each.scenario_name != scenario_name), None):
@@ -43,6 +46,15 @@ def find_decision(output: str, scenario_name: str) -> Decision:
     if len({(each.verdict, each.confidence) for each in found}) > 1:
         raise _invalid("it holds several decisions that differ")
     return found[-1]
+
+
+def spelled_as_in(names: Collection[str], decision: Decision) -> Decision:
+    """Unicode has two ways to write `é`, and they look the same."""
+    if decision.scenario_name in names:
+        return decision
+    wanted = normalize("NFC", decision.scenario_name)
+    alike = [name for name in names if normalize("NFC", name) == wanted]
+    return replace(decision, scenario_name=alike[0]) if len(alike) == 1 else decision
 
 
 def _in_text(text: str, depth: int) -> Iterator[object]:
@@ -93,7 +105,7 @@ def _decision(item: object, asked_about: str | None = None) -> Decision:
         verdict=verdict,
         confidence=float(confidence),
         reasoning=_text(fields, "reasoning"),
-        model="unknown" if fields.get("model", "") == "" else _text(fields, "model"),
+        model=UNKNOWN_MODEL if fields.get("model", "") == "" else _text(fields, "model"),
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from owed.gate import operations, places
 from owed.gate.ai import pending
 from owed.gate.ai.layer import LAYER, NOT_KEPT, obstacle
 from owed.gate.ai.memory import Asked, Kept, Memory, spec_path
+from owed.gate.ai.reading import spelled_as_in
 from owed.gate.decision import Decision
 from owed.gate.judgement import Judgement
 from owed.gate.options import Options
@@ -43,11 +44,12 @@ def resolve(
     *,
     source: Path | None = None,
     min_confidence: float | None = None,
-    progress: operations.Progress = lambda _: None,
+    progress: Callable[[str], None] = lambda _: None,
 ) -> Resolution:
     """`source` is the file that the decisions came from, which then counts as no change."""
     root, contract = places.open_tree(code).root, load_contract(spec)
     names = {scenario.name for scenario in contract.scenarios}
+    decisions = [spelled_as_in(names, decision) for decision in decisions]
     # Otherwise any file that holds `[]` could be hidden from the boundaries.
     if source and any(decision.scenario_name in names for decision in decisions):
         places.set_aside(root, source)
@@ -138,8 +140,14 @@ def _refusal(judgement: Judgement, name: str, count: int) -> str | None:
 
 def _asking_again(judgement: Judgement) -> Judgement:
     """Where there is no request to answer, or only a stale one, the next step is to get one."""
-    spec, code = (shlex.quote(str(path)) for path in (judgement.contract.path, judgement.options.code))
-    action = f"get fresh requests, and judge those: owed lifecycle {spec} --code {code} --ai-mode caller"
+    options = judgement.options
+    words = ["owed", "lifecycle", str(judgement.contract.path), "--code", str(options.code)]
+    words += [f"--change={path}" for path in options.changes]
+    if options.base is not None:
+        words += ["--base", options.base]
+    elif options.change_scope != "none":
+        words += ["--change-scope", options.change_scope]
+    action = f"get fresh requests, and judge those: {shlex.join(words)} --ai-mode caller"
     scenarios = tuple(
         result
         if result.provenance == "inferential" or obstacle(scenario, result)
