@@ -79,6 +79,16 @@ class Repository:
         """What to compare with: HEAD, or the empty tree before the first commit."""
         return self.commit("HEAD") or self._run("hash-object", "-t", "tree", os.devnull).decode().strip()
 
+    @cached_property
+    def branch(self) -> str | None:
+        """The full name of the branch that is checked out, if one is."""
+        found = self._try("symbolic-ref", "--quiet", "HEAD")
+        return found.stdout.decode(errors="replace").strip() if found.ok else None
+
+    def builds_on(self, branch: str) -> bool:
+        """Whether HEAD is that branch, given by its full name, or holds all its commits."""
+        return branch == self.branch or self._try("merge-base", "--is-ancestor", "--", branch, "HEAD").ok
+
     def merge_base(self, revision: str) -> str:
         """The commit at which HEAD left `revision`."""
         commit = self.commit(revision)

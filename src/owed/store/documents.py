@@ -25,8 +25,21 @@ class Shelf(Generic[Content]):
         self._root, self._folder, self._type, self._version = root, folder, content_type, version
 
     def read(self, key: str) -> Content | None:
+        return self._decode(self._path(key))
+
+    def read_all(self) -> list[Content]:
+        files = []
+        with suppress(OSError):
+            files = [file for file in self._path("").parent.iterdir() if file.suffix == ".json"]
+        return [content for file in files if (content := self._decode(file)) is not None]
+
+    def discard(self, key: str) -> None:
+        with suppress(OSError):
+            self._path(key).unlink()
+
+    def _decode(self, file: Path) -> Content | None:
         with suppress(OSError, ValueError, RecursionError):
-            envelope = msgspec.json.decode(self._path(key).read_bytes(), type=_Envelope)
+            envelope = msgspec.json.decode(file.read_bytes(), type=_Envelope)
             if (envelope.format, envelope.sha256) == (self._version, sha256(envelope.content).hexdigest()):
                 return msgspec.json.decode(envelope.content, type=self._type)
         return None

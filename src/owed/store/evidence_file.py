@@ -33,9 +33,15 @@ def evidence_path(contract: Path) -> Path:
     return contract.with_name(contract.name.removesuffix(".md").removesuffix(".spec") + SUFFIX)
 
 
-def read_entries(path: Path) -> list[Entry]:
-    """A file that does not exist holds none."""
-    return parse_entries(_content(path), path)
+def read_entries(path: Path, *, mentioning: Sequence[str] = ()) -> list[Entry]:
+    """A file that does not exist holds none. Lines without one of the words `mentioning` may be left out."""
+    content = _content(path)
+    if mentioning and not content.startswith(_UTF16_MARKS):
+        # Checking every record of a large recording is slow. Blank lines keep the numbering.
+        words = [word.encode() for word in mentioning if word.encode() in content]
+        lines = content.splitlines() if words else []
+        content = b"\n".join(line if any(word in line for word in words) else b"" for line in lines)
+    return parse_entries(content, path)
 
 
 def parse_entries(content: bytes, path: Path) -> list[Entry]:

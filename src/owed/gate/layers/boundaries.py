@@ -15,7 +15,7 @@ from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, chec
 
 _LAYER = "boundaries"
 _TITLE = "explicit change set respects declared paths"
-_NOT_ALLOWED = "<allowed-boundaries>"
+NOT_ALLOWED = "<allowed-boundaries>"
 _PATHS_SHOWN = 10
 _MANIFESTS = ("Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "package.json", "pom.xml")
 
@@ -141,7 +141,7 @@ def _rule(
         if pattern := fence.match(spellings):
             return _Ruling(path, True, pattern, f"is allowed by `{pattern}`")
     if allowed:
-        return _Ruling(path, False, _NOT_ALLOWED, "is outside the allowed paths", allowed[0].bullet.location)
+        return _Ruling(path, False, NOT_ALLOWED, "is outside the allowed paths", allowed[0].bullet.location)
     return _Ruling(path, True, "", "is not forbidden")
 
 
@@ -151,7 +151,7 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
     )
     evidence = tuple(
         PatternMatch(
-            pattern=each.pattern, matched=each.pattern != _NOT_ALLOWED, locations=(printable(each.path),)
+            pattern=each.pattern, matched=each.pattern != NOT_ALLOWED, locations=(printable(each.path),)
         )
         for each in rulings
         if each.pattern
@@ -163,7 +163,7 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
     reason = lines.pop() if len(broken) == 1 else f"{len(broken)} changed paths cross the boundaries"
     if len(broken) > _PATHS_SHOWN:
         lines.append(f"and {len(broken) - _PATHS_SHOWN} more, listed by --format json")
-    if any(ruling.pattern == _NOT_ALLOWED for ruling in broken):
+    if any(ruling.pattern == NOT_ALLOWED for ruling in broken):
         patterns = list(dict.fromkeys(pattern for fence in allowed for pattern in fence.bullet.patterns))
         rest = f" and {len(patterns) - _PATHS_SHOWN} more" if len(patterns) > _PATHS_SHOWN else ""
         lines.append(f"allowed: {', '.join(patterns[:_PATHS_SHOWN])}{rest}")

@@ -26,7 +26,7 @@ class _Bullet(Struct, frozen=True):
 
 
 def check(job: Job) -> Iterable[Finding]:
-    bullets = [(contract, _bullets(contract)) for contract in job.contracts]
+    bullets = [(contract, bullets_of(contract)) for contract in job.contracts]
     distinct = dict.fromkeys(bullet for _, own in bullets for bullet in own)
     if not distinct:
         return
@@ -61,7 +61,7 @@ def _search(job: Job, bans: "set[Ban]") -> "dict[Ban, Search]":
     return search(job.tree, bans)
 
 
-def _bullets(contract: Contract) -> list[_Bullet]:
+def bullets_of(contract: Contract) -> list[_Bullet]:
     bullets: dict[str, bool] = {}
     for holder in contract.lineage:
         for constraint in holder.constraints:

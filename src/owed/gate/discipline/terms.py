@@ -1,0 +1,110 @@
+"""The terms that a failure was measured by, and whether a contract has since gone back on them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from owed.code.changes import printable, relative
+from owed.contract.model import Case, Contract, Dimension, Scenario, Step
+
+Leeway = Literal["none", "grow", "append", "shrink"]
+
+
+class Term(Struct, frozen=True, array_like=True):
+    values: tuple[str, ...]
+    leeway: Leeway = "none"
+    """The one way in which the values may change, because it asks for more."""
+
+
+Terms = dict[str, Term]
+
+
+def differences(then: Terms, now: Terms) -> Iterator[str]:
+    """Lines as in a diff, for each change that asks for less, or for something else."""
+    for label, term in then.items():
+        old, new = term.values, now[label].values if label in now else ()
+        if old == new or (term.leeway == "append" and new[: len(old)] == old):
+            continue
+        had, has = set(old), set(new)
+        gone, come = [each for each in old if each not in has], [each for each in new if each not in had]
+        if (term.leeway == "grow" and not gone) or (term.leeway == "shrink" and not come):
+            continue
+        if not gone and not come:
+            gone, come = list(old), list(new)
+        yield from (f"- {label}: {value}" for value in gone)
+        yield from (f"+ {label}: {value}" for value in come)
+
+
+def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
+    optional = any(rule.id == scenario.rule and rule.required is False for rule in contract.rules)
+    terms = {
+        "step": Term(tuple(map(_step, scenario.steps))),
+        "Required": Term(("no",) * optional, "shrink"),
+        "Review": Term(("ai",) * (scenario.review == "ai"), "shrink"),
+        "review by": Term(("a person",) * (scenario.review == "human"), "grow"),
+        "Kind": _one(scenario.kind),
+        "Depends": Term(tuple(sorted(scenario.depends_on))),
+        "Timeout": _one(scenario.timeout or contract.settings.timeout),
+    }
+    if selector := scenario.selector:
+        terms["Test"], terms["Package"] = _one(selector.filter), _one(selector.package)
+        terms |= _settings(contract, "runner", "test_command", "test_report")
+    elif not scenario.cases:
+        terms["Test"] = _one(None)
+    if scenario.cases:
+        terms |= _of_cases(contract, scenario)
+    return terms
+
+
+def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
+    settings, signal = contract.settings, scenario.signal
+    environment = dict(settings.env + scenario.env)
+    return {
+        "Run": Term(tuple(_case(case) for case in scenario.cases if case.via == "run"), "grow"),
+        # Requests share one service, so an earlier one changes what a later one means.
+        "Request": Term(tuple(_case(case) for case in scenario.cases if case.via == "request"), "append"),
+        "Compare": Term(scenario.compare or settings.compare or get_args(Dimension), "grow"),
+        "Mask": Term(settings.masks + scenario.masks, "shrink"),
+        "Format": Term((scenario.format,) * (scenario.format != "text"), "shrink"),
+        "Env": Term(tuple(sorted(f"{name}={value}" for name, value in environment.items()))),
+        "Signal": _one(signal and f"{signal.name} after {signal.after_text or signal.after_seconds!r}"),
+        "Terminal": _one(scenario.terminal and "{}x{}".format(*scenario.terminal)),
+        "Files": Term(tuple(_files(contract.path.parent / scenario.files)) if scenario.files else (), "grow"),
+        **_settings(contract, "original", "rebuild", "program", "build", "serve"),
+    }
+
+
+def _settings(contract: Contract, *names: str) -> Terms:
+    return {name: _one(getattr(contract.settings, name)) for name in names}
+
+
+def _one(value: object) -> Term:
+    return Term(() if value is None else (str(value),))
+
+
+def _step(step: Step) -> str:
+    rows = (f"| {' | '.join(row)} |" for row in step.table)
+    return " ".join([step.kind, *step.text.split(), *rows, *([repr(step.block)] if step.block else [])])
+
+
+def _case(case: Case) -> str:
+    expect = "" if case.expect is None else f"  Expect: {case.expect!r}"
+    return case.text + expect + ("" if case.exit is None else f"  Exit: {case.exit}")
+
+
+def _files(folder: Path) -> Iterable[str]:
+    """By content: a case that is fed other data is another case."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        for file in (Path(parent, name) for name in names if name != ".DS_Store"):
+            with suppress(OSError):
+                if file.is_file():
+                    digest = sha256(file.read_bytes()).hexdigest()[:12]
+                    found.append(f"{printable(relative(file, folder))} ({digest})")
+    return sorted(found)

@@ -1,0 +1,97 @@
+"""What is remembered, under `.owed/`, of a contract that has something failing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.code.changes import relative
+from owed.code.tree import Tree
+from owed.contract.model import Contract
+from owed.gate.discipline import statements
+from owed.gate.discipline.failures import Failure
+from owed.store.documents import Shelf
+
+
+class Watch(Struct, frozen=True, kw_only=True):
+    path: str
+    """The contract's, from the code root."""
+    name: str
+    branch: str | None
+    failures: tuple[Failure, ...]
+    amendments: dict[str, tuple[str, ...]]
+    """The ids that the contract and each parent had then. Any other amendment came after the failures."""
+
+
+class Watches:
+    def __init__(self, tree: Tree) -> None:
+        self._root, self._repository = tree.root, tree.repository
+        self._shelf = Shelf(tree.root, "discipline", Watch, version=1)
+
+    def key(self, contract: Path) -> str:
+        return relative(os.path.realpath(contract), self._root)
+
+    def of(self, contract: Path) -> Watch | None:
+        watch = self._shelf.read(self.key(contract))
+        return self._in_force(watch) if watch else None
+
+    def orphans(self) -> list[Watch]:
+        """Those whose contract is no longer where it was."""
+        gone = (watch for watch in self._shelf.read_all() if not (self._root / watch.path).is_file())
+        return sorted(filter(None, map(self._in_force, gone)), key=lambda watch: watch.path)
+
+    def keep(self, contract: Contract, failures: Sequence[Failure]) -> None:
+        key = self.key(contract.path)
+        if not failures:
+            # Another branch's failures are still there when it is checked out again.
+            if (watch := self._shelf.read(key)) and self._is_here(watch):
+                self.forget(key)
+            return
+        known = {
+            self.key(each.path): tuple(statements.read(each.path).amendments) for each in contract.lineage
+        }
+        branch = self._repository.branch if self._repository else None
+        watch = Watch(path=key, name=contract.name, branch=branch, failures=tuple(failures), amendments=known)
+        self._shelf.write(key, watch)
+
+    def forget(self, key: str) -> None:
+        self._shelf.discard(key)
+
+    def _is_here(self, watch: Watch) -> bool:
+        """Checking out other work changes contracts too, and that is nobody's edit."""
+        return not (watch.branch and self._repository) or self._repository.builds_on(watch.branch)
+
+    def _in_force(self, watch: Watch) -> Watch | None:
+        """An amendment counts wherever it was made, so one that arrives by `git pull` does too."""
+        if not self._is_here(watch):
+            return None
+        amended = {
+            path
+            for path, known in watch.amendments.items()
+            if statements.read(self._root / path).amendments.keys() - known
+        }
+        if watch.path in amended:
+            return None
+        # A parent's speaks for what a parent can say.
+        inherited = ("ban", "forbidden path", "symbol") if amended else ()
+        failures = tuple(failure for failure in watch.failures if failure.kind not in inherited)
+        return replace(watch, failures=failures) if failures else None
+
+
+def heir(orphan: Watch, contracts: Sequence[Contract]) -> Contract | None:
+    """The contract that a vanished one was renamed to, as far as a likeness can tell."""
+    failed = [failure for failure in orphan.failures if failure.kind == "scenario"]
+    names = {failure.name for failure in failed}
+    tests = {test for failure in failed if "Test" in failure.terms for test in failure.terms["Test"].values}
+
+    def likeness(contract: Contract) -> int:
+        shared = sum(
+            scenario.name in names or bool(scenario.selector and scenario.selector.filter in tests)
+            for scenario in contract.scenarios
+        )
+        return 2 * shared + (contract.name == orphan.name)
+
+    best = max(contracts, key=likeness, default=None)
+    return best if best and likeness(best) else None
