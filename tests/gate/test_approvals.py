@@ -435,3 +435,15 @@ def test_a_contracts_approval_serves_a_rule_that_another_contract_needs(work):
     assert gate(work, spec="specs/later.spec.md").json["ledger"]["status"] == "open"
     approve(work, "--contract")
     assert gate(work, spec="specs/later.spec.md").code == 0
+
+
+def test_the_stored_ledger_reopens_when_an_approval_lapses_or_is_withdrawn(work):
+    work.spec(criteria("\n### Rule: greeting — It greets\nOwner: greet.sh\n", LOOKS), FRONT)
+    approve(work, "--contract")
+    assert gate(work).code == 0
+    work.replace(SPEC, "the user", "nobody")
+    assert work.owed("ledger", SPEC).code == 1
+    work.replace(SPEC, "nobody", "the user")
+    assert work.owed("ledger", SPEC).code == 0
+    put(work)
+    assert work.owed("ledger", SPEC).code == 1

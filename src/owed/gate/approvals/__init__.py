@@ -1,10 +1,11 @@
 """A person's sign-off, kept in the contract's evidence file and bound to what was approved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from owed.contract.model import Contract
 from owed.gate.layers.protocol import Job
-from owed.gate.results import NotChecked, Result, overruled
+from owed.gate.results import Approved, NotChecked, Result, overruled
 from owed.store.evidence_file import evidence_path
 
 
@@ -29,3 +30,19 @@ def sign_off(
             reason = f"it passed, but {objection.reason}"
             signed_off[scenario.name] = overruled(result, "pending_review", reason, objection.next)
     return signed_off, approvals.not_checked
+
+
+def undermined(spec: Path, results: Iterable[Result]) -> set[str]:
+    """The scenarios among stored `results` whose approval is gone, or was for other terms than today's."""
+    relied_on = {
+        result.scenario_name: evidence.evidence_id
+        for result in results
+        for evidence in result.evidence
+        if isinstance(evidence, Approved)
+    }
+    if not relied_on:
+        return set()
+    from owed.gate.approvals.standing import for_present_terms
+
+    upheld = for_present_terms(spec)
+    return {name for name, identifier in relied_on.items() if identifier not in upheld}

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -128,3 +129,16 @@ class Approvals:
                 reason = f"an approval of {subject} in {self._path} does not count: {weight}"
                 self._notes.append(NotChecked(_LAYER, reason))
         return self._weighed[identifier]
+
+
+def for_present_terms(spec: Path) -> set[str]:
+    """The ids of the approvals that fit the contract as it is on disk, whatever the code."""
+    try:
+        contract, path = load_contract(spec), evidence_path(spec)
+        held = approvals_in(read_entries(path, mentioning=[PREDICATE]), path)
+        present: set[Terms] = {scenario_terms(contract, scenario) for scenario in contract.scenarios}
+        if any(each.statement.scenario is None for each in held):
+            present.add(contract_terms(contract, read_entries(path)))
+    except OwedError:
+        return set()
+    return {each.record.evidence_id for each in held if each.statement.terms in present}
