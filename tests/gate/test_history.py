@@ -18,7 +18,7 @@ ONLY_SOURCE = "## Boundaries\n### Allowed Changes\n- *.txt\n\n"
 
 def scenarios(*names):
     """Each scenario passes while the file of its name says `yes`."""
-    return "## Completion Criteria\n" + "".join(
+    return "## Completion Criteria\n\n### Rule: says — Says yes\nOwner: say.sh\n" + "".join(
         f"\nScenario: {name}\n  Run: say {name}.txt\n  Expect: yes\n" for name in names
     )
 
@@ -67,8 +67,10 @@ def test_the_table_shows_each_run_what_changed_and_the_first_pass(project):
     ]
     text = project.owed("explain", SPEC, "--history").stdout
     assert "3 runs, 2 not passed; first pass: run #3" in text
+    assert "| 1 proven 0 owed |" in text
     assert "three: pass -> fail; one: fail -> pass" in text
     assert "first pass; +2 pass -2 fail" in text
+    assert "| run 3 | PASS | 3 pass" in project.owed("explain", SPEC, "--history", "--format", "md").stdout
 
 
 def test_a_run_that_lint_stopped_or_that_left_layers_out_is_logged_and_is_no_first_pass(project):
@@ -83,26 +85,26 @@ def test_a_run_that_lint_stopped_or_that_left_layers_out_is_logged_and_is_no_fir
 
 
 @pytest.mark.parametrize(
-    ("asked", "folder"),
+    ("asked", "place"),
     [
         (".agent-spec/runs", ".agent-spec/runs"),
         ("logs", "logs/.agent-spec/runs"),
         ("../o", "../o/.agent-spec/runs"),
     ],
 )
-def test_run_logs_have_agent_specs_shape_are_found_and_are_no_change(project, asked, folder):
+def test_run_logs_have_agent_specs_shape_are_found_and_are_no_change(project, asked, place):
     prepare(project, ONLY_SOURCE, one="yes")
     commit = project.commit()
     flags = ("--code", ".", "--run-log-dir", asked, "--change-scope", "worktree")
     first = project.lifecycle(*flags)
     assert project.git("status", "--porcelain") == ""
     if not asked.startswith(".."):
-        project.git("add", "--force", folder)
+        project.git("add", "--force", place)
     second = project.lifecycle(*flags)
     assert (first.code, second.code) == (0, 0)
     assert first.json["ledger"] == second.json["ledger"]
 
-    logs = sorted((project.root / folder).glob("*.json"))
+    logs = sorted((project.root / place).glob("*.json"))
     log = json.loads(logs[0].read_text())
     assert len(logs) == 2
     assert logs[0].name == f"{log.pop('timestamp')}-Task.json"
@@ -123,6 +125,15 @@ def test_source_put_among_the_run_logs_is_a_change(project):
     project.write(".agent-spec/runs/helper.py", "")
     project.git("add", "--all")
     assert project.lifecycle("--change-scope", "staged").code == 1
+
+
+def test_a_guard_run_that_broke_a_boundary_is_logged_as_not_passed(project):
+    prepare(project, ONLY_SOURCE, one="yes")
+    project.commit()
+    project.write("stray.py", "")
+    project.git("add", "--all")
+    assert project.owed("guard").code == 1
+    assert [run["passed"] for run in history(project)["runs"]] == [False]
 
 
 def test_the_contracts_fingerprint_is_fnv_1a():

@@ -17,7 +17,7 @@ _PROBLEMS_SHOWN = 20
 
 
 def as_json(judgement: Judgement, timeline: Timeline | None) -> dict[str, object]:
-    answer = gate_json.verify(judgement) | {"remarks": judgement.remarks}
+    answer = gate_json.verify(judgement)
     if judgement.refusal:
         answer |= {"message": judgement.refusal, "lint_report": judgement.lint}
     return answer | ({"history": history.as_json(timeline)} if timeline else {})

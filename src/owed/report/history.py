@@ -36,15 +36,16 @@ def as_json(timeline: Timeline) -> dict[str, object]:
 def as_text(timeline: Timeline, style: Style) -> str:
     rows = _rows(timeline)
     table = [terminal.table(_HEADER, rows, style)] if rows else []
-    return "\n".join([f"{style.bold('History:')} {_headline(timeline)}", *table, *_left_out(timeline, rows)])
+    headline = f"{style.bold('History:')} {_headline(timeline)}"
+    return "\n".join([headline, *table, *_left_out(timeline, len(rows))])
 
 
 def as_markdown(timeline: Timeline) -> str:
-    rows = _rows(timeline)
+    # In a pull request, `#2` would link to an issue.
+    rows = [(run.replace("#", ""), *rest) for run, *rest in _rows(timeline)]
     table = [markdown.table(_HEADER, rows)] if rows else []
-    return "\n\n".join(
-        ["### History", markdown.plain(_headline(timeline)), *table, *_left_out(timeline, rows)]
-    )
+    headline = _headline(timeline).replace("#", "")
+    return "\n\n".join(["### History", headline, *table, *_left_out(timeline, len(rows))])
 
 
 def _headline(timeline: Timeline) -> str:
@@ -56,8 +57,8 @@ def _headline(timeline: Timeline) -> str:
     return f"{count(timeline.total, 'run')}, {at_least}{failed:,} not passed; {first}"
 
 
-def _left_out(timeline: Timeline, rows: list[tuple[str, ...]]) -> Iterator[str]:
-    if hidden := len(timeline.runs) - len(rows):
+def _left_out(timeline: Timeline, shown: int) -> Iterator[str]:
+    if hidden := len(timeline.runs) - shown:
         yield f"{count(hidden, 'older run')} not shown: --format json lists them"
     if lost := timeline.total - len(timeline.runs):
         yield f"{count(lost, 'run')} no longer kept"
@@ -78,7 +79,7 @@ def _row(run: Entry, before: Entry | None, *, is_first_pass: bool) -> tuple[str,
         f"run #{run.number}",
         "FAIL" if not run.passed else "PASS" if run.is_whole_pass else "PARTIAL",
         " ".join(f"{number} {word}" for word, number in _counts(run).items() if number or word != "review"),
-        f"{run.ledger.proven} proven {run.ledger.owed} owed" if run.ledger else "-",
+        f"{run.ledger.proven} proven {run.ledger.owed} owed" if run.ledger and run.ledger.required else "-",
         time.strftime("%Y-%m-%d %H:%M", time.gmtime(run.time_ms // 1000)),
         "; ".join(notes) or "-",
     )

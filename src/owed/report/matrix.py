@@ -74,10 +74,11 @@ def _row(scenario: Scenario | None, result: Result) -> Row:
 
 
 def _found(result: Result) -> str:
-    """What the runner said. After a build error, it said nothing."""
-    if any(isinstance(evidence, TestOutput) and evidence.matched for evidence in result.evidence):
-        return "found"
-    return "missing" if result.missing_test or result.provenance == "inferential" else "unknown"
+    """What the runner said. After a build error or a crash, it cannot tell."""
+    if result.missing_test or result.provenance == "inferential":
+        return "missing"
+    answers = (evidence for evidence in result.evidence if isinstance(evidence, TestOutput))
+    return "found" if any(each.passed or result.verdict != "uncertain" for each in answers) else "unknown"
 
 
 def _cells(scenario: Scenario | None, result: Result) -> tuple[str, ...]:

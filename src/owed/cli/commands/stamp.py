@@ -17,4 +17,6 @@ def run(arguments: Namespace) -> int:
     with output.progress() as progress:
         judgement = operations.revisit(arguments.spec, options, progress)
     output.print_text(trailers.render(judgement, run_logs.jj_change(options.code.resolve())))
+    for item in judgement.not_checked:
+        output.warn(f"not checked: {item}")
     return 0

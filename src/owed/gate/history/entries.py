@@ -27,6 +27,8 @@ class Balance(Struct, frozen=True):
     status: str
     proven: int
     owed: int
+    required: bool = True
+    """False where the verdicts alone decide, so that a run can pass with obligations owed."""
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -13,7 +13,7 @@ from owed.code.changes import printable
 from owed.code.tree import Tree
 from owed.contract.essence import essence
 from owed.gate.history.entries import FORMAT, Balance, Entry, Turn, decode, journal_of
-from owed.gate.judgement import Account, Judgement
+from owed.gate.judgement import Judgement
 from owed.gate.options import LAYERS
 from owed.gate.results import URGENCY, NotChecked
 from owed.store.journal import MAX_BYTES
@@ -49,7 +49,7 @@ def _entry(judgement: Judgement, tree_sha256: str | None) -> Entry:
         time_ms=time.time_ns() // 10**6,
         passed=judgement.passed,
         summary=judgement.summary,
-        ledger=_balance(judgement.account) if judgement.account else None,
+        ledger=_balance(judgement),
         refused=bool(judgement.refusal),
         layers_left_out=()
         if options.runs_every_check
@@ -62,9 +62,12 @@ def _entry(judgement: Judgement, tree_sha256: str | None) -> Entry:
     )
 
 
-def _balance(account: Account) -> Balance:
-    summary = account.ledger.summary
-    return Balance(account.ledger.status, summary.required - summary.required_open, summary.required_open)
+def _balance(judgement: Judgement) -> Balance | None:
+    if judgement.account is None:
+        return None
+    ledger = judgement.account.ledger
+    owed = ledger.summary.required_open
+    return Balance(ledger.status, ledger.summary.required - owed, owed, judgement.gating_account is not None)
 
 
 def _following(entry: Entry, newest_first: Iterator[bytes]) -> bytes:
