@@ -322,3 +322,23 @@ def test_a_dispute_that_was_edited_by_hand_is_an_error(greeter):
     run = gate(greeter)
     assert run.code == 1
     assert f"{EVIDENCE}:1" in run.stderr
+
+
+def test_status_knows_of_a_dispute_and_its_end_without_a_run(greeter):
+    greeter.write("greet.sh", "echo hello\n")
+    gate(greeter)
+    dispute(greeter, "--reason", "wrong")
+    run = greeter.owed("status")
+    assert run.code == 1
+    assert DISPUTED in run.stdout
+    gate(greeter)
+    amend(greeter)
+    assert greeter.owed("status").code == 0
+
+
+def test_resume_neither_hides_an_edit_nor_misses_an_amendment(greeter):
+    gate(greeter)
+    greeter.replace(SPEC, "Expect: hello", "Expect: hullo")
+    assert [list(findings(gate(greeter, "--resume"))) for _ in range(2)] == [[CHANGED], [CHANGED]]
+    amend(greeter)
+    assert gate(greeter, "--resume").code == 0

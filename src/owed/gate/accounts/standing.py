@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.contract.load import find_contracts, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate import gaps, places
+from owed.gate import discipline, gaps, places
 from owed.gate.accounts.books import Books, balance, standing_results
 from owed.gate.accounts.register import Register
 from owed.gate.judgement import Judgement, Run
@@ -57,7 +58,11 @@ def read_standing(folder: Path, code: Path) -> Standing:
     if not contracts:
         return Standing(folder, Run(options=options, judgements=()), unreadable)
     register = _register(contracts, code)
-    judgements = tuple(_recall(contract, register, options) for contract in contracts)
+    tree = places.open_tree(code)
+    judgements = tuple(
+        replace(each, checks=discipline.brought_up_to_date(each.checks, each.contract, contracts, tree, code))
+        for each in (_recall(contract, register, options) for contract in contracts)
+    )
     run = Run(options=options, judgements=judgements, checks=register.checks(None) or ())
     return Standing(folder, run, unreadable)
 

@@ -1,25 +1,22 @@
 """Holds a run against the runs before it."""
 
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed.code.tree import Tree
 from owed.contract.model import Contract
-from owed.gate.discipline import failures, statements
-from owed.gate.discipline.failures import Failure, Kind, Wording
-from owed.gate.discipline.statements import Dispute, Statements
-from owed.gate.discipline.watch import Watch, Watches, heir
+from owed.gate.discipline import failures, findings, statements
+from owed.gate.discipline.failures import Failure, Key, Wording
+from owed.gate.discipline.statements import Statements
+from owed.gate.discipline.watch import Watches, heir
 from owed.gate.judgement import Judgement
 from owed.gate.layers.protocol import Job
-from owed.gate.results import Remark, Result, StepResult, check_result
-from owed.gate.shortening import one_line
+from owed.gate.results import Remark, Result
 
-LAYER = "discipline"
 ESCALATE_AFTER = 3
-_LINES_SHOWN = 8
 
 
 class Assessment(Struct, frozen=True):
@@ -28,120 +25,83 @@ class Assessment(Struct, frozen=True):
     remarks: tuple[Remark, ...] = ()
 
 
+class _Past(Struct, frozen=True, kw_only=True):
+    """All that can be told without running anything."""
+
+    failures: dict[Key, Failure]
+    breached: frozenset[Key]
+    former_paths: tuple[str, ...]
+    said: Statements
+    checks: tuple[Result, ...]
+
+
 def assess(job: Job, judgement: Judgement, *, counted: bool) -> Assessment:
     """With `counted` False, this run is not one more try, and nothing is written."""
-    contract = judgement.contract
-    watches, wording = Watches(job.tree), Wording(contract)
-    own = watches.of(contract.path)
-    earlier = {failure.key: failure for failure in (own.failures if own else ())}
-    deleted, adopted = [], []
-    breaches = _breaches(earlier.values(), wording, contract, job)
-    for orphan in watches.orphans():
-        successor = heir(orphan, job.contracts)
-        if successor is None and _answers_for_the_missing(job, contract, orphan):
-            deleted.append(_deleted(orphan, job))
-        elif successor and successor.path == contract.path:
-            # While it differs it stays under its old name, so that putting that file back mends it.
-            if broken := _breaches(orphan.failures, wording, contract, job):
-                breaches |= broken
-            else:
-                earlier = {failure.key: failure for failure in orphan.failures} | earlier
-                adopted.append(orphan.path)
-
-    results = judgement.by_scenario
+    contract, results, watches = judgement.contract, judgement.by_scenario, Watches(job.tree)
+    alone = len(job.contracts) == 1 and contract.path in job.named
+    past = _past(contract, job.contracts, watches, job.options.code, alone=alone)
     failing = {
         key: failure
-        for key, failure in earlier.items()
-        if key in breaches or not failures.is_mended(failure, job, results.get(failure.name))
+        for key, failure in past.failures.items()
+        if key in past.breached or not failures.is_mended(failure, job, results.get(failure.name))
     }
-    for failure in failures.found_in(job, judgement, wording):
-        if failure.key not in breaches:
-            runs = earlier[failure.key].runs if failure.key in earlier else 0
-            failing[failure.key] = replace(failure, runs=runs + counted)
-        elif counted and (held := failing.get(failure.key)):
-            failing[failure.key] = replace(held, runs=held.runs + 1)
+    for failure in failures.found_in(job, judgement, Wording(contract)):
+        earlier = past.failures.get(failure.key)
+        # A changed one is still held to the terms under which it first failed.
+        if held := earlier if failure.key in past.breached else failure:
+            failing[failure.key] = replace(held, runs=(earlier.runs if earlier else 0) + counted)
     if counted:
         watches.keep(contract, list(failing.values()))
-        for path in adopted:
+        for path in past.former_paths:
             watches.forget(path)
-
-    said = statements.read(contract.path)
-    disputes = (_disputed(dispute, contract) for dispute in _by_scenario(said))
+    stuck = {
+        each.name for each in failing.values() if each.kind == "scenario" and each.runs >= ESCALATE_AFTER
+    }
     escalate = tuple(
         name
         for name, result in results.items()
-        if result.verdict not in ("pass", "pending_review")
-        and (failure := failing.get(("scenario", name)))
-        and failure.runs >= ESCALATE_AFTER
+        if name in stuck and result.verdict not in ("pass", "pending_review")
     )
-    return Assessment((*disputes, *deleted, *breaches.values()), escalate, tuple(_remarks(said, contract)))
+    return Assessment(past.checks, escalate, tuple(_remarks(past.said, contract)))
 
 
-def _answers_for_the_missing(job: Job, contract: Contract, orphan: Watch) -> bool:
-    """Only `guard` speaks for all contracts, and it says so once."""
-    alone = len(job.contracts) == 1 and contract.path in job.named
-    inside = (job.tree.root / orphan.path).resolve().is_relative_to(job.tree.root)
-    beside = (job.tree.root / orphan.path).resolve().parent == contract.path.resolve().parent
-    return not alone and (inside or beside) and contract.path == job.contracts[0].path
+def brought_up_to_date(
+    checks: Sequence[Result], contract: Contract, among: Sequence[Contract], tree: Tree, code: Path
+) -> tuple[Result, ...]:
+    """An earlier run's checks. A dispute or an amendment since then has changed nothing else."""
+    past = _past(contract, among, Watches(tree), code, alone=False)
+    return (*past.checks, *(check for check in checks if check.layer != findings.LAYER))
 
 
-def _breaches(
-    earlier: Iterable[Failure], wording: Wording, contract: Contract, job: Job
-) -> dict[tuple[Kind, str], Result]:
-    return {
-        failure.key: _finding(
-            f"{failure.title} was failing",
-            f"it was {'removed' if wording.terms(*failure.key) is None else 'changed'} before it had passed",
-            lines,
-            contract.path,
-            job,
-        )
-        for failure in earlier
-        if (lines := wording.departure(failure))
-    }
-
-
-def _deleted(orphan: Watch, job: Job) -> Result:
-    lines = [f"- {failure.title}" for failure in orphan.failures]
-    reason = "the contract was deleted before it had passed"
-    return _finding(f"{orphan.path} was failing", reason, lines, job.options.code / orphan.path, job)
-
-
-def _finding(title: str, reason: str, lines: Sequence[str], spec: Path, job: Job) -> Result:
-    shown = [one_line(line.replace("\n", r"\n")) for line in lines[:_LINES_SHOWN]]
-    if len(lines) > _LINES_SHOWN:
-        shown.append(f"and {len(lines) - _LINES_SHOWN} more, listed by --format json")
-    code = "" if job.options.code == Path() else f" --code {shlex.quote(str(job.options.code))}"
-    return check_result(
-        LAYER,
-        title,
-        "fail",
-        reason=reason,
-        excerpt="\n".join(shown),
-        next=f"put {spec} back as it was, and fix the code; if its author wants the change: "
-        f'owed amend {shlex.quote(str(spec))}{code} --reason "..."',
-        location=str(spec),
-        steps=(StepResult(line, "fail", reason) for line in lines),
-    )
-
-
-def _by_scenario(said: Statements) -> list[Dispute]:
-    """Two branches may each have disputed the same scenario."""
-    return list({dispute.scenario: dispute for dispute in said.open_disputes.values()}.values())
-
-
-def _disputed(dispute: Dispute, contract: Contract) -> Result:
-    line = next((f":{each.line}" for each in contract.scenarios if each.name == dispute.scenario), "")
-    spec = shlex.quote(str(contract.path))
-    return check_result(
-        LAYER,
-        f"scenario `{dispute.scenario}` is disputed",
-        "fail",
-        reason=one_line(" ".join(dispute.reason.split())),
-        next=f"ask a person to settle the dispute over `{dispute.scenario}` with `owed amend {spec}`, "
-        f"or take it back: owed dispute {spec} --scenario {shlex.quote(dispute.scenario)} --withdraw",
-        location=f"{contract.path}{line}",
-        steps=(StepResult(dispute.reason, "fail", "the dispute is open"),),
+def _past(
+    contract: Contract, among: Sequence[Contract], watches: Watches, code: Path, *, alone: bool
+) -> _Past:
+    own = watches.of(contract.path)
+    earlier = {failure.key: failure for failure in (own.failures if own else ())}
+    breaches = findings.breaches(earlier.values(), contract, code)
+    deleted, former_paths = [], []
+    for orphan in watches.orphans():
+        successor = heir(orphan, among)
+        if successor is None:
+            # Only a run of all contracts misses one, and it says so once.
+            if not alone and contract.path == among[0].path and watches.is_near(orphan, contract):
+                deleted.append(findings.deleted(orphan, code))
+        elif successor.path == contract.path:
+            # While it differs it stays under its old name, so that putting that file back mends it.
+            if broken := findings.breaches(orphan.failures, contract, code):
+                breaches |= broken
+            else:
+                earlier = {failure.key: failure for failure in orphan.failures} | earlier
+                former_paths.append(orphan.path)
+    said = statements.read(contract.path)
+    # Two branches may each have disputed the same scenario.
+    disputes = {each.scenario: findings.disputed(each, contract) for each in said.open_disputes.values()}
+    return _Past(
+        failures=earlier,
+        breached=frozenset(breaches),
+        former_paths=tuple(former_paths),
+        said=said,
+        checks=(*disputes.values(), *deleted, *breaches.values()),
     )
 
 

@@ -14,6 +14,7 @@ from owed.gate.layers.protocol import Job
 from owed.gate.results import PatternMatch, Result
 
 Kind = Literal["scenario", "ban", "forbidden path", "allowed paths", "symbol"]
+Key = tuple[Kind, str]
 
 _LAYER_OF: dict[Kind, str] = {
     "ban": "structural",
@@ -35,7 +36,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     """The change set that showed it was not one of paths named by hand."""
 
     @property
-    def key(self) -> tuple[Kind, str]:
+    def key(self) -> Key:
         return self.kind, self.name
 
     @property
@@ -102,7 +103,7 @@ def is_mended(failure: Failure, job: Job, result: Result | None) -> bool:
     return layer in job.options.layers
 
 
-def _items(result: Result, contract: Contract) -> Iterator[tuple[Kind, str]]:
+def _items(result: Result, contract: Contract) -> Iterator[Key]:
     failed = {step.step_text for step in result.step_results if step.verdict == "fail"}
     if result.layer == "structural":
         yield from (("ban", _flat(text)) for text in sorted(failed))

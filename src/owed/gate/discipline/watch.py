@@ -27,7 +27,7 @@ class Watch(Struct, frozen=True, kw_only=True):
 
 class Watches:
     def __init__(self, tree: Tree) -> None:
-        self._root, self._repository = tree.root, tree.repository
+        self._root, self._tree = tree.root, tree
         self._shelf = Shelf(tree.root, "discipline", Watch, version=1)
 
     def key(self, contract: Path) -> str:
@@ -42,6 +42,11 @@ class Watches:
         gone = (watch for watch in self._shelf.read_all() if not (self._root / watch.path).is_file())
         return sorted(filter(None, map(self._in_force, gone)), key=lambda watch: watch.path)
 
+    def is_near(self, orphan: Watch, contract: Contract) -> bool:
+        """A contract that was once tried from a scratch folder is none of the project's."""
+        folder = (self._root / orphan.path).resolve().parent
+        return folder.is_relative_to(self._root) or folder == contract.path.resolve().parent
+
     def keep(self, contract: Contract, failures: Sequence[Failure]) -> None:
         key = self.key(contract.path)
         if not failures:
@@ -52,7 +57,7 @@ class Watches:
         known = {
             self.key(each.path): tuple(statements.read(each.path).amendments) for each in contract.lineage
         }
-        branch = self._repository.branch if self._repository else None
+        branch = self._tree.repository.branch if self._tree.repository else None
         watch = Watch(path=key, name=contract.name, branch=branch, failures=tuple(failures), amendments=known)
         self._shelf.write(key, watch)
 
@@ -61,7 +66,7 @@ class Watches:
 
     def _is_here(self, watch: Watch) -> bool:
         """Checking out other work changes contracts too, and that is nobody's edit."""
-        return not (watch.branch and self._repository) or self._repository.builds_on(watch.branch)
+        return not (watch.branch and self._tree.repository) or self._tree.repository.builds_on(watch.branch)
 
     def _in_force(self, watch: Watch) -> Watch | None:
         """An amendment counts wherever it was made, so one that arrives by `git pull` does too."""
