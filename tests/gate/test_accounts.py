@@ -251,6 +251,7 @@ def test_owed_alone_follows_the_work_from_unrun_to_proven_to_stale(money):
     assert red.stdout.startswith("STILL OWED 1 of 2 contracts proven")
     assert "fail: test_bad: " in red.stdout
     money.spec(bound_to("test_show"), path="specs/plain.spec.md")
+    money.owed("amend", "specs/plain.spec.md", "--reason", "it named the wrong test")
     assert "the contract or its recording changed" in money.owed().stdout
     money.owed("guard")
     green = money.owed(cwd="specs")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from owed.errors import UsageError
 from owed.gate.latest import last_options
-from owed.gate.options import LAYERS, AiMode, ChangeScope, Options, Resume, ReviewMode
+from owed.gate.options import LAYERS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
 
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",
@@ -29,6 +29,12 @@ def add_code(parser: ArgumentParser) -> None:
 
 def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> None:
     _add_terms(parser, scope)
+    parser.add_argument(
+        "--ratchet",
+        action="store_const",
+        const=True,
+        help="with --base: exit 0 while work is still owed, as long as no ground was lost",
+    )
     parser.add_argument(
         "--resume",
         nargs="?",
@@ -69,6 +75,22 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
     parser.add_argument(
         "--ai-mode", choices=get_args(AiMode), help="who judges the scenarios that have no test"
     )
+    parser.add_argument(
+        "--allow-amendments",
+        action="store_const",
+        const=True,
+        help="with --base: list the changes to approved contracts in place of refusing them",
+    )
+    parser.add_argument(
+        "--challenge",
+        nargs="?",
+        const="quick",
+        choices=get_args(Challenge),
+        help="see whether the scenarios notice broken code; =deep also lists the mutants that survive",
+    )
+    parser.add_argument(
+        "--adversarial", dest="challenge", action="store_const", const="quick", help="the same as --challenge"
+    )
     parser.add_argument("--ai-command", metavar="CMD", help="the back end: a request in, a decision out")
     parser.add_argument(
         "--min-confidence",
@@ -102,12 +124,16 @@ def options(arguments: Namespace) -> Options:
 
 def revisit_options(arguments: Namespace, *, scope: ChangeScope = "none") -> Options:
     latest = last_options(arguments.spec, arguments.code)
+    if latest and latest.base is None and not latest.changes and latest.change_scope == "none":
+        latest = replace(latest, change_scope=scope)
     return _with_flags(latest or Options(change_scope=scope), arguments)
 
 
 def _with_flags(usual: Options, arguments: Namespace) -> Options:
     if arguments.base is not None and (arguments.changes or arguments.change_scope not in (None, "none")):
         raise UsageError("--base finds the changes itself; leave out --change and --change-scope")
+    if getattr(arguments, "ratchet", None) and arguments.base is None:
+        raise UsageError("--ratchet compares with an approved revision; give --base REF too")
     if (arguments.ai_mode == "command") != (arguments.ai_command is not None):
         raise UsageError("--ai-mode command and --ai-command CMD go together; give both or neither")
     if arguments.base is not None or arguments.changes or arguments.change_scope:

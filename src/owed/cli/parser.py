@@ -10,7 +10,7 @@ from owed import __version__
 from owed.cli.table import COMMANDS, GROUPS
 from owed.errors import UsageError
 
-_OPTIONAL_VALUES = {"--resume": ("incremental", "conservative")}
+_OPTIONAL_VALUES = {"--resume": ("incremental", "conservative"), "--challenge": ("quick", "deep")}
 
 
 class _Parser(ArgumentParser):

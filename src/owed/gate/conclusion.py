@@ -11,37 +11,43 @@ from owed.gate import ai, approvals, gaps, prerequisites
 from owed.gate.judgement import Judgement, Run
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
-from owed.gate.results import NotChecked, Result, overruled
+from owed.gate.results import Advice, NotChecked, Result, overruled
 
 
 def conclude(
     job: Job,
     linted: Sequence[Judgement],
-    supporting: Sequence[Contract],
     findings: Sequence[Finding],
     tried: Mapping[Key, Tried],
     *,
     alone: bool,
 ) -> Run:
     """What concerns all contracts at once belongs to the contract itself, if it is judged `alone`."""
-    outcomes: dict[Path | None, list[Result | NotChecked]] = defaultdict(list)
+    filed: dict[Path | None, list[Finding]] = defaultdict(list)
+    # Nobody reads a supporting contract's own report, so its checks stand in the run's.
+    unread = {contract.path for contract in job.supporting}
     for finding in findings:
-        contract = finding.contract or (job.contracts[0] if alone else None)
-        outcomes[contract.path if contract else None].append(finding.outcome)
+        contract = finding.contract
+        if contract is None or (contract.path in unread and not finding.scenario):
+            contract = job.contracts[0] if alone else None
+        filed[contract.path if contract else None].append(finding)
+    shared = [finding.outcome for finding in filed[None]]
     pending: list[ai.Request] = []
     waiting: set[Path] = set()
 
     def concluded(judgement: Judgement) -> Judgement:
         if judgement.refusal:
             return judgement
-        judged, requests = _conclude(job, judgement, outcomes[judgement.contract.path], tried)
+        judged, requests = _conclude(job, judgement, filed[judgement.contract.path], tried)
         if requests:
             pending.extend(requests)
             waiting.add(judgement.contract.path)
         return judged
 
     judgements = [concluded(judgement) for judgement in linted]
-    others = tuple(concluded(Judgement(contract=contract, options=job.options)) for contract in supporting)
+    others = tuple(
+        concluded(Judgement(contract=contract, options=job.options)) for contract in job.supporting
+    )
     file = ai.publish(job, pending)
     return Run(
         options=job.options,
@@ -50,18 +56,24 @@ def conclude(
             for each in judgements
         ),
         supporting=others,
-        checks=tuple(outcome for outcome in outcomes[None] if isinstance(outcome, Result)),
-        not_checked=tuple(outcome for outcome in outcomes[None] if isinstance(outcome, NotChecked)),
+        checks=tuple(outcome for outcome in shared if isinstance(outcome, Result)),
+        not_checked=tuple(outcome for outcome in shared if isinstance(outcome, NotChecked)),
     )
 
 
 def _conclude(
-    job: Job, judgement: Judgement, outcomes: Sequence[Result | NotChecked], tried: Mapping[Key, Tried]
+    job: Job, judgement: Judgement, findings: Sequence[Finding], tried: Mapping[Key, Tried]
 ) -> tuple[Judgement, Sequence[ai.Request]]:
     contract = judgement.contract
     own = [(scenario, tried[contract.path, scenario.name]) for scenario in contract.scenarios]
-    results = {scenario.name: _await_review(contract, scenario, each.result) for scenario, each in own}
-    notes = [*gaps.unread(contract), *outcomes, *(note for _, each in own for note in each.notes)]
+    outcomes = [each.outcome for each in findings if not (each.scenario and isinstance(each.outcome, Result))]
+    results, unheeded = approvals.weigh_doubts(
+        job, contract, {s.name: each.result for s, each in own}, findings
+    )
+    results = {
+        scenario.name: _await_review(job, contract, scenario, results[scenario.name]) for scenario, _ in own
+    }
+    notes = [*gaps.unread(contract), *outcomes, *unheeded, *(note for _, each in own for note in each.notes)]
     requests: Sequence[ai.Request] = ()
     if "ai" in job.options.layers:
         review = ai.review(job, contract, results)
@@ -73,6 +85,7 @@ def _conclude(
         judgement,
         checks=(*(each for each in outcomes if isinstance(each, Result)), *gaps.empty_rules(contract)),
         scenarios=tuple(_located(results[scenario.name], contract, scenario) for scenario, _ in own),
+        advice=tuple(each for each in outcomes if isinstance(each, Advice)),
         not_checked=tuple(
             dict.fromkeys(each for each in (*notes, *unsigned) if isinstance(each, NotChecked))
         ),
@@ -80,14 +93,10 @@ def _conclude(
     return judged, requests
 
 
-def _await_review(contract: Contract, scenario: Scenario, result: Result) -> Result:
+def _await_review(job: Job, contract: Contract, scenario: Scenario, result: Result) -> Result:
     if scenario.review != "human" or result.verdict != "pass":
         return result
-    from shlex import quote
-
-    action = (
-        f"ask a person to review it and run: owed approve {contract.path} --scenario {quote(scenario.name)}"
-    )
+    action = f"ask a person to review it and run: {approvals.command(job, contract, scenario)}"
     return overruled(
         result, "pending_review", "it passed, and its contract asks for a person's review", action
     )

@@ -8,7 +8,7 @@ from owed.contract.lint import LintReport
 from owed.contract.model import Contract
 from owed.contract.obligations import ledger_gates
 from owed.gate.options import Options
-from owed.gate.results import URGENCY, NotChecked, Remark, Result, Summary, summarise
+from owed.gate.results import URGENCY, Advice, NotChecked, Remark, Result, Summary, summarise
 from owed.ledger.result import Ledger
 
 
@@ -51,6 +51,14 @@ class Judgement(Struct, frozen=True, kw_only=True):
     escalate: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
     ai_requests_file: str | None = None
+    advice: tuple[Advice, ...] = ()
+    ratchet: bool | None = None
+    """Under `--ratchet`, whether no ground was lost. `regressions` are then those since the base."""
+
+    @property
+    def accepted(self) -> bool:
+        """Whether the exit code is 0."""
+        return self.passed if self.ratchet is None else self.ratchet
 
     @property
     def results(self) -> tuple[Result, ...]:
@@ -117,7 +125,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
                 result.verdict != "pass" or result.provenance != "computational" for result in self.scenarios
             ):
                 missing.append("targeted_tests")
-            missing.append("adversarial_review")
+            if not self.options.challenge or "challenge" not in self.options.layers:
+                missing.append("adversarial_review")
         return tuple(missing)
 
     @property
@@ -135,7 +144,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
         if self.carried and not actions:
             actions.append("run the gate again once the rest is green: that rechecks the carried passes")
         if self.missing_for_risk and not actions:
-            actions.append(f"risk {self.contract.risk} also needs: {', '.join(self.missing_for_risk)}")
+            needs = ", ".join(self.missing_for_risk).replace("adversarial_review", "a run with --challenge")
+            actions.append(f"risk {self.contract.risk} also needs {needs}")
         if not actions and not self.passed:
             actions.append(f"see why the ledger is not ready: owed ledger {self.contract.path}")
         return list(dict.fromkeys(actions))
@@ -163,6 +173,14 @@ class Run(Struct, frozen=True, kw_only=True):
             and not any_blocks(self.checks, self.options)
             and not any(map(holds_back, self.judgements))
         )
+
+    @property
+    def ratchet(self) -> bool | None:
+        return all(judgement.ratchet for judgement in self.judgements) if self.options.ratchet else None
+
+    @property
+    def accepted(self) -> bool:
+        return self.passed if self.ratchet is None else self.ratchet
 
     @property
     def next(self) -> list[str]:

@@ -9,7 +9,17 @@ from owed.gate.options import Options
 from owed.gate.places import key_of
 from owed.store.documents import Shelf
 
-_KEPT = ("changes", "change_scope", "base", "min_score", "review_mode", "ai_mode", "min_confidence")
+_KEPT = (
+    "changes",
+    "change_scope",
+    "base",
+    "min_score",
+    "review_mode",
+    "ai_mode",
+    "min_confidence",
+    "allow_amendments",
+    "challenge",
+)
 
 
 def remember_options(spec: Path, options: Options) -> None:

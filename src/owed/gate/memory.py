@@ -11,7 +11,7 @@ from owed.contract.model import Contract, Scenario
 from owed.evidence.canonical import digest
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.places import key_of
-from owed.gate.results import NotChecked, PatternMatch, Result
+from owed.gate.results import Advice, NotChecked, PatternMatch, Result
 from owed.gate.toolchain import toolchain_digest
 from owed.store.documents import Shelf
 
@@ -34,12 +34,19 @@ class _Entry(Struct, frozen=True):
     tried: Tried
 
 
-class _Inspection(Struct, frozen=True):
-    """A layer's findings, each with the place of its contract in the job."""
+class _Kept(Struct, frozen=True):
+    """A finding, with the place of its contract in the job and the name of its scenario."""
 
+    contract: int | None
+    scenario: str | None
+    result: Result | None = None
+    note: NotChecked | None = None
+    advice: Advice | None = None
+
+
+class _Inspection(Struct, frozen=True):
     state: str
-    results: list[tuple[int | None, Result]]
-    notes: list[tuple[int | None, NotChecked]]
+    findings: list[_Kept]
 
 
 class Memory:
@@ -93,30 +100,44 @@ class Memory:
                 page = {name: entry for name, entry in page.items() if (contract.path, name) in self._asked}
             self._shelf.write(key_of(contract.path, self._job.tree.root), page)
 
-    def recall_layer(self, layer: str) -> list[Finding] | None:
-        """For a layer that reads only the tree and the contracts."""
+    def recall_layer(self, layer: str, tree_sha256: str) -> list[Finding] | None:
+        """For a layer that depends only on the tree, the base and the contracts."""
         kept = self._inspections.read(self._layer_key(layer))
-        if kept is None or kept.state != self._layer_state():
+        if kept is None or kept.state != self._layer_state(tree_sha256):
             return None
-        outcomes: list[tuple[int | None, Result | NotChecked]] = [*kept.results, *kept.notes]
-        return [Finding(None if at is None else self._job.contracts[at], outcome) for at, outcome in outcomes]
+        scenarios = [{each.name: each for each in contract.scenarios} for contract in self._contracts]
+        return [
+            Finding(None, outcome)
+            if each.contract is None
+            else Finding(
+                self._contracts[each.contract], outcome, scenarios[each.contract].get(each.scenario or "")
+            )
+            for each in kept.findings
+            if (outcome := each.result or each.note or each.advice)
+        ]
 
-    def remember_layer(self, layer: str, findings: Sequence[Finding]) -> None:
-        if not findings:
-            return
-        places = {contract.path: at for at, contract in enumerate(self._job.contracts)}
-        placed = [(places[each.contract.path] if each.contract else None, each.outcome) for each in findings]
-        results = [(at, outcome) for at, outcome in placed if isinstance(outcome, Result)]
-        notes = [(at, outcome) for at, outcome in placed if isinstance(outcome, NotChecked)]
-        self._inspections.write(self._layer_key(layer), _Inspection(self._layer_state(), results, notes))
+    def remember_layer(self, layer: str, tree_sha256: str, findings: Sequence[Finding]) -> None:
+        places = {contract.path: at for at, contract in enumerate(self._contracts)}
+        kept = [
+            _Kept(
+                places[each.contract.path] if each.contract else None,
+                each.scenario.name if each.scenario else None,
+                each.outcome if isinstance(each.outcome, Result) else None,
+                each.outcome if isinstance(each.outcome, NotChecked) else None,
+                each.outcome if isinstance(each.outcome, Advice) else None,
+            )
+            for each in findings
+        ]
+        self._inspections.write(self._layer_key(layer), _Inspection(self._layer_state(tree_sha256), kept))
 
     def _layer_key(self, layer: str) -> str:
-        return " ".join([layer, *(str(contract.path) for contract in self._job.contracts)])
+        return " ".join([layer, *(str(contract.path) for contract in self._contracts)])
 
-    def _layer_state(self) -> str:
-        lineage = [member for contract in self._job.contracts for member in contract.lineage]
-        terms = [(member.constraints, member.boundaries) for member in lineage]
-        return digest([self._state(self._job.tree_sha256), terms, sorted(map(str, self._job.named))])
+    def _layer_state(self, tree_sha256: str) -> str:
+        lineage = [member for contract in self._contracts for member in contract.lineage]
+        terms = [(member.constraints, member.boundaries, member.rules) for member in lineage]
+        named = sorted(map(str, self._job.named))
+        return digest([self._state(tree_sha256), terms, list(self._asked.values()), named])
 
     def _entries(self) -> Iterable[tuple[Key, _Entry]]:
         for (path, name), asked in self._asked.items():
@@ -129,4 +150,8 @@ class Memory:
         return digest([essence((scenario, contract.settings)), recorded])
 
     def _state(self, tree_sha256: str) -> str:
-        return digest([tree_sha256, toolchain_digest(self._job.tree.root, self._contracts), self._job.base])
+        # A base or a challenge brings the canary and the sandbox, so a verdict without them is another.
+        job = self._job
+        return digest(
+            [tree_sha256, toolchain_digest(job.tree.root, self._contracts), job.base, job.options.challenge]
+        )

@@ -7,10 +7,22 @@ from msgspec import Struct
 
 from owed.gate.decision import Decision
 
-LAYERS = ("lint", "structural", "boundaries", "symbols", "tests", "replay", "complexity", "ai")
+LAYERS = (
+    "lint",
+    "integrity",
+    "structural",
+    "boundaries",
+    "symbols",
+    "tests",
+    "replay",
+    "challenge",
+    "complexity",
+    "ai",
+)
 
 ChangeScope = Literal["none", "staged", "worktree", "jj"]
 AiMode = Literal["off", "stub", "caller", "command"]
+Challenge = Literal["quick", "deep"]
 Resume = Literal["incremental", "conservative"]
 ReviewMode = Literal["auto", "strict"]
 
@@ -26,6 +38,9 @@ class Options(Struct, frozen=True, kw_only=True):
     jobs: int | None = None
     min_score: float = 0.6
     review_mode: ReviewMode = "auto"
+    allow_amendments: bool = False
+    challenge: Challenge | None = None
+    ratchet: bool = False
     resume: Resume | None = None
     run_log_dir: Path | None = None
     ai_mode: AiMode | None = None
@@ -39,5 +54,11 @@ class Options(Struct, frozen=True, kw_only=True):
         return self.ai_mode not in (None, "off")
 
     @property
+    def left_out(self) -> list[str]:
+        """The layers that would have run but for `--layers`."""
+        idle = {"integrity": self.base is None, "challenge": not self.challenge, "ai": not self.asks_ai}
+        return [name for name in LAYERS if name not in self.layers and not idle.get(name)]
+
+    @property
     def runs_every_check(self) -> bool:
-        return set(LAYERS).difference(self.layers) <= {"lint", "ai"}
+        return set(self.left_out) <= {"lint", "ai"}

@@ -1,7 +1,7 @@
-"""Takes contracts through the layers: lint, then those that inspect the work, then those that run it."""
+"""Takes contracts through the layers: lint, then those that inspect the work, run it, and doubt it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from owed.gate.judgement import Judgement
 from owed.gate.layers import boundaries, complexity, replay, structural, symbols, tests
 from owed.gate.layers.protocol import Finding, Job, Layer
 from owed.gate.memory import Key, Memory, Tried
-from owed.gate.options import LAYERS, Options
+from owed.gate.options import Options
 from owed.gate.results import NotChecked, Result, gravest, scenario_result
 
 _INSPECTING: dict[str, Layer] = {
@@ -40,17 +40,23 @@ def admit(contract: Contract, options: Options) -> Judgement:
 
 
 def inspect(job: Job, memory: Memory, *, recall: bool) -> Iterator[Finding]:
-    for name in LAYERS:
-        if name not in job.options.layers:
-            if name != "ai" or job.options.asks_ai:
-                yield Finding(None, NotChecked(name, "left out by --layers"))
-        elif layer := _INSPECTING.get(name):
+    yield from (Finding(None, NotChecked(name, "left out by --layers")) for name in job.options.left_out)
+    if job.base and "integrity" in job.options.layers:
+        from owed.gate.integrity import patterns, terms
+
+        job.progress("comparing with the approved revision")
+        yield from terms.check(job)
+        yield from patterns.check(job)
+    for name, layer in _INSPECTING.items():
+        if name in job.options.layers:
             job.progress(f"checking {name}")
-            findings = memory.recall_layer(name) if recall and name in _BLIND_TO_CHANGES else None
+            findings = (
+                memory.recall_layer(name, job.tree_sha256) if recall and name in _BLIND_TO_CHANGES else None
+            )
             if findings is None:
                 findings = list(layer.check(job))
-                if name in _BLIND_TO_CHANGES:
-                    memory.remember_layer(name, findings)
+                if findings and name in _BLIND_TO_CHANGES:
+                    memory.remember_layer(name, job.tree_sha256, findings)
             yield from findings
 
 
@@ -63,7 +69,7 @@ def prove(job: Job, contracts: Sequence[Contract], *, known: Collection[Key]) ->
             scenarios := tuple(each for each in contract.scenarios if (contract.path, each.name) not in known)
         )
     ]
-    found: dict[Key, list[Result | NotChecked]] = defaultdict(list)
+    found: dict[Key, list[object]] = defaultdict(list)
     for name, layer in _PROVING.items():
         for finding in layer.check(replace(job, contracts=tuple(cut))) if name in job.options.layers else ():
             assert finding.contract and finding.scenario
@@ -75,7 +81,30 @@ def prove(job: Job, contracts: Sequence[Contract], *, known: Collection[Key]) ->
     }
 
 
-def _joined(contract: Contract, scenario: Scenario, found: Sequence[Result | NotChecked]) -> Tried:
+def examines(job: Job) -> bool:
+    options = job.options
+    return bool(
+        (job.base and "integrity" in options.layers) or (options.challenge and "challenge" in options.layers)
+    )
+
+
+def examine(job: Job, tried: Mapping[Key, Tried]) -> Iterator[Finding]:
+    """Doubts about the passes: a finding on a scenario overrules it, unless a person has approved."""
+    passed = {
+        key: each for key, each in tried.items() if each.result.verdict == "pass" and each.result.rechecked
+    }
+    job = replace(job, contracts=(*job.contracts, *job.supporting))
+    if passed and job.base and "integrity" in job.options.layers:
+        from owed.gate.integrity import approved_tests
+
+        yield from approved_tests.examine(job, passed)
+    if passed and job.options.challenge and "challenge" in job.options.layers:
+        from owed.gate import challenge
+
+        yield from challenge.examine(job, passed)
+
+
+def _joined(contract: Contract, scenario: Scenario, found: Sequence[object]) -> Tried:
     """A scenario may have a test and cases too, and each must have been judged."""
     parts = [outcome for outcome in found if isinstance(outcome, Result)]
     for layer, binding in {"tests": scenario.selector, "replay": scenario.cases}.items():

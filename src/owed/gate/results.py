@@ -119,6 +119,14 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """False for a pass that `--resume` carried over from an earlier state of the code."""
 
 
+class Advice(Struct, frozen=True):
+    """A weakness of a rule's proof that blocks nothing."""
+
+    rule: str
+    text: str
+    diff: str
+
+
 class Remark(Struct, frozen=True):
     """What someone said about the contract, for its reviewer."""
 

@@ -12,10 +12,10 @@ from owed.gate import discipline, pipeline, places
 from owed.gate.accounts.register import Register
 from owed.gate.conclusion import conclude
 from owed.gate.judgement import Judgement, Run, any_blocks
-from owed.gate.layers.protocol import Job
+from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Memory, Tried
 from owed.gate.options import Options
-from owed.gate.results import NotChecked
+from owed.gate.results import NotChecked, Result
 
 Progress = Callable[[str], None]
 
@@ -53,6 +53,7 @@ class Sitting:
         self._supporting = self._register.catalogue.supporting(admitted)
         self._job = Job(
             contracts=admitted,
+            supporting=self._supporting,
             named=named,
             tree=tree,
             changes=_changes(tree, options),
@@ -70,17 +71,34 @@ class Sitting:
     def hold(self) -> Run:
         job, contracts = self._job, (*self._job.contracts, *self._supporting)
         findings = list(pipeline.inspect(job, self._memory, recall=self._recalls))
-        known = self._memory.recall(carry=not self._revisit) if self._recalls else {}
+        carry = not (self._revisit or job.options.ratchet)
+        known = self._memory.recall(carry=carry) if self._recalls else {}
         fresh = pipeline.prove(job, contracts, known=known)
         if fresh:
             job = self._settled(job)
-        run = conclude(job, self._linted, self._supporting, findings, known | fresh, alone=self._alone)
         standing = {key for key, tried in known.items() if tried.result.rechecked}
-        if len(standing) < len(known) and not _is_red(run):
+        if len(standing) < len(known) and not _is_red(self._conclude(job, findings, known | fresh)):
             fresh |= pipeline.prove(job, contracts, known=standing | fresh.keys())
             job = self._settled(job)
-            run = conclude(job, self._linted, self._supporting, findings, known | fresh, alone=self._alone)
-        return self._enter(self._disciplined(job, run, fresh), fresh)
+        findings += self._doubts(job, known | fresh, idle=not fresh)
+        run = self._disciplined(job, self._conclude(job, findings, known | fresh), fresh)
+        return self._enter(_ratcheted(job, run) if job.options.ratchet else run, fresh)
+
+    def _conclude(self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried]) -> Run:
+        return conclude(job, self._linted, findings, tried, alone=self._alone)
+
+    def _doubts(self, job: Job, tried: dict[Key, Tried], *, idle: bool) -> list[Finding]:
+        if not pipeline.examines(job):
+            return []
+        whole = job.options.runs_every_check and all(each.result.rechecked for each in tried.values())
+        doubts = self._memory.recall_layer("doubts", job.tree_sha256) if idle and whole else None
+        if doubts is None:
+            doubts = list(pipeline.examine(job, tried))
+            # Other passes would raise other doubts, so those of a partial run must not be recalled.
+            self._memory.remember_layer(
+                "doubts", job.tree_sha256 if whole and not self._moved else "", doubts
+            )
+        return doubts
 
     def _settled(self, job: Job) -> Job:
         """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
@@ -113,9 +131,11 @@ class Sitting:
         register = self._register
         judged = [judgement for judgement in run.judgements if not judgement.refusal]
         for judgement in judged:
-            register.enter(judgement.contract, judgement.by_scenario, judgement.checks)
+            register.enter(
+                judgement.contract, judgement.by_scenario, judgement.checks, _breaches(run, judgement)
+            )
         for judgement in run.supporting:
-            register.enter(judgement.contract, judgement.by_scenario, None)
+            register.enter(judgement.contract, judgement.by_scenario, None, _breaches(run, judgement))
         notes = [_TREE_MOVED] if self._moved else []
         # A run with layers left out says too little to replace what a whole one found.
         if run.options.runs_every_check:
@@ -136,6 +156,36 @@ def _changes(tree: Tree, options: Options) -> ChangeSet | None:
         kept = (change for change in found.changes if change.status != "added" or change.path not in aside)
         return replace(found, changes=tuple(kept))
     return found
+
+
+def _ratcheted(job: Job, run: Run) -> Run:
+    from owed.gate.ratchet import slipped
+
+    judged = [judgement for judgement in run.judgements if not judgement.refusal]
+    unproven = [
+        (judgement.contract, scenario)
+        for judgement in judged
+        for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
+        if result.verdict not in ("pass", "pending_review")
+    ]
+    lost, notes = slipped(job, unproven)
+
+    def held(judgement: Judgement) -> Judgement:
+        names = (result.scenario_name for result in judgement.scenarios)
+        regressions = tuple(name for name in names if (judgement.contract.path, name) in lost)
+        # Symbols and rules without scenarios are work still to come. Any other red check is a breach.
+        checks = [each for each in (*run.checks, *judgement.checks) if each.layer not in ("symbols", "rule")]
+        tampered = [result for result in judgement.scenarios if result.layer == "integrity"]
+        sound = run.options.runs_every_check and not any_blocks([*checks, *tampered], run.options)
+        holds = sound and not judgement.refusal and judgement.optional.issuperset(regressions)
+        return replace(judgement, regressions=regressions, ratchet=holds)
+
+    return replace(run, judgements=tuple(map(held, run.judgements)), not_checked=(*run.not_checked, *notes))
+
+
+def _breaches(run: Run, judgement: Judgement) -> list[Result]:
+    checks = (*run.checks, *judgement.checks)
+    return [check for check in checks if check.layer == "integrity" and check.verdict != "pass"]
 
 
 def _is_red(run: Run) -> bool:

@@ -1,7 +1,7 @@
 """A run as JSON: agent-spec's keys, and ours beside them."""
 
 from owed.gate.judgement import Judgement, Run, holds_back
-from owed.gate.options import LAYERS
+from owed.gate.options import LAYERS, Options
 from owed.gate.results import summarise
 from owed.report.gate_markdown import failure_summary
 
@@ -11,7 +11,7 @@ def lifecycle(judgement: Judgement) -> dict[str, object]:
         "stage": "lint" if judgement.refusal else "complete",
         "passed": judgement.passed,
     }
-    answer |= _advice(judgement)
+    answer |= _standing(judgement) | _ratchet(judgement.ratchet, judgement.options)
     if judgement.refusal:
         return answer | {"message": judgement.refusal, "lint_report": judgement.lint}
     if judgement.lint:
@@ -24,12 +24,15 @@ def lifecycle(judgement: Judgement) -> dict[str, object]:
 
 
 def verify(judgement: Judgement) -> dict[str, object]:
-    return {"passed": judgement.passed} | _advice(judgement) | _optional(judgement) | _verification(judgement)
+    return (
+        {"passed": judgement.passed} | _standing(judgement) | _optional(judgement) | _verification(judgement)
+    )
 
 
 def guard(run: Run) -> dict[str, object]:
     return {
         "passed": run.passed,
+        **_ratchet(run.ratchet, run.options),
         "next": run.next,
         "not_checked": [str(item) for item in run.not_checked],
         "regressions": [name for judgement in run.judgements for name in judgement.regressions],
@@ -47,7 +50,11 @@ def _guarded(judgement: Judgement) -> dict[str, object]:
     return answer
 
 
-def _advice(judgement: Judgement) -> dict[str, object]:
+def _ratchet(holds: bool | None, options: Options) -> dict[str, object]:
+    return {"ratchet": {"holds": bool(holds)}} if options.ratchet else {}
+
+
+def _standing(judgement: Judgement) -> dict[str, object]:
     return {
         "next": judgement.next,
         "not_checked": [str(item) for item in judgement.not_checked],
@@ -81,7 +88,7 @@ def _verification(judgement: Judgement) -> dict[str, object]:
 
 
 def _optional(judgement: Judgement) -> dict[str, object]:
-    scenarios = zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
+    scenarios = zip(judgement.contract.scenarios, judgement.scenarios, strict=not judgement.refusal)
     answer = {
         "layers": judgement.options.layers if judgement.options.layers != LAYERS else None,
         "optimization_candidates": [
@@ -90,6 +97,7 @@ def _optional(judgement: Judgement) -> dict[str, object]:
             if scenario.mode == "optimize" and result.verdict == "pass"
         ],
         "remarks": judgement.remarks,
+        "advice": judgement.advice,
         "ai_pending": judgement.ai_requests_file is not None,
         "ai_requests_file": judgement.ai_requests_file,
         "qa_missing_evidence": judgement.missing_for_risk,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
-from owed.gate.results import NotChecked, Result
+from owed.gate.results import Advice, NotChecked, Result
 from owed.report import lint_text
 from owed.report.tally import hints, outcome, tally
 from owed.report.terminal import Style, count, safe
@@ -18,6 +18,7 @@ def lifecycle(judgement: Judgement, style: Style) -> str:
     headline = f"{_banner(judgement.passed, style)} {safe(judgement.contract.name)}: {outcome(judgement)}"
     return _paragraphs(
         headline,
+        _ratchet(judgement.ratchet, style),
         *_details(judgement, style),
         _not_checked(judgement.not_checked, style),
         _next(judgement.next, style),
@@ -29,10 +30,11 @@ def guard(run: Run, style: Style) -> str:
     checks = [*run.checks, *(result for judgement in run.judgements for result in judgement.checks)]
     paragraphs = [
         f"{_banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {tally(scenarios, checks)}",
+        _ratchet(run.ratchet, style),
         *_problems(run.checks, style),
     ]
     for judgement in run.judgements:
-        if holds_back(judgement) or by_urgency(judgement.results):
+        if holds_back(judgement) or by_urgency(judgement.results) or judgement.advice:
             paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {outcome(judgement)}")
             paragraphs += _details(judgement, style)
     unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
@@ -47,6 +49,28 @@ def _banner(passed: bool, style: Style) -> str:
     return style.bold(style.green("PASSED") if passed else style.red("NOT PASSED"))
 
 
+def _ratchet(holds: bool | None, style: Style) -> str:
+    if holds is None:
+        return ""
+    if holds:
+        return (
+            f"{style.green('The ratchet holds')}: no ground was lost since the base, so the exit code is 0."
+        )
+    return f"{style.red('The ratchet does not hold')}: a scenario regressed, or a check below is red."
+
+
+def _advice(advice: Sequence[Advice], style: Style) -> Iterator[str]:
+    for item in advice[:_PROBLEMS_SHOWN]:
+        heading = f"{style.dim('advice')}  {style.bold(safe(item.rule))}  {safe(item.text)}"
+        yield "\n".join([heading, *_quoted(item.diff, style)])
+    if hidden := len(advice[_PROBLEMS_SHOWN:]):
+        yield style.dim(f"{hidden:,} more under `advice` in --format json")
+
+
+def _quoted(text: str, style: Style) -> Iterator[str]:
+    return (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(text).splitlines())
+
+
 def _details(judgement: Judgement, style: Style) -> Iterator[str]:
     if judgement.refusal and judgement.lint:
         yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
@@ -56,6 +80,7 @@ def _details(judgement: Judgement, style: Style) -> Iterator[str]:
         yield f"{style.red('regressed')}  {safe(names)}" + (f" and {more:,} more" if more else "")
     yield from _problems(judgement.gating, style)
     yield from _debts(judgement, style)
+    yield from _advice(judgement.advice, style)
     optional = judgement.optional
     if unproven := by_urgency(result for result in judgement.scenarios if result.scenario_name in optional):
         yield style.dim("Not required, so these do not block:")
@@ -103,7 +128,7 @@ def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
     if hidden := len(group[_NAMES_SHOWN:]):
         yield f"{paint(first.verdict)}  and {hidden:,} more for the same reason"
     yield from (_INDENT + line for line in safe(first.reason).splitlines())
-    yield from (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(first.excerpt).splitlines())
+    yield from _quoted(first.excerpt, style)
     yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first))
 
 

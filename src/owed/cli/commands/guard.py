@@ -33,4 +33,4 @@ def run(arguments: Namespace) -> int:
         output.print_text(gate_markdown.guard(judged))
     else:
         output.print_text(gate_text.guard(judged, output.style()))
-    return 0 if judged.passed else 1
+    return 0 if judged.accepted else 1

@@ -22,4 +22,4 @@ def run(arguments: Namespace) -> int:
         output.print_text(gate_markdown.lifecycle(judgement))
     else:
         output.print_text(gate_text.lifecycle(judgement, output.style()))
-    return 0 if judgement.passed else 1
+    return 0 if judgement.accepted else 1

@@ -73,11 +73,20 @@ class Register:
         return page.checks if page and page.checked == self._checked(contract) else None
 
     def enter(
-        self, contract: Contract, results: Mapping[str, Result], checks: tuple[Result, ...] | None
+        self,
+        contract: Contract,
+        results: Mapping[str, Result],
+        checks: tuple[Result, ...] | None,
+        breaches: Sequence[Result],
     ) -> None:
-        """Take in a run's verdicts. `checks` is `None` for a contract of which only a part was run."""
+        """Take in a run's verdicts. `checks` is `None` for a contract of which only a part was run.
+
+        A breach of integrity is part of every proof, since no pass means much beside it.
+        """
         fresh = {
-            identifier: prove(claim, [results[scenario.name] for scenario in claim.obligation.scenarios])
+            identifier: prove(
+                claim, [*(results[each.name] for each in claim.obligation.scenarios), *breaches]
+            )
             for (path, identifier), claim in self._claims.items()
             if path == contract.path
         }

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from owed.contract.model import Contract
-from owed.gate.layers.protocol import Job
+from msgspec.structs import replace
+
+from owed.contract.model import Contract, Scenario
+from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Approved, NotChecked, Result, overruled
 from owed.store.evidence_file import evidence_path
 
@@ -30,6 +32,51 @@ def sign_off(
             reason = f"it passed, but {objection.reason}"
             signed_off[scenario.name] = overruled(result, "pending_review", reason, objection.next)
     return signed_off, approvals.not_checked
+
+
+def weigh_doubts(
+    job: Job, contract: Contract, results: Mapping[str, Result], findings: Iterable[Finding]
+) -> tuple[dict[str, Result], tuple[NotChecked, ...]]:
+    """All of `results`, with each pass that a finding doubts overruled, unless a person has approved it."""
+    weighed = dict(results)
+    doubts = [
+        (each.scenario, each.outcome)
+        for each in findings
+        if each.scenario and isinstance(each.outcome, Result)
+    ]
+    if not doubts:
+        return weighed, ()
+    from owed.gate.approvals.standing import Approvals
+
+    approvals = Approvals(job, contract)
+    for scenario, doubt in doubts:
+        result = weighed[scenario.name]
+        if result.verdict != "pass" or doubt.verdict == "pass":
+            continue
+        # An unsigned approval could have been slipped into the base ahead of the work that it excuses.
+        given = filter(None, (approvals.of_scenario(scenario), approvals.of_work()))
+        if approved := next((each for each in given if each.signed or not job.base), None):
+            evidence = result.evidence if approved in result.evidence else (*result.evidence, approved)
+            weighed[scenario.name] = replace(result, evidence=evidence)
+            continue
+        action = doubt.next
+        if "owed approve" not in action:
+            action += f"; or, if it is meant, a person runs: {command(job, contract, scenario)}"
+        weighed[scenario.name] = replace(
+            doubt, evidence=(*doubt.evidence, *result.evidence), next=action, duration_ms=result.duration_ms
+        )
+    return weighed, approvals.not_checked
+
+
+def command(job: Job, contract: Contract, scenario: Scenario) -> str:
+    """What a person types to approve a scenario."""
+    from shlex import join
+
+    name = scenario.name
+    words = ["owed", "approve", str(contract.path)]
+    words += [f"--scenario={name}"] if name.startswith("-") else ["--scenario", name]
+    words += ["--code", str(job.options.code)] if job.options.code != Path() else []
+    return join([*words, "--key", "KEY"] if job.base else words)
 
 
 def undermined(spec: Path, results: Iterable[Result]) -> set[str]:

@@ -1,6 +1,5 @@
 """Which of a contract's approvals hold now, and why the others do not."""
 
-import shlex
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from msgspec import Struct
 from owed.contract.load import load_contract
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
+from owed.gate.approvals import command
 from owed.gate.approvals.statements import (
     PREDICATE,
     Approval,
@@ -86,16 +86,9 @@ class Approvals:
             reason = f"{whose} has lapsed: {' and '.join(changed)} changed"
         else:
             reason = f"{whose} does not count: {self._weigh(nearest)}"
-        words = ["owed", "approve", str(self._contract.path), f"--scenario={scenario.name}"]
-        if not scenario.name.startswith("-"):
-            words[-1:] = ["--scenario", scenario.name]
-        if (code := str(self._job.options.code)) != ".":
-            words += ["--code", code]
-        if self._job.base:
-            who, words = f"a person in {SIGNERS}", [*words, "--key", "KEY"]
-        else:
-            who = "a person"
-        return Objection(reason, f"ask {who} to review `{scenario.name}`, and to run: {shlex.join(words)}")
+        who = f"a person in {SIGNERS}" if self._job.base else "a person"
+        typed = command(self._job, self._contract, scenario)
+        return Objection(reason, f"ask {who} to review `{scenario.name}`, and to run: {typed}")
 
     @cached_property
     def _terms(self) -> ContractTerms:

@@ -11,7 +11,7 @@ from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
 from owed.gate.options import Options
 from owed.gate.originals import Originals
-from owed.gate.results import NotChecked, Result
+from owed.gate.results import Advice, NotChecked, Result
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -19,6 +19,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
     contracts: tuple[Contract, ...]
     """For the layers that prove scenarios, each is cut down to those that must run."""
+    supporting: tuple[Contract, ...] = ()
+    """Other contracts, cut down to what `Needs:` asks of them."""
     named: frozenset[Path]
     """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
     tree: Tree
@@ -39,7 +41,7 @@ class Job(Struct, frozen=True, kw_only=True):
 class Finding(Struct, frozen=True):
     contract: Contract | None
     """`None` for what concerns all the contracts at once, as `guard`'s boundaries do."""
-    outcome: Result | NotChecked
+    outcome: Result | NotChecked | Advice
     scenario: Scenario | None = None
 
 
