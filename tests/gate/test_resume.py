@@ -127,3 +127,14 @@ def test_damaged_memory_is_rebuilt_and_gives_no_pass(calc):
         file.write_text(file.read_text().replace('"fail"', '"pass"'))
     run, ran = calc.gate("--resume")
     assert (run.code, ran) == (1, ["add", "sub"])
+
+
+def test_a_carried_scenario_that_awaits_review_does_not_lower_the_count_of_proven_ones(calc):
+    calc.replace(SPEC, "Test: test_add", "Test: test_add\n  Review: human")
+    calc.write(
+        SPEC, calc.read(SPEC) + "\nScenario: later\n  Test: test_later\n  When it runs\n  Then it holds\n"
+    )
+    calc.code(sub="0")
+    calc.gate()
+    calc.code()
+    assert "1 of 3 scenarios proven" in calc.gate("--resume", "--format", "text")[0].stdout

@@ -59,7 +59,8 @@ def _run(
     if not all(judgement.refusal for judgement in linted):
         sitting = Sitting(linted, options, tree, named=named, progress=progress, alone=alone, revisit=revisit)
         run, tree_sha256 = sitting.hold(), sitting.tree_sha256
-    if revisit:
+    # New decisions make a run of their own: it may be the contract's first pass.
+    if revisit and not options.ai_decisions:
         return run
     whole = (replace(each, checks=(*run.checks, *each.checks)) for each in run.judgements)
     notes = [note for judgement in whole for note in history.log(judgement, tree, tree_sha256)]

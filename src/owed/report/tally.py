@@ -40,7 +40,7 @@ def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:
 
 def _share(results: Sequence[Result], noun: str, verb: str) -> str:
     summary = summarise(results)
-    carried = sum(not result.rechecked for result in results)
+    carried = sum(result.verdict == "pass" and not result.rechecked for result in results)
     inferred = sum(result.verdict == "pass" and result.provenance == "inferential" for result in results)
     rest = {
         "of them by inference": inferred,
