@@ -1,0 +1,100 @@
+"""The folder that holds a copy. Its name is the same in every run, because build caches go by path."""
+
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.errors import OwedError
+
+
+class Slot(Struct, frozen=True):
+    folder: Path
+    name: str
+    """No two copies that exist at once share it."""
+
+
+@contextmanager
+def claim(project: Path) -> Iterator[Slot]:
+    """An empty folder that no other run uses. What a killed run left is cleared away."""
+    with _shelter(project) as shelter:
+        for number in count():
+            name = f"{sha256(os.fsencode(project) + os.fsencode(shelter)).hexdigest()[:8]}-{number}"
+            with _locked(shelter / name) as is_ours:
+                if not is_ours:
+                    continue
+                _sweep(shelter)
+                try:
+                    for left in (shelter / name).iterdir():
+                        delete(left)
+                    yield Slot(shelter / name, name)
+                finally:
+                    with suppress(OSError):
+                        delete(shelter / name)
+                return
+
+
+def delete(place: Path) -> None:
+    """Follows no link, and copes with folders that a test made read-only."""
+    if place.is_symlink() or not place.is_dir():
+        place.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(place)
+    except PermissionError:
+        place.chmod(0o700)
+        for child in place.iterdir():
+            delete(child)
+        place.rmdir()
+
+
+@contextmanager
+def _shelter(project: Path) -> Iterator[Path]:
+    folders = (Path(each).resolve() for each in (tempfile.gettempdir(), "/tmp", "/var/tmp"))
+    temporary = next((each for each in folders if not each.is_relative_to(project)), None)
+    if temporary is None:
+        raise OwedError("no-copy", f"there is no temporary folder outside {project}: set TMPDIR to one")
+    shelter = temporary / f"owed-copies-{os.getuid()}"
+    with suppress(FileExistsError):
+        shelter.mkdir(mode=0o700)
+    status = shelter.lstat()
+    if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
+        yield shelter
+    else:
+        with tempfile.TemporaryDirectory(prefix="owed-copies-", dir=temporary) as private:
+            yield Path(private)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[bool]:
+    folder.mkdir(exist_ok=True)
+    try:
+        handle = os.open(folder, os.O_RDONLY)
+    except FileNotFoundError:
+        yield False
+        return
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # Its last holder may have removed it just before the lock was had.
+            is_ours = os.path.samestat(os.fstat(handle), folder.stat())
+        except (BlockingIOError, FileNotFoundError):
+            is_ours = False
+        yield is_ours
+    finally:
+        os.close(handle)
+
+
+def _sweep(shelter: Path) -> None:
+    for folder in shelter.iterdir():
+        with suppress(OSError), _locked(folder) as is_abandoned:
+            if is_abandoned:
+                delete(folder)
