@@ -1,0 +1,1 @@
+"""Puts the approved test side back around the new code, as edits to a scratch copy."""

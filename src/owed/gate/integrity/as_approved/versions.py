@@ -1,0 +1,68 @@
+"""A file as it was approved, and as it is now. Paths are relative to the code root."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from owed.code.git import is_checkout
+from owed.code.syntax.model import Span
+from owed.gate.integrity.revision import Revision
+from owed.gate.layers.protocol import Job
+
+Edits = dict[str, bytes | None]
+"""The content for each path, or `None` for a file to take away."""
+
+
+def text_of(content: bytes | None) -> str:
+    return (content or b"").decode(errors="replace")
+
+
+def spliced(text: str, changes: Iterable[tuple[Span, str]]) -> str:
+    """The text with each span replaced. A span inside an earlier one is passed over."""
+    pieces, done = [], 0
+    for span, replacement in sorted(changes, key=lambda change: change[0].start):
+        if span.start >= done:
+            pieces += [text[done : span.start], replacement]
+            done = span.end
+    return "".join([*pieces, text[done:]])
+
+
+class Versions:
+    def __init__(self, job: Job) -> None:
+        assert job.changes and job.base and job.tree.repository
+        self.tree = job.tree
+        self._changes, self._base, self._repository = job.changes, job.base, job.tree.repository
+        self._approved: Edits = {}
+
+    @cached_property
+    def changed(self) -> tuple[str, ...]:
+        """The files that differ, with both names of a rename."""
+        return tuple(path for path in self._changes.paths if not is_checkout(self.tree.root / path))
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """The present path, by the approved one."""
+        return {change.old_path: change.path for change in self._changes.changes if change.old_path}
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Every file of either revision."""
+        return tuple(sorted({*self.tree.files, *self.changed}))
+
+    def present(self, path: str) -> bytes | None:
+        file = self.tree.root / path
+        return self.tree.read(path) if file.is_file() else None
+
+    def approved(self, path: str) -> bytes | None:
+        if path not in self._changed:
+            return self.present(path)
+        if path not in self._approved:
+            self._approved[path] = self._revision.content(self.tree.root / path)
+        return self._approved[path]
+
+    @cached_property
+    def _revision(self) -> Revision:
+        return Revision(self._repository, self._base)
+
+    @cached_property
+    def _changed(self) -> frozenset[str]:
+        return frozenset(self.changed)
