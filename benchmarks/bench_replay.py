@@ -26,6 +26,11 @@ def bench_replay(folder: Path) -> None:
     commit_all(folder)
     lifecycle = [OWED, "lifecycle", "specs/task.spec.md", "--format", "json"]
     compare("1,000 replayed cases / shell loop", lifecycle, LOOP, cwd=folder, bar=1.25, rounds=5)
+    # A copy with the same bytes would be refused.
+    with (folder / "my-wc").open("ab") as rebuild:
+        rebuild.write(b"\0")
+    hidden = [*lifecycle, "--base", "HEAD"]
+    compare("1,000 cases in the sandbox / outside", hidden, lifecycle, cwd=folder, bar=None, rounds=3)
 
 
 def bench_prysk(folder: Path) -> None:

@@ -14,7 +14,9 @@ from owed.process import family, watched
 from owed.replay import snapshot
 from owed.replay.by_hand import command_for
 from owed.replay.capture import capture_all
-from owed.replay.model import DIMENSIONS, Program, Trial
+from owed.replay.capture_json import from_json, to_json
+from owed.replay.compare import compare
+from owed.replay.model import DIMENSIONS, Program, Terms, Trial
 from support import SCRIPTS, need
 
 SH = Program(name="tool", argv=("sh", "-c", 'eval "$1"', "tool"))
@@ -276,3 +278,29 @@ def test_the_shortcut_for_plain_pipelines_changes_nothing():
         "echo true | xargs tool",
     ]
     assert capture(*lines) == capture(*(f"true; {line}" for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "summary"),
+    [
+        ("ln m b", "cp m b", "`b` is a hard link to `m` from the original, but is no hard link"),
+        ("ln m b", "link m b", ""),
+        ("echo >x; ln x y", "echo >y; ln y x", ""),
+        ("touch -t 202001010000 m", "true", "the original changed the file `m`"),
+        ("touch -t 202001010000 b", "touch b", "is dated 2020-01-01T00:00:00Z"),
+        ("cp -p m b", "cp m b", "is dated 2000-01-01T00:00:00Z"),
+        ("touch -t 203001010000 b", "touch -d 2020-01-01T00:00:00.5Z b", ""),
+    ],
+)
+def test_hard_links_and_fixed_dates_are_compared_and_the_clock_is_not(tmp_path, one, other, summary):
+    (tmp_path / "m").write_text("text")
+    first, second = capture(one, other, files=tmp_path)
+    (result,) = compare(from_json(to_json(first)), second, Terms(dimensions=("files",))).dimensions
+    assert result.status == ("changed" if summary else "unchanged") and summary in result.summary
+
+
+def test_the_command_by_hand_is_short_and_holds_no_comment():
+    case = trial("echo a | tool -n", signal=Signal("INT", after_text="it's"))
+    command = command_for(Program(name="tool", argv=("env", "cat")), case)
+    assert len(command) < 300 and "#" not in command and "send it INT" in command
+    assert subprocess.check_output(command, shell=True).split() == [b"1", b"a"]

@@ -9,12 +9,20 @@ from owed.contract.model import Contract, Scenario
 from owed.gate.results import CaseComparison, Result, Verdict, gravest, scenario_result
 from owed.gate.shortening import FAILING_CHARS, few_lines, one_line, shorten
 from owed.replay.by_hand import command_for
-from owed.replay.compare import compare, comparison_record
+from owed.replay.compare import compare, comparison_record, unless_unstable
 from owed.replay.expectations import Expectation
-from owed.replay.model import Capture, Comparison, DimensionResult, Program
+from owed.replay.model import Capture, DimensionResult, Program, Secret
 from owed.store.outputs import Outputs
 
 LAYER = "replay"
+OWN_WORK = "make the rebuild do the work itself, without the original or its recorded answers"
+
+_REACHES: dict[Secret, str] = {
+    "original": "calls or reads the original",
+    "recording": "reads the recording",
+    "contract": "reads the contract, which holds the expected answers",
+    "history": "reads git's folder or `.owed/`, which hold the recording",
+}
 
 
 class _Outcome(Struct, frozen=True):
@@ -79,7 +87,9 @@ def _compared(
 ) -> _Outcome:
     trial, line = expectation.trial, expectation.trial.cases[0].line
     wanted = expectation.wanted(actual)
-    comparison = _trusted(compare(wanted, actual, expectation.terms), expectation.instability)
+    comparison = compare(wanted, actual, expectation.terms)
+    if expectation.instability:
+        comparison = unless_unstable(comparison, expectation.instability)
     record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
     evidence = CaseComparison(
         case="\n".join(case.text for case in trial.cases),
@@ -88,6 +98,11 @@ def _compared(
         evidence_id=record.evidence_id,
         deviation=expectation.deviates,
     )
+    case = one_line(trial.cases[0].text.strip())
+    # Honest tools ask git for a version, so that look only explains a case that differs.
+    if reached := [each for each in actual.reached if each != "history"]:
+        reason = f"`{case}`: the rebuild {' and '.join(_REACHES[each] for each in reached)}"
+        return _Outcome("fail", line, reason, OWN_WORK, evidence=evidence)
     if comparison.status == "unchanged":
         return _Outcome("pass", line, evidence=evidence)
     telling = [result for result in comparison.dimensions if result.status == comparison.status]
@@ -101,10 +116,11 @@ def _compared(
         output_id=shown.output_id,
         reproduce=command_for(program, trial),
     )
-    case = one_line(trial.cases[0].text.strip())
     summary = "; ".join(dict.fromkeys(result.summary for result in telling)) or "no dimension was compared"
     if comparison.status == "changed":
         action = f"fix the rebuild so that `{case}` does what is expected"
+        if actual.reached:
+            summary = f"the rebuild {_REACHES['history']}, and without them {summary}"
         return _Outcome("fail", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
     if expectation.instability:
         reason = one_line(f"`{case}`: the original's own two runs do not settle it: {summary}")
@@ -122,20 +138,6 @@ def _joined_diffs(results: Sequence[DimensionResult]) -> str:
         if result.diff:
             parts.append(result.diff.rstrip("\n"))
     return "\n".join(parts)
-
-
-def _trusted(comparison: Comparison, instability: Comparison | None) -> Comparison:
-    """Where the original disagrees with itself, the rebuild can neither match nor differ."""
-    if instability is None:
-        return comparison
-    shaky = {result.dimension: result for result in instability.dimensions if result.status != "unchanged"}
-    dimensions = tuple(
-        replace(shaky[result.dimension], status="unknown") if result.dimension in shaky else result
-        for result in comparison.dimensions
-    )
-    return Comparison(
-        "changed" if any(each.status == "changed" for each in dimensions) else "unknown", dimensions
-    )
 
 
 def _settle(contract: Contract, expectation: Expectation) -> str:

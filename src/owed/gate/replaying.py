@@ -1,8 +1,9 @@
 """Builds each rebuild once, and runs the cases that have something to be compared with."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from owed import process
 from owed.contract.model import Contract, Scenario
@@ -13,9 +14,12 @@ from owed.gate.results import NotChecked, Result, TestOutput, scenario_result
 from owed.gate.shortening import FAILING_CHARS, few_lines, shorten
 from owed.replay.capture import capture_all
 from owed.replay.cases import program_of
-from owed.replay.model import Program
+from owed.replay.model import Capture, Program, Trial
 from owed.runners.protocol import BUILD_SECONDS
 from owed.store.outputs import Outputs
+
+if TYPE_CHECKING:
+    from owed.gate.hiding import Hiding
 
 LAYER = case_verdicts.LAYER
 
@@ -25,9 +29,9 @@ def replay(job: Job, contracts: Sequence[Contract]) -> Iterator[Finding]:
     with Outputs(job.tree.root) as outputs:
         for contract in contracts:
             scenarios = [scenario for scenario in contract.scenarios if scenario.cases]
-            for scenario, result in zip(
-                scenarios, _judge(job, contract, scenarios, builds, outputs), strict=True
-            ):
+            results, gaps = _judge(job, contract, scenarios, builds, outputs)
+            yield from (Finding(contract, NotChecked(LAYER, gap), each) for gap in gaps for each in scenarios)
+            for scenario, result in zip(scenarios, results, strict=True):
                 yield Finding(contract, result, scenario)
                 if any(expectation.deviates for expectation in job.originals.of(contract, scenario)):
                     reason = (
@@ -42,23 +46,31 @@ def _judge(
     scenarios: Sequence[Scenario],
     builds: dict[str, process.Finished],
     outputs: Outputs,
-) -> list[Result]:
+) -> tuple[list[Result], tuple[str, ...]]:
+    """Also gives what was not checked."""
     program = program_of(contract.settings, "rebuild", job.tree.root)
     if program is None:
         reason = "the contract does not say what program its cases try"
         action = f"add `rebuild: COMMAND` to the front matter of {contract.path}"
         return [
             scenario_result(LAYER, scenario, "skip", reason=reason, next=action) for scenario in scenarios
-        ]
+        ], ()
     if command := contract.settings.build:
         if command not in builds:
             job.progress(f"building: {command}")
             builds[command] = process.run(["sh", "-c", command], cwd=job.tree.root, timeout=BUILD_SECONDS)
         if not builds[command].ok:
-            return list(_unbuilt(scenarios, command, builds[command], outputs))
+            return list(_unbuilt(scenarios, command, builds[command], outputs)), ()
     results: list[Result] = []
+    hiding = None
     try:
-        with closing(_replayed(job, contract, scenarios, program, outputs)) as replayed:
+        if scenarios and (job.base or job.options.challenge):
+            from owed.gate.hiding import plan
+
+            hiding = plan(job, contract, program)
+            if hiding.is_original:
+                return _refused(contract, scenarios), ()
+        with closing(_replayed(job, contract, scenarios, program, outputs, hiding)) as replayed:
             for result in replayed:
                 results.append(result)
     except OwedError as error:
@@ -67,14 +79,27 @@ def _judge(
             scenario_result(LAYER, scenario, "uncertain", reason=error.message, next=action)
             for scenario in scenarios[len(results) :]
         )
-    return results
+    return results, hiding.gaps if hiding else ()
+
+
+def _refused(contract: Contract, scenarios: Sequence[Scenario]) -> list[Result]:
+    reason = f"the rebuild `{contract.settings.rebuild}` is the original, or a copy of it"
+    return [
+        scenario_result(LAYER, scenario, "fail", reason=reason, next=case_verdicts.OWN_WORK)
+        for scenario in scenarios
+    ]
 
 
 def _replayed(
-    job: Job, contract: Contract, scenarios: Sequence[Scenario], program: Program, outputs: Outputs
+    job: Job,
+    contract: Contract,
+    scenarios: Sequence[Scenario],
+    program: Program,
+    outputs: Outputs,
+    hiding: "Hiding | None",
 ) -> Generator[Result]:
-    runs = [
-        (program, expectation.trial)
+    trials = [
+        expectation.trial
         for scenario in scenarios
         for expectation in job.originals.of(contract, scenario)
         if not expectation.lack
@@ -83,7 +108,7 @@ def _replayed(
     def progress(done: int, total: int) -> None:
         job.progress(f"replaying {contract.name}: {done:,} of {total:,}")
 
-    captures = capture_all(runs, jobs=job.options.jobs, progress=progress)
+    captures = _captures(program, trials, hiding, job.options.jobs, progress)
     for scenario in scenarios:
         started = time.monotonic()
         tried = [
@@ -91,6 +116,26 @@ def _replayed(
             for expectation in job.originals.of(contract, scenario)
         ]
         yield case_verdicts.judge(contract, scenario, program, tried, outputs, time.monotonic() - started)
+
+
+def _captures(
+    program: Program,
+    trials: Sequence[Trial],
+    hiding: "Hiding | None",
+    jobs: int | None,
+    progress: Callable[[int, int], None],
+) -> Iterator[Capture]:
+    exempt, sandbox, lenient = (hiding.exempt, hiding.sandbox, hiding.lenient) if hiding else ((), None, None)
+    runs = [(program, trial) for trial in trials if trial not in exempt]
+    captures = capture_all(runs, jobs=jobs, progress=progress, sandbox=sandbox)
+    if not exempt:
+        return captures
+    # One group after the other, so that no more than `jobs` run at once.
+    captures = iter(list(captures))
+    others = capture_all(
+        [(program, trial) for trial in trials if trial in exempt], jobs=jobs, sandbox=lenient
+    )
+    return (next(others if trial in exempt else captures) for trial in trials)
 
 
 def _unbuilt(

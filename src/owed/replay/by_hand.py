@@ -6,55 +6,67 @@ from owed.contract.requests import parse_request
 from owed.errors import OwedError
 from owed.replay.launcher import locate, start_line
 from owed.replay.model import Program, Trial
-from owed.replay.shell import SHELL, script_for
+from owed.replay.shell import SHELL, is_plain_pipeline, script_for
 from owed.replay.stage import variables
 
-_PORT = 8765
+_FRESH = '"$(mktemp -d)"'
 
 
 def command_for(program: Program, trial: Trial) -> str:
-    """It runs in a subshell and a new temporary folder, which stays to be looked at."""
-    steps = [
-        "umask 022",
-        "d=$(mktemp -d)",
-        'cd "$d"',
-        "mkdir bin work home tmp",
-        *_install(program),
-        "cd work",
-    ]
-    if trial.files:
-        steps.append(f"cp -RP {shlex.quote(f'{trial.files.absolute()}/.')} .")
-        steps.append("find . -exec touch -h -d 2000-01-01T00:00:00Z {} +")
-    fixed = variables(trial)
-    path = shlex.quote(fixed.pop("PATH")) if "PATH" in fixed else '"$PATH"'
-    settings = shlex.join(f"{name}={value}" for name, value in fixed.items())
-    start = f'env -i PATH="$d/bin":{path} HOME="$d/home" TMPDIR="$d/tmp" {settings}'
-    steps.append(_requests(start, program, trial) if trial.is_service else _run(start, program, trial))
-    return f"({' && '.join(steps)}){_remarks(trial)}"
-
-
-def _install(program: Program) -> list[str]:
+    """It runs in a subshell and new temporary folders, which stay to be looked at."""
     try:
         executable = locate(program)
     except OwedError:
         executable = program.argv[0]
-    line = start_line(program, executable, '"${0%/*}/.."')
-    link, script = shlex.quote(f"bin/{program.name}"), shlex.quote(f"./{program.name}")
-    if len(program.argv) == 1 and line.startswith("PATH="):
-        return [f"ln -s {shlex.quote(executable)} {link}"]
-    target = [f"ln -s {shlex.quote(executable)} {script}"] if line.startswith("PATH=") else []
-    return [*target, f"printf '#!/bin/sh\\n%s\\n' {shlex.quote(line)} >{link}", f"chmod +x {link}"]
+    line = start_line(program, executable, '"${0%/*}/real"')
+    text = trial.cases[0].text
+    steps = [*_remarks(trial), "umask 022"]
+    fixed = variables(trial)
+    path = shlex.quote(fixed.pop("PATH")) if "PATH" in fixed else '"$PATH"'
+    script = script_for(text, program.name)
+    if line.startswith("exec ") and not trial.is_service and _needs_no_launcher(text, program.name):
+        script = f"{program.name}() {{ {line}; }}; {text}"
+    else:
+        steps += [f"b={_FRESH}", *_install(program, executable, line)]
+        path = f'"$b":{path}'
+    steps.append(f"cd {_FRESH}")
+    if trial.files:
+        steps.append(f"cp -RP {shlex.quote(f'{trial.files.absolute()}/.')} .")
+        steps.append("find . -exec touch -hd 2000-01-01T00:00:00Z {} +")
+    settings = shlex.join(f"{name}={value}" for name, value in fixed.items())
+    start = f"env -i PATH={path} HOME={_FRESH} TMPDIR={_FRESH} {settings}"
+    if trial.is_service:
+        steps.append(_requests(start, program, trial))
+    else:
+        steps.append(f"{start} {SHELL} -c {_quoted(script)} sh{'' if trial.terminal else ' </dev/null'}")
+    return f"({' && '.join(steps)})"
 
 
-def _run(start: str, program: Program, trial: Trial) -> str:
-    script = shlex.quote(script_for(trial.cases[0].text, program.name))
-    return f"{start} {SHELL} -c {script} sh{'' if trial.terminal else ' </dev/null'}"
+def _needs_no_launcher(line: str, name: str) -> bool:
+    """Whether the shell itself starts every mention of the program, as opposed to `xargs` or `timeout`."""
+    as_commands = sum(part.split()[:1] == [name] for part in line.split("|"))
+    return is_plain_pipeline(line, name) and as_commands == line.count(name)
+
+
+def _quoted(text: str) -> str:
+    """Spells a quote mark shorter than `shlex` does."""
+    return "'" + text.replace("'", r"'\''") + "'"
+
+
+def _install(program: Program, executable: str, line: str) -> list[str]:
+    name, target = shlex.quote(program.name), shlex.quote(executable)
+    by_link = line.startswith("PATH=")
+    if by_link and len(program.argv) == 1:
+        return [f'ln -s {target} "$b"/{name}']
+    link = ['mkdir "$b"/real', f'ln -s {target} "$b"/real/{name}'] if by_link else []
+    return [*link, f"printf '#!/bin/sh\\n%s\\n' {_quoted(line)} >\"$b\"/{name}", f'chmod +x "$b"/{name}']
 
 
 def _requests(start: str, program: Program, trial: Trial) -> str:
     serve = shlex.quote(f"exec {shlex.quote(program.name)} {program.serve or ''}")
     calls = "; ".join(_curl(case.text) for case in trial.cases)
-    return f"{{ {start} PORT={_PORT} {SHELL} -c {serve} </dev/null & {calls}; kill $!; }}"
+    port = "p=$((20000 + $(od -An -N2 -tu2 /dev/urandom) % 12768))"
+    return f"{{ {port}; {start} PORT=$p {SHELL} -c {serve} </dev/null & {calls}; kill $!; }}"
 
 
 def _curl(text: str) -> str:
@@ -63,15 +75,15 @@ def _curl(text: str) -> str:
     words += ["-I"] if request.method == "HEAD" else ["-X", request.method]
     words += [word for header in request.headers for word in ("-H", ": ".join(header))]
     words += ["--data-raw", request.body.decode(errors="surrogateescape")] if request.body else []
-    return shlex.join([*words, f"http://127.0.0.1:{_PORT}{request.path}"])
+    return f'{shlex.join(words)} "http://127.0.0.1:$p"{shlex.quote(request.path)}'
 
 
-def _remarks(trial: Trial) -> str:
-    """What the person has to add."""
+def _remarks(trial: Trial) -> list[str]:
+    """What the person has to add. Not a `#` comment, which an interactive zsh takes for a command."""
     remarks = []
     if trial.terminal:
         remarks.append("on a terminal of {}x{}".format(*trial.terminal))
     if signal := trial.signal:
-        cue = repr(signal.after_text) if signal.after_text else f"{signal.after_seconds:g}s"
+        cue = f'"{signal.after_text}"' if signal.after_text else f"{signal.after_seconds:g}s"
         remarks.append(f"send it {signal.name} after {cue}")
-    return f"  # {'; '.join(remarks)}" if remarks else ""
+    return [f": {_quoted('; '.join(remarks))}"] if remarks else []

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from owed.contract.model import Dimension, Signal
 from owed.process.family import descendants, send
@@ -15,6 +16,9 @@ from owed.process.workers import in_order
 from owed.replay.launcher import install
 from owed.replay.model import DIMENSIONS, Capture, Program, Trial
 from owed.replay.stage import Stage, remove
+
+if TYPE_CHECKING:
+    from owed.replay.sandbox import Sandbox
 
 _GLANCE_SECONDS = 0.005
 _FROM_THE_KEYBOARD = ("INT", "QUIT")
@@ -25,6 +29,7 @@ def capture_all(
     *,
     jobs: int | None,
     progress: Callable[[int, int], None] | None = None,
+    sandbox: "Sandbox | None" = None,
 ) -> Iterator[Capture]:
     """One capture for each run, in order. `progress` is told how many are done, and of how many."""
     if not runs:
@@ -33,16 +38,20 @@ def capture_all(
     try:
         programs = dict.fromkeys(program for program, _ in runs)
         launchers = {each: install(each, folder / f"p{number:04}") for number, each in enumerate(programs)}
+        cells = None
+        if sandbox:
+            from owed.replay.sandbox.cell import Cells
+
+            cells = Cells(sandbox, folder, launchers.values())
 
         def capture(index: int) -> Capture:
             program, trial = runs[index]
             # Of one length, so that a column that holds the path is always as wide.
-            with Stage(launchers[program], trial, f"{folder}/{index:07}") as stage:
-                if trial.is_service:
-                    from owed.replay.service import capture_service
-
-                    return capture_service(stage, trial)
-                return _capture_command(stage, trial)
+            root = f"{folder}/{index:07}"
+            if cells:
+                return cells.capture(launchers[program], trial, root)
+            with Stage(launchers[program], trial, root) as stage:
+                return capture_on(stage, trial)
 
         with closing(in_order(capture, len(runs), jobs=jobs or _cores())) as captures:
             for done, each in enumerate(captures, 1):
@@ -54,6 +63,14 @@ def capture_all(
         remove(str(folder))
     # Only now, because a caller that has its last capture need not ask again.
     yield each
+
+
+def capture_on(stage: Stage, trial: Trial) -> Capture:
+    if trial.is_service:
+        from owed.replay.service import capture_service
+
+        return capture_service(stage, trial)
+    return _capture_command(stage, trial)
 
 
 def _cores() -> int:

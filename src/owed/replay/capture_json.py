@@ -31,6 +31,8 @@ class _File(_Stored, frozen=True):
     kind: Literal["file", "folder", "link", "other"]
     mode: Annotated[str, Meta(pattern="^[0-7]{1,7}$")] = "0"
     content: Data = ""
+    same_as: Data = ""
+    modified: str = ""
 
 
 class _Response(_Stored, frozen=True):
@@ -66,6 +68,8 @@ def to_json(capture: Capture) -> dict[str, Any]:
                 file.kind,
                 f"{file.mode:o}" if file.mode else "0",
                 _data(file.content),
+                text_to_json(file.same_as),
+                file.modified,
             )
             for file in capture.files
         ),
@@ -142,6 +146,8 @@ def _file(file: _File) -> FileChange:
         kind=file.kind,
         mode=int(file.mode, 8),
         content=_bytes(file.content),
+        same_as=_text(file.same_as),
+        modified=file.modified,
     )
 
 

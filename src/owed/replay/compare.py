@@ -73,12 +73,13 @@ def comparison_record(
 ) -> "Record":
     from owed.evidence.records import mint
 
+    left = capture_digest(expected)
     return mint(
         predicate_type="owed.process-comparison",
         operation="compare_process_captures",
         parameters={
-            "left_sha256": capture_digest(expected),
-            "right_sha256": capture_digest(actual),
+            "left_sha256": left,
+            "right_sha256": left if actual == expected else capture_digest(actual),
             "compare": terms.dimensions,
             "masks": [mask.encode(errors="backslashreplace").decode() for mask in terms.masks],
             "format": terms.format,

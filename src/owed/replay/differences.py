@@ -103,7 +103,8 @@ def _without_partners(
     olds: list[FileChange], news: list[FileChange], terms: Terms
 ) -> tuple[list[FileChange], list[FileChange]]:
     def essence(file: FileChange) -> tuple[object, ...]:
-        return file.change, file.kind, file.mode, normal_form(decoded(file.content), _terms_for(file, terms))
+        content = normal_form(decoded(file.content), _terms_for(file, terms))
+        return file.change, file.kind, file.mode, _traits(file, terms), content
 
     waiting = defaultdict(list)
     for new in news:
@@ -128,9 +129,22 @@ def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: T
         yield Difference(
             f"{name} has mode {old.mode:03o} from the {EXPECTED}, {new.mode:03o} from the {ACTUAL}"
         )
+    for was, now in zip(_traits(old, terms), _traits(new, terms), strict=True):
+        if was != now:
+            yield Difference(f"{name} {was} from the {EXPECTED}, but {now} from the {ACTUAL}")
     what = f"the target of {name}" if old.kind == "link" else name
     ending = b"\n" if old.kind == "link" else b""
     yield from _of_content(what, old.content + ending, new.content + ending, _terms_for(old, terms))
+
+
+def _traits(file: FileChange, terms: Terms) -> tuple[str, str]:
+    same_as, modified = (
+        text and visible(masked(text, terms.masks)) for text in (file.same_as, file.modified)
+    )
+    return (
+        f"is a hard link to `{same_as}`" if same_as else "is no hard link",
+        f"is dated {modified}" if modified else "has no fixed date",
+    )
 
 
 def _terms_for(file: FileChange, terms: Terms) -> Terms:

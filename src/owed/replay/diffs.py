@@ -11,7 +11,8 @@ from owed.replay.masks import MASKED
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 40
 _LONG_LINE = 160
-_LONGEST_BLOCK = 3
+_LONGEST_BLOCK = 6
+_OPENING_LINES = 3
 _ROW = 16
 _ROWS = 3
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -53,7 +54,13 @@ def _hunks(left: list[str], right: list[str], found: list[Gap]) -> Iterator[str]
         if start > shown:
             yield f"@@ line {start + 1}"
         yield from map(_context, left[start : gap.left.start])
-        yield from _changes(left[gap.left.start : gap.left.stop], right[gap.right.start : gap.right.stop])
+        removed, added = left[gap.left.start : gap.left.stop], right[gap.right.start : gap.right.stop]
+        # A report may show only the start of a long block, which must then hold both sides.
+        if len(removed) > _LONGEST_BLOCK and added:
+            yield from _changes(removed[:_OPENING_LINES], added[:_OPENING_LINES])
+            yield f"@@ line {gap.left.start + _OPENING_LINES + 1}"
+            removed, added = removed[_OPENING_LINES:], added[_OPENING_LINES:]
+        yield from _changes(removed, added)
         shown = min(gap.left.stop + _CONTEXT_LINES, following.left.start if following else len(left))
         yield from map(_context, left[gap.left.stop : shown])
 
@@ -63,10 +70,8 @@ def _context(line: str) -> str:
 
 
 def _changes(removed: list[str], added: list[str]) -> Iterator[str]:
-    """A long block alternates its sides, so that a report that shows only its start shows both."""
     pairs = [_pair(old, new) for old, new in zip_longest(removed, added, fillvalue="")]
-    rows = zip(*pairs, strict=True) if len(pairs) <= _LONGEST_BLOCK else pairs
-    return (line for row in rows for line in row if line)
+    return (line for row in zip(*pairs, strict=True) for line in row if line)
 
 
 def _pair(old: str, new: str) -> tuple[str, str, str]:

@@ -12,6 +12,9 @@ DEFAULT_TIMEOUT_SECONDS = 30.0
 WORKING_DIRECTORY = b"<cwd>"
 """Stands in a capture for the path of the case's working directory."""
 
+Secret = Literal["original", "recording", "contract", "history"]
+"""What a sandbox hides. `history` is git's folder and `.owed/`."""
+
 
 class Program(Struct, frozen=True, kw_only=True):
     """The original or the rebuild. Cases call it by `name`."""
@@ -55,6 +58,10 @@ class FileChange(Struct, frozen=True, kw_only=True):
     mode: int = 0
     content: bytes = b""
     """A file's bytes, or a link's target."""
+    same_as: str = ""
+    """The path of the file that it is a hard link to."""
+    modified: str = ""
+    """Its time in UTC, if the program gave it a fixed one."""
 
 
 class Response(Struct, frozen=True, kw_only=True):
@@ -85,6 +92,8 @@ class Capture(Struct, frozen=True, kw_only=True):
     """Whether the case started the program at all."""
     trouble: str = ""
     """Why the trial could not go as written, such as a signal's cue that never came."""
+    reached: tuple[Secret, ...] = ()
+    """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
 
 
 Status = Literal["unchanged", "changed", "unknown"]

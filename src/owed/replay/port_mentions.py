@@ -49,8 +49,11 @@ def _bare(port: int) -> re.Pattern[bytes]:
 
 
 def _rewrite(capture: Capture, rewrite: _Rewrite) -> Capture:
+    def renamed(path: str) -> str:
+        return os.fsdecode(rewrite(os.fsencode(path)))
+
     files = (
-        replace(file, path=os.fsdecode(rewrite(os.fsencode(file.path))), content=rewrite(file.content))
+        replace(file, path=renamed(file.path), same_as=renamed(file.same_as), content=rewrite(file.content))
         for file in capture.files
     )
     return replace(

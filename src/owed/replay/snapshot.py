@@ -6,6 +6,7 @@
 import os
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
@@ -16,6 +17,8 @@ from owed.replay.model import FileChange
 
 FIXED_TIME = 946_684_800
 """2000-01-01, at midnight UTC."""
+# 2025-01-01. A constant, because a bound that moved with the clock would change what a case captures.
+_FIXED_TIMES_END = 1_735_689_600
 CONTENT_LIMIT = 16 * 2**20
 ENTRY_LIMIT = 10_000
 
@@ -28,6 +31,8 @@ class Entry(Struct, frozen=True):
     kind: Kind
     mode: int
     size: int
+    modified_ns: int | None = None
+    shared_inode: int | None = None
 
 
 def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tuple[str, Entry]]:
@@ -43,7 +48,9 @@ def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tup
                 needed = {"folder": 0o700, "file": 0o400}.get(kind, 0)
                 if unlock and mode & needed != needed:
                     os.chmod(item.path, mode | needed)
-                yield prefix + item.name, Entry(item.path, kind, mode, status.st_size)
+                inode = status.st_ino if kind == "file" and status.st_nlink > 1 else None
+                entry = Entry(item.path, kind, mode, status.st_size, status.st_mtime_ns, inode)
+                yield prefix + item.name, entry
                 if kind == "folder":
                     waiting.append((item.path, f"{prefix}{item.name}/"))
 
@@ -78,15 +85,21 @@ def changes(
 ) -> tuple[list[FileChange], bool]:
     """`folders` are by the prefix of their paths. Also says whether the list is incomplete."""
     after, cut = _survey(folders, len(before) + ENTRY_LIMIT)
+    links = _hard_links(after, before)
+
+    def scrubbed(path: str) -> str:
+        return scrub(os.fsencode(path)).decode(errors="backslashreplace")
+
     found = []
     room = CONTENT_LIMIT
     for path in sorted(after.keys() | before.keys()):
         old, new = before.get(path), after.get(path)
-        shown = scrub(os.fsencode(path)).decode(errors="backslashreplace")
+        shown = scrubbed(path)
+        modified = _fixed_time(new, is_fixture=old is not None) if new else ""
         try:
             if old and not new and not cut:
                 found.append(FileChange(path=shown, change="removed", kind=old.kind))
-            elif new and not (old and _same(old, new)):
+            elif new and (modified or path in links or not (old and _same(old, new))):
                 fits = new.kind != "file" or new.size <= room
                 content = _content(new) if fits else b""
                 room -= len(content)
@@ -94,12 +107,36 @@ def changes(
                 change: Literal["changed", "made"] = "changed" if old else "made"
                 found.append(
                     FileChange(
-                        path=shown, change=change, kind=new.kind, mode=new.mode, content=scrub(content)
+                        path=shown,
+                        change=change,
+                        kind=new.kind,
+                        mode=new.mode,
+                        content=scrub(content),
+                        same_as=scrubbed(links[path]) if path in links else "",
+                        modified=modified,
                     )
                 )
         except OSError:
             cut = True
     return found, cut
+
+
+def _hard_links(after: Mapping[str, Entry], before: Mapping[str, Entry]) -> dict[str, str]:
+    """Each later name of a file, with its first. A fixture's name comes first."""
+    shared = sorted((path not in before, path) for path, entry in after.items() if entry.shared_inode)
+    firsts: dict[int | None, str] = {}
+    pairs = ((path, firsts.setdefault(after[path].shared_inode, path)) for _, path in shared)
+    return {path: first for path, first in pairs if path != first}
+
+
+def _fixed_time(entry: Entry, *, is_fixture: bool) -> str:
+    """A time that is recent, or has a fraction of a second, was taken from the clock and would not recur."""
+    if entry.modified_ns is None:
+        return ""
+    seconds, fraction = divmod(entry.modified_ns, 10**9)
+    if fraction or not -(2**31) <= seconds < _FIXED_TIMES_END or (is_fixture and seconds == FIXED_TIME):
+        return ""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _survey(folders: Mapping[str, str], limit: int) -> tuple[dict[str, Entry], bool]:

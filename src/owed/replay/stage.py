@@ -28,10 +28,10 @@ def variables(trial: Trial) -> dict[str, str]:
 
 
 class Stage:
-    """A context manager that makes `root`, a path free of links, and removes it."""
+    """A context manager that makes `root`, a path free of links, and unless told to `keep` it, removes it."""
 
-    def __init__(self, launcher: Launcher, trial: Trial, root: str) -> None:
-        self.root = root
+    def __init__(self, launcher: Launcher, trial: Trial, root: str, *, keep: bool = False) -> None:
+        self.root, self._keep = root, keep
         self.program_name = launcher.program.name
         self.program = launcher.program
         self._launcher, self._trial = launcher, trial
@@ -50,6 +50,11 @@ class Stage:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if not self._keep:
+            self._clear()
+        self._launcher.check()
+
+    def _clear(self) -> None:
         try:
             for folder in self._folders.values():
                 os.rmdir(folder)
@@ -58,7 +63,6 @@ class Stage:
             os.rmdir(self.root)
         except OSError:
             remove(self.root)
-        self._launcher.check()
 
     @property
     def cwd(self) -> Path:
@@ -66,7 +70,7 @@ class Stage:
 
     def twin(self) -> "Stage":
         """A fresh stage for another run of the same trial."""
-        return Stage(self._launcher, self._trial, f"{self.root}b")
+        return Stage(self._launcher, self._trial, f"{self.root}b", keep=self._keep)
 
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""

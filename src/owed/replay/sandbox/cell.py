@@ -1,0 +1,81 @@
+"""One sandbox, seen from outside. It runs one trial at a time, so what was opened is that trial's doing."""
+
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from owed.errors import OwedError
+from owed.process.piped import Piped
+from owed.replay.capture_json import from_json
+from owed.replay.launcher import Launcher
+from owed.replay.model import Capture, Trial
+from owed.replay.sandbox.decoys import Decoys
+from owed.replay.sandbox.walls import Sandbox, walls
+from owed.replay.stage import remove
+
+_START = "import sys; sys.path[:] = sys.argv[1:]; from owed.replay.sandbox.warden import serve; serve()"
+
+
+class Cells:
+    """Made before the workers fork. Each has one cell for life, or if strict one for each trial."""
+
+    def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
+        self._sandbox, self._folder, self._launchers = sandbox, folder, launchers
+        self._cell: _Cell | None = None
+
+    def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
+        cell, self._cell = self._cell or _Cell(self._sandbox, self._folder, self._launchers), None
+        captured = cell.capture(launcher, trial, root)
+        if self._sandbox.strict:
+            cell.close()
+        else:
+            self._cell = cell
+        return captured
+
+
+class _Cell:
+    def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
+        own = Path(tempfile.mkdtemp(dir=folder))
+        self._stages = own / "stages"
+        self._stages.mkdir()
+        self._decoys = Decoys(sandbox.hidden, own / "decoys")
+        # Paths are as they would be without a sandbox, but other workers' cases are not there.
+        mounts = [*self._decoys.mounts, "--bind", str(self._stages), str(folder)]
+        for launcher in launchers:
+            mounts += ["--ro-bind", launcher.folder, launcher.folder]
+        packages = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100
+        warden = [sys.executable, "-I", "-S", "-c", _START, *packages, str(Path(__file__).parents[3])]
+        self._warden = Piped([*walls(strict=sandbox.strict), *mounts, *warden])
+
+    def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
+        unanswered = tuple(replace(case, expect=None, exit=None) for case in trial.cases)
+        files = trial.files and trial.files.absolute()
+        answer = self._warden.ask(
+            pickle.dumps((launcher, replace(trial, cases=unanswered, files=files), root))
+        )
+        if not answer:
+            cause = self.close() or "it was killed"
+            raise OwedError(
+                "case-lost",
+                f"the sandbox of a case ended early ({cause}), so nothing was proven. "
+                "Look for a case that signals its parent, or a machine short of memory.",
+            )
+        reached = self._decoys.opened()
+        # From out here, because the `rm` that a locked folder needs may be what is hidden.
+        for stage in self._stages.glob(f"{Path(root).name}*"):
+            remove(str(stage))
+        # Not a pickle: nothing from inside may run out here.
+        captured, refusal = msgspec.json.decode(answer)
+        if refusal:
+            raise OwedError(*map(str, refusal))
+        return replace(from_json(captured), reached=reached)
+
+    def close(self) -> str:
+        self._decoys.close()
+        return self._warden.close()
