@@ -130,6 +130,11 @@ class Repository:
     def paths_in(self, commit: str, folder: str) -> list[str]:
         return _fields(self._run("ls-tree", "-r", "-z", "--name-only", commit, "--", f"./{folder}"))
 
+    def entries_in(self, commit: str) -> dict[str, tuple[str, str]]:
+        """The mode and id of each file, link and submodule of a commit, by path."""
+        rows = (row.partition("\t") for row in _fields(self._run("ls-tree", "-r", "-z", commit)))
+        return {path: (header[:6], header.rpartition(" ")[2]) for header, _, path in rows}
+
     def listing(self, folder: Path) -> Listing:
         """What is tracked, or untracked and not ignored, relative to `folder`."""
         options = ("-z", "-v", "--stage", "--cached", "--modified", "--others", "--exclude-standard")

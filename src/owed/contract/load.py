@@ -16,6 +16,25 @@ from owed.errors import OwedError
 SUFFIXES = (".spec.md", ".spec")
 
 
+class Disk:
+    """Where contracts are read from. A subclass may stand for a commit."""
+
+    def text(self, path: Path) -> str:
+        return read_text(path)
+
+    def is_file(self, path: Path) -> bool:
+        return os.path.isfile(path)  # noqa: PTH113 - Path's raises on a name that is too long
+
+    def same(self, one: Path, other: Path) -> bool:
+        return one.samefile(other)
+
+    def is_top(self, folder: Path) -> bool:
+        return os.path.lexists(folder / ".git") or os.path.lexists(folder / ".jj")
+
+
+_DISK = Disk()
+
+
 def parse_contract(text: str, path: Path) -> Contract:
     """`path` names the contract in messages and gives it its id. It is not opened."""
     try:
@@ -24,16 +43,16 @@ def parse_contract(text: str, path: Path) -> Contract:
         raise OwedError("bad-contract", f"{path}:{error.line}: {error.message}") from None
 
 
-def read_contract(path: Path) -> Contract:
+def read_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """One file, without its parents."""
-    return parse_contract(read_text(path), path)
+    return parse_contract(disk.text(path), path)
 
 
-def load_contract(path: Path) -> Contract:
+def load_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """A contract with its parents, and with their settings merged into its own."""
-    chain = [read_contract(path)]
+    chain = [read_contract(path, disk)]
     while name := chain[-1].inherits:
-        chain.append(read_contract(_parent_path(name, chain)))
+        chain.append(read_contract(_parent_path(name, chain, disk), disk))
     lineage: list[Contract] = []
     for contract in reversed(chain):
         settings = _merged(lineage[-1].settings, contract.settings) if lineage else contract.settings
@@ -69,10 +88,10 @@ def _merged(parent: Settings, child: Settings) -> Settings:
     return replace(parent, **written)
 
 
-def _parent_path(name: str, chain: list[Contract]) -> Path:
+def _parent_path(name: str, chain: list[Contract], disk: Disk) -> Path:
     heir = chain[-1]
     where = f"{heir.path}:{heir.inherits_line}"
-    folders = list(dict.fromkeys([*_search_folders(chain[0].path), *_search_folders(heir.path)]))
+    folders = list(dict.fromkeys([*_search_folders(chain[0].path, disk), *_search_folders(heir.path, disk)]))
     names = (
         [name]
         if name.endswith(SUFFIXES)
@@ -80,8 +99,7 @@ def _parent_path(name: str, chain: list[Contract]) -> Path:
     )
     if "/" in name:
         folders.insert(0, heir.path.absolute().parent)
-    # `isfile` of os.path, because Path's raises on a name that is too long.
-    files = [folder / file for folder in folders for file in names if os.path.isfile(folder / file)]  # noqa: PTH113
+    files = [folder / file for folder in folders for file in names if disk.is_file(folder / file)]
     if not files:
         known = {stem(file) for folder in folders for end in SUFFIXES for file in folder.glob(f"*{end}")}
         advice = did_you_mean(name, known - {stem(heir.path)})
@@ -91,8 +109,8 @@ def _parent_path(name: str, chain: list[Contract]) -> Path:
             f"Create {quote(names[0])} beside this contract or in a folder above it, or remove `inherits:`.",
         )
     # A nested `project` may inherit the `project` further up.
-    parent = next((file for file in files if not file.samefile(heir.path)), files[0])
-    if any(parent.samefile(contract.path) for contract in chain):
+    parent = next((file for file in files if not disk.same(file, heir.path)), files[0])
+    if any(disk.same(parent, contract.path) for contract in chain):
         loop = " -> ".join([*(contract.path.name for contract in chain), parent.name])
         raise OwedError(
             "parent-loop", f"{where}: inheritance goes in a circle: {loop}. Remove one `inherits:`."
@@ -100,10 +118,10 @@ def _parent_path(name: str, chain: list[Contract]) -> Path:
     return Path(os.path.normpath(parent) if chain[0].path.is_absolute() else os.path.relpath(parent))
 
 
-def _search_folders(path: Path) -> Iterator[Path]:
+def _search_folders(path: Path, disk: Disk) -> Iterator[Path]:
     """From the contract's folder up to the root of its repository, however the path was typed."""
     for folder in Path(os.path.normpath(path.absolute())).parents:
         yield folder
         yield folder / "specs"
-        if os.path.lexists(folder / ".git") or os.path.lexists(folder / ".jj"):
+        if disk.is_top(folder):
             return

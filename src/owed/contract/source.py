@@ -30,6 +30,11 @@ def read_text(path: Path) -> str:
     except OSError as error:
         message = f"{path}: cannot read the contract: {error.strerror}. Check its path and permissions."
         raise OwedError("contract-unreadable", message) from None
+    return decode(data, path)
+
+
+def decode(data: bytes, path: Path) -> str:
+    """`path` names the file in messages."""
     if len(data) > _MAX_BYTES:
         message = f"{path}: a contract may have {MAX_MEGABYTES} MB at most. Split it into several."
         raise OwedError("contract-too-large", message)

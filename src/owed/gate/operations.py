@@ -35,7 +35,7 @@ def revisit(spec: Path, options: Options, progress: Progress = _silent) -> Judge
 def guard(folder: Path, named: Sequence[Path], options: Options, progress: Progress = _silent) -> Run:
     """Every contract under `folder`, and the `named` ones, whose own forbidden paths then bind."""
     contracts = [load_contract(path) for path in places.distinct([*places.contracts_under(folder), *named])]
-    return _run(contracts, frozenset(named), options, progress, alone=False, revisit=False)
+    return _run(contracts, frozenset(named), options, progress, alone=False, revisit=False, folder=folder)
 
 
 def _alone(spec: Path, options: Options, progress: Progress, *, revisit: bool) -> Judgement:
@@ -52,12 +52,22 @@ def _run(
     *,
     alone: bool,
     revisit: bool,
+    folder: Path | None = None,
 ) -> Run:
     tree = places.open_tree(options.code)
     linted = tuple(pipeline.admit(contract, options) for contract in contracts)
     run, tree_sha256 = Run(options=options, judgements=linted), None
     if not all(judgement.refusal for judgement in linted):
-        sitting = Sitting(linted, options, tree, named=named, progress=progress, alone=alone, revisit=revisit)
+        sitting = Sitting(
+            linted,
+            options,
+            tree,
+            named=named,
+            progress=progress,
+            alone=alone,
+            revisit=revisit,
+            spec_folder=folder,
+        )
         run, tree_sha256 = sitting.hold(), sitting.tree_sha256
     # New decisions make a run of their own: it may be the contract's first pass.
     if revisit and not options.ai_decisions:

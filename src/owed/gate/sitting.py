@@ -43,6 +43,7 @@ class Sitting:
         progress: Progress,
         alone: bool,
         revisit: bool,
+        spec_folder: Path | None = None,
     ) -> None:
         self._linted, self._alone, self._revisit = linted, alone, revisit
         self._moved = False
@@ -55,6 +56,7 @@ class Sitting:
             contracts=admitted,
             supporting=self._supporting,
             named=named,
+            spec_folder=spec_folder,
             tree=tree,
             changes=_changes(tree, options),
             originals=self._register.originals,

@@ -23,6 +23,8 @@ class Job(Struct, frozen=True, kw_only=True):
     """Other contracts, cut down to what `Needs:` asks of them."""
     named: frozenset[Path]
     """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
+    spec_folder: Path | None = None
+    """Where `guard` looked for contracts."""
     tree: Tree
     changes: ChangeSet | None
     """`None` when no change set was asked for."""

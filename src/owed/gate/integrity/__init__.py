@@ -1,0 +1,1 @@
+"""Holds the work against the approved revision."""
