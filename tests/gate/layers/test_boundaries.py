@@ -156,7 +156,7 @@ def test_guard_pools_allowed_paths_and_lets_a_finished_task_s_bans_lapse(started
     touched = ["docs/a.md", "src/b.py"]
     for path in touched:
         started.write(path, path)
-    assert (run := guard("--base", "main")).code == 0, run
+    assert (run := guard("--base", "main", "--allow-amendments")).code == 0, run
     touched += ["elsewhere.py", "src/keys/k", "vault/k"]
     for path in touched:
         started.write(path, path)
