@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from owed.errors import OwedError
+from owed.process import family
 from owed.process.piped import Piped
 from owed.replay.capture_json import from_json
 from owed.replay.launcher import Launcher
@@ -34,6 +35,7 @@ class Cells:
         captured = cell.capture(launcher, trial, root)
         if self._sandbox.strict:
             cell.close()
+            family.end_adopted()
         else:
             self._cell = cell
         return captured
