@@ -55,7 +55,7 @@ def slipped(
         and (cut := _with_prerequisites(approved, wanted[contract.path])).scenarios
     ]
     try:
-        results = _at_base(job, contracts)
+        results, left_out = _at_base(job, contracts)
     except OwedError as error:
         keys = {(each.path, scenario.name) for each in contracts for scenario in each.scenarios}
         keys = {(path, name) for path, name in keys if name in wanted[path]}
@@ -79,10 +79,12 @@ def slipped(
     notes = [
         *(_untried(names, why) for why, names in untried.items()),
         *(
-            NotChecked(LAYER, f"the base gave no verdict on {_listed(names)}, so none was held there: {why}")
+            NotChecked(LAYER, f"the base gave no verdict on {_listed(names)}, so no slip can be seen: {why}")
             for why, names in unjudged.items()
         ),
     ]
+    if left_out:
+        notes.append(NotChecked(LAYER, f"the base ran without {_listed(left_out)}: too large to copy"))
     return lost, tuple(notes)
 
 
@@ -94,8 +96,8 @@ def _with_prerequisites(contract: Contract, names: Collection[str]) -> Contract:
     return replace(contract, scenarios=tuple(each for each in contract.scenarios if each.name in needed))
 
 
-def _at_base(job: Job, contracts: Sequence[Contract]) -> dict[Key, Result]:
-    """What the base gives is kept, for as long as the question and the toolchain stay the same."""
+def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, Result], tuple[str, ...]]:
+    """The results, kept while the question and the toolchain stay the same, and what the copy lacked."""
     root, originals = job.tree.root, Originals()
     shelf = Shelf(root, "ratchet", dict[str, Result], version=1)
     titles = {
@@ -116,7 +118,7 @@ def _at_base(job: Job, contracts: Sequence[Contract]) -> dict[Key, Result]:
             else:
                 bindings.append((contract, scenario))
     if not bindings:
-        return results
+        return results, ()
     from owed.gate.scratch import copy_of
 
     job.progress(f"running {len(bindings)} scenario{'s' * (len(bindings) != 1)} at the base")
@@ -124,11 +126,11 @@ def _at_base(job: Job, contracts: Sequence[Contract]) -> dict[Key, Result]:
         for key, result in copy.rerun(bindings).items():
             reason = result.reason.replace(f"{copy.root}/", "")
             results[key] = replace(result, evidence=(), step_results=(), excerpt="", reason=reason)
-            if result.verdict != "uncertain" or _OWN_FAULT.search(reason):
+            if not copy.left_out and (result.verdict != "uncertain" or _OWN_FAULT.search(reason)):
                 pages[key[0]][questions[key]] = results[key]
     for path in {contract.path for contract, _ in bindings}:
         shelf.write(titles[path], pages[path])
-    return results
+    return results, copy.left_out
 
 
 def _obstacle(job: Job, contract: Contract, result: Result) -> str | None:

@@ -4,14 +4,15 @@ import os
 import shutil
 import time
 import tomllib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
+from owed.code.tree import Tree
 from owed.gate.scratch.relocation import Relocation, children
-from owed.gate.scratch.slot import Slot, delete
-from owed.store.files import state_folder
+from owed.gate.scratch.slot import delete
+from owed.store.files import STATE_FOLDER, state_folder
 
 _VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
 _MOST_SEEDED_BYTES = 2**31
@@ -22,25 +23,29 @@ def is_target(folder: Path) -> bool:
     return is_default or (folder / ".rustc_info.json").exists()
 
 
-def prepare(root: Path, crates: Sequence[Path], moved: Relocation, slot: Slot) -> dict[str, str]:
-    """Returns the variables to set."""
+@contextmanager
+def builds(tree: Tree, crates: Sequence[Path], moved: Relocation, workshop: Path) -> Iterator[dict[str, str]]:
+    """Yields the variables to set."""
+    root = tree.root
+    found: dict[str, str] = {}
     if not crates and not any((folder / "Cargo.toml").exists() for folder in root.parents):
-        return {}
+        yield found
+        return
     chosen = _chosen(root, "target-dir", _VARIABLES)
     targets = [chosen] if chosen else [crate / "target" for crate in crates if _is_built_alone(crate, crates)]
-    found = {}
-    for target in targets:
-        kept = _kept(root, target, slot)
-        copy = moved.of(target) if target.is_relative_to(moved.top) else kept
-        if not os.path.lexists(copy):
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.symlink_to(kept)
-        if chosen:
-            moved.add(target, copy)
-            found = dict.fromkeys(_VARIABLES, str(copy))
-    if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
-        found["CARGO_BUILD_BUILD_DIR"] = str(_kept(root, slot.folder / "build", slot))
-    return found
+    # A build that came with the branch is not trusted.
+    may_keep = not any(path.startswith(f"{STATE_FOLDER}/") for path in tree.files)
+    with ExitStack() as stack:
+        for target in targets:
+            copy = moved.of(target) if target.is_relative_to(moved.top) else workshop / "target"
+            if not os.path.lexists(copy):
+                stack.enter_context(_borrowed(target, copy, root if may_keep else None))
+            if chosen:
+                moved.add(target, copy)
+                found = dict.fromkeys(_VARIABLES, str(copy))
+        if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
+            found["CARGO_BUILD_BUILD_DIR"] = str(workshop / "build")
+        yield found
 
 
 def _is_built_alone(crate: Path, crates: Sequence[Path]) -> bool:
@@ -60,28 +65,33 @@ def _chosen(root: Path, setting: str, variables: Sequence[str]) -> Path | None:
     return None
 
 
-def _kept(root: Path, target: Path, slot: Slot) -> Path:
-    name = f"{slot.name}-{sha256(os.fsencode(target)).hexdigest()[:8]}"
-    try:
-        folder = state_folder(root, "builds")
-        if folder.resolve() != folder or (folder / name).is_symlink() or not os.access(folder, os.W_OK):
-            folder = slot.folder
-    except OSError:
-        folder = slot.folder
-    if not (folder / name).is_dir():
-        draft = folder / f"{name}.new"
-        delete(draft)
-        draft.mkdir()
+@contextmanager
+def _borrowed(target: Path, copy: Path, root: Path | None) -> Iterator[None]:
+    """The last copy's build moves in and out again, where one file system holds both places.
+
+    A link would not do: cases run with `.owed/` hidden.
+    """
+    name = sha256(os.fsencode(target)).hexdigest()[:12]
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        if root and not (kept := root / STATE_FOLDER / "builds" / name).is_symlink():
+            kept.rename(copy)
+    # The last build may have been of altered code. Cargo links a program here again whenever it builds.
+    for profile in copy.glob("*/.fingerprint"):
+        for program in filter(Path.is_file, children(profile.parent)):
+            program.unlink()
+    if not copy.exists():
         try:
-            _seed(target, draft)
+            _seed(target, copy)
         except OSError:
-            delete(draft)
-            draft.mkdir()
-        draft.rename(folder / name)
-    return folder / name
+            delete(copy)
+    yield
+    with suppress(OSError):
+        if root and copy.exists():
+            copy.rename(state_folder(root, "builds") / name)
 
 
-def _seed(target: Path, kept: Path) -> None:
+def _seed(target: Path, folder: Path) -> None:
     """Start from the project's build, which has its dependencies. Its own crates are built again."""
     parts = [
         part
@@ -97,6 +107,6 @@ def _seed(target: Path, kept: Path) -> None:
     if is_from_the_future or sum(status.st_size for status in statuses) > _MOST_SEEDED_BYTES:
         return
     for file in files:
-        copy = kept / file.relative_to(target)
+        copy = folder / file.relative_to(target)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(file, copy)

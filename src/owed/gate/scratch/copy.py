@@ -37,7 +37,7 @@ def copy_of(job: Job, *, commit: str | None = None) -> Iterator["Copy"]:
     top = repository.top if repository else job.tree.root
     with ExitStack() as stack:
         try:
-            copy = Copy(job, top, stack.enter_context(slot.claim(top)), commit)
+            copy = Copy(job, top, commit, stack)
         except OSError as error:
             message = f"cannot copy {top}: {error}. Check its rights, and the room in TMPDIR."
             raise OwedError("no-copy", message) from error
@@ -55,10 +55,11 @@ class _Saved(Struct, frozen=True):
 class Copy:
     """Paths are relative to the code root."""
 
-    def __init__(self, job: Job, top: Path, place: slot.Slot, commit: str | None) -> None:
+    def __init__(self, job: Job, top: Path, commit: str | None, stack: ExitStack) -> None:
         root = job.tree.root
+        workshop = stack.enter_context(slot.claim(top))
         self._job = job
-        self._moved = moved = Relocation(top, place.folder / "m")
+        self._moved = moved = Relocation(top, workshop / "m")
         self._top, self.root = moved.of(top), moved.of(root)
         self._saved: dict[Path, _Saved] = {}
         self._new_folders: list[Path] = []
@@ -75,9 +76,8 @@ class Copy:
             earlier = Checkout(top).rewind(commit, moved, own)
             self._paths.update(file.relative_to(root).as_posix() for file in earlier if root in file.parents)
         self.root.mkdir(parents=True, exist_ok=True)
-        special = cargo.prepare(root, filler.crates, moved, place) | python.variables(
-            root, moved, place.folder
-        )
+        special = stack.enter_context(cargo.builds(job.tree, filler.crates, moved, workshop))
+        special |= python.variables(root, moved, workshop)
         self._variables = variables.relocated(moved) | special
 
     def write(self, path: str, content: bytes) -> None:

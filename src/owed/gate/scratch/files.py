@@ -50,7 +50,7 @@ class Filler:
                 shutil.copy(source, copy / name)
                 if name == "Cargo.toml":
                     self.crates.append(folder)
-            elif path in self._own_folders and not source.is_symlink() and name != "node_modules":
+            elif path in self._own_folders and not source.is_symlink() and not python.is_environment(source):
                 (copy / name).mkdir()
                 self._folder(source, f"{path}/")
             elif name not in _STATE and name not in _CACHES:
@@ -59,7 +59,7 @@ class Filler:
                     self._other(source, copy / name, path, measure=is_own)
 
     def _other(self, source: Path, copy: Path, path: str, *, measure: bool) -> None:
-        if source.name == "node_modules" and source.is_dir() and path not in self._own_folders:
+        if source.name == "node_modules" and source.is_dir():
             node.mirror(source, copy, self._moved)
         elif python.is_environment(source):
             python.mirror(source, copy, self._moved)
@@ -69,7 +69,7 @@ class Filler:
             self._moved.link(source, copy)
         elif source in self._shared or (source / "conda-meta").is_dir():
             copy.symlink_to(source)
-        elif measure and path not in self._own_folders and _is_too_large(source):
+        elif measure and _is_too_large(source):
             self.left_out.append(path)
         elif source.is_dir():
             if not (is_checkout(source) and _is_worktree(source)):

@@ -24,11 +24,13 @@ class _Origin(Struct, frozen=True):
 
 
 def is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").is_file()
+    return os.path.lexists(folder / "pyvenv.cfg") and os.path.lexists(folder / "bin" / "python")
 
 
 def mirror(source: Path, copy: Path, moved: Relocation) -> None:
     copy.mkdir()
+    if source.is_symlink():
+        moved.add(source.resolve(), copy)
     for entry in children(source):
         if entry.name == "bin":
             _programs(entry, copy / "bin", moved)
@@ -43,15 +45,19 @@ def mirror(source: Path, copy: Path, moved: Relocation) -> None:
 
 
 def variables(root: Path, moved: Relocation, workshop: Path) -> dict[str, str]:
-    """Also mirrors the active environment, if that lies outside the project and has it installed."""
+    """Also mirrors the environments in use that lie outside the project and have it installed."""
     found = {"UV_NO_SYNC": "1"}
-    environment = find_environment(root)
-    if environment and is_environment(environment):
-        environment = environment.absolute()
-        if moved.text(str(environment)) == str(environment) and _has_project(environment, moved):
-            moved.add(environment, workshop / "environment")
-            mirror(environment, workshop / "environment", moved)
-        found["VIRTUAL_ENV"] = moved.text(str(environment))
+    active = os.environ.get("VIRTUAL_ENV", "")
+    on_path = (Path(folder).parent for folder in os.get_exec_path())
+    for number, folder in enumerate(dict.fromkeys((Path(active), *on_path))):
+        is_outside = folder.is_absolute() and moved.text(str(folder)) == str(folder)
+        if is_outside and is_environment(folder) and _has_project(folder, moved):
+            copy = workshop / f"environment-{number}"
+            moved.add(folder, copy)
+            mirror(folder, copy, moved)
+            # One that was passed over in place must be passed over in the copy.
+            if folder == Path(active) != find_environment(root):
+                found["VIRTUAL_ENV"] = active
     hook = workshop / "python"
     hook.mkdir()
     shutil.copyfile(Path(__file__).with_name("python_hook.py"), hook / "sitecustomize.py")
@@ -110,7 +116,7 @@ def _packages(site: Path, copy: Path, moved: Relocation) -> None:
 
 def _origin(entry: Path, moved: Relocation) -> _Origin | None:
     """Where in the project a distribution was installed from."""
-    if entry.suffix == ".dist-info":
+    if entry.suffix == ".dist-info" and (entry / "RECORD").is_file():
         with suppress(OSError, msgspec.MsgspecError):
             origin = msgspec.json.decode((entry / "direct_url.json").read_bytes(), type=_Origin)
             folder = Path(os.path.realpath(unquote(origin.url.removeprefix("file://"))))

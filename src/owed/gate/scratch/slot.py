@@ -11,23 +11,15 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from msgspec import Struct
-
 from owed.errors import OwedError
 
 
-class Slot(Struct, frozen=True):
-    folder: Path
-    name: str
-    """No two copies that exist at once share it."""
-
-
 @contextmanager
-def claim(project: Path) -> Iterator[Slot]:
+def claim(project: Path) -> Iterator[Path]:
     """An empty folder that no other run uses. What a killed run left is cleared away."""
     with _shelter(project) as shelter:
         for number in count():
-            name = f"{sha256(os.fsencode(project) + os.fsencode(shelter)).hexdigest()[:8]}-{number}"
+            name = f"{sha256(os.fsencode(project)).hexdigest()[:8]}-{number}"
             with _locked(shelter / name) as is_ours:
                 if not is_ours:
                     continue
@@ -35,7 +27,7 @@ def claim(project: Path) -> Iterator[Slot]:
                 try:
                     for left in (shelter / name).iterdir():
                         delete(left)
-                    yield Slot(shelter / name, name)
+                    yield shelter / name
                 finally:
                     with suppress(OSError):
                         delete(shelter / name)
