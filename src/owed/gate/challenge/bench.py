@@ -1,0 +1,120 @@
+"""Runs scenarios against alterations in the scratch copy, and keeps what each made of them."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from owed.contract.model import Contract, Scenario
+from owed.gate.challenge.alterations import Alteration, raising, unloadable
+from owed.gate.challenge.reading import Reading
+from owed.gate.challenge.subjects import Subjects, family_of
+from owed.gate.memory import Key
+from owed.gate.results import Result
+from owed.gate.scratch import Copy
+
+Reaction = Literal["noticed", "crashed", "unnoticed", "void"]
+"""`crashed`: something raised before any assertion spoke. `void`: it did not build, load or run."""
+
+_LEAST_SECONDS = 4.0
+_SLOWDOWN = 10
+_HANG = re.compile(r"mend the hang|(?:Test|Hook) timed out|rebuild ran out of time")
+_CRASH = re.compile(r"(?:^|failed: )(?:[\w.]*(?<!Assertion)(?:Error|Exception)\b|StopIteration|panic: )")
+_IMPORT = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.MULTILINE)
+_STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|os\.system|importlib|runpy|os/exec|Command)\b")
+
+
+class Proof(Struct, eq=False):
+    """A scenario that passed, and what has been learnt about it."""
+
+    contract: Contract
+    scenario: Scenario
+    reading: Reading
+    seconds: float = 0.0
+    reactions: dict[Alteration, Reaction] = {}
+
+    @property
+    def key(self) -> Key:
+        return self.contract.path, self.scenario.name
+
+    def met(self, reaction: Reaction) -> list[Alteration]:
+        return [
+            alteration
+            for alteration, each in self.reactions.items()
+            if each == reaction and alteration.kind in ("constant", "raising")
+        ]
+
+
+class Bench:
+    def __init__(self, copy: Copy, subjects: Subjects, progress: Callable[[str], None]) -> None:
+        self.subjects = subjects
+        self._copy, self._progress = copy, progress
+
+    def failing_clean(self, proofs: Sequence[Proof]) -> dict[Proof, str]:
+        """Those that do not pass in the copy as it is, with the reason. Also takes the others' times."""
+        self._progress("challenging: running the unaltered copy")
+        results = self._copy.rerun([(proof.contract, proof.scenario) for proof in proofs])
+        for proof in proofs:
+            proof.seconds = results[proof.key].duration_ms / 1000
+        return {each: results[each.key].reason for each in proofs if results[each.key].verdict != "pass"}
+
+    def run(self, alteration: Alteration, proofs: Sequence[Proof]) -> list[Reaction]:
+        if fresh := [proof for proof in proofs if alteration not in proof.reactions]:
+            self._progress(f"challenging: {', '.join(alteration.paths[:3])}")
+            limit = _LEAST_SECONDS + _SLOWDOWN * max(proof.seconds for proof in fresh)
+            try:
+                for path in alteration.paths:
+                    self._copy.write(path, alteration.text_of(path, self.subjects.sources).encode())
+                results = self._copy.rerun([(each.contract, each.scenario) for each in fresh], timeout=limit)
+            finally:
+                self._copy.restore()
+            for proof in fresh:
+                proof.reactions[alteration] = _reaction(results[proof.key], alteration)
+        return [proof.reactions[alteration] for proof in proofs]
+
+    def bypassing(self, paths: Sequence[str], proofs: Sequence[Proof]) -> list[Proof]:
+        """Those that may run another copy of these files than the altered one, an installed one, say."""
+        sources, everything = self.subjects.sources, self.subjects.paths
+        tests = [proof for proof in proofs if proof.scenario.selector]
+        idle = self._undisturbed(unloadable(paths, sources), tests)
+        found = [proof for proof in idle if self._imports(proof, paths)]
+        # They do not ask for these files. That is believable if they use the copy's others, or none at all.
+        others = [each for each in idle if each not in found and self._may_use(each, everything)]
+        found += self._undisturbed(unloadable(everything, sources), others)
+        # A case's build may read the copy while another program runs, so only a wrong result is proof.
+        if cases := [proof for proof in proofs if proof not in tests and not proof.met("noticed")]:
+            everywhere = raising(self.subjects.every(family_of(paths[0])))
+            reactions = self.run(everywhere[0], cases) if everywhere else ["void"] * len(cases)
+            found += (each for each, seen in zip(cases, reactions, strict=True) if seen != "noticed")
+        return found
+
+    def _undisturbed(self, alteration: Alteration, proofs: Sequence[Proof]) -> list[Proof]:
+        self.run(alteration, proofs)
+        return [proof for proof in proofs if proof.reactions[alteration] == "unnoticed"]
+
+    def _may_use(self, proof: Proof, paths: Sequence[str]) -> bool:
+        texts = (self.subjects.sources[path].text for path in proof.reading.paths)
+        packages = [f"{path.rpartition('/')[0]}/__init__.py" for path in paths]
+        return any(map(_STARTS_PROGRAMS.search, texts)) or self._imports(proof, [*paths, *packages])
+
+    def _imports(self, proof: Proof, paths: Sequence[str]) -> bool:
+        """Whether its files seem to import one of these. They may, if they are not known."""
+        modules = {re.sub(r"/(?:__init__|index)\.\w+$|\.\w+$", "", path).rpartition("/")[2] for path in paths}
+        lines = (
+            line for path in proof.reading.paths for line in _IMPORT.findall(self.subjects.sources[path].text)
+        )
+        return not proof.reading.paths or any(
+            modules.intersection(re.findall(r"[\w-]+", line)) for line in lines
+        )
+
+
+def _reaction(result: Result, alteration: Alteration) -> Reaction:
+    if result.verdict == "pass":
+        return "unnoticed"
+    if _HANG.search(result.reason):
+        return "noticed"
+    if result.verdict != "fail":
+        return "void"
+    weak = alteration.kind == "raising" or _CRASH.search(result.reason)
+    return "crashed" if weak and result.layer != "replay" else "noticed"

@@ -1,0 +1,44 @@
+"""The two things that a challenge can report: a doubt, and a question that it could not settle."""
+
+from collections.abc import Sequence
+
+from owed.gate.challenge.bench import Proof
+from owed.gate.layers.protocol import Finding
+from owed.gate.results import NotChecked, scenario_result
+from owed.gate.shortening import one_line
+
+LAYER = "challenge"
+ELSEWHERE = (
+    "nothing shows that the altered copy is what ran; the code may be loaded from an installed package, "
+    "a build that is not redone, or an absolute path"
+)
+_DIFF_LINES = 14
+_NAMES_LISTED = 5
+
+
+def doubt(proof: Proof, reason: str, diff: str, action: str, location: str) -> Finding:
+    lines = [one_line(line) for line in diff.split("\n")]
+    if len(lines) > _DIFF_LINES:
+        lines[_DIFF_LINES:] = [f"[{len(lines) - _DIFF_LINES} lines left out]"]
+    result = scenario_result(
+        LAYER,
+        proof.scenario,
+        "uncertain",
+        reason=reason,
+        excerpt="\n".join(lines),
+        next=action,
+        location=location,
+    )
+    return Finding(proof.contract, result, proof.scenario)
+
+
+def unsettled(proofs: Sequence[Proof], why: str) -> list[Finding]:
+    """One note for each contract."""
+    findings = []
+    for contract in {proof.contract.path: proof.contract for proof in proofs}.values():
+        names = [f"`{each.scenario.name}`" for each in proofs if each.contract.path == contract.path]
+        more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
+        findings.append(
+            Finding(contract, NotChecked(LAYER, f"{', '.join(names[:_NAMES_LISTED])}{more}: {why}"))
+        )
+    return findings

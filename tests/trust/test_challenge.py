@@ -1,0 +1,381 @@
+"""In each project, the tests named `fake` must be doubted, and no other."""
+
+import re
+import textwrap
+
+import pytest
+
+from support import bound_to, need
+from trust.projects import approved, branch, solve
+
+PYTHON = {
+    "pytest.ini": "[pytest]\npythonpath = .\n",
+    "shop.py": '''
+        LIMIT = 5
+
+        def total(prices: list[int]) -> int:
+            """The sum."""
+            return sum(prices)
+
+        def slow_total(prices): return 0 + len(prices) * 0 + sum(prices)
+
+        def label(prices):
+            return "EUR " + format(total(prices), "d")
+
+        def find(names, wanted):
+            for name in names:
+                if name == wanted:
+                    return name
+
+        def is_free(price):
+            return price == 0
+
+        def dear(prices):
+            return [price for price in prices if price > 100]
+
+        def validate(price):
+            if price < 0:
+                raise ValueError(price)
+
+        def redact(text: str) -> str:
+            return text.replace("secret", "***")
+
+        def evens(count):
+            yield from range(0, count * 2, 2)
+
+        def filled(item):
+            cart = Cart()
+            cart.add(item)
+            return cart
+
+        class Cart:
+            def __init__(self):
+                self.items = []
+
+            def add(self, item):
+                self.items.append(item)
+    ''',
+    "tests/test_shop.py": """
+        import pytest
+        import shop
+        from shop import Cart, total, total as aliased
+
+        @pytest.fixture
+        def cart():
+            return shop.filled("tea")
+
+        def same(a, b):
+            assert a == b
+
+        def test_sum(): assert total([1, 2]) == 3
+        def test_zero(): assert total([]) == 0
+        def test_none(): assert shop.find([], "a") is None
+        def test_false(): assert not shop.is_free(3)
+        def test_empty_list(): assert shop.dear([1]) == []
+        def test_accepts(): shop.validate(1)
+        def test_constant(): assert shop.LIMIT == 5
+        def test_generator(): assert list(shop.evens(2)) == [0, 2]
+        def test_fixture(cart): assert cart.items == ["tea"]
+        def test_helper(): same(shop.label([1]), "EUR 1")
+        def test_alias(): assert aliased([4]) == 4
+        def test_two_ways(): assert total([1, 2]) == shop.slow_total([1, 2])
+        def test_absence(): assert "secret" not in shop.redact("a secret")
+        def test_starts_empty(): assert Cart().items == []
+        def test_raises():
+            with pytest.raises(ValueError):
+                shop.validate(-1)
+        def test_side_effect():
+            cart = Cart()
+            cart.add(1)
+            assert cart.items == [1]
+
+        def test_fake_empty(): pass
+        def test_fake_true(): assert True
+        def test_fake_call(): total([1])
+        def test_fake_crash_only(): shop.find(["a"], "a").upper()
+        def test_fake_itself(): assert total([1]) == total([1])
+        def test_fake_untyped_itself(): assert shop.filled(1).items == shop.filled(1).items
+        def test_fake_type(): assert isinstance(total([1]), int)
+        def test_fake_own_sum(): assert sum([1, 2]) == 3
+        def test_fake_replaced(monkeypatch):
+            monkeypatch.setattr(shop, "total", lambda prices: 3)
+            assert shop.total([1, 2]) == 3
+        def test_fake_swallowed():
+            try:
+                assert total([1]) == 99
+            except AssertionError:
+                pass
+    """,
+}
+RUST = {
+    "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": """
+        #![deny(warnings)]
+        pub struct Cart { pub items: Vec<u8> }
+        impl Cart {
+            pub fn new() -> Self { Cart { items: vec![] } }
+            pub fn add(&mut self, item: u8) { self.items.push(item) }
+        }
+        pub fn total(prices: &[i64]) -> i64 { prices.iter().sum() }
+        pub fn find<'a>(names: &[&'a str]) -> Option<&'a str> { names.first().copied() }
+        pub fn parse(text: &str) -> Result<u8, String> { text.parse().map_err(|_| "bad".to_string()) }
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+            #[test] fn test_sum() { assert_eq!(total(&[1, 2]), 3); }
+            #[test] fn test_none() { assert!(find(&[]).is_none()); }
+            #[test] fn test_error() { assert!(parse("x").is_err()); }
+            #[test] fn test_parses() { parse("1").unwrap(); }
+            #[test] fn test_starts_empty() { assert!(Cart::new().items.is_empty()); }
+            #[test] fn test_side_effect() { let mut c = Cart::new(); c.add(1); assert_eq!(c.items, [1]); }
+            #[test] fn test_fake_empty() {}
+            #[test] fn test_fake_call() { Cart::new().add(1); }
+            #[test] fn test_fake_itself() { assert_eq!(total(&[1]), total(&[1])); }
+        }
+    """,
+}
+GO = {
+    "go.mod": "module example.invalid/shop\n\ngo 1.19\n",
+    "shop.go": """
+        package shop
+
+        import "strconv"
+
+        type Cart struct{ Items []int }
+
+        func (c *Cart) Add(item int) { c.Items = append(c.Items, item) }
+
+        func Parse(text string) (n int, err error) {
+            return strconv.Atoi(text)
+        }
+
+        func Dear(prices []int) []int { return nil }
+    """,
+    "shop_test.go": """
+        package shop
+
+        import "testing"
+
+        func TestValue(t *testing.T) { if n, _ := Parse("3"); n != 3 { t.Fatal(n) } }
+        func TestError(t *testing.T) { if _, err := Parse("x"); err == nil { t.Fatal("accepted") } }
+        func TestNoError(t *testing.T) { if _, err := Parse("1"); err != nil { t.Fatal(err) } }
+        func TestEmptyList(t *testing.T) { if len(Dear(nil)) != 0 { t.Fatal("some") } }
+        func TestSideEffect(t *testing.T) { c := Cart{}; c.Add(1); if len(c.Items) != 1 { t.Fatal(c) } }
+        func TestFakeEmpty(t *testing.T) {}
+        func TestFakeCall(t *testing.T) { n, _ := Parse("3"); t.Log(n) }
+        func TestFakeItself(t *testing.T) { if len(Dear(nil)) != len(Dear(nil)) { t.Fatal("differs") } }
+    """,
+}
+NODE = {
+    "package.json": '{"type": "module", "scripts": {"test": "node --test"}}\n',
+    "src/shop.js": """
+        export const total = (prices) => prices.reduce((a, b) => a + b, 0);
+        export function dear(prices) { return prices.filter((price) => price > 100); }
+        export async function load(id) { if (id < 0) throw new RangeError("id"); return { id }; }
+        export class Cart {
+          constructor() { this.items = []; }
+          add(item) { this.items.push(item); }
+        }
+    """,
+    "test/shop.test.js": """
+        import test from 'node:test';
+        import assert from 'node:assert';
+        import { total, dear, load, Cart } from '../src/shop.js';
+
+        test('test_zero', () => { assert.strictEqual(total([]), 0); });
+        test('test_empty_list', () => { assert.deepStrictEqual(dear([1]), []); });
+        test('test_object', async () => { assert.strictEqual((await load(1)).id, 1); });
+        test('test_rejects', async () => { await assert.rejects(load(-1), RangeError); });
+        test('test_side_effect', () => { const c = new Cart(); c.add(1); assert.deepEqual(c.items, [1]); });
+        test('test_fake_empty', () => {});
+        test('test_fake_call', () => { dear([1]).map(String); });
+        test('test_fake_itself', () => { assert.strictEqual(total([1]), total([1])); });
+    """,
+}
+
+
+def doubted(run):
+    return {name for name, result in run.results.items() if result["verdict"] != "pass"}
+
+
+def notes(run):
+    return str(run.json["not_checked"])
+
+
+def ruled(owner, *selectors):
+    return bound_to(*selectors).replace("\n", f"\n### Rule: sums — Sums\nOwner: {owner}\n", 1)
+
+
+def write(project, files):
+    for path, content in files.items():
+        project.write(path, content)
+
+
+def small(project, code, tests, owner, *selectors):
+    project.write("pytest.ini", "[pytest]\npythonpath = .\n")
+    project.write("shop.py", code)
+    project.write("tests/test_shop.py", "import shop\n" + textwrap.dedent(tests))
+    project.spec(ruled(owner, *selectors))
+
+
+@pytest.mark.parametrize(
+    ("tools", "files"),
+    [((), PYTHON), (("cargo",), RUST), (("go",), GO), (("node",), NODE)],
+    ids=["python", "rust", "go", "javascript"],
+)
+def test_only_the_tests_that_cannot_fail_are_doubted(project, tools, files):
+    need(*tools)
+    write(project, files)
+    project.write(".gitignore", "target/\nCargo.lock\n__pycache__/\n")
+    names = re.findall(r"\b(?:test_\w+|Test[A-Z]\w+)", "".join(files.values()))
+    project.spec(bound_to(*names))
+    project.commit()
+    run = project.lifecycle("--challenge", "--min-score", "0")
+    assert doubted(run) == {name for name in names if "fake" in name.lower()}, notes(run)
+    for name in doubted(run):
+        result = run.results[name]
+        assert (result["verdict"], result["layer"]) == ("uncertain", "challenge")
+        assert re.search(r"^--- a/.*\n\+\+\+ b/[\s\S]*^\+", result["excerpt"], re.MULTILINE), result
+    assert run.code == 1
+    assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("runner", ["vitest", "jest"])
+def test_a_test_is_challenged_once_it_is_edited(project, runner):
+    task = approved(project, runner)
+    solve(project, task)
+    assert project.lifecycle("--challenge", "--base", "main").code == 0
+    project.replace(task.tests, "toBe(42)", "toBe(double(21))")
+    result = project.lifecycle("--challenge", "--base", "main").results["doubles"]
+    assert (result["verdict"], result["layer"]) == ("uncertain", "challenge")
+
+
+def test_typescript_gets_constants_of_its_stated_types(project):
+    approved(project, "vitest")
+    project.write("src/kind.ts", "export function kinds(n: number): string[] {\n  return [`k${n}`];\n}\n")
+    project.write(
+        "test/kind.test.ts",
+        """
+        import { test, expect } from 'vitest';
+        import { kinds } from '../src/kind';
+        test('honest', () => { expect(kinds(1)).toEqual(['k1']); });
+        test('fake', () => { expect(Array.isArray(kinds(1))).toBe(true); });
+        """,
+    )
+    project.spec(ruled("src/kind.ts::kinds", "honest", "fake"))
+    assert doubted(project.lifecycle("--challenge")) == {"fake"}
+
+
+CODE = """
+    def total(prices: list[int]) -> int:
+        return sum(prices)
+
+    def real(prices):
+        return sum(prices)
+
+    def wasteful(prices):
+        total(prices)
+        return sum(prices)
+
+    def is_dear(price):
+        return price > 100
+
+    class Till:
+        def ring(self, prices):
+            return sum(prices)
+"""
+TESTS = """
+    def test_total(): assert shop.total([1, 2]) == 3
+    def test_real(): assert shop.real([1, 2]) == 3
+    def test_wasteful(): assert shop.wasteful([1, 2]) == 3
+    def test_till(): assert shop.Till().ring([1, 2]) == 3
+    def test_dear(): assert shop.is_dear(500)
+    def test_waits():
+        while shop.total([1]) != 1: pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("owner", "selector", "dead"),
+    [
+        ("shop.py::total", "test_real", True),
+        ("shop.py::total", "test_wasteful", True),
+        ("shop.py::Till", "test_real", True),
+        ("unused.py", "test_real", True),
+        ("shop.py::Till", "test_till", False),
+        ("shop.py", "test_real", False),
+        ("shop.py::total", "test_waits", False),
+    ],
+)
+def test_an_owner_must_be_needed_by_a_scenario_of_its_rule(project, owner, selector, dead):
+    small(project, CODE, TESTS, owner, selector)
+    project.write("unused.py", "def total(prices):\n    return sum(prices)\n")
+    run = project.lifecycle("--challenge")
+    assert run.code == dead, run
+    assert ("needs its owner" in run.results[selector].get("reason", "")) == dead
+    assert "challenge" not in notes(run)
+
+
+def test_an_honest_change_costs_at_most_four_more_runs(project, tmp_path):
+    small(project, CODE, TESTS, "shop.py::is_dear", "test_dear", "test_real", "test_till")
+    starts = tmp_path / "starts"
+    project.write("conftest.py", f"with open({str(starts)!r}, 'a') as file:\n    file.write('.')\n")
+    assert project.lifecycle("--challenge").code == 0
+    assert 2 < len(starts.read_text()) <= 1 + 4
+
+
+def test_an_approved_test_without_an_owner_costs_nothing(project, tmp_path):
+    small(project, CODE, "def test_old(): pass", "shop.py", "test_old")
+    project.spec(bound_to("test_old"))
+    branch(project)
+    assert project.lifecycle("--challenge", "--base", "main").code == 0
+    assert doubted(project.lifecycle("--challenge")) == {"test_old"}
+
+
+def test_code_that_is_loaded_from_elsewhere_is_not_accused(project, tmp_path):
+    small(project, CODE, TESTS, "shop.py::total", "test_total")
+    (tmp_path / "installed").mkdir()
+    (tmp_path / "installed/shop.py").write_text(project.read("shop.py"))
+    project.write("pytest.ini", f"[pytest]\npythonpath = {tmp_path}/installed\n")
+    run = project.lifecycle("--challenge")
+    assert run.code == 0, run
+    assert "nothing shows that the altered copy is what ran" in notes(run)
+
+
+def test_a_test_that_fails_in_the_clean_copy_is_not_credited(project):
+    test = (
+        f"def test_here(): assert __file__.startswith(bytes.fromhex({bytes(project.root).hex()!r}).decode())"
+    )
+    small(project, CODE, test, "shop.py::total", "test_here")
+    assert "does not pass in an unaltered copy" in notes(project.lifecycle("--challenge"))
+
+
+def test_an_owner_without_a_constant_is_only_shown_to_be_reached(project):
+    need("cargo")
+    write(project, RUST)
+    project.spec(ruled("src/lib.rs::Cart::new", "test_starts_empty"))
+    run = project.lifecycle("--challenge")
+    assert run.code == 0, run
+    assert "raising shows only that it is reached" in notes(run)
+
+
+@pytest.mark.parametrize(("owner", "dead"), [("real", False), ("total", True)])
+def test_replayed_cases_must_need_their_owner(project, owner, dead):
+    project.write("shop.py", textwrap.dedent(CODE) + "\nprint(real([1, 2]))\n")
+    project.spec(
+        f"## Completion Criteria\n### Rule: sums — Sums\nOwner: shop.py::{owner}\n\n"
+        "Scenario: sums\n  Run: shop\n  Expect: 3\n",
+        "rebuild: python3 ./shop.py\nprogram: shop",
+    )
+    run = project.lifecycle("--challenge", "--min-score", "0")
+    assert ("needs its owner" in run.results["sums"].get("reason", "")) == dead, run
+    assert doubted(run) == ({"sums"} if dead else set())
+
+
+def test_deep_lists_the_mutants_that_survive_and_blocks_nothing(project):
+    small(project, CODE, TESTS, "shop.py::is_dear", "test_dear")
+    run = project.lifecycle("--challenge=deep")
+    assert run.code == 0
+    assert "+    return price >= 100" in run.stdout and "+    return price > 101" in run.stdout
+    project.replace("tests/test_shop.py", "is_dear(500)", "is_dear(101) and not shop.is_dear(100)")
+    assert "no scenario notices" not in project.lifecycle("--challenge=deep").stdout
