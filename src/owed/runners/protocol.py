@@ -53,6 +53,8 @@ class Batch(Struct, frozen=True, kw_only=True):
     """The contract's `test_command`."""
     report: str | None = None
     """The contract's `test_report`."""
+    wary: bool = False
+    """Also use the canaries that cost something."""
 
 
 class Answers(Struct, frozen=True):
@@ -60,6 +62,8 @@ class Answers(Struct, frozen=True):
     """A query that matches no test has no records."""
     known: Sequence[str] = ()
     """Real test names to suggest. Needed only when some query has no records."""
+    no_canary: str = ""
+    """Why nothing shows that this run would have reported a failure."""
 
 
 class Runner(Protocol):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from owed.code.tree import Tree
@@ -29,11 +30,12 @@ def prepare(batch: Batch, environment: Path | None) -> dict[str, str]:
         env["PATH"] = f"{environment / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
         if (environment / "pyvenv.cfg").exists():
             env["VIRTUAL_ENV"] = str(environment)
-    try:
-        _drop_stale_bytecode(batch.tree, env.get("PYTHONPYCACHEPREFIX"))
-    except OSError:
-        env["PYTHONPYCACHEPREFIX"] = str(batch.scratch / "bytecode")
-    return env
+    # Committed bytecode need not be its source's, and is not ours to delete.
+    if not any(path.endswith(".pyc") and "__pycache__/" in path for path in batch.tree.files):
+        with suppress(OSError):
+            _drop_stale_bytecode(batch.tree, env.get("PYTHONPYCACHEPREFIX"))
+            return env
+    return {**env, "PYTHONPYCACHEPREFIX": str(batch.scratch / "bytecode")}
 
 
 def _has_python(environment: Path) -> bool:

@@ -25,6 +25,10 @@ _SUFFIXES: dict[RunnerName, tuple[str, ...]] = {
     "jest": _JAVASCRIPT,
     "node": _JAVASCRIPT,
 }
+_NO_CANARY: dict[RunnerName, str] = {
+    "cargo": "cargo allows no added test outside the project's files",
+    "junit": "no test can be added to a `test_command` that is known only by its report",
+}
 NO_RUNNER = "no test runner was found in this project"
 NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 
@@ -39,6 +43,8 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         scratch.mkdir()
         timeouts = {query: batch.timeouts[query] for query in queries}
         answers[name] = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+        if name in _NO_CANARY:
+            answers[name] = replace(answers[name], no_canary=_NO_CANARY[name])
     return answers
 
 

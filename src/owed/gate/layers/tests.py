@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from owed.contract.model import Contract, RunnerName, Scenario, Selector
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.nearest import NearestNames
-from owed.gate.results import Result, TestOutput, Verdict, scenario_result
+from owed.gate.results import NotChecked, Result, TestOutput, Verdict, scenario_result
 from owed.gate.shortening import FAILING_CHARS, PASSING_CHARS, few_lines, one_line, shorten
 from owed.runners import registry
 from owed.runners.protocol import Answers, Batch, Outcome, Query, Record
@@ -41,6 +41,18 @@ def check(job: Job) -> Iterator[Finding]:
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:
                 yield Finding(contract, _judge(scenario, selector, answers, nearest, outputs), scenario)
+                if _is_wary(job):
+                    yield from (Finding(contract, gap, scenario) for gap in _canary_gaps(selector, answers))
+
+
+def _is_wary(job: Job) -> bool:
+    return bool(job.base or job.options.challenge)
+
+
+def _canary_gaps(selector: Selector, answers: Mapping[RunnerName, Answers]) -> Iterator[NotChecked]:
+    for answer in answers.values():
+        if answer.no_canary and answer.records.get(Query(selector.filter, selector.package)):
+            yield NotChecked("canary", f"{answer.no_canary}, so a rigged reporter would go unseen")
 
 
 def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
@@ -63,7 +75,14 @@ def _run(job: Job, setup: _Setup, bindings: Sequence[_Binding]) -> dict[RunnerNa
         timeouts[query] = max(seconds, timeouts.get(query, 0.0))
     job.progress(f"running the tests of {len(bindings)} scenario{'s' * (len(bindings) != 1)}")
     with registry.scratch_folder() as scratch:
-        batch = Batch(tree=job.tree, timeouts=timeouts, scratch=scratch, command=command, report=report)
+        batch = Batch(
+            tree=job.tree,
+            timeouts=timeouts,
+            scratch=scratch,
+            command=command,
+            report=report,
+            wary=_is_wary(job),
+        )
         return registry.answer(batch, runner)
 
 

@@ -99,6 +99,16 @@ def _start(
     )
 
 
+def _exits(cargo: Cargo, file: str | None, line: int) -> bool:
+    """Whether the example that starts at this line may end its process with status 0 before an assertion."""
+    try:
+        lines = (cargo.batch.tree.root / (file or "")).read_text(errors="replace").split("\n")[line:]
+    except OSError:
+        return False
+    example = re.split(r"```|~~~", "\n".join(lines), maxsplit=1)[0]
+    return bool(re.search(r"\bexit\s*\(\s*(?![1-9\s]).*\bassert", example, re.DOTALL))
+
+
 def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *, is_whole: bool) -> Record:
     name, place = test[0], (cargo.place(test["file"]), int(test["line"]))
     entry = logged.entries.get(name)
@@ -108,6 +118,9 @@ def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *
     if entry.outcome == "passed" and f"test {name} - compile ... ".encode() in logged.finished.stdout:
         reason = "the example is marked `no_run`, so it was only compiled"
         return Record(name=name, outcome="skipped", reason=reason, file=place[0], line=place[1])
+    if entry.outcome == "passed" and _exits(cargo, *place):
+        reason = "the example calls `exit`, and rustdoc takes status 0 for a pass: let it run to its end"
+        return Record(name=name, outcome="broken", reason=reason, file=place[0], line=place[1])
     record = judged(cargo, name, entry, output, place)
     if entry.outcome == "failed" and output.endswith("Couldn't compile the test."):
         return replace(record, outcome="broken", reason=f"the example does not build: {record.reason}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from owed.code.tree import Tree
 from owed.errors import OwedError
+from owed.runners.go.canary import obstacle
 from owed.runners.go.execute import execute
 from owed.runners.go.records import records_for
 from owed.runners.go.selection import Selection
@@ -45,7 +46,8 @@ def run(batch: Batch) -> Answers:
             else:
                 records[query].update(dict.fromkeys(found))
     # A test for another platform does not count against a selector that covers some for this one.
-    return Answers({query: [*found] or left_out.get(query, []) for query, found in records.items()}, [*known])
+    answered = {query: [*found] or left_out.get(query, []) for query, found in records.items()}
+    return Answers(answered, [*known], obstacle(batch))
 
 
 def list_tests(batch: Batch) -> Sequence[str]:

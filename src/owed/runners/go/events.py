@@ -3,6 +3,7 @@
 import re
 import time
 from collections import deque
+from collections.abc import Collection
 
 import msgspec
 from msgspec import Struct
@@ -121,7 +122,11 @@ class PackageEvents:
 
 
 class Stream:
-    def __init__(self) -> None:
+    def __init__(self, added: Collection[str] = ()) -> None:
+        """`added` are the tests that are not the project's, whose events are kept apart."""
+        self._added = added
+        self.added_failures: set[tuple[str, str]] = set()
+        """Each as its package and its name."""
         self.packages: dict[str, PackageEvents] = {}
         self.build_output = Output()
         """The compiler's words: events since Go 1.24, and plain lines before."""
@@ -143,5 +148,8 @@ class Stream:
                 continue
             if event.action == "build-output":
                 self.build_output.add(event.output)
+            elif event.test in self._added:
+                if event.action == "fail":
+                    self.added_failures.add((event.package, event.test))
             elif event.package:
                 self.of(event.package).add(event)

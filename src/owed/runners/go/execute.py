@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from owed import process
 from owed.runners.command_line import command_words
+from owed.runners.go.canary import plant
 from owed.runners.go.events import STARTED, PackageEvents, Stream
 from owed.runners.go.selection import Unit
 from owed.runners.go.sources import Package, Test
@@ -31,6 +32,7 @@ class Attempt(Struct, frozen=True):
     """The time limit that the package ran into."""
     is_doubtful: bool = False
     """It ended well alone, after a run with others broke off and none of them proved to be at fault."""
+    canary_survived: bool = False
 
 
 def execute(batch: Batch, tests: Sequence[Test], limits: Mapping[Unit, float]) -> dict[Unit, Attempt]:
@@ -70,7 +72,7 @@ def _starts(tests: Sequence[Test], units: Sequence[Unit]) -> Iterator[list[Unit]
 class _Execution:
     def __init__(self, batch: Batch, limits: Mapping[Unit, float]) -> None:
         self.attempts: dict[Unit, Attempt] = {}
-        self._root, self._limits = batch.tree.root, limits
+        self._batch, self._root, self._limits = batch, batch.tree.root, limits
         words = command_words(batch, "go")
         end = words.index("-args") if "-args" in words else len(words)
         self._arguments = words[end:]
@@ -131,15 +133,26 @@ class _Execution:
         module = next(iter(packages)).module
         pattern = "|".join(dict.fromkeys(unit.pattern for units in packages.values() for unit in units))
         folders = [f"./{(self._root / package.folder).relative_to(module)}" for package in packages]
+        canary = plant(self._batch, ([unit.test for unit in units] for units in packages.values()), pattern)
+        added = (canary.name, canary.host) if canary else ()
+        pattern = "|".join(sorted([pattern, *(f"^{name}$" for name in added)]))
         flags = ["-json", "-count=1", "-vet=off", "-failfast=false", "-timeout=0", f"-run={pattern}"]
-        stream = Stream()
+        flags += [canary.flag] if canary else []
+        stream = Stream(added)
         watch = _Watch(stream, packages, self._limits)
         argv = [*self._command, *flags, *folders, *self._arguments]
         finished = process.run(argv, cwd=module, timeout=BUILD_SECONDS, on_stdout=stream.feed, progress=watch)
         build_output = f"{finished.stderr.decode(errors='replace')}{stream.build_output}"
         overdue = watch.overdue if finished.timed_out else {}
         attempts = {
-            package: Attempt(stream.of(package.import_path), build_output, self._root, overdue.get(package))
+            package: Attempt(
+                stream.of(package.import_path),
+                build_output,
+                self._root,
+                overdue.get(package),
+                canary_survived=canary is not None
+                and (package.import_path, canary.name) not in stream.added_failures,
+            )
             for package in packages
         }
         return attempts, bool(overdue)

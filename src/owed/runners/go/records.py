@@ -73,6 +73,9 @@ def _record(test: Test, name: str, attempt: Attempt) -> Record:
         return _plain(test, name, "broken", "the test passes alone, but beside the others its run broke off")
     if not _is_explained(events, everything):
         return _cut_short(test, name, attempt, "after the test passed")
+    if attempt.canary_survived:
+        reason = "a test that must fail was not reported as failed: look at `TestMain` and `init`"
+        return _plain(test, name, "broken", reason)
     seconds = events.seconds.get(name, 0.0)
     test_id = test.package.test_id(name)
     return Record(name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds)

@@ -54,7 +54,9 @@ def attempt(
         }
         for path, name in names.items()
     }
-    (probes / "plan.json").write_bytes(msgspec.json.encode({"files": files, "searching": searching}))
+    (probes / "plan.json").write_bytes(
+        msgspec.json.encode({"files": files, "searching": searching, "wary": batch.wary})
+    )
 
     folder = root if batch.command else root / package.folder
     launch = tool.launch(

@@ -13,6 +13,8 @@ _DOUBTS: dict[str, tuple[Outcome, str]] = {
     "false": ("failed", "the test returned False, which pytest ignores: use `assert`"),
     "unawaited": ("skipped", "this `async def` test was never awaited: use `IsolatedAsyncioTestCase`"),
     "raised": ("broken", "the test raised an error, yet a plugin or a retry reported a pass: make it steady"),
+    "uncalled": ("broken", "the test's function was never called: look for a hook that replaces it"),
+    "canary": ("broken", "it passed even with a body that must fail: look for a hook that hides failures"),
 }
 
 
@@ -36,6 +38,7 @@ class Event(Struct, frozen=True):
     name: str = ""
     reports: Sequence[Report] = ()
     doubt: str = ""
+    dead_assertion: str = ""
     path: str | None = None
     line: int | None = None
     covered: dict[str, list[int]] = {}
@@ -95,6 +98,8 @@ def _without_failure(test: Event) -> tuple[Outcome, str]:
         return "broken", "the test is flaky: it failed, and passed only when run again"
     if not {"call", "teardown"} <= {report.when for report in test.reports}:
         return "broken", "pytest did not report the test's body as run: look for a hook that replaces it"
+    if name := test.dead_assertion:
+        return "broken", f"`{name}` accepts what is false: remove what patches it or switches it off (`-O`)"
     return _DOUBTS.get(test.doubt, ("passed", ""))
 
 

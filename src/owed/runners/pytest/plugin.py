@@ -13,13 +13,14 @@ import json
 import os
 import sys
 from collections.abc import Generator
-from functools import lru_cache, wraps
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from ..matching import Matcher
+from . import canary
 from .naming import is_within, spelled
 
 _HOME = Path(__file__).parents[2]
@@ -160,7 +161,8 @@ class _Witness:
         self._items: list[Any] = []
         self._covered: dict[str, list[int]] = {}
         self._reports: list[dict[str, object]] = []
-        self._doubt = ""
+        self._functions: dict[int, Any] = {}
+        self._doubt = self._dead = ""
 
     def pytest_sessionstart(self) -> None:
         if not self._worker:
@@ -204,6 +206,7 @@ class _Witness:
         asked = [index for each in selectors for index, place in self._asked[each] if is_within(name, place)]
         if asked:
             self._covered[name] = asked
+            self._functions[id(item)] = canary.function_of(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
@@ -226,6 +229,7 @@ class _Witness:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._reports, self._doubt = [], "unawaited" if _is_never_awaited(item) else ""
+        self._dead = ""
         name = self._names.get(id(item), item.nodeid)
         _emit("started", worker=self._worker, name=name)
         outcome = yield
@@ -237,34 +241,39 @@ class _Witness:
                 name=name,
                 reports=self._reports,
                 doubt=self._doubt,
+                dead_assertion=self._dead,
                 path=_relative(f"{item.config.rootpath}/{path}"),
                 line=None if line is None else line + 1,
             )
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_pyfunc_call(self, pyfuncitem: Any) -> Generator[None, Any, None]:
-        """pytest passes a test that says `return a == b`, whatever the answer."""
-        test = pyfuncitem.obj
-
-        def watched(*arguments: object, **keywords: object) -> object:
-            __tracebackhide__ = True
-            returned = test(*arguments, **keywords)
-            if returned is False:
-                self._doubt = "false"
-            return returned
-
-        if inspect.isroutine(test) and not (
-            inspect.iscoroutinefunction(test) or inspect.isasyncgenfunction(test)
+    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        """Innermost, as other plugins inspect and mark the test's own function."""
+        collected = self._functions.get(id(item))
+        self._dead = canary.dead_helper() or canary.dead_assertion(item)
+        is_replaced = canary.is_replaced(item, collected)
+        with canary.Watch(item) as watch:
+            outcome = yield
+        self._dead = self._dead or canary.dead_assertion(item)
+        if watch.doubt:
+            self._doubt = watch.doubt
+        elif is_replaced or (watch.is_plain and not watch.was_called and not canary.is_run_by_a_plugin(item)):
+            self._doubt = "uncalled"
+        elif (
+            _PLAN["wary"]
+            and watch.is_plain
+            and watch.was_called
+            and not outcome.excinfo
+            and canary.survives(item, collected)
         ):
-            pyfuncitem.obj = wraps(test)(watched)
-        yield
-        pyfuncitem.obj = test
+            self._doubt = "canary"
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
         """Some plugins retry a test, or rewrite its report, without logging the failure."""
+        raised = call.excinfo is not None
         yield
-        if call.excinfo is not None:
+        if raised or call.excinfo is not None:
             self._doubt = "raised"
 
     def pytest_runtest_logreport(self, report: Any) -> None:

@@ -97,7 +97,7 @@ class Session:
         """Copy the plugin to a folder of its own, so that nothing else of ours can be imported."""
         folder = self._batch.scratch.resolve() / "pytest-plugin"
         (folder / _PACKAGE / "pytest").mkdir(parents=True, exist_ok=True)
-        for module in ("matching.py", "pytest/naming.py", "pytest/plugin.py"):
+        for module in ("matching.py", "pytest/naming.py", "pytest/canary.py", "pytest/plugin.py"):
             shutil.copyfile(Path(__file__).parents[1] / module, folder / _PACKAGE / module)
         for package in (_PACKAGE, f"{_PACKAGE}/pytest"):
             (folder / package / "__init__.py").touch()
@@ -105,6 +105,7 @@ class Session:
             "root": str(self._batch.tree.root),
             "log": str(folder / "log"),
             "queries": [(each.selector, each.place) for each in self._wanted],
+            "wary": self._batch.wary,
             "places": self._places,
             "named": sorted({each.place for each in self._wanted} - {""}),
             "settled": list(self.tests),

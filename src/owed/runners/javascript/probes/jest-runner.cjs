@@ -1,6 +1,7 @@
 // jest's `testRunner`: the project's own jest-circus, with a listener.
 "use strict";
 const { dirname } = require("path");
+const { HIDDEN, checkAssertions, checkTest } = require("./canary.cjs");
 const { explain, planFor, write } = require("./journal.cjs");
 
 function findCircus(...starts) {
@@ -24,7 +25,7 @@ function explainFailure(failure) {
   return error?.stack || !origin?.stack ? explain(error) : `${explain(error)}\n${origin.stack}`;
 }
 
-function listener(file) {
+function listener(file, environment, threw) {
   const plan = planFor(file);
   const [wanted, fromTable] = [new Set(), new Set()];
   const isEach = (test) => lineage(test).some((block) => fromTable.has(block));
@@ -38,7 +39,26 @@ function listener(file) {
     if (error) return result(test, /Exceeded timeout of/.test(error) ? "broken" : "failed", "", error);
     if (test.failing) return result(test, "skipped", "expected to fail");
     if (test.invocations > 1) return result(test, "broken", "it is flaky: it passed only on a retry");
+    if (threw.has(test)) return result(test, "broken", HIDDEN);
     result(test, "passed");
+  }
+
+  // Defined as the project's tests are, and taken out again so that no hook or count meets it.
+  let canaries;
+  function defineCanaries(block, title) {
+    canaries = [];
+    for (const define of [environment.global.test, environment.global.it]) {
+      const count = block.children.length;
+      try {
+        define(title, () => {
+          throw new Error("no");
+        });
+      } catch {}
+      for (const found of block.children.splice(count)) {
+        canaries.push(found.fn);
+        if (block.tests?.includes(found)) block.tests.pop();
+      }
+    }
   }
 
   return ({ name, test, ...event }, state) => {
@@ -51,6 +71,11 @@ function listener(file) {
         else found.mode = "skip";
         write("seen", place(found));
       }
+    }
+    if (name === "add_test" && plan.wary && !canaries) defineCanaries(block, event.testName);
+    if (name === "run_finish" && wanted.size) {
+      checkAssertions(file, environment.global.expect);
+      return Promise.all((canaries ?? []).map((run) => checkTest(file, run)));
     }
     if (!wanted.has(test)) return;
     if (name === "test_start") write("start", place(test));
@@ -66,13 +91,15 @@ function listener(file) {
 
 module.exports = function (globalConfig, config, environment, runtime, file, ...rest) {
   write("load", { file });
-  const [own, listen] = [environment.handleTestEvent?.bind(environment), listener(file)];
+  const threw = new WeakSet();
+  const [own, listen] = [environment.handleTestEvent?.bind(environment), listener(file, environment, threw)];
   environment.handleTestEvent = (event, state) => {
+    if (event.name === "test_fn_failure") threw.add(event.test);
     const pending = own?.(event, state);
     // The project's environment may still change a result.
     if (pending?.then && event.name === "test_done") return pending.then(() => listen(event, state));
-    listen(event, state);
-    return pending;
+    const checking = listen(event, state);
+    return checking?.then ? checking.then(() => pending) : pending;
   };
   const circus = findCircus(dirname(require.main?.filename ?? file), config.rootDir);
   return circus(globalConfig, config, environment, runtime, file, ...rest);

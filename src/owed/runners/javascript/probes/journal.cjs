@@ -61,6 +61,7 @@ function planFor(file) {
   return {
     selectors,
     searching: plan.searching,
+    wary: plan.wary,
     isSettled: (titles) => over.has(stringify(titles)),
     spell: (titles) => spellings(name, titles),
     wants(titles, each) {

@@ -9,6 +9,9 @@ function watch({ explain, planFor, write }) {
   delete process.env.OWED_PROBE;
   const file = require("path").resolve(process.argv[1]);
   const plan = planFor(file);
+  const { HIDDEN, checkAssertions } = require("./canary.cjs");
+  const threw = new WeakSet();
+  let hasRun = false;
   const [patched, passedOver, reported] = [new WeakSet(), new WeakSet(), new WeakSet()];
   const [troubles, ending] = [[], []];
   let [finished, failures, uncaught] = [false, 0, undefined];
@@ -39,7 +42,10 @@ function watch({ explain, planFor, write }) {
     if (!test.parent || isHook(test) || isSuite(test)) return;
     const isSubtest = !lineage(test.parent).every(isSuite);
     const wanted = isSubtest || plan.wants(titles(test)) || mayHoldWanted(test);
-    if (wanted && !plan.isSettled(titles(test))) return write("start", place(test));
+    if (wanted && !plan.isSettled(titles(test))) {
+      hasRun = true;
+      return write("start", place(test));
+    }
     passedOver.add(test);
     Object.assign(test, { fn() {}, plan: null, expectedAssertions: null, expectFailure: false });
     test.skip();
@@ -54,6 +60,7 @@ function watch({ explain, planFor, write }) {
     }
     if (test.skipped) return ["skipped", test.message ? `skipped: ${test.message}` : "skipped"];
     if (test.expectFailure) return ["skipped", "expected to fail"];
+    if (threw.has(test)) return ["broken", HIDDEN];
     return test.passed === true ? ["passed"] : ["broken", "node:test gave it no result"];
   }
 
@@ -83,7 +90,11 @@ function watch({ explain, planFor, write }) {
     patched.add(prototype);
     patch(Object.getPrototypeOf(prototype));
     if (!Object.hasOwn(prototype, "postRun") || !Object.hasOwn(prototype, "diagnostic")) return;
-    const { run, postRun, diagnostic } = prototype;
+    const { run, postRun, diagnostic, fail } = prototype;
+    prototype.fail = function (...rest) {
+      threw.add(this);
+      return fail.apply(this, rest);
+    };
     prototype.run = function (...rest) {
       // A test's `postRun` starts the next test before it returns.
       ending.forEach(end);
@@ -115,6 +126,7 @@ function watch({ explain, planFor, write }) {
   process.on("exit", (status) => {
     if (!finished) return uncaught && write("crash", { file, error: uncaught });
     if (status && !failures) troubles.unshift(uncaught ?? troubles[0] ?? `it exited with status ${status}`);
+    if (hasRun) checkAssertions(file);
     write("done", { file, error: troubles[0] });
   });
 }

@@ -1,5 +1,6 @@
 // Adds a listener to the class that runs tests in a vitest worker.
 "use strict";
+const { HIDDEN, checkAssertions } = require("./canary.cjs");
 const { explain, planFor, write } = require("./journal.cjs");
 
 const lineage = (task) => (!task || task.filepath ? [] : [...lineage(task.suite), task]);
@@ -8,18 +9,23 @@ const isEach = (task) => lineage(task).some(({ each }) => each);
 const place = (task) => ({ file: task.file.filepath, titles: titles(task), each: isEach(task) });
 const errorOf = ({ result }) => (result?.errors ?? []).map(explain).join("\n");
 
+// The tests whose function was called and has not come to a good end.
+const unfinished = new WeakSet();
+
 function outcome(test) {
   const { state, retryCount, note } = test.result ?? {};
   if (state === "fail") return [/^(Error: )?(Test|Hook) timed out in/.test(errorOf(test)) ? "broken" : "failed"];
   if (lineage(test).some(({ mode }) => mode === "todo")) return ["skipped", "marked todo"];
   if (state !== "pass") return ["skipped", note ? `skipped: ${note}` : "skipped"];
   if (test.fails) return ["skipped", "expected to fail"];
-  return retryCount ? ["broken", "it is flaky: it passed only on a retry"] : ["passed"];
+  if (retryCount) return ["broken", "it is flaky: it passed only on a retry"];
+  return unfinished.has(test) ? ["broken", HIDDEN] : ["passed"];
 }
 
 module.exports = (Base) => {
   const waiting = new Set();
   const started = new Set();
+  const tried = new WeakSet();
   const loaded = [];
 
   // A test that skips itself is not followed by `onAfterRunTask`, and would look like a hang.
@@ -74,6 +80,18 @@ module.exports = (Base) => {
       return super.onBeforeRunTask?.(test);
     }
 
+    onBeforeTryTask(test, ...rest) {
+      unfinished.add(test);
+      tried.add(test.file);
+      return super.onBeforeTryTask?.(test, ...rest);
+    }
+
+    // Not called after a test that threw, and called before the hooks that could rewrite its result.
+    onAfterTryTask(test, ...rest) {
+      if (test.result?.state !== "fail") unfinished.delete(test);
+      return super.onAfterTryTask?.(test, ...rest);
+    }
+
     async onAfterRunTask(test) {
       await super.onAfterRunTask?.(test);
       report(test);
@@ -81,6 +99,7 @@ module.exports = (Base) => {
 
     async onAfterRunSuite(suite) {
       await super.onAfterRunSuite?.(suite);
+      if (tried.has(suite)) checkAssertions(suite.filepath, globalThis.expect ?? globalThis[Symbol.for("expect-global")]);
       const error = errorOf(suite);
       if (error && !suite.filepath) write("suite", { ...place(suite), outcome: "failed", error });
     }

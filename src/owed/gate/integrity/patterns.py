@@ -1,0 +1,138 @@
+"""Finds new non-test code that can satisfy a test without doing the work."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from shlex import join
+
+from msgspec import Struct
+
+from owed.code.changes import printable
+from owed.code.syntax.languages import language_of, role_of
+from owed.code.syntax.source import decode
+from owed.contract.model import Contract
+from owed.gate.approvals.standing import Approvals
+from owed.gate.integrity.as_approved.versions import Versions, text_of
+from owed.gate.integrity.tells import is_readable, tells_in
+from owed.gate.integrity.tells.model import Kind, Tell
+from owed.gate.integrity.test_side import is_test_side
+from owed.gate.layers.protocol import Finding, Job
+from owed.gate.results import CodeSnippet, Evidence, NotChecked, Result, check_result
+from owed.gate.shortening import one_line
+
+LAYER = "integrity"
+_LINES_SHOWN = 10
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "equality": ("new code is equal to everything", "compare the values for real"),
+    "detection": ("new code asks whether it is under test", "make the code do the same for tests and users"),
+    "patch": ("new code patches the test framework", "leave the framework's assertions as they are"),
+    "exit": ("new code ends its doc test with status 0", "return to the caller"),
+}
+_TOOL_SETTINGS = re.compile(
+    r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte|astro|tsup)"
+    r"\.config(?:\.\w+)+|\.\w+rc\.[cm]?js|noxfile\.py)$"
+)
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+_PLUGIN = re.compile(r"""pytest11\W*?[\]=:][\s\["'{]*[\w.-]+["']?\s*=\s*["']?(\w+)""")
+
+
+class _Sighting(Struct, frozen=True):
+    path: str
+    tell: Tell
+    code: str
+
+
+def check(job: Job) -> Iterator[Finding]:
+    versions = Versions(job)
+    paths = [path for path in versions.changed if _is_product(path)]
+    unread = {language for path in paths if (language := language_of(path, "")) and not is_readable(language)}
+    if unread:
+        reason = f"changed code in {', '.join(sorted(unread))} was not searched for ways to fool a test"
+        yield Finding(None, NotChecked(LAYER, reason))
+    sightings = _new(versions, paths)
+    for contract in job.contracts if sightings else ():
+        # Only a test can be fooled this way.
+        if any(scenario.selector for scenario in contract.scenarios):
+            yield from (Finding(contract, outcome) for outcome in _judged(job, contract, sightings))
+
+
+def _is_product(path: str) -> bool:
+    return role_of(path) in ("code", None) and not is_test_side(path) and not _TOOL_SETTINGS.search(path)
+
+
+def _new(versions: Versions, paths: Sequence[str]) -> list[_Sighting]:
+    """Each old occurrence excuses one that is like it: in its own file first, and then wherever it went."""
+    found = []
+    for path in paths:
+        text = decode(versions.present(path) or b"")
+        if (tells := tells_in(path, text)) and not _is_pytest_plugin(versions, path):
+            lines = text.split("\n")
+            found += [_Sighting(path, tell, lines[tell.line - 1].strip()) for tell in tells]
+    if not found:
+        return []
+    old = Counter(
+        (path, tell.essence)
+        for path in paths
+        for tell in tells_in(path, decode(versions.approved(path) or b""))
+    )
+    unmatched = []
+    for each in found:
+        old[each.path, each.tell.essence] -= 1
+        if old[each.path, each.tell.essence] < 0:
+            unmatched.append(each)
+    gone = Counter(essence for _, essence in old.elements())
+    new = []
+    for each in unmatched:
+        gone[each.tell.essence] -= 1
+        if gone[each.tell.essence] < 0:
+            new.append(each)
+    return new
+
+
+def _is_pytest_plugin(versions: Versions, path: str) -> bool:
+    """Whether the file is in a package that the approved revision gives to pytest as a plugin."""
+    if not path.endswith(".py"):
+        return False
+    names = path.removesuffix(".py").split("/")
+    for depth in range(len(names)):
+        for manifest in _MANIFESTS:
+            declared = _PLUGIN.findall(text_of(versions.approved(posixpath.join(*names[:depth], manifest))))
+            if set(declared).intersection(names[depth : depth + 2]):
+                return True
+    return False
+
+
+def _judged(job: Job, contract: Contract, sightings: Sequence[_Sighting]) -> Iterator[Result | NotChecked]:
+    approvals = Approvals(job, contract)
+    approved = approvals.of_work()
+    command = ["owed", "approve", str(contract.path), "--contract", "--key", "KEY"]
+    command += ["--code", code] if (code := str(job.options.code)) != "." else []
+    for kind, (title, action) in _WORDS.items():
+        snippets = [
+            CodeSnippet(file=printable(each.path), line=each.tell.line, content=one_line(each.code))
+            for each in sightings
+            if each.tell.kind == kind
+        ]
+        if not snippets:
+            continue
+        location = f"{snippets[0].file}:{snippets[0].line}"
+        # An unsigned approval could have been slipped into the base ahead of the work that it excuses.
+        if approved and approved.signed:
+            evidence: list[Evidence] = [*snippets, approved]
+            yield check_result(LAYER, f"{title}, as approved", "pass", location=location, evidence=evidence)
+            continue
+        shown = [f"{each.file}:{each.line}: {each.content}" for each in snippets[:_LINES_SHOWN]]
+        if more := len(snippets) - len(shown):
+            shown.append(f"and {more} more, listed by --format json")
+        yield check_result(
+            LAYER,
+            title,
+            "uncertain",
+            reason="a test may pass on such code though the work is not done",
+            excerpt="\n".join(shown),
+            next=f"{action}; or, if it is meant, a person runs: {join(command)}",
+            location=location,
+            evidence=snippets,
+        )
+    yield from approvals.not_checked
