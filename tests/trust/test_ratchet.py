@@ -1,8 +1,8 @@
 """`--ratchet` lets unfinished work through, and nothing that lost ground."""
 
 import pytest
-from trust.projects import TASKS, approved, branch, solve
 
+from projects import TASKS, approved, branch, solve
 from support import bound_to, need
 
 TESTS = """

@@ -11,7 +11,6 @@ import venv
 from pathlib import Path
 
 import pytest
-from trust.projects import TASKS, approved, solve
 
 from owed.code.tree import Tree
 from owed.contract.load import load_contract
@@ -20,6 +19,7 @@ from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
 from owed.gate.originals import Originals
 from owed.gate.scratch import copy_of
+from projects import TASKS, approved, solve
 from support import SPEC, Project, bound_to, need
 
 RIGHT, WRONG = "def double(n):\n    return n * 2\n", b"def double(n):\n    return n * 3\n"
@@ -125,6 +125,13 @@ def test_an_installed_project_is_imported_from_the_copy(project, tmp_path, monke
     if where == "active":
         monkeypatch.setenv("VIRTUAL_ENV", str(folder))
     assert_the_copy_runs(project.root, "src/calc/__init__.py", WRONG)
+
+
+def test_a_package_that_is_installed_under_another_name_is_imported_from_the_copy(project):
+    install(environment(project.root / ".venv"), project.root, "snapshot")
+    src_layout(project)
+    (project.root / "src/calc").rename(project.root / "src/implementation")
+    assert_the_copy_runs(project.root, "src/implementation/__init__.py", WRONG)
 
 
 def test_pythonpath_ignored_files_links_and_git_work_in_the_copy(project, monkeypatch):
@@ -301,11 +308,12 @@ def test_no_write_leaves_the_copy_and_each_is_undone(folder, tmp_path):
 def test_a_killed_runs_copy_is_cleared_away_and_a_living_ones_is_not(project, tmp_path):
     src_layout(project)
     script = (
-        "import os, pathlib; from trust.test_scratch import copy_of, job_in\n"
+        "import os, pathlib; from test_scratch import copy_of, job_in\n"
         "with copy_of(job_in(pathlib.Path.cwd())) as copy:\n"
         "    copy.write('left', b''); print(copy.root, flush=True); os.kill(os.getpid(), 9)"
     )
-    env = {**project.env, "TMPDIR": str(tmp_path / "tmp"), "PYTHONPATH": str(Path(__file__).parents[1])}
+    folders = os.pathsep.join(map(str, Path(__file__).parents[:2]))
+    env = {**project.env, "TMPDIR": str(tmp_path / "tmp"), "PYTHONPATH": folders}
     before = snapshot(project.root)
     killed = subprocess.run([sys.executable, "-c", script], cwd=project.root, env=env, capture_output=True)
     left = Path(killed.stdout.decode().strip(), "left")

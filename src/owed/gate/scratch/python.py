@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec import Struct
 
+from owed.code.tree import Tree
 from owed.gate.scratch.relocation import Relocation, children
 from owed.runners.python_project import find_environment
 
@@ -130,12 +131,7 @@ def _installed(notes: Path, origin: _Origin, copy: Path, moved: Relocation) -> N
 
     Where it was installed as a snapshot, its modules become links to the copy's sources.
     """
-    site, folder = notes.parent, Path(origin.url)
-    homes = (
-        [folder / each for each in ("src", "", "lib", "python")]
-        if folder.is_dir()
-        else [moved.top / "src", moved.top]
-    )
+    site = notes.parent
     rows = csv.reader((notes / "RECORD").read_text(errors="replace").splitlines())
     paths = [
         row[0] for row in rows if row and not row[0].startswith(("..", "/")) and not row[0].endswith(".pyc")
@@ -151,8 +147,27 @@ def _installed(notes: Path, origin: _Origin, copy: Path, moved: Relocation) -> N
             shutil.copytree(site / name, copy / name, ignore=ignore)
         else:
             moved.file(site / name, copy / name)
-    for path in () if origin.dir_info.editable else paths:
-        source = next((home / path for home in homes if (home / path).is_file()), None)
-        if source and (copy / path).parent.resolve().is_relative_to(copy) and (copy / path).is_file():
+    sources = {} if origin.dir_info.editable else _sources(site, paths, Path(origin.url), moved.top)
+    for path, source in sources.items():
+        if (copy / path).parent.resolve().is_relative_to(copy) and (copy / path).is_file():
             (copy / path).unlink()
             (copy / path).symlink_to(moved.of(source))
+
+
+def _sources(site: Path, paths: list[str], origin: Path, top: Path) -> dict[str, Path]:
+    """Each installed file's source: in a usual place, or else the one file with its name and content."""
+    folder = origin if origin.is_dir() else top
+    namesakes: dict[str, list[Path]] = {}
+    for path in Tree(folder).files:
+        namesakes.setdefault(path.rpartition("/")[2], []).append(folder / path)
+    found = {}
+    for path in paths:
+        files = namesakes.get(path.rpartition("/")[2], [])
+        usual = [file for home in ("src", "", "lib", "python") if (file := folder / home / path) in files]
+        with suppress(OSError):
+            if not usual and ".dist-info/" not in path and (content := (site / path).read_bytes()):
+                same = [file for file in files if file.read_bytes() == content]
+                usual = same if len(same) == 1 else []
+        if usual:
+            found[path] = usual[0]
+    return found
