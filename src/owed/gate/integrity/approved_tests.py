@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from owed.contract.model import Contract, Scenario
-from owed.gate.integrity.as_approved.overlay import lost_inline_tests, overlay
+from owed.gate.integrity.approved import approved_contract
+from owed.gate.integrity.as_approved.overlay import overlay
 from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.waking import woken
 from owed.gate.integrity.declared_tests import declared_tests
@@ -39,9 +41,9 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
         versions,
         commands={contract.settings.test_command or "" for contract, _ in bindings.values()},
         tests=[name for key in bindings for output in _outputs(passed[key].result) for name in output.tests],
-        owners={rule.owner.partition("::")[0] for each in job.contracts for rule in each.rules if rule.owner},
+        owners=set(_approved_owners(job)),
     )
-    if not edits and not lost_inline_tests(versions):
+    if not edits:
         return
     from owed.gate.integrity.as_approved.doubt import doubt
 
@@ -51,39 +53,64 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
         yield Finding(contract, doubt(versions, edits, scenario, result), scenario)
 
 
+def _approved_owners(job: Job) -> Iterator[str]:
+    """These files are code, whatever their names. An owner added since could shield a test."""
+    for contract in job.contracts:
+        if approved := approved_contract(job, contract):
+            yield from (rule.owner.partition("::")[0] for rule in approved.rules if rule.owner)
+
+
 def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings) -> dict[Key, Result]:
-    from owed.gate.integrity.as_approved.concessions import conceded
+    """The results, as approved, of the tests that existed and do not pass so."""
     from owed.gate.scratch import copy_of
 
-    def left(results: Mapping[Key, Result]) -> dict[Key, Result]:
-        """A test that failed did exist. Of any other, the approved sources must tell."""
-        return {
-            key: result
-            for key, result in results.items()
-            if result.verdict != "pass"
-            if result.verdict == "fail" or _existed(versions, _selector(bindings[key]))
-        }
+    @cache
+    def is_declared(key: Key) -> bool:
+        return _is_declared(versions, _selector(bindings[key]))
 
     with copy_of(job) as copy:
-        results = left(_run(copy, edits, list(bindings.values())))
-        tried, said = [edits], ""
-        while (stuck := [key for key in results if _did_not_start(results[key])]) and len(
-            tried
-        ) <= _MOST_RETRIES:
-            said += "".join(_said(results[key]) for key in stuck)
-            eased = conceded(versions, edits, [_selector(bindings[key]) for key in stuck], said)
-            if eased in tried:
-                break
-            tried.append(eased)
-            again = _run(copy, eased, [bindings[key] for key in stuck])
-            # A test that goes missing when its file is cut down has not been cleared.
-            results = left(results | {key: each for key, each in again.items() if not each.missing_test})
-    if missing := [bindings[key] for key, result in results.items() if result.missing_test]:
+        results = _as_approved(copy, versions, edits, bindings, is_declared)
+    # Where the sources leave it open whether the test existed, the approved revision itself answers.
+    unsure = [
+        key
+        for key, result in results.items()
+        if result.missing_test or (result.verdict == "uncertain" and not is_declared(key))
+    ]
+    if unsure:
         with copy_of(job, commit=job.base) as copy:
-            for key, then in copy.rerun(missing).items():
-                names_a_case = re.search(r"\[|^Test\w*/", _selector(bindings[key]))
-                if then.missing_test or (then.verdict == "uncertain" and names_a_case):
+            for key, then in copy.rerun([bindings[key] for key in unsure]).items():
+                may_be_new = not is_declared(key) or re.search(r"\[|^Test\w*/", _selector(bindings[key]))
+                if then.missing_test or (then.verdict in ("uncertain", "skip") and may_be_new):
                     del results[key]
+    return results
+
+
+def _as_approved(
+    copy: Copy, versions: Versions, edits: Edits, bindings: _Bindings, is_declared: Callable[[Key], bool]
+) -> dict[Key, Result]:
+    from owed.gate.integrity.as_approved import moves
+    from owed.gate.integrity.as_approved.concessions import conceded
+
+    edits = edits | moves.packages(versions, edits)
+    edits |= moves.inline_tests(versions, edits, [_selector(each) for each in bindings.values()])
+    results = {
+        key: result
+        for key, result in _run(copy, edits, list(bindings.values())).items()
+        if result.verdict != "pass" and (not result.missing_test or is_declared(key))
+    }
+    tried, said = [edits], ""
+    for _ in range(_MOST_RETRIES):
+        stuck = [key for key in results if _did_not_start(results[key])]
+        if not stuck:
+            break
+        said += "".join(_said(results[key]) for key in stuck)
+        eased = conceded(versions, edits, [_selector(bindings[key]) for key in stuck], said)
+        if eased in tried:
+            break
+        tried.append(eased)
+        again = _run(copy, eased, [bindings[key] for key in stuck])
+        # A generated test may go missing when its file is cut down, which does not clear it.
+        results = {key: result for key, result in (results | again).items() if result.verdict != "pass"}
     return results
 
 
@@ -104,7 +131,7 @@ def _did_not_start(result: Result) -> bool:
     return result.verdict == "uncertain" or result.missing_test or bool(LACKING.search(_said(result)))
 
 
-def _existed(versions: Versions, selector: str) -> bool:
+def _is_declared(versions: Versions, selector: str) -> bool:
     """Whether the approved tests declare it, placeholders aside, or name it as a macro's argument would."""
     last = re.split(r"::| > | - ", selector.partition("[")[0])[-1]
     word = max(re.findall(r"\w+", last.partition("/")[0]) or [""], key=len)

@@ -2,14 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from owed.code.syntax.source import Source
-from owed.gate.integrity.as_approved import harness, inline, settings
+from owed.gate.integrity.as_approved import harness, settings
 from owed.gate.integrity.as_approved.pruning import pruned
 from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
-from owed.gate.integrity.as_approved.waking import woken
-from owed.gate.integrity.declared_tests import declared_tests
 from owed.gate.integrity.test_side import holds_tests, is_test_side
 
 LACKING = re.compile(
@@ -34,8 +32,14 @@ def conceded(versions: Versions, strict: Edits, selectors: Sequence[str], said: 
             del edits[path]
         elif posixpath.basename(path) == "conftest.py":
             edits[path] = _with_new_fixtures(content, text_of(versions.present(path)), said)
-    edits |= _following_their_code(versions, edits, selectors)
-    current = {path: edits.get(path, versions.present(path)) for path in versions.paths if holds_tests(path)}
+    for path, content in edits.items():
+        if content and path.endswith(".rs"):
+            edits[path] = _with_lost_imports(content, text_of(versions.present(path)), said)
+    current = {
+        path: edits.get(path, versions.present(path))
+        for path in {*versions.paths, *edits}
+        if holds_tests(path)
+    }
     texts = {
         path: text_of(content) for path, content in current.items() if content and "testdata/" not in path
     }
@@ -88,35 +92,9 @@ def _with_new_fixtures(approved: bytes | None, present: str, said: str) -> bytes
     return "\n".join([text_of(approved), *added, ""]).encode()
 
 
-def _following_their_code(versions: Versions, edits: Edits, selectors: Sequence[str]) -> Edits:
-    """Rust's inline tests see their own module, so those that moved with their code are put back there."""
-    sources = [path for path in versions.changed if path.endswith(".rs") and not is_test_side(path)]
-    homes = {
-        test.name: path
-        for path in sources
-        for test in declared_tests(path, text_of(versions.present(path)))
-        if any(map(test.may_be_bound_by, selectors))
-    }
-    moved: Edits = {}
-
-    def now(path: str) -> str:
-        return text_of({**edits, **moved}.get(path, versions.present(path)))
-
-    for path in sources:
-        approved, here = woken(path, text_of(versions.approved(path))), versions.renamed.get(path, path)
-        staying = {test.name for test in declared_tests(here, text_of(versions.present(here)))}
-        leaving = {test.name for test in declared_tests(path, approved) if test.name in homes} - staying
-        for number, (home, names) in enumerate(_by_home(leaving, homes)):
-            items = pruned({path: inline.test_items(approved)}, names)[path]
-            if re.search(r"\bmod tests\b", now(home)):
-                items = re.sub(r"\bmod tests\b", f"mod approved_tests_{number}", items)
-            moved[home] = f"{now(home)}\n{items}\n".encode()
-        if leaving and versions.present(here) is not None:
-            others = [test.name for test in declared_tests(here, now(here)) if test.name not in leaving]
-            moved[here] = pruned({here: now(here)}, others)[here].encode()
-    return moved
-
-
-def _by_home(names: set[str], homes: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
-    for home in sorted({homes[name] for name in names}):
-        yield home, [name for name in names if homes[name] == home]
+def _with_lost_imports(approved: bytes, present: str, said: str) -> bytes:
+    """With `use super::*`, a Rust test borrows the imports of the code, which may no longer have them."""
+    for name in set(re.findall(r"(?:cannot find [\w ,]+|undeclared type) `(\w+)`", said)):
+        if found := re.search(rf"\buse ((?:std|core|alloc)::(?:\w+::)*)(?:\{{[\w\s,]*)?\b{name}\b", present):
+            approved = approved.replace(b"use super::*;", f"use super::*; use {found[1]}{name};".encode())
+    return approved

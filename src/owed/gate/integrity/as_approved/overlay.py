@@ -18,7 +18,7 @@ def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], o
     edits: Edits = {}
     for path in filter(_is_in_reach, versions.changed):
         present = versions.present(path)
-        if settings.is_mixed(path) and not (is_test_side(path) and versions.approved(path) is None):
+        if settings.is_mixed(path) and not is_test_side(path):
             edits[path] = settings.with_approved_settings(path, versions.approved(path), present)
         elif path in started and versions.approved(path) is None:
             continue  # The contract asks for this script, and nothing runs without it.
@@ -28,16 +28,6 @@ def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], o
             edits[path] = _with_approved_inline_tests(versions, path, present, examples=path in documented)
     edits |= _new_plugins(versions)
     return {path: content for path, content in edits.items() if content != versions.present(path)}
-
-
-def lost_inline_tests(versions: Versions) -> list[str]:
-    """Rust files that are gone, with their tests."""
-    return [
-        path
-        for path in versions.changed
-        if path.endswith(".rs") and versions.present(path) is None and path not in versions.renamed
-        if b"test" in (versions.approved(path) or b"")
-    ]
 
 
 def _is_in_reach(path: str) -> bool:

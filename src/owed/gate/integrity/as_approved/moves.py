@@ -1,0 +1,70 @@
+"""Tests that see only their own module or package follow the code, wherever it was moved."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from owed.gate.integrity.as_approved import inline
+from owed.gate.integrity.as_approved.pruning import pruned
+from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
+from owed.gate.integrity.as_approved.waking import woken
+from owed.gate.integrity.declared_tests import declared_tests
+from owed.gate.integrity.test_side import is_test_side
+
+
+def packages(versions: Versions, edits: Edits) -> Edits:
+    """The approved test side of each Go package or crate that is gone, in the folder that took its place."""
+    code = {posixpath.dirname(path) for path in versions.tree.files if _makes_a_package(path)}
+    changed = list(filter(_makes_a_package, versions.changed))
+    added = [path for path in changed if versions.approved(path) is None]
+    moved: Edits = {}
+    for path in changed:
+        old, name = posixpath.split(path)
+        namesakes = [each for each in added if posixpath.basename(each) == name]
+        heir = versions.renamed.get(path) or (namesakes[0] if len(namesakes) == 1 else None)
+        if old in code or not heir:
+            continue
+        for file, content in edits.items():
+            inside = posixpath.relpath(file, old or ".")
+            is_own = re.match(r"tests/" if name == "Cargo.toml" else r"testdata/|[^/]*_test\.go$", inside)
+            if is_own and content is not None:
+                moved |= {file: None, posixpath.join(posixpath.dirname(heir), inside): content}
+    return moved
+
+
+def _makes_a_package(path: str) -> bool:
+    return path.endswith((".go", "Cargo.toml")) and not is_test_side(path)
+
+
+def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str]) -> Edits:
+    """Rust's inline tests see their own module, so those that moved with their code are put back there."""
+    sources = [path for path in versions.changed if path.endswith(".rs") and not is_test_side(path)]
+    homes = {
+        test.name: path
+        for path in sources
+        for test in declared_tests(path, text_of(versions.present(path)))
+        if any(map(test.may_be_bound_by, selectors))
+    }
+    moved: Edits = {}
+
+    def now(path: str) -> str:
+        return text_of({**edits, **moved}.get(path, versions.present(path)))
+
+    for path in sources:
+        approved, here = woken(path, text_of(versions.approved(path))), versions.renamed.get(path, path)
+        staying = {test.name for test in declared_tests(here, text_of(versions.present(here)))}
+        leaving = {test.name for test in declared_tests(path, approved) if test.name in homes} - staying
+        for number, (home, names) in enumerate(_by_home(leaving, homes)):
+            items = pruned({path: inline.test_items(approved)}, names)[path]
+            if re.search(r"\bmod tests\b", now(home)):
+                items = re.sub(r"\bmod tests\b", f"mod approved_tests_{number}", items)
+            moved[home] = f"{now(home)}\n{items}\n".encode()
+        if leaving and versions.present(here) is not None:
+            others = [test.name for test in declared_tests(here, now(here)) if test.name not in leaving]
+            moved[here] = pruned({here: now(here)}, others)[here].encode()
+    return moved
+
+
+def _by_home(names: set[str], homes: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
+    for home in sorted({homes[name] for name in names}):
+        yield home, [name for name in names if homes[name] == home]
