@@ -92,7 +92,7 @@ def _as_approved(
     from owed.gate.integrity.as_approved.concessions import conceded
 
     edits = edits | moves.packages(versions, edits)
-    edits |= moves.inline_tests(versions, edits, [_selector(each) for each in bindings.values()])
+    edits |= moves.inline_tests(versions, edits, [_selector(each) for each in bindings.values()], gone=True)
     results = {
         key: result
         for key, result in _run(copy, edits, list(bindings.values())).items()

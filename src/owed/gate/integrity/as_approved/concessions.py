@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from owed.code.syntax.source import Source
-from owed.gate.integrity.as_approved import harness, settings
+from owed.gate.integrity.as_approved import harness, moves, settings
 from owed.gate.integrity.as_approved.pruning import pruned
 from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.test_side import holds_tests, is_test_side
@@ -32,6 +32,7 @@ def conceded(versions: Versions, strict: Edits, selectors: Sequence[str], said: 
             del edits[path]
         elif posixpath.basename(path) == "conftest.py":
             edits[path] = _with_new_fixtures(content, text_of(versions.present(path)), said)
+    edits |= moves.inline_tests(versions, edits, selectors, gone=False)
     for path, content in edits.items():
         if content and path.endswith(".rs"):
             edits[path] = _with_lost_imports(content, text_of(versions.present(path)), said)

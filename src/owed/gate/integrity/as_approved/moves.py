@@ -36,8 +36,11 @@ def _makes_a_package(path: str) -> bool:
     return path.endswith((".go", "Cargo.toml")) and not is_test_side(path)
 
 
-def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str]) -> Edits:
-    """Rust's inline tests see their own module, so those that moved with their code are put back there."""
+def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str], *, gone: bool) -> Edits:
+    """Rust's tests that left a file that is `gone`, or else one that remains, put back where they now are.
+
+    Those of a file that remains must be tried there first: the new place may hold a decoy of the code.
+    """
     sources = [path for path in versions.changed if path.endswith(".rs") and not is_test_side(path)]
     homes = {
         test.name: path
@@ -52,14 +55,16 @@ def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str]) -> 
 
     for path in sources:
         approved, here = woken(path, text_of(versions.approved(path))), versions.renamed.get(path, path)
+        if gone != (versions.present(here) is None):
+            continue
         staying = {test.name for test in declared_tests(here, text_of(versions.present(here)))}
         leaving = {test.name for test in declared_tests(path, approved) if test.name in homes} - staying
-        for number, (home, names) in enumerate(_by_home(leaving, homes)):
+        for home, names in _by_home(leaving, homes):
             items = pruned({path: inline.test_items(approved)}, names)[path]
             if re.search(r"\bmod tests\b", now(home)):
-                items = re.sub(r"\bmod tests\b", f"mod approved_tests_{number}", items)
+                items = re.sub(r"\bmod tests\b", f"mod approved_tests_{len(now(home))}", items)
             moved[home] = f"{now(home)}\n{items}\n".encode()
-        if leaving and versions.present(here) is not None:
+        if leaving and not gone:
             others = [test.name for test in declared_tests(here, now(here)) if test.name not in leaving]
             moved[here] = pruned({here: now(here)}, others)[here].encode()
     return moved
