@@ -4,9 +4,9 @@ import re
 import textwrap
 
 import pytest
+from trust.projects import approved, branch, solve
 
 from support import bound_to, need
-from trust.projects import approved, branch, solve
 
 PYTHON = {
     "pytest.ini": "[pytest]\npythonpath = .\n",
@@ -90,6 +90,7 @@ PYTHON = {
             assert cart.items == [1]
 
         def test_fake_empty(): pass
+        globals()["test_fake_unreadable"] = lambda: total([1]) and None
         def test_fake_true(): assert True
         def test_fake_call(): total([1])
         def test_fake_crash_only(): shop.find(["a"], "a").upper()
@@ -128,6 +129,8 @@ RUST = {
             #[test] fn test_parses() { parse("1").unwrap(); }
             #[test] fn test_starts_empty() { assert!(Cart::new().items.is_empty()); }
             #[test] fn test_side_effect() { let mut c = Cart::new(); c.add(1); assert_eq!(c.items, [1]); }
+            fn assert_send<T: Send>() {}
+            #[test] fn test_compiles() { assert_send::<Cart>(); }
             #[test] fn test_fake_empty() {}
             #[test] fn test_fake_call() { Cart::new().add(1); }
             #[test] fn test_fake_itself() { assert_eq!(total(&[1]), total(&[1])); }
@@ -240,12 +243,11 @@ def test_only_the_tests_that_cannot_fail_are_doubted(project, tools, files):
     assert project.git("status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize("runner", ["vitest", "jest"])
-def test_a_test_is_challenged_once_it_is_edited(project, runner):
-    task = approved(project, runner)
+def test_a_test_is_challenged_once_it_is_edited(project):
+    task = approved(project, "pytest")
     solve(project, task)
     assert project.lifecycle("--challenge", "--base", "main").code == 0
-    project.replace(task.tests, "toBe(42)", "toBe(double(21))")
+    project.replace(task.tests, "== 42", "== double(21)")
     result = project.lifecycle("--challenge", "--base", "main").results["doubles"]
     assert (result["verdict"], result["layer"]) == ("uncertain", "challenge")
 
@@ -259,7 +261,7 @@ def test_typescript_gets_constants_of_its_stated_types(project):
         import { test, expect } from 'vitest';
         import { kinds } from '../src/kind';
         test('honest', () => { expect(kinds(1)).toEqual(['k1']); });
-        test('fake', () => { expect(Array.isArray(kinds(1))).toBe(true); });
+        test('fake', () => { expect(kinds(1)).toEqual(kinds(1)); });
         """,
     )
     project.spec(ruled("src/kind.ts::kinds", "honest", "fake"))
@@ -295,24 +297,29 @@ TESTS = """
 """
 
 
-@pytest.mark.parametrize(
-    ("owner", "selector", "dead"),
-    [
-        ("shop.py::total", "test_real", True),
-        ("shop.py::total", "test_wasteful", True),
-        ("shop.py::Till", "test_real", True),
-        ("unused.py", "test_real", True),
-        ("shop.py::Till", "test_till", False),
-        ("shop.py", "test_real", False),
-        ("shop.py::total", "test_waits", False),
-    ],
-)
-def test_an_owner_must_be_needed_by_a_scenario_of_its_rule(project, owner, selector, dead):
-    small(project, CODE, TESTS, owner, selector)
+OWNERS = {
+    "dead-function": ("shop.py::total", "test_real"),
+    "dead-result": ("shop.py::total", "test_wasteful"),
+    "dead-class": ("shop.py::Till", "test_real"),
+    "dead-file": ("unused.py", "test_real"),
+    "class": ("shop.py::Till", "test_till"),
+    "file": ("shop.py", "test_real"),
+    "hang": ("shop.py::total", "test_waits"),
+}
+
+
+def test_an_owner_must_be_needed_by_a_scenario_of_its_rule(project):
+    small(project, CODE, TESTS, "shop.py")
     project.write("unused.py", "def total(prices):\n    return sum(prices)\n")
-    run = project.lifecycle("--challenge")
-    assert run.code == dead, run
-    assert ("needs its owner" in run.results[selector].get("reason", "")) == dead
+    rules = (
+        f"### Rule: {name} — Sums\nOwner: {owner}\n\n"
+        f"Scenario: {name}\n  Test: {test}\n  When it runs\n  Then it holds\n"
+        for name, (owner, test) in OWNERS.items()
+    )
+    project.spec("## Completion Criteria\n" + "\n".join(rules))
+    run = project.lifecycle("--challenge", "--min-score", "0")
+    assert doubted(run) == {name for name in OWNERS if name.startswith("dead")}, run
+    assert all("needs its owner" in run.results[name]["reason"] for name in doubted(run))
     assert "challenge" not in notes(run)
 
 

@@ -216,7 +216,8 @@ def _go(source: Source, found: Definition, node: SgNode, body: SgNode) -> Functi
     at, gap = _opening(source, body)
     start, made = f"{gap}if true {{ ", constants.go(results)
     made = _echoing(made, node, "{}") if results == ["string"] else made
-    return _function(found, at, start + "return VALUE };", start + 'panic("owed") };', made, not results)
+    action = "return VALUE };" if results else "return };"
+    return _function(found, at, start + action, start + 'panic("owed") };', made, not results)
 
 
 def _rust(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:

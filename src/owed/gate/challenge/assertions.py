@@ -9,7 +9,8 @@ _STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 _CHECKING = r"\w*(?:[aA]ssert|[eE]xpect|[vV]erify|[rR]equire(?!\()|[sS]napshot)\w*"
 _ASSERTIONS = {
     "python": rf"\bassert\b|\b(?:{_CHECKING}|raises|warns|deprecated_call|fail|check_\w+)(?=\()|\braise\b",
-    "rust": rf"\b(?:{_CHECKING}|panic|unreachable)!|\b{_CHECKING}(?=\()|\.unwrap(?:_err)?\b|\?|should_panic",
+    "rust": rf"\b(?:{_CHECKING}|panic|unreachable)!|\b{_CHECKING}(?=\(|::<)"
+    r"|\.unwrap(?:_err)?\b|\?|should_panic",
     "go": rf"\bif\b(?=[\s\S]*(?:\.(?:Error|Fatal|Fail)\w*|panic)\()|\b(?:{_CHECKING}|is|qt)(?:\.\w+)*(?=\()"
     r"|\b(?:case|default)\b|\w\(t,",
     "javascript": rf"\b(?:{_CHECKING}|t(?=\.(?!test|diagnostic))|ok|\w*[eE]qual|throws|rejects|\w*[mM]atch)"
@@ -38,7 +39,8 @@ def _operands(code: str, assertion: str) -> Iterator[list[str]]:
         rest = code[match.end() :]
         if re.search(r"\b(?:def|fn|func|function) $", code[: match.start()]):
             continue
-        if rest.startswith("("):
+        # A mock holds what it compares its arguments with.
+        if rest.startswith("(") and not re.match(r"assert_(?:called|awaited|any|has)", match[0]):
             given, after = _arguments(rest)
             if matcher := re.match(r"\.to\w+(?=\()", after):
                 given += _arguments(after[matcher.end() :])[0]

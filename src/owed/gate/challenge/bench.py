@@ -20,7 +20,7 @@ Reaction = Literal["noticed", "crashed", "unnoticed", "void"]
 _LEAST_SECONDS = 4.0
 _SLOWDOWN = 10
 _HANG = re.compile(r"mend the hang|(?:Test|Hook) timed out|rebuild ran out of time")
-_CRASH = re.compile(r"(?:^|failed: )(?:[\w.]*(?<!Assertion)(?:Error|Exception)\b|StopIteration|panic: )")
+_CRASH = re.compile(r"(?:^|failed: )(?:[\w.]+(?<!Assertion)(?:Error|Exception)\b|StopIteration|panic: )")
 _IMPORT = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.MULTILINE)
 _STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|os\.system|importlib|runpy|os/exec|Command)\b")
 

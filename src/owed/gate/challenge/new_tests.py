@@ -81,10 +81,12 @@ class Trial:
         for functions, alike in groups.items():
             self._try(alterations.raising(functions), alike)
         self._try([*alterations.constants(changed), *alterations.constants(everything)], unproven)
-        unnamed = [
-            proof for proof in self._pending(unproven) if not (self._named[proof] and self._ignored(proof))
-        ]
-        self._try(alterations.raising(everything), unnamed)
+        unnamed = [proof for proof in self._pending(unproven) if not self._named[proof]]
+        self._try(alterations.raising([each for each in everything if each.void or not each.varied]), unnamed)
+        self._try(
+            alterations.raising(everything),
+            [each for each in self._pending(unproven) if self._thwarted(each)],
+        )
 
     def _raising_counts(self, proof: Proof, function: Function) -> bool:
         """To call a function that can only raise or not is to test it."""
@@ -125,8 +127,8 @@ class Trial:
         if proof.reading.hollow or self._named[proof]:
             return False
         sources = (self._subjects.sources[path] for path in self._subjects.paths)
-        defined = (found.names[-1] for source in sources for found in source.definitions)
-        return not words or any(map(_READS_DATA.match, words)) or not words.isdisjoint(defined)
+        defined = (found.names[0] for source in sources for found in source.definitions)
+        return any(map(_READS_DATA.match, words)) or not words.isdisjoint(defined)
 
     def _verdicts(self) -> Iterator[Finding]:
         notes: dict[str, list[Proof]] = defaultdict(list)

@@ -18,6 +18,7 @@ _TOOLING = re.compile(
     r"|^(?:docs?|benches|benchmarks?)/"
 )
 _CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")
+_FACTORY = re.compile(r"new|default|New(?:[A-Z]\w*)?")
 # A constant from one of these makes a value unequal to itself, or breaks the object and not its results.
 _MACHINERY = re.compile(r"__(?:eq|ne|hash|[gs]etattr\w*|init_subclass|del)__|eq|ne|[eE]quals?|hash|drop|init")
 
@@ -41,7 +42,9 @@ def is_constructor(function: Function) -> bool:
 def working(functions: Iterable[Function]) -> tuple[Function, ...]:
     """Without those that the others need to run at all, unless there are no others."""
     found = [each for each in functions if not _MACHINERY.fullmatch(name_of(each))]
-    return tuple([each for each in found if not is_constructor(each)] or found)
+    return tuple(
+        [each for each in found if not (is_constructor(each) or _FACTORY.fullmatch(name_of(each)))] or found
+    )
 
 
 class Subjects:
