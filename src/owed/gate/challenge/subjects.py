@@ -95,12 +95,14 @@ class Subjects:
         return working(found)
 
     def named(self, words: Collection[str], family: str | None) -> tuple[Function, ...]:
-        """A method counts if its type is named too, or else if no function has its name."""
+        """Among methods of one name, those whose type is named too are preferred."""
         index = self._by_word
         found: list[Function] = []
         for word in sorted(words):
             alike = [each for each in index.get(word, ()) if family_of(each.definition.path) == family]
-            found += [each for each in alike if set(each.definition.names[:-1]) <= set(words)] or alike
+            methods = [each for each in alike if each.definition.names[:-1]]
+            found += [each for each in alike if each not in methods]
+            found += [each for each in methods if each.definition.names[-2] in words] or methods
         return tuple(dict.fromkeys(found))
 
     def every(self, family: str | None) -> tuple[Function, ...]:
