@@ -60,6 +60,16 @@ def inspect(job: Job, memory: Memory, *, recall: bool) -> Iterator[Finding]:
             yield from findings
 
 
+def following_moves(job: Job, contracts: Sequence[Contract]) -> tuple[Contract, ...]:
+    """Under `--base`, a selector follows a test that moved to another file."""
+    if not (job.base and "integrity" in job.options.layers):
+        return tuple(contracts)
+    from owed.gate.integrity.moved_tests import MovedTests
+
+    moved = MovedTests(job)
+    return tuple(replace(each, scenarios=tuple(map(moved.followed, each.scenarios))) for each in contracts)
+
+
 def prove(job: Job, contracts: Sequence[Contract], *, known: Collection[Key]) -> dict[Key, Tried]:
     """Run every scenario that is not `known`."""
     cut = [
@@ -101,7 +111,7 @@ def examine(job: Job, tried: Mapping[Key, Tried]) -> Iterator[Finding]:
     if passed and job.options.challenge and "challenge" in job.options.layers:
         from owed.gate import challenge
 
-        yield from challenge.examine(job, passed)
+        yield from challenge.examine(replace(job, contracts=following_moves(job, job.contracts)), passed)
 
 
 def _joined(contract: Contract, scenario: Scenario, found: Sequence[object]) -> Tried:

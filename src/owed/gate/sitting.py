@@ -71,7 +71,8 @@ class Sitting:
         return self._register.tree_sha256
 
     def hold(self) -> Run:
-        job, contracts = self._job, (*self._job.contracts, *self._supporting)
+        job = self._job
+        contracts = pipeline.following_moves(job, (*job.contracts, *self._supporting))
         findings = list(pipeline.inspect(job, self._memory, recall=self._recalls))
         carry = not (self._revisit or job.options.ratchet)
         known = self._memory.recall(carry=carry) if self._recalls else {}

@@ -15,6 +15,7 @@ from owed.gate.integrity.as_approved.overlay import overlay
 from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.waking import woken
 from owed.gate.integrity.declared_tests import declared_tests
+from owed.gate.integrity.moved_tests import MovedTests
 from owed.gate.integrity.test_side import holds_tests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
@@ -28,10 +29,13 @@ _MOST_RETRIES = 3
 
 
 def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
+    moved = MovedTests(job)
+    for contract in job.contracts:
+        yield from moved.advice(contract)
     bindings = {
         (contract.path, scenario.name): (contract, replace(scenario, cases=()))
         for contract in job.contracts
-        for scenario in contract.scenarios
+        for scenario in _at_approved_places(job, moved, contract)
         if scenario.selector and (contract.path, scenario.name) in passed
     }
     if not bindings:
@@ -51,6 +55,16 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
     for key, result in _not_passing(job, versions, edits, bindings).items():
         contract, scenario = bindings[key]
         yield Finding(contract, doubt(versions, edits, scenario, result), scenario)
+
+
+def _at_approved_places(job: Job, moved: MovedTests, contract: Contract) -> Iterator[Scenario]:
+    """A selector that was updated for a move goes back, as its test does."""
+    approved = approved_contract(job, contract)
+    before = {each.name: each for each in approved.scenarios} if approved else {}
+    for scenario in contract.scenarios:
+        then = before.get(scenario.name, scenario)
+        is_updated = then.selector != scenario.selector and moved.followed(then).selector == scenario.selector
+        yield replace(scenario, selector=then.selector) if is_updated else scenario
 
 
 def _approved_owners(job: Job) -> Iterator[str]:

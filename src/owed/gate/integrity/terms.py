@@ -16,6 +16,7 @@ from owed.gate.approvals.standing import Approvals
 from owed.gate.approvals.trust import SIGNERS
 from owed.gate.integrity import materials, surroundings, wording
 from owed.gate.integrity.approved import Amended, approved_path, approved_revision, load_approved
+from owed.gate.integrity.moved_tests import MovedTests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Approved, NotChecked, Result, StepResult, check_result
 from owed.gate.shortening import one_line
@@ -134,6 +135,7 @@ def _compare(job: Job, then: Contract, now: Contract) -> _Found:
 
 def _reworded(job: Job, then: Contract, now: Contract) -> Iterator[str]:
     revision = approved_revision(job)
+    then = MovedTests(job).as_rebound(then, now)
     return wording.departures(then, now, lambda old, new: revision.real(old) == new.resolve())
 
 
