@@ -462,6 +462,9 @@ def test_an_approval_that_the_base_has_outgrown_does_not_bring_old_terms_back(wo
     approve_as_it_is(work)
     work.replace(SPEC, READS, "")
     assert "- scenario `reads`" in breaches(checked(work, "--layers", "integrity"))
+    work.env["GIT_AUTHOR_NAME"] = "Zed"  # Another person's approval does not replace the old one.
+    sign()
+    assert not breaches(checked(work, "--layers", "integrity"))
 
 
 def test_an_approval_of_the_words_does_not_cover_fixtures_edited_later(work, sign):

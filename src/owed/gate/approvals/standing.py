@@ -111,7 +111,10 @@ class Approvals:
 
     def _best(self, fitting: Iterable[Approval]) -> Approved | None:
         counting = [weight for weight in map(self._weigh, fitting) if isinstance(weight, Approved)]
-        return max(counting, key=lambda approved: approved.signed, default=None)
+        # One that the base already holds cannot amend it, so it must not hide a fresh one.
+        return max(
+            counting, key=lambda each: (each.signed, self._trust.is_new(each.evidence_id)), default=None
+        )
 
     def _weigh(self, approval: Approval) -> Approved | str:
         identifier = approval.record.evidence_id

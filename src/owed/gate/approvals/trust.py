@@ -41,6 +41,9 @@ class Trust:
                 return "it was withdrawn or superseded before the approved revision, and has been put back"
         return Approved(by=signer or statement.by, signed=signer is not None, evidence_id=identifier)
 
+    def is_new(self, identifier: str) -> bool:
+        return not self._base or identifier not in self._ids_at_base
+
     @cached_property
     def _signers(self) -> bytes | None:
         """Found from the code root upwards, never from the contract, whose place the implementer picks."""
