@@ -21,6 +21,7 @@ from owed.replay.sandbox.walls import Sandbox, walls
 from owed.replay.stage import remove
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from owed.replay.sandbox.warden import serve; serve()"
+_DISGUISE = ("--unshare-user", "--uid", "4242", "--gid", "4243", "--unshare-uts", "--hostname", "elsewhere")
 
 
 class Cells:
@@ -33,7 +34,7 @@ class Cells:
     def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
         cell, self._cell = self._cell or _Cell(self._sandbox, self._folder, self._launchers), None
         captured = cell.capture(launcher, trial, root)
-        if self._sandbox.strict:
+        if self._sandbox.strict and not self._sandbox.shared:
             cell.close()
             family.end_adopted()
         else:
@@ -49,6 +50,8 @@ class _Cell:
         self._decoys = Decoys(sandbox.hidden, own / "decoys")
         # Paths are as they would be without a sandbox, but other workers' cases are not there.
         mounts = [*self._decoys.mounts, "--bind", str(self._stages), str(folder)]
+        if sandbox.disguised:
+            mounts += [*_DISGUISE, "--tmpfs", str(folder)]
         for launcher in launchers:
             mounts += ["--ro-bind", launcher.folder, launcher.folder]
         packages = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100

@@ -20,6 +20,10 @@ class Sandbox(Struct, frozen=True, kw_only=True):
     """Real paths of files and folders. A capture's `reached` tells which kinds were opened."""
     strict: bool = False
     """Each trial has a loopback of its own and no other network, and can write only in its own folders."""
+    shared: bool = False
+    """A worker's strict trials follow each other in one sandbox, which is much faster."""
+    disguised: bool = False
+    """Another user, host name and file system, so that output which depends on them changes."""
 
 
 def walls(*, strict: bool) -> list[str]:
