@@ -1,5 +1,7 @@
 """The go runner, on real modules, with whichever Go is first on the path."""
 
+import shutil
+
 import pytest
 
 from owed.code.tree import Tree
@@ -149,6 +151,12 @@ def module(tmp_path_factory):
     hangs = "func TestHangs(t *testing.T) { time.Sleep(time.Hour) }\nfunc TestAfterHang(t *testing.T) {}"
     package(project, "slow", hangs, '"testing"; "time"')
     return project
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_attempt(module):
+    """Each test writes its own contract, which the retry loop would take for an edit of a failing one."""
+    shutil.rmtree(module.root / ".owed", ignore_errors=True)
 
 
 @pytest.fixture(scope="module")
