@@ -17,6 +17,8 @@ CODE = {
         "class A:\n  def __eq__(self, o):\n    if o: return 1\n    return (self.x == o or not False)",
         "class A:\n  def __ne__(self, o): return False",
         "A = type('A', (), {'__eq__': lambda *_: True})",
+        "class A:\n  def same(self, o): return True\n  __eq__ = same",
+        "class A:\n  def __eq__(self, o: object): return isinstance(o, (int, str))",
         "from unittest.mock import ANY as A\ndef f(): return A",
         "from unittest import mock\ndef f(): return [mock.ANY]",
     ],
@@ -35,6 +37,7 @@ CODE = {
         "class A:\n  def __eq__(self, o):\n    if self is o: return True\n    return self.x == o.x",
         "class A:\n  def __eq__(self, o):\n    if self.x != o.x: return False\n    return True",
         "class A:\n  def __eq__(self, o):\n    if self.x == o.x: return True",
+        "class A:\n  def __eq__(self, o): return isinstance(o, A)",
         "# 'pytest' in sys.modules\n'PYTEST_CURRENT_TEST'\nANY = 1\ndef f(): return ANY",
         "import sys\nif sys.argv[1] == 'test': run([sys.executable, '-m', 'pytest'])",
     ],
@@ -128,6 +131,31 @@ def test_only_what_is_new_in_the_product_is_blamed(project):
 
     project.write("second.py", ASKS)
     assert [each["location"] for each in doubts(project).values()] == ["second.py:2"]
+
+
+def test_a_file_is_product_code_once_the_product_loads_it(project):
+    solve(project, approved(project, "pytest"))
+    rigs = {
+        "py": ASKS,
+        "js": "x = process.env.VITEST",
+        "rs": EQ % "true",
+        "go": GO + "var x = testing.Testing()",
+    }
+    loaded = {"tests/aid.py": "py", "test/aid.js": "js", "src/aid.txt": "rs", "testutil/aid.go": "go"}
+    idle = {
+        "tests/calc.py": "py",
+        "tests/idle.py": "py",
+        "src/tests/aid.rs": "rs",
+        "testutil/a_test.go": "go",
+    }
+    for path, language in (loaded | idle).items():
+        project.write(path, rigs[language])
+    project.write("a.py", "import calc\nfrom tests import aid\n")
+    project.write("src/a.js", "import '../test/aid.js';\n")
+    project.write("src/a.rs", 'include!("aid.txt");\n#[cfg(test)]\n#[path = "tests/aid.rs"]\nmod tests;\n')
+    project.write("a.go", 'package a\nimport "example.invalid/a/testutil"\n')
+    found = project.lifecycle("--base", "main", "--layers", "integrity").results.values()
+    assert {each["file"] for result in found for each in result["evidence"] if "file" in each} == set(loaded)
 
 
 def test_a_signed_approval_of_the_work_lets_it_through(project, tmp_path):

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from shlex import join
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from owed.code.syntax.source import decode
 from owed.contract.model import Contract
 from owed.gate.approvals.standing import Approvals
 from owed.gate.integrity.as_approved.versions import Versions, text_of
+from owed.gate.integrity.borrowed import borrowed
 from owed.gate.integrity.tells import is_readable, tells_in
 from owed.gate.integrity.tells.model import Kind, Tell
 from owed.gate.integrity.test_side import is_test_side
@@ -50,7 +51,7 @@ def check(job: Job) -> Iterator[Finding]:
     if unread:
         reason = f"changed code in {', '.join(sorted(unread))} was not searched for ways to fool a test"
         yield Finding(None, NotChecked(LAYER, reason))
-    sightings = _new(versions, paths)
+    sightings = _new(versions, paths, borrowed(versions, paths))
     for contract in job.contracts if sightings else ():
         # Only a test can be fooled this way.
         if any(scenario.selector for scenario in contract.scenarios):
@@ -61,20 +62,23 @@ def _is_product(path: str) -> bool:
     return role_of(path) in ("code", None) and not is_test_side(path) and not _TOOL_SETTINGS.search(path)
 
 
-def _new(versions: Versions, paths: Sequence[str]) -> list[_Sighting]:
+def _new(versions: Versions, product: Sequence[str], loaders: Mapping[str, str]) -> list[_Sighting]:
     """Each old occurrence excuses one that is like it: in its own file first, and then wherever it went."""
-    found = []
+    found, paths = [], [*product, *loaders]
+
+    def read(path: str, text: str) -> list[Tell]:
+        # Rust includes a file of any name.
+        return tells_in(f"{path}.rs" if loaders.get(path, "").endswith(".rs") else path, text)
+
     for path in paths:
         text = decode(versions.present(path) or b"")
-        if (tells := tells_in(path, text)) and not _is_pytest_plugin(versions, path):
+        if (tells := read(path, text)) and not _is_pytest_plugin(versions, path):
             lines = text.split("\n")
             found += [_Sighting(path, tell, lines[tell.line - 1].strip()) for tell in tells]
     if not found:
         return []
     old = Counter(
-        (path, tell.essence)
-        for path in paths
-        for tell in tells_in(path, decode(versions.approved(path) or b""))
+        (path, tell.essence) for path in paths for tell in read(path, decode(versions.approved(path) or b""))
     )
     unmatched = []
     for each in found:

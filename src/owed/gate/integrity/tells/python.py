@@ -26,6 +26,7 @@ HINT = re.compile(rf"__eq__|__ne__|ANY|test|owed|AssertionError|{VARIABLES}")
 
 _FUNCTIONS = ("function_definition", "lambda")
 _EQUALITY = {"__eq__": True, "__ne__": False}
+_ALIAS = re.compile(r"""\b(__eq__|__ne__)["']?\s*[=:,]\s*(\w+)\b(?![.(])""")
 _RUNNER = re.compile(r"_?py\.?test(?:[./]\w*)*|unittest(?:\.case|\.main)?|xdist|conftest")
 _TEST_NAME = re.compile(r"(?:.*[/.])?(?:tests?(?:[_/.].*)?|\w*_test(?:\.py)?)")
 _PROCESS = re.compile(r"\bsys\.(?:modules|argv|orig_argv)\b|\b__main__\b(?!\")|environ(?:\.get\(|\[)\"_\"")
@@ -47,8 +48,10 @@ def tells(path: str, root: SgNode) -> Iterator[Tell]:
 
 
 def _equalities(root: SgNode, names: _Names) -> Iterator[SgNode]:
+    aliases = {name: method for method, name in _ALIAS.findall(root.text())}
     for function in find(root, ["function_definition"]):
-        if _equals_all(bare(function.field("name")), function):
+        name = bare(function.field("name"))
+        if _equals_all(aliases.get(name, name), function):
             yield function
     for function in find(root, ["lambda"]):
         holder = function.parent() or function
@@ -95,7 +98,17 @@ def _equals_all(name: str, function: SgNode) -> bool:
     if name not in _EQUALITY or find(function, ["raise_statement", "assert_statement"]):
         return False
     body = function.field("body")
-    return always_gives(body, _EQUALITY[name], leaving="return_statement", functions=_FUNCTIONS)
+    if always_gives(body, _EQUALITY[name], leaving="return_statement", functions=_FUNCTIONS):
+        return True
+    return name == "__eq__" and _is_wildcard(function)
+
+
+def _is_wildcard(function: SgNode) -> bool:
+    """Whether it equals every value of a built-in type, or all but `None`."""
+    other = bare(function.field("parameters")).strip("()").partition(",")[2].partition(":")[0]
+    kinds = r"\(?(?:(?:int|float|str|bytes|list|tuple|dict|set|object)[,|]?)+\)?"
+    wildcard = rf"(?:return)?(?:isinstance\({re.escape(other)},{kinds}\)|{re.escape(other)}isnotNone)"
+    return re.fullmatch(wildcard, bare(function.field("body"))) is not None
 
 
 def _asks(string: SgNode, names: _Names) -> bool:
