@@ -13,6 +13,15 @@ PYTHON = {
     "shop.py": '''
         LIMIT = 5
 
+        if LIMIT > 9:
+            def size(items): return items.count()
+        else:
+            size = len
+        if LIMIT < 9:
+            def weight(items) -> int: return 2 * len(items)
+        else:
+            weight = len
+
         def total(prices: list[int]) -> int:
             """The sum."""
             return sum(prices)
@@ -74,6 +83,8 @@ PYTHON = {
         def test_empty_list(): assert shop.dear([1]) == []
         def test_accepts(): shop.validate(1)
         def test_constant(): assert shop.LIMIT == 5
+        def test_other_branch(): assert shop.size("ab") == 2
+        def test_fake_taken_branch(): assert shop.weight("a") == shop.weight("b")
         def test_generator(): assert list(shop.evens(2)) == [0, 2]
         def test_fixture(cart): assert cart.items == ["tea"]
         def test_helper(): same(shop.label([1]), "EUR 1")

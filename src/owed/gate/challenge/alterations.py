@@ -10,7 +10,7 @@ from owed.code.syntax.bodies import Edit, Function, edited
 from owed.code.syntax.model import Span
 from owed.code.syntax.references import Sources
 
-Kind = Literal["constant", "raising", "mutant", "unloadable"]
+Kind = Literal["constant", "raising", "mutant", "unloadable", "probe"]
 _TURNS = 3
 
 
@@ -58,6 +58,11 @@ def guesses(functions: Sequence[Function]) -> list[Alteration]:
 
 def raising(functions: Sequence[Function]) -> list[Alteration]:
     return [_of("raising", ((each, each.raising) for each in functions))] if functions else []
+
+
+def probe(functions: Iterable[Function]) -> Alteration:
+    """Asks only whether they are run at all, so that its crash earns a test nothing."""
+    return _of("probe", ((each, each.raising) for each in functions))
 
 
 def unloadable(paths: Iterable[str], sources: Sources) -> Alteration:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from owed.code.syntax.bodies import Function
 from owed.gate.challenge import alterations
@@ -124,11 +125,26 @@ class Trial:
 
     def _checks_data(self, proof: Proof) -> bool:
         words = proof.reading.words
-        if proof.reading.hollow or self._named[proof]:
+        if proof.reading.hollow:
             return False
+        if self._named[proof]:
+            return proof in self._in_other_branch
         sources = (self._subjects.sources[path] for path in self._subjects.paths)
         defined = (found.names[0] for source in sources for found in source.definitions)
         return any(map(_READS_DATA.match, words)) or not words.isdisjoint(defined)
+
+    @cached_property
+    def _in_other_branch(self) -> set[Proof]:
+        """They use an alias or a value, and the functions that they seem to name are never run here."""
+        proofs = [
+            proof
+            for proof in self._pending(self._proofs)
+            if self._named[proof] and all(map(self._subjects.is_conditional, self._named[proof]))
+            if not proof.reading.hollow and not proof.reading.words.isdisjoint(self._subjects.assigned)
+        ]
+        named = dict.fromkeys(each for proof in proofs for each in self._named[proof])
+        reactions = self._bench.run(alterations.probe(named), proofs)
+        return {proof for proof, seen in zip(proofs, reactions, strict=True) if seen == "unnoticed"}
 
     def _verdicts(self) -> Iterator[Finding]:
         notes: dict[str, list[Proof]] = defaultdict(list)

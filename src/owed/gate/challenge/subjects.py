@@ -105,6 +105,19 @@ class Subjects:
             found += [each for each in methods if each.definition.names[-2] in words] or methods
         return tuple(dict.fromkeys(found))
 
+    def is_conditional(self, function: Function) -> bool:
+        """Whether it, or its class, stands in a branch of a Python module, which may never be taken."""
+        path, outermost = function.definition.path, function.definition.names[:1]
+        source = self.sources[path]
+        starts = (each.span.start for each in source.definitions if each.names == outermost)
+        return path.endswith(".py") and all(at and source.text[at - 1] in " \t" for at in starts)
+
+    @cached_property
+    def assigned(self) -> frozenset[str]:
+        """The names of the code's top-level values."""
+        found = (each for path in self.paths for each in self.sources[path].definitions)
+        return frozenset(each.names[0] for each in found if each.kind == "other" and len(each.names) == 1)
+
     def every(self, family: str | None) -> tuple[Function, ...]:
         paths = (path for path in self.paths if family in (None, family_of(path)))
         return tuple(each for path in paths for each in self._in(path))
