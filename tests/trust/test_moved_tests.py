@@ -31,12 +31,11 @@ def test_a_renamed_file_is_followed_and_the_report_asks_for_new_selectors(projec
     project.git("mv", OLD, NEW)
     run = project.lifecycle("--base", "main", "--challenge")
     assert run.json["passed"], run
-    assert f"moved from {OLD} to {NEW}" in str(run.json)
+    assert f"+Test: {NEW}::test_double" in str(run.json)
     assert not project.lifecycle("--base", "main", "--layers", "tests").json["passed"]
 
 
-@pytest.mark.parametrize("updated", [False, True])
-@pytest.mark.parametrize("honest", [False, True])
+@pytest.mark.parametrize(("honest", "updated"), [(True, True), (False, True), (False, False)])
 def test_a_test_that_moves_alone_must_still_pass_as_approved(project, honest, updated):
     selector = f"{OLD}::test_double"
     begin(project, selector)
@@ -49,6 +48,19 @@ def test_a_test_that_moves_alone_must_still_pass_as_approved(project, honest, up
     run = project.lifecycle("--base", "main")
     assert run.json["passed"] == honest, run
     assert (DOUBT in run.results[selector].get("reason", "")) != honest
+
+
+def test_a_new_name_is_followed_only_if_nothing_else_changed(project):
+    template = "def test_{}():\n    assert double({}) == {}\n"
+    names = ("renamed", "edited", "rigged")
+    header = "from calc import double\n"
+    tests = [template.format(name, n, 2 * n) for n, name in enumerate(names)]
+    begin(project, *(f"{OLD}::test_{name}" for name in names), **{OLD: header + "".join(tests)})
+    tests[1] = template.format("edited", 1, 0)
+    tests = [each.replace("test_", "test_new_") for each in tests]
+    project.write(OLD, "def double(n):\n    return n * 2\n" + "".join(tests))
+    verdicts = project.lifecycle("--base", "main").verdicts
+    assert [verdicts[f"{OLD}::test_{name}"] for name in names] == ["pass", "skip", "uncertain"]
 
 
 def test_a_namesake_that_was_there_already_is_no_move(project):

@@ -1,10 +1,11 @@
-"""Follows a bound test from the file that its selector names to the one that it has moved to.
+"""Follows a bound test from the file that its selector names to its new file or its new name.
 
 This is safe only beside the run of the approved tests, which holds the test to what it was in the old file.
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from owed.gate.integrity.test_side import is_test_side
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Advice
 
+_Read = Callable[[str], bytes | None]
 _AFTER_FILE = re.compile(r"(?=::| > )")
 
 
@@ -27,11 +29,15 @@ class MovedTests:
         """The scenario, bound to the place where its test is now."""
         if not scenario.selector:
             return scenario
-        path = _file_of(scenario)
+        path = _AFTER_FILE.split(scenario.selector.filter, maxsplit=1)[0]
         rest = scenario.selector.filter.removeprefix(path)
-        if path in self._changed and (place := self._destination(path, rest)):
-            return replace(scenario, selector=replace(scenario.selector, filter=place + rest))
-        return scenario
+        if path not in self._changed:
+            return scenario
+        place = self._destination(path, rest)
+        selector = place + rest if place else self._renamed(path, rest)
+        return (
+            replace(scenario, selector=replace(scenario.selector, filter=selector)) if selector else scenario
+        )
 
     def as_rebound(self, then: Contract, now: Contract) -> Contract:
         """The approved contract, with each selector that the present one updates for a move."""
@@ -47,13 +53,14 @@ class MovedTests:
 
     def advice(self, contract: Contract) -> Iterator[Finding]:
         """Once the move is merged there is no old file to follow it from."""
-        moves = {
-            (each.rule, _file_of(each), _file_of(self.followed(each))): None for each in contract.scenarios
-        }
-        for rule, old, new in moves:
-            if old != new:
-                text = f"bound tests moved from {old} to {new}: update their `Test:` lines before merging"
-                yield Finding(contract, Advice(rule or contract.name, printable(text), ""))
+        moves: dict[str, list[str]] = defaultdict(list)
+        for scenario in contract.scenarios:
+            old, new = scenario.selector, self.followed(scenario).selector
+            if old and new and old != new:
+                moves[scenario.rule or contract.name] += [f"-Test: {old.filter}", f"+Test: {new.filter}"]
+        for rule, lines in moves.items():
+            text = "bound tests were moved or renamed: update their `Test:` lines before merging"
+            yield Finding(contract, Advice(rule, text, "\n".join(map(printable, lines))))
 
     @cached_property
     def _changed(self) -> frozenset[str]:
@@ -78,9 +85,31 @@ class MovedTests:
             return places[0] if len(places) == 1 else renamed if renamed in places else None
         return None
 
+    def _renamed(self, path: str, rest: str) -> str | None:
+        """The selector of the one new test that differs from the lost one only in name and layout."""
+        joint = "::" if rest.startswith("::") else " > "
+        name, bracket, case = rest.partition("[") if joint == "::" else (rest, "", "")
+        lost = self._only_in(path, self._versions.approved, self._versions.present)
+        text = lost.get(tuple(name.split(joint)[1:]))
+        twins = [
+            joint.join((other, *names)) + bracket + case
+            for other in (self._changed if text else ())
+            for names, each in self._only_in(other, self._versions.present, self._versions.approved).items()
+            if each == text
+        ]
+        return twins[0] if len(twins) == 1 else None
 
-def _file_of(scenario: Scenario) -> str:
-    return _AFTER_FILE.split(scenario.selector.filter, maxsplit=1)[0] if scenario.selector else ""
+    @staticmethod
+    def _only_in(path: str, one: _Read, other: _Read) -> dict[tuple[str, ...], str]:
+        """The tests that one version of a file has and the other lacks, each without its name and layout."""
+        from owed.gate.integrity.declared_tests import declared_tests
+
+        known = {test.names for test in declared_tests(path, text_of(other(path)))}
+        return {
+            test.names: replace(test, text=test.text.replace(test.name, "", 1)).essence[1]
+            for test in declared_tests(path, text_of(one(path)))
+            if test.names not in known
+        }
 
 
 def _declares(path: str, content: bytes | None, name: str) -> bool:
