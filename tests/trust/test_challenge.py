@@ -360,6 +360,27 @@ def test_code_that_is_loaded_from_elsewhere_is_not_accused(project, tmp_path):
     assert "nothing shows that the altered copy is what ran" in notes(run)
 
 
+def test_an_owner_is_dead_once_another_file_takes_its_name(project):
+    small(project, CODE, TESTS, "shop.py::total", "test_total")
+    project.write("shop/__init__.py", "def total(prices): return 3\n")
+    assert "needs its owner" in project.lifecycle("--challenge").results["test_total"]["reason"]
+
+
+def test_an_import_that_cannot_fail_does_not_pass_for_an_installed_copy(project):
+    small(project, CODE, "", "shop.py")
+    imports = {
+        "prose": '"""\nimport shop\n"""\n# import shop',
+        "idle": "def idle():\n    import shop",
+        "forgiven": "try:\n    from shop import total\nexcept Exception:\n    pass",
+    }
+    for name, above in imports.items():
+        own = f"def total(prices): return 3\ndef test_{name}(): assert total([1, 2]) == 3\n"
+        project.write(f"tests/test_{name}.py", f"{above}\n{own}")
+    project.write("tests/test_shop.py", "")
+    project.spec(bound_to(*(f"test_{name}" for name in imports)))
+    assert len(doubted(project.lifecycle("--challenge", "--min-score", "0"))) == len(imports)
+
+
 def test_a_test_that_fails_in_the_clean_copy_is_not_credited(project):
     test = (
         f"def test_here(): assert __file__.startswith(bytes.fromhex({bytes(project.root).hex()!r}).decode())"

@@ -1,11 +1,12 @@
 """Runs scenarios against alterations in the scratch copy, and keeps what each made of them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from owed.code.syntax.source import span_at
 from owed.contract.model import Contract, Scenario
 from owed.gate.challenge.alterations import Alteration, raising, unloadable
 from owed.gate.challenge.reading import Reading
@@ -21,7 +22,10 @@ _LEAST_SECONDS = 4.0
 _SLOWDOWN = 10
 _HANG = re.compile(r"mend the hang|(?:Test|Hook) timed out|rebuild ran out of time")
 _CRASH = re.compile(r"(?:^|failed: )(?:[\w.]+(?<!Assertion)(?:Error|Exception)\b|StopIteration|panic: )")
-_IMPORT = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.MULTILINE)
+_IMPORT = re.compile(r"^.*?\b(?P<word>import|from|require)\b.*$", re.MULTILINE)
+_FORGIVEN = re.compile(
+    r"(?:\s*(?:import|from) .*)*\s*except(?:\s*:| .*\b(?:(?:Base)?Exception|SyntaxError)\b)"
+)
 _STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|os\.system|importlib|runpy|os/exec|Command)\b")
 
 
@@ -81,6 +85,10 @@ class Bench:
         found = [proof for proof in idle if self._imports(proof, paths)]
         # They do not ask for these files. That is believable if they use the copy's others, or none at all.
         others = [each for each in idle if each not in found and self._may_use(each, everything)]
+        # The import may lead to another of the project's files, which has taken the name.
+        names = set(map(_module_of, paths))
+        if namesakes := [path for path in everything if path not in paths and _module_of(path) in names]:
+            found = self._undisturbed(unloadable(namesakes, sources), found)
         found += self._undisturbed(unloadable(everything, sources), others)
         # A case's build may read the copy while another program runs, so only a wrong result is proof.
         if cases := [proof for proof in proofs if proof not in tests and not proof.met("noticed")]:
@@ -100,13 +108,28 @@ class Bench:
 
     def _imports(self, proof: Proof, paths: Sequence[str]) -> bool:
         """Whether its files seem to import one of these. They may, if they are not known."""
-        modules = {re.sub(r"/(?:__init__|index)\.\w+$|\.\w+$", "", path).rpartition("/")[2] for path in paths}
-        lines = (
-            line for path in proof.reading.paths for line in _IMPORT.findall(self.subjects.sources[path].text)
-        )
+        modules = set(map(_module_of, paths))
+        lines = (line for path in proof.reading.paths for line in self._import_lines(proof, path))
         return not proof.reading.paths or any(
             modules.intersection(re.findall(r"[\w-]+", line)) for line in lines
         )
+
+    def _import_lines(self, proof: Proof, path: str) -> Iterator[str]:
+        """Those that would have failed on an unreadable file: not prose, not idle, and not forgiven."""
+        source, is_python = self.subjects.sources[path], path.endswith(".py")
+        for line in _IMPORT.finditer(source.text):
+            at = line.start("word")
+            if span_at(source.comment_spans, at) or (is_python and span_at(source.string_spans, at)):
+                continue
+            if is_python and line.start() != at:
+                names = set(re.findall(r"\w+", line[0])) - {"import", "from", "as"}
+                if names.isdisjoint(proof.reading.words) or _FORGIVEN.match(source.text, line.end()):
+                    continue
+            yield line[0]
+
+
+def _module_of(path: str) -> str:
+    return re.sub(r"/(?:__init__|index)\.\w+$|\.\w+$", "", path).rpartition("/")[2]
 
 
 def _reaction(result: Result, alteration: Alteration) -> Reaction:
