@@ -50,17 +50,19 @@ def test_a_test_that_moves_alone_must_still_pass_as_approved(project, honest, up
     assert (DOUBT in run.results[selector].get("reason", "")) != honest
 
 
-def test_a_new_name_is_followed_only_if_nothing_else_changed(project):
-    template = "def test_{}():\n    assert double({}) == {}\n"
-    names = ("renamed", "edited", "rigged")
-    header = "from calc import double\n"
-    tests = [template.format(name, n, 2 * n) for n, name in enumerate(names)]
-    begin(project, *(f"{OLD}::test_{name}" for name in names), **{OLD: header + "".join(tests)})
-    tests[1] = template.format("edited", 1, 0)
-    tests = [each.replace("test_", "test_new_") for each in tests]
-    project.write(OLD, "def double(n):\n    return n * 2\n" + "".join(tests))
+def test_a_new_name_is_followed_and_the_approved_test_decides(project):
+    def written(prefix, **bodies):
+        tests = (f"def {prefix}_{name}():\n    {body}\n" for name, body in bodies.items())
+        return "from calc import double\n" + "".join(tests)
+
+    same, weak = "assert double(0) == 0", "for n in (0, 0): assert not double(n)"
+    wrong, gone = "assert str(double(21)) == str(42)", "assert isinstance(double.__name__, object)"
+    before = {"same": same, "strengthened": weak, "weakened": wrong, "gone": gone}
+    begin(project, *(f"{OLD}::test_{name}" for name in before), **{OLD: written("test", **before)})
+    edited = {"strengthened": weak.replace("not double(n)", "double(n) == 0"), "weakened": wrong}
+    project.write(OLD, written("test_new", same=same, **edited).replace("42", "0"))
     verdicts = project.lifecycle("--base", "main").verdicts
-    assert [verdicts[f"{OLD}::test_{name}"] for name in names] == ["pass", "skip", "uncertain"]
+    assert [verdicts[f"{OLD}::test_{name}"] for name in before] == ["pass", "pass", "uncertain", "skip"]
 
 
 def test_a_namesake_that_was_there_already_is_no_move(project):

@@ -5,8 +5,8 @@ This is safe only beside the run of the approved tests, which holds the test to 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from owed.gate.integrity.test_side import is_test_side
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Advice
 
-_Read = Callable[[str], bytes | None]
+_LEAST_LIKENESS = 0.75
 _AFTER_FILE = re.compile(r"(?=::| > )")
 
 
@@ -86,30 +86,36 @@ class MovedTests:
         return None
 
     def _renamed(self, path: str, rest: str) -> str | None:
-        """The selector of the one new test that differs from the lost one only in name and layout."""
+        """The selector of the new test that is most like the lost one, if one is like it."""
         joint = "::" if rest.startswith("::") else " > "
         name, bracket, case = rest.partition("[") if joint == "::" else (rest, "", "")
-        lost = self._only_in(path, self._versions.approved, self._versions.present)
-        text = lost.get(tuple(name.split(joint)[1:]))
-        twins = [
-            joint.join((other, *names)) + bracket + case
-            for other in (self._changed if text else ())
-            for names, each in self._only_in(other, self._versions.present, self._versions.approved).items()
-            if each == text
-        ]
-        return twins[0] if len(twins) == 1 else None
+        lost = _only_in(path, self._versions.approved(path), self._versions.present(path))
+        if not (words := lost.get(tuple(name.split(joint)[1:]))):
+            return None
+        from difflib import SequenceMatcher
 
-    @staticmethod
-    def _only_in(path: str, one: _Read, other: _Read) -> dict[tuple[str, ...], str]:
-        """The tests that one version of a file has and the other lacks, each without its name and layout."""
-        from owed.gate.integrity.declared_tests import declared_tests
+        matcher = SequenceMatcher(b=words, autojunk=False)
+        best, least = None, _LEAST_LIKENESS
+        for other in sorted(self._changed):
+            new = _only_in(other, self._versions.present(other), self._versions.approved(other))
+            for names, each in new.items():
+                matcher.set_seq1(each)
+                if matcher.quick_ratio() > least and matcher.ratio() > least:
+                    best, least = joint.join((other, *names)) + bracket + case, matcher.ratio()
+        return best
 
-        known = {test.names for test in declared_tests(path, text_of(other(path)))}
-        return {
-            test.names: replace(test, text=test.text.replace(test.name, "", 1)).essence[1]
-            for test in declared_tests(path, text_of(one(path)))
-            if test.names not in known
-        }
+
+@lru_cache(maxsize=512)
+def _only_in(path: str, one: bytes | None, other: bytes | None) -> dict[tuple[str, ...], list[str]]:
+    """The tests that one version of a file has and the other lacks, each as its words without its name."""
+    from owed.gate.integrity.declared_tests import declared_tests
+
+    known = {test.names for test in declared_tests(path, text_of(other))}
+    return {
+        test.names: re.findall(r"\w+", test.text.replace(test.name, "", 1))
+        for test in declared_tests(path, text_of(one))
+        if test.names not in known
+    }
 
 
 def _declares(path: str, content: bytes | None, name: str) -> bool:
