@@ -29,17 +29,17 @@ class Drafted(Struct, frozen=True):
 
 
 def write_template(level: Level, name: str, language: draft.Language, template: draft.Template) -> Drafted:
-    path = _free_path(name)
-    _create(path, draft.from_template(draft.Heading(level, name, language, _parent(level)), template), name)
+    path = free_path(name)
+    create(path, draft.from_template(draft.Heading(level, name, language, parent_of(level)), template), name)
     return Drafted(path)
 
 
 def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted:
     """Runs the tests once: a list of names does not show which of them are skipped."""
-    path = _free_path(name)
+    path = free_path(name)
     if not code.is_dir():
         raise OwedError("no-code", f"{code} is not a folder. Give the project's root with --code")
-    parent = _parent("task")
+    parent = parent_of("task")
     inherited = _existing(parent) if parent else None
     settings = load_contract(inherited).settings if inherited else Settings()
     tree = Tree(code)
@@ -55,7 +55,7 @@ def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted
     if not bound:
         raise OwedError("no-tests", f"every test in {tree.root} is skipped. Make one run, and try again")
     heading = draft.Heading("task", name, language, parent)
-    _create(path, draft.from_tests(heading, bound, left_out, runner), name)
+    create(path, draft.from_tests(heading, bound, left_out, runner), name)
     return Drafted(path, tuple(bound), tuple(failing), tuple(left_out))
 
 
@@ -73,7 +73,7 @@ def _outcomes(
     }
 
 
-def _free_path(name: str) -> Path:
+def free_path(name: str) -> Path:
     stem = re.sub(r"[^\w.-]+", "-", name).strip(".-")
     if not stem or not name.isprintable() or len(stem.encode()) > _STEM_BYTES:
         raise UsageError(f"--name {name!r} cannot name a file. Give one short line with a letter or digit")
@@ -86,13 +86,13 @@ def _existing(stem: str) -> Path | None:
     return next(filter(Path.exists, (SPECS / f"{stem}{suffix}" for suffix in _SUFFIXES)), None)
 
 
-def _parent(level: Level) -> str | None:
+def parent_of(level: Level) -> str | None:
     """The nearest level above that has a contract, since naming a missing parent is an error."""
     above = {"org": (), "project": ("org",)}.get(level, ("project", "org"))
     return next(filter(_existing, above), None)
 
 
-def _create(path: Path, text: str, name: str) -> None:
+def create(path: Path, text: str, name: str) -> None:
     if parse_contract(text, path).name != name:
         raise UsageError(f"--name {name!r} would be read back differently. Drop its outer quotes and blanks")
     try:

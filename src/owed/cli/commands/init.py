@@ -4,7 +4,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli.output import print_text
+from owed.cli.output import print_text, progress
 from owed.errors import UsageError
 from owed.gate import drafting
 from owed.report.terminal import count, safe
@@ -17,7 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="task",
         help="a task, or a parent that tasks inherit (default: task)",
     )
-    parser.add_argument("--name", help="the contract's name, and its file's (default: the level)")
+    parser.add_argument(
+        "--name", help="the contract's name, and its file's (default: the level, or the program)"
+    )
     parser.add_argument("--lang", choices=("en", "zh", "both"), default="en", help="language (default: en)")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
@@ -28,12 +30,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     source.add_argument(
         "--from-tests", action="store_true", help="run the project's tests, and bind a scenario to each"
     )
+    source.add_argument(
+        "--original", metavar="CMD", help="draft and record a port's contract, by trying this program"
+    )
+    parser.add_argument("--rebuild", metavar="CMD", help="the port's command line; it need not exist yet")
+    parser.add_argument(
+        "--program", metavar="NAME", help="what cases call either one (default: the original's base name)"
+    )
+    parser.add_argument(
+        "--no-sandbox", action="store_true", help="try guessed arguments on the original with your own rights"
+    )
     parser.add_argument(
         "--code", type=Path, default=Path(), metavar="DIR", help="the project's root (default: .)"
     )
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.original is not None:
+        return _draft_a_port(arguments)
+    if arguments.rebuild is not None or arguments.program is not None or arguments.no_sandbox:
+        raise UsageError("--rebuild, --program and --no-sandbox are for drafting a port. Add --original CMD")
     level = arguments.level
     name = level if arguments.name is None else arguments.name
     if level != "task" and (arguments.from_tests or arguments.template == "rewrite-parity"):
@@ -42,8 +58,7 @@ def run(arguments: Namespace) -> int:
         drafted = drafting.write_from_tests(name, arguments.lang, arguments.code)
     else:
         drafted = drafting.write_template(level, name, arguments.lang, arguments.template or "standard")
-    code = [] if arguments.code == Path() else ["--code", str(arguments.code)]
-    gate = shlex.join(["owed", "lifecycle", str(drafted.path), *code])
+    gate = _gate_command(drafted.path, arguments.code)
     if arguments.from_tests:
         lines = [*_findings(drafted), f"Next: {gate}"]
     elif level == "task":
@@ -51,6 +66,51 @@ def run(arguments: Namespace) -> int:
     else:
         inherits = f"inherits: {drafted.path.name.removesuffix('.spec.md')}"
         lines = [f"Wrote {drafted.path}", f"Next: fill it in. A contract takes it on with `{inherits}`"]
+    print_text("\n".join(map(safe, lines)))
+    return 0
+
+
+def _gate_command(spec: Path, code: Path) -> str:
+    return shlex.join(["owed", "lifecycle", str(spec), *([] if code == Path() else ["--code", str(code)])])
+
+
+def _draft_a_port(arguments: Namespace) -> int:
+    from owed.gate.port_drafting import write_port
+
+    if arguments.rebuild is None:
+        raise UsageError("--original needs --rebuild CMD, such as 'python3 ./port.py'. It need not exist yet")
+    if arguments.level != "task" or arguments.lang != "en":
+        raise UsageError("--original writes a task, in English. Drop --level and --lang")
+    with progress() as tell:
+        port = write_port(
+            arguments.original,
+            arguments.rebuild,
+            name=arguments.name,
+            program=arguments.program,
+            code=arguments.code,
+            sandboxed=not arguments.no_sandbox,
+            progress=tell,
+        )
+    contract = port.contract
+    cases = count(sum(len(scenario.cases) for scenario in contract.scenarios), "case")
+    lines = [
+        f"Wrote {contract.path} with {count(len(contract.rules), 'rule')} and {cases}, "
+        f"chosen from {count(port.calls, 'call')} of the original",
+        f"Wrote {' and '.join(map(str, port.beside))}",
+    ]
+    if not port.flags:
+        lines.append("Found no flag in its --help or its manual. If it has some, add their rules by hand")
+    if contract.questions:
+        lines.append(f"No case shows the effect of {count(len(contract.questions), 'flag')}:")
+        lines += [f"  {question.text}" for question in contract.questions]
+    if port.owner:
+        lines.append(f"Every rule's owner is {port.owner}")
+    else:
+        lines.append("No rule has an owner yet. Under each, write `Owner: PATH` with the port's source file")
+    gate = _gate_command(contract.path, arguments.code)
+    answer = ", answer its questions" if contract.questions else ""
+    lines.append(f"Next: read the draft{answer} and commit it. Then track the port with")
+    lines.append(f"  {gate} --base main --ratchet")
     print_text("\n".join(map(safe, lines)))
     return 0
 

@@ -1,0 +1,136 @@
+"""Chooses the cases of a drafted contract: for the plain behaviour, and for each flag."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.replay.exploration import stock
+from owed.replay.exploration.effects import Effects, Try, is_about_itself
+from owed.replay.exploration.flags import Flag
+from owed.replay.exploration.sightings import Call, Sightings
+
+Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
+Doubt = Literal["no-effect", "unsteady", "never-worked"]
+
+_PLAIN_CASES = 10
+_CASES_OF_A_FLAG = 3
+_UNKNOWN_FLAG = re.compile(rb"(?:invalid|unrecogni[sz]ed|unknown|illegal) (?:option|flag)", re.IGNORECASE)
+_NONSENSE = "no-such-value"
+
+
+class Topic(Struct, frozen=True):
+    """What becomes one rule. Without a flag, it is the plain behaviour."""
+
+    flag: Flag | None
+    cases: dict[Call, Purpose]
+    doubt: Doubt | None = None
+    """Why no case shows what the flag does."""
+
+
+def survey(seen: Sightings, flags: Sequence[Flag]) -> list[Topic]:
+    flags = _known(seen, flags)
+    effects = Effects(seen, flags)
+    plain = _plain(seen, effects)
+    proposed: dict[Flag | None, dict[Call, Purpose]] = {None: plain}
+    proposed.update((flag, _of_flag(seen, effects, flag)) for flag in flags)
+    seen.see(call for cases in proposed.values() for call in cases)
+    fitting = {
+        flag: {call: purpose for call, purpose in cases.items() if _serves(seen, call, purpose, cases)}
+        for flag, cases in proposed.items()
+    }
+    steady = seen.steady(call for cases in fitting.values() for call in cases)
+    topics = []
+    for flag, cases in fitting.items():
+        kept = {call: purpose for call, purpose in cases.items() if call in steady}
+        topics.append(Topic(flag, kept, _doubt(set(cases.values()), set(kept.values())) if flag else None))
+    return topics
+
+
+def _known(seen: Sightings, flags: Sequence[Flag]) -> list[Flag]:
+    """Without those that only look like flags in the help, as the range `-M` does in that of `cut`."""
+    alone = {flag: Call((flag.spellings[0],)) for flag in flags}
+    seen.see(alone.values())
+    return [flag for flag, call in alone.items() if not _UNKNOWN_FLAG.search(seen[call].stderr)]
+
+
+def _doubt(found: set[Purpose], kept: set[Purpose]) -> Doubt | None:
+    if kept & {"effect", "refusal"}:
+        return None
+    if found & {"effect", "refusal"}:
+        return "unsteady"
+    return "no-effect" if "accepted" in found else "never-worked"
+
+
+def _plain(seen: Sightings, effects: Effects) -> dict[Call, Purpose]:
+    calls = effects.plain
+    by_operands = {call.operands: call for call in reversed(calls)}
+    odd = [call for call in calls if call.stdin in stock.ODD_TEXTS][:2]
+    empty = [replace(call, stdin=b"") for call in calls if call.stdin][:1]
+    chosen = [*calls[:3], *odd, *empty, *sorted(by_operands.values(), key=calls.index)]
+    cases: dict[Call, Purpose] = dict.fromkeys(list(dict.fromkeys(chosen))[:_PLAIN_CASES], "effect")
+    first = calls[0] if calls else Call()
+    failures = [_with_a_missing_file(calls), Call(operands=(stock.FOLDER,))]
+    if not any(call.uses_files for call in calls):
+        failures = []
+    # Data that other data shows to be at fault, such as text for a reader of JSON.
+    failures += [replace(first, stdin=stock.TEXTS[stock.FILE])] if first.stdin else []
+    misuses = [Call(("--no-such-option",), first.operands), Call(), Call(operands=("a", "b", "c", "d"))]
+    seen.see([*failures, *misuses])
+    for call in filter(seen.fails, failures):
+        cases.setdefault(call, "failure")
+    for call in filter(seen.fails, misuses):
+        cases.setdefault(call, "misuse")
+    return cases
+
+
+def _of_flag(seen: Sightings, effects: Effects, flag: Flag) -> dict[Call, Purpose]:
+    shown, refusals, tried = effects.shown(flag), effects.refusals(flag), effects.tried[flag]
+    if is_about_itself(flag):
+        return {Call((spelling,)): "effect" for spelling in flag.spellings}
+    # Each value that does something else, and then other data.
+    outcomes = _first_of_each(shown, lambda each: seen[each.call])
+    values = _first_of_each(outcomes, lambda each: each.value)[: max(2, len(flag.choices))]
+    chosen = list(dict.fromkeys([*values, *outcomes]))[: max(_CASES_OF_A_FLAG, len(values))]
+    chosen += [each for each in shown if each.call.uses_files][:1]
+    cases: dict[Call, Purpose] = {each.call: "effect" for each in chosen}
+    cases |= {each.call: "refusal" for each in refusals[:1]}
+    accepted = [each for each in tried if seen.works(each.call)]
+    if not cases:
+        cases = {each.call: "accepted" for each in accepted[:1]}
+    if example := next(iter([*shown, *refusals, *accepted]), None):
+        for spelling in flag.spellings[1:]:
+            cases.setdefault(example.spelt(spelling), "spelling" if shown or not refusals else "refusal")
+        missing = _with_a_missing_file([*(each.call for each in shown), *effects.plain])
+        if stock.MISSING in missing.operands:
+            cases.setdefault(replace(missing, options=example.call.options), "failure")
+    long = next((each for each in flag.spellings if each.startswith("--")), None)
+    base = replace(example.without, stdin=b"") if example else Call()
+    if flag.value == "required":
+        cases.setdefault(Call((flag.spellings[0],)), "misuse")
+        cases.setdefault(base.after(flag.spellings[0], _NONSENSE), "misuse")
+    elif long:
+        cases.setdefault(base.after(f"{long}={_NONSENSE}"), "misuse")
+    return cases
+
+
+def _serves(seen: Sightings, call: Call, purpose: Purpose, beside: dict[Call, Purpose]) -> bool:
+    if purpose == "spelling":
+        return seen.works(call) and any(seen[call] == seen[other] for other in beside if other != call)
+    return seen.works(call) if purpose in ("effect", "accepted") else seen.fails(call)
+
+
+def _with_a_missing_file(calls: Iterable[Call]) -> Call:
+    for call in calls:
+        if read := next((word for word in call.operands if word in stock.TEXTS), None):
+            return Call(operands=tuple(stock.MISSING if word == read else word for word in call.operands))
+    return Call()
+
+
+def _first_of_each(tries: Iterable[Try], key: Callable[[Try], object]) -> list[Try]:
+    firsts: dict[object, Try] = {}
+    for each in tries:
+        firsts.setdefault(key(each), each)
+    return list(firsts.values())
