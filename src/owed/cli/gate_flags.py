@@ -91,6 +91,9 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
     parser.add_argument(
         "--adversarial", dest="challenge", action="store_const", const="quick", help="the same as --challenge"
     )
+    parser.add_argument(
+        "--explore", type=positive, metavar="N", help="also hold a rebuild to N fresh variations of its cases"
+    )
     parser.add_argument("--ai-command", metavar="CMD", help="the back end: a request in, a decision out")
     parser.add_argument(
         "--min-confidence",

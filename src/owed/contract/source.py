@@ -38,7 +38,7 @@ def decode(data: bytes, path: Path) -> str:
     if len(data) > _MAX_BYTES:
         message = f"{path}: a contract may have {MAX_MEGABYTES} MB at most. Split it into several."
         raise OwedError("contract-too-large", message)
-    encoding = _encoding(data)
+    encoding = encoding_of(data)
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -61,7 +61,7 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
-def _encoding(data: bytes) -> str:
+def encoding_of(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding

@@ -19,6 +19,7 @@ _KEPT = (
     "min_confidence",
     "allow_amendments",
     "challenge",
+    "explore",
 )
 
 

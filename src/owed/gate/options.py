@@ -16,6 +16,7 @@ LAYERS = (
     "tests",
     "replay",
     "challenge",
+    "explore",
     "complexity",
     "ai",
 )
@@ -40,6 +41,7 @@ class Options(Struct, frozen=True, kw_only=True):
     review_mode: ReviewMode = "auto"
     allow_amendments: bool = False
     challenge: Challenge | None = None
+    explore: int | None = None
     ratchet: bool = False
     resume: Resume | None = None
     run_log_dir: Path | None = None
@@ -54,9 +56,18 @@ class Options(Struct, frozen=True, kw_only=True):
         return self.ai_mode not in (None, "off")
 
     @property
+    def explores(self) -> bool:
+        return bool(self.explore) and "explore" in self.layers
+
+    @property
     def left_out(self) -> list[str]:
         """The layers that would have run but for `--layers`."""
-        idle = {"integrity": self.base is None, "challenge": not self.challenge, "ai": not self.asks_ai}
+        idle = {
+            "integrity": self.base is None,
+            "challenge": not self.challenge,
+            "explore": not self.explore,
+            "ai": not self.asks_ai,
+        }
         return [name for name in LAYERS if name not in self.layers and not idle.get(name)]
 
     @property

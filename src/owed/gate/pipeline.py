@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from owed.contract.lint import lint
 from owed.contract.model import Contract, Scenario
+from owed.gate.accounts.casebook import Casebook
 from owed.gate.judgement import Judgement
 from owed.gate.layers import boundaries, complexity, replay, structural, symbols, tests
 from owed.gate.layers.protocol import Finding, Job, Layer
@@ -112,6 +113,17 @@ def examine(job: Job, tried: Mapping[Key, Tried]) -> Iterator[Finding]:
         from owed.gate import challenge
 
         yield from challenge.examine(replace(job, contracts=following_moves(job, job.contracts)), passed)
+
+
+def contest(
+    job: Job, casebook: Casebook, tried: Mapping[Key, Tried], fresh: Mapping[Key, Tried]
+) -> Iterator[Finding]:
+    """Counterexamples, old and new. Nothing here is ever recalled, so `--resume` skips none."""
+    for contract in job.contracts:
+        if casebook.of(contract) or (job.options.explores and contract.scenarios):
+            from owed.gate.layers import explore
+
+            yield from explore.check(job, contract, casebook, tried, fresh)
 
 
 def _joined(contract: Contract, scenario: Scenario, found: Sequence[object]) -> Tried:

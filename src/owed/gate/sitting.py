@@ -19,6 +19,8 @@ from owed.gate.results import NotChecked, Result
 
 Progress = Callable[[str], None]
 
+# Under `--ratchet` these are work that is owed. Any other red check is a breach.
+_STILL_TO_COME = ("symbols", "rule", "counterexample")
 _TREE_MOVED = NotChecked(
     "ledger",
     "files changed while the gate ran, so its proofs are stale already; have git ignore what tests write",
@@ -47,6 +49,7 @@ class Sitting:
     ) -> None:
         self._linted, self._alone, self._revisit = linted, alone, revisit
         self._moved = False
+        self._rewritten: list[Finding] = []
         self._recalls = (revisit or options.resume == "incremental") and options.runs_every_check
         admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
         self._before: Fingerprint = places.tree_fingerprint(tree)
@@ -83,7 +86,9 @@ class Sitting:
         if len(standing) < len(known) and not _is_red(self._conclude(job, findings, known | fresh)):
             fresh |= pipeline.prove(job, contracts, known=standing | fresh.keys())
             job = self._settled(job)
+        findings += self._rewritten
         findings += self._doubts(job, known | fresh, idle=not fresh)
+        findings += pipeline.contest(job, self._register.casebook, known | fresh, fresh)
         run = self._disciplined(job, self._conclude(job, findings, known | fresh), fresh)
         return self._enter(_ratcheted(job, run) if job.options.ratchet else run, fresh)
 
@@ -107,6 +112,10 @@ class Sitting:
         """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
         after = places.tree_fingerprint(Tree(job.tree.root))
         self._moved = not after.only_adds_to(self._before)
+        if self._moved and job.base and "integrity" in job.options.layers:
+            from owed.gate.integrity import rewritten
+
+            self._rewritten = list(rewritten.check(job, self._before, after))
         if not self._moved and after.digest != self.tree_sha256:
             self._register.bind_to(after.digest)
         return replace(job, tree_sha256=self.tree_sha256)
@@ -176,8 +185,7 @@ def _ratcheted(job: Job, run: Run) -> Run:
     def held(judgement: Judgement) -> Judgement:
         names = (result.scenario_name for result in judgement.scenarios)
         regressions = tuple(name for name in names if (judgement.contract.path, name) in lost)
-        # Symbols and rules without scenarios are work still to come. Any other red check is a breach.
-        checks = [each for each in (*run.checks, *judgement.checks) if each.layer not in ("symbols", "rule")]
+        checks = [each for each in (*run.checks, *judgement.checks) if each.layer not in _STILL_TO_COME]
         tampered = [result for result in judgement.scenarios if result.layer == "integrity"]
         sound = run.options.runs_every_check and not any_blocks([*checks, *tampered], run.options)
         holds = sound and not judgement.refusal and judgement.optional.issuperset(regressions)

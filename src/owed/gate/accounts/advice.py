@@ -17,6 +17,7 @@ _WAY_TO = {
 def beyond_verdicts(claim: Claim, statuses: Mapping[str, str]) -> tuple[str, ...]:
     """What would still be owed if every scenario passed."""
     return (
+        *(objection.action for objection in claim.objections),
         *_ownership(claim),
         *_kinds(claim),
         *_inference(claim),

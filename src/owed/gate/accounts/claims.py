@@ -1,6 +1,7 @@
 """A claim is one obligation, as worded now, about the code as it is now. A proof holds for one claim only."""
 
 import re
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -12,6 +13,9 @@ from owed.evidence.records import Record
 from owed.gate.originals import Originals
 from owed.gate.owners import Ownership
 from owed.ledger.authority import meets
+
+if TYPE_CHECKING:
+    from owed.gate.accounts.objections import Objection
 
 VERIFIER = "owed.lifecycle"
 
@@ -32,6 +36,8 @@ class Claim(Struct, frozen=True, kw_only=True):
     text_sha256: str
     tree_sha256: str
     id: str
+    objections: tuple["Objection", ...] = ()
+    """The counterexamples that stand against it. They are no part of its id."""
 
     @property
     def location(self) -> str:

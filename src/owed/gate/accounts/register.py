@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed import __version__
 from owed.code.tree import Tree
@@ -11,6 +12,7 @@ from owed.contract.essence import essence
 from owed.contract.model import Contract
 from owed.evidence.canonical import digest
 from owed.gate.accounts.books import Books, balance
+from owed.gate.accounts.casebook import Casebook
 from owed.gate.accounts.claims import Claim, make_claim
 from owed.gate.accounts.needs import Catalogue, Owing
 from owed.gate.accounts.proofs import Proof, prove
@@ -41,6 +43,7 @@ class Register:
         """`recall` takes the owners from the last run, if that was on this very tree."""
         self.catalogue = Catalogue(contracts)
         self.originals = Originals()
+        self.casebook = Casebook(tree.root)
         self._root = tree.root
         self._shelf = Shelf(tree.root, "proofs", _Page, version=1)
         self._pages: dict[Path, _Page] = {}
@@ -60,7 +63,7 @@ class Register:
 
     def entries(self, contracts: Iterable[Contract]) -> list[Entry]:
         return [
-            (self._claims[contract.path, obligation.id], self._page(contract.path).proofs.get(obligation.id))
+            (self._contested(contract, obligation.id), self._page(contract.path).proofs.get(obligation.id))
             for contract, obligation in self.catalogue.owed_by(contracts)
         ]
 
@@ -101,6 +104,11 @@ class Register:
         if shared_checks is not None:
             saved.append(self._shelf.write(_SHARED, _Page({}, shared_checks, self._checked(None))))
         return all(saved)
+
+    def _contested(self, contract: Contract, identifier: str) -> Claim:
+        claim, kept = self._claims[contract.path, identifier], self.casebook.of(contract)
+        standing = tuple(each for each in kept if each.stands and each.obligation_id == identifier)
+        return replace(claim, objections=standing) if standing else claim
 
     def _checked(self, contract: Contract | None) -> str:
         terms = [(member.constraints, member.boundaries) for member in contract.lineage] if contract else []

@@ -19,7 +19,7 @@ Entry = tuple[Claim, Proof | None]
 
 def build_request(entries: Sequence[Entry]) -> Json:
     records: dict[str, Record] = {}
-    obligations, bindings = [], []
+    obligations, bindings, contradictions = [], [], []
     for claim, proof in entries:
         statement = _statement(claim)
         proven = read_record(proof.record) if proof and proof.record else None
@@ -27,10 +27,14 @@ def build_request(entries: Sequence[Entry]) -> Json:
         records |= {seen.record.evidence_id: seen.record for seen in claim.observations}
         obligations.append(_obligation(claim, statement))
         bindings += [_binding(claim, owner, statement, proof, proven) for owner in claim.ownership.owners]
+        for objection in claim.objections:
+            captures = {record.evidence_id: record for record in objection.records}
+            records |= captures
+            contradictions.append({"obligation_id": claim.obligation.id, "evidence_ids": list(captures)})
     return {
         "evidence_bundle": msgspec.to_builtins(bundle_json(list(records.values()))),
         "reviewed_obligations": obligations,
-        "manifest": {"bindings": bindings, "contradictions": []},
+        "manifest": {"bindings": bindings, "contradictions": contradictions},
     }
 
 

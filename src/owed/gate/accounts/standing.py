@@ -10,6 +10,7 @@ from owed.contract.load import find_contracts, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.gate import discipline, gaps, places
+from owed.gate.accounts import casebook
 from owed.gate.accounts.books import Books, balance, standing_results
 from owed.gate.accounts.register import Register
 from owed.gate.judgement import Judgement, Run
@@ -89,6 +90,16 @@ def _recall(contract: Contract, register: Register, options: Options) -> Judgeme
                 f"run `owed lifecycle {contract.path}`",
             )
             checks += (check_result("contract", "bans and boundaries", "skip", reason=reason, next=action),)
+    # What contradicts a rule may have changed since the run, with no change to the tree.
+    checks = (
+        *(each for each in checks if each.verdict != "fail" or each.layer not in (casebook.LAYER, "explore")),
+        *(
+            objection.result()
+            for claim, _ in entries
+            if claim.contract.path == contract.path and claim.obligation.required
+            for objection in claim.objections
+        ),
+    )
     return Judgement(
         contract=contract,
         options=options,
