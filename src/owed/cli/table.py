@@ -10,7 +10,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "write a contract": {
         "init": (
-            "write a new contract, or draft one from the tests that exist",
+            "write a new contract, or draft one from tests or an original",
             "--name refunds --from-tests",
         ),
         "lint": ("find what makes a contract weak or unprovable", "specs/refunds.spec.md"),
@@ -26,6 +26,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "lifecycle": ("lint one contract, run its checks and judge", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("judge every contract under specs/, in one batch", "--base main"),
+        "explore": (
+            "look for inputs on which the rebuild and the original differ",
+            "specs/wc.spec.md --time 60s",
+        ),
         "stamp": ("print the verdict as git trailers", "specs/refunds.spec.md"),
     },
     "judge by hand or by AI": {

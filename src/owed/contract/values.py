@@ -90,7 +90,7 @@ class Value(Struct, frozen=True):
         raise self.refuse(f"Write a whole number from {lowest} to {highest}.")
 
     def duration(self) -> float:
-        if seconds := _seconds(self.text()):
+        if seconds := seconds_in(self.text()):
             return seconds
         raise self.refuse("Write a time above zero, such as `500ms`, `30s` or `2m`.")
 
@@ -121,12 +121,12 @@ class Value(Struct, frozen=True):
             name, moment = Value(self.label, found[1], self.line).choice(_SIGNALS), found[2]
             if (awaited := unquoted(moment)) and awaited != moment:
                 return Signal(name, after_text=awaited)
-            if (seconds := _seconds(moment)) is not None:
+            if (seconds := seconds_in(moment)) is not None:
                 return Signal(name, after_seconds=seconds)
         raise self.refuse('Write it like `INT after "ready"` or `TERM after 200ms`.')
 
 
-def _seconds(text: str) -> float | None:
+def seconds_in(text: str) -> float | None:
     found = re.fullmatch(r"(\d{1,7}(?:\.\d{1,9})?) ?(\D*)", text.lower())
     return float(found[1]) * _SECONDS[found[2]] if found and found[2] in _SECONDS else None
 

@@ -53,7 +53,7 @@ def capture_all(
             with Stage(launchers[program], trial, root) as stage:
                 return capture_on(stage, trial)
 
-        with closing(in_order(capture, len(runs), jobs=jobs or _cores())) as captures:
+        with closing(in_order(capture, len(runs), jobs=jobs or cores())) as captures:
             for done, each in enumerate(captures, 1):
                 if progress:
                     progress(done, len(runs))
@@ -73,7 +73,7 @@ def capture_on(stage: Stage, trial: Trial) -> Capture:
     return _capture_command(stage, trial)
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -29,11 +29,7 @@ class Expectation(Struct, frozen=True, kw_only=True):
     @property
     def deviates(self) -> bool:
         """Whether the contract asks for something else than the original does."""
-        if not self.recorded:
-            return False
-        first = self.recorded.first
-        wanted = _overruled(first, self.trial, first)
-        return wanted is not first and compare(first, wanted, self.terms).status == "changed"
+        return self.recorded is not None and overrules(self.trial, self.recorded.first, self.terms)
 
     def wanted(self, actual: Capture) -> Capture:
         if self.recorded:
@@ -76,6 +72,14 @@ def expectations_of(
             yield Expectation(trial=trial, terms=terms, recorded=found, instability=instability)
         else:
             yield Expectation(trial=trial, terms=terms, lack=found)
+
+
+def overrules(trial: Trial, original: Capture, terms: Terms) -> bool:
+    """Whether the trial's `Expect:` or `Exit:` asks for something else than the original did."""
+    wanted = _overruled(original, trial, original)
+    if wanted is original:
+        return False
+    return compare(original, wanted, _over(terms, {*_stated(trial), *terms.dimensions})).status == "changed"
 
 
 def _stated(trial: Trial) -> set[Dimension]:

@@ -40,7 +40,7 @@ def _case(case: CaseOutcome, style: Style) -> Iterator[str]:
         if result.status != "unchanged" and result.summary not in told:
             told.add(result.summary)
             yield f"  {style.bold(safe(result.summary))}"
-            yield from (f"    {line}" for line in _diff(result.diff, style))
+            yield from (f"    {line}" for line in diff_lines(result.diff, style))
     if case.suggestion:
         field, _, value = case.suggestion.partition(": ")
         value = value.replace(" ", "") if field == "Compare" else value
@@ -51,14 +51,14 @@ def _case(case: CaseOutcome, style: Style) -> Iterator[str]:
         yield style.dim(f"  the {side} by hand: {safe(getattr(case.reproduce, side))}")
 
 
-def _diff(diff: str, style: Style) -> Iterator[str]:
+def diff_lines(diff: str, style: Style, most: int = _DIFF_LINES) -> Iterator[str]:
     lines = diff.split("\n") if diff else []
-    for line in lines[:_DIFF_LINES]:
+    for line in lines[:most]:
         paint = {"-": style.red, "+": style.green}.get(line[:1], str)
         omitted = len(line) - _LINE_CHARACTERS
         yield paint(safe(line[:_LINE_CHARACTERS])) + (_left_out(omitted, "character") if omitted > 0 else "")
-    if len(lines) > _DIFF_LINES:
-        yield _left_out(len(lines) - _DIFF_LINES, "line")
+    if len(lines) > most:
+        yield _left_out(len(lines) - most, "line")
 
 
 def _left_out(number: int, noun: str) -> str:

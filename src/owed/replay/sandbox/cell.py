@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 import tempfile
+import threading
 from collections.abc import Collection
 from pathlib import Path
 
@@ -32,14 +33,22 @@ class Cells:
         self._cell: _Cell | None = None
 
     def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
-        cell, self._cell = self._cell or _Cell(self._sandbox, self._folder, self._launchers), None
-        captured = cell.capture(launcher, trial, root)
+        cell = self._cell = self._cell or _Cell(self._sandbox, self._folder, self._launchers)
+        try:
+            captured = cell.capture(launcher, trial, root)
+        except BaseException:
+            self.close()
+            raise
         if self._sandbox.strict and not self._sandbox.shared:
-            cell.close()
+            self.close()
             family.end_adopted()
-        else:
-            self._cell = cell
         return captured
+
+    def close(self) -> None:
+        """Also ends a trial that another thread is waiting for."""
+        cell, self._cell = self._cell, None
+        if cell:
+            cell.close()
 
 
 class _Cell:
@@ -47,6 +56,9 @@ class _Cell:
         own = Path(tempfile.mkdtemp(dir=folder))
         self._stages = own / "stages"
         self._stages.mkdir()
+        self._mounted = {Path(launcher.folder).name for launcher in launchers}
+        self._open = threading.Lock()
+        """Taken by the first to close the cell."""
         self._decoys = Decoys(sandbox.hidden, own / "decoys")
         # Paths are as they would be without a sandbox, but other workers' cases are not there.
         mounts = [*self._decoys.mounts, "--bind", str(self._stages), str(folder)]
@@ -73,8 +85,9 @@ class _Cell:
             )
         reached = self._decoys.opened()
         # From out here, because the `rm` that a locked folder needs may be what is hidden.
-        for stage in self._stages.glob(f"{Path(root).name}*"):
-            remove(str(stage))
+        for left in self._stages.iterdir():
+            if left.name not in self._mounted:
+                remove(str(left)) if left.is_dir() and not left.is_symlink() else left.unlink()
         # Not a pickle: nothing from inside may run out here.
         captured, refusal = msgspec.json.decode(answer)
         if refusal:
@@ -82,5 +95,7 @@ class _Cell:
         return replace(from_json(captured), reached=reached)
 
     def close(self) -> str:
+        if not self._open.acquire(blocking=False):
+            return ""
         self._decoys.close()
         return self._warden.close()

@@ -1,0 +1,55 @@
+"""`owed explore`: look for inputs on which the rebuild and the original differ."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from owed.cli import output
+from owed.cli.gate_flags import add_jobs, positive
+from owed.contract.values import seconds_in
+from owed.gate import exploring
+from owed.report import exploration_text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a contract with an original and a rebuild")
+    parser.add_argument("--code", type=Path, default=Path(), metavar="DIR", help="the code root (default: .)")
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument(
+        "--cases", type=positive, metavar="N", help=f"how many to try (default: {exploring.DEFAULT_CASES})"
+    )
+    budget.add_argument("--time", type=_duration, metavar="TIME", help="how long to try, such as 60s")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")
+    parser.add_argument("--add", action="store_true", help="write the findings into the contract, recorded")
+    parser.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="run guessed arguments with your rights; they may destroy files",
+    )
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run(arguments: Namespace) -> int:
+    with output.progress() as progress:
+        outcome = exploring.explore(
+            arguments.spec,
+            arguments.code,
+            cases=arguments.cases,
+            seconds=arguments.time,
+            seed=arguments.seed,
+            add=arguments.add,
+            sandboxed=not arguments.no_sandbox,
+            jobs=arguments.jobs,
+            progress=progress,
+        )
+    if arguments.format == "json":
+        output.print_json(outcome)
+    else:
+        output.print_text(exploration_text.render(outcome, output.style()))
+    return 1 if outcome.differences else 0
+
+
+def _duration(text: str) -> float:
+    if seconds := seconds_in(text):
+        return seconds
+    raise ArgumentTypeError(f"`{text}` is not a length of time, such as 60s or 5m")

@@ -1,0 +1,172 @@
+"""Puts each difference down to a cause that is known, or shrinks it and makes it a new one."""
+
+import time
+from collections.abc import Sequence
+from itertools import islice
+
+from msgspec import Struct
+
+from owed.replay.exploration.duel import Bout, Duel
+from owed.replay.exploration.findings import Difference
+from owed.replay.exploration.flags import Flag, used_in
+from owed.replay.exploration.probe import Probe, line_of
+from owed.replay.exploration.scope import Scope
+from owed.replay.exploration.shrink import simpler
+from owed.replay.exploration.symptoms import Symptom, symptom_of, traits_of
+
+_CANDIDATES_AT_ONCE = 4
+_CANDIDATES = 240
+_CANDIDATES_OF_A_HANG = 12
+_REPEATS = 3
+# Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
+_REPEATS_ONCE_IT_WAVERED = 24
+_OUTPUT_KINDS = ("spacing", "order", "content")
+_WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message")
+
+
+class _Cause(Struct):
+    bout: Bout
+    symptom: Symptom
+    traits: frozenset[Flag | str]
+    count: int = 1
+
+    def explains(self, symptom: Symptom, traits: frozenset[Flag | str]) -> bool:
+        own = self.symptom
+        if own.stands_alone:
+            return own == symptom
+        # What goes wrong with no data at all may go wrong with any.
+        needed = self.traits - {"no data"} if own.kind == "refuses" or self._has_flag else self.traits
+        if not needed <= traits:
+            return False
+        # Spacing that is always off must not hide wrong content, but wrong content takes many forms.
+        is_wider = own.kind == "content" or (own.kind == "order" and self._has_flag)
+        same_place = (own.dimension, own.detail) == (symptom.dimension, symptom.detail)
+        return own == symptom or (is_wider and same_place and symptom.kind in _OUTPUT_KINDS)
+
+    @property
+    def _has_flag(self) -> bool:
+        return any(isinstance(trait, Flag) for trait in self.traits)
+
+
+class Causes:
+    def __init__(self, duel: Duel, scope: Scope, name: str, *, narrow: bool, deadline: float) -> None:
+        self._duel, self._scope, self._name = duel, scope, name
+        self._narrow, self._deadline = narrow, deadline
+        self._causes: list[_Cause] = []
+        self.withdrawn = 0
+        """Cases that differed, until the original was asked more often."""
+
+    def __len__(self) -> int:
+        return len(self._causes)
+
+    def add(self, bouts: Sequence[Bout]) -> None:
+        for bout in bouts:
+            if not self._count(bout):
+                self._investigate(bout)
+
+    def differences(self) -> tuple[Difference, ...]:
+        if self._duel.has_wavered:
+            steady = [cause for cause in self._causes if self._holds(cause.bout)]
+            self.withdrawn += sum(cause.count for cause in self._causes if cause not in steady)
+            self._causes = steady
+        ranked = sorted(self._causes, key=lambda cause: (_WEIGHT.index(cause.symptom.kind), -cause.count))
+        families: dict[object, list[_Cause]] = {}
+        for cause in ranked:
+            # Twenty flags that the rebuild does not know are one thing to read.
+            is_told = cause.symptom.kind == "refuses" and cause.bout.rebuild.stderr
+            families.setdefault(cause.symptom if is_told else id(cause), []).append(cause)
+        return tuple(self._difference(*family) for family in families.values())
+
+    def _count(self, bout: Bout) -> bool:
+        """False if no cause explains it."""
+        symptom, traits = symptom_of(bout), self._traits(bout)
+        known = next((cause for cause in self._causes if cause.explains(symptom, traits)), None)
+        if known:
+            known.count += 1
+        return known is not None
+
+    def _investigate(self, bout: Bout) -> None:
+        if bout.rebuild.timed_out:
+            (bout,) = self._duel.confirm([self._duel.wait_out(bout)])
+            if not bout.differs:
+                return
+        small = self._shrunk(bout)
+        if small.rebuild.timed_out and small is not bout:
+            small = self._duel.wait_out(small)
+            small = small if small.differs else bout
+        if self._count(small):
+            return
+        if not self._holds(small):
+            if small is bout or not self._holds(bout):
+                self.withdrawn += 1
+                return
+            small = bout
+        cause = _Cause(small, symptom_of(small), self._traits(small))
+        lesser = [each for each in self._causes if cause.explains(each.symptom, each.traits)]
+        cause.count += sum(each.count for each in lesser)
+        self._causes = [*(each for each in self._causes if each not in lesser), cause]
+
+    def _holds(self, bout: Bout) -> bool:
+        times = _REPEATS_ONCE_IT_WAVERED if self._duel.has_wavered else _REPEATS
+        return self._duel.confirm([bout], times)[0].differs
+
+    def _shrunk(self, bout: Bout) -> Bout:
+        symptom, seen = symptom_of(bout), {bout.probe}
+        budget = _CANDIDATES_OF_A_HANG if symptom.kind == "hang" else _CANDIDATES
+        candidates = simpler(bout.probe)
+        while len(seen) < budget and time.monotonic() < self._deadline:
+            fit = (each for each in candidates if each not in seen and self._is_fair(each, bout.probe))
+            if not (probes := list(islice(fit, _CANDIDATES_AT_ONCE))):
+                break
+            for tried in self._duel.fight(probes):
+                seen.add(tried.probe)
+                strays = self._narrow and tried.original.exit != bout.original.exit
+                if tried.differs and not strays and _is_alike(symptom_of(tried), symptom):
+                    bout, candidates = tried, simpler(tried.probe)
+                    break
+        return bout
+
+    def _is_fair(self, candidate: Probe, probe: Probe) -> bool:
+        if self._narrow and (
+            candidate.arguments != probe.arguments or not self._is_as_plain(candidate, probe)
+        ):
+            return False
+        return self._scope.allows(candidate, used_in(candidate.arguments, self._scope.flags))
+
+    @staticmethod
+    def _is_as_plain(candidate: Probe, probe: Probe) -> bool:
+        """The narrow form must not blame a port for a kind of input that no case has."""
+        names = [[name for name, _ in each.files] for each in (candidate, probe)]
+        return names[0] == names[1] and traits_of(candidate, ()) <= traits_of(probe, ())
+
+    def _traits(self, bout: Bout) -> frozenset[Flag | str]:
+        return traits_of(bout.probe, self._scope.flags)
+
+    def _difference(self, cause: _Cause, *similar: _Cause) -> Difference:
+        bout = cause.bout
+        result = next(
+            each for each in bout.comparison.dimensions if each.dimension == cause.symptom.dimension
+        )
+        changed = [
+            each for each in bout.comparison.dimensions if each.status == "changed" and each is not result
+        ]
+        others = [line for each in changed for line in (each.summary, each.diff) if line]
+        return Difference(
+            probe=bout.probe,
+            run=line_of(bout.probe, self._name),
+            dimension=result.dimension,
+            summary=result.summary,
+            diff="\n".join([result.diff or result.summary, *others]),
+            count=sum(each.count for each in (cause, *similar)),
+            similar=tuple(line_of(each.bout.probe, self._name) for each in similar),
+            original=bout.original,
+            rebuild=bout.rebuild,
+            terms=self._duel.terms(bout.probe),
+        )
+
+
+def _is_alike(found: Symptom, wanted: Symptom) -> bool:
+    """A smaller case may show less order and more content, but may not slide into another cause."""
+    if found.kind in ("order", "content") and wanted.kind in ("order", "content"):
+        return (found.dimension, found.detail) == (wanted.dimension, wanted.detail)
+    return found == wanted

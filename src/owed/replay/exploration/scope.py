@@ -1,0 +1,84 @@
+"""Where an exploration starts from, and what it must leave alone."""
+
+from collections.abc import Set
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.contract.model import Contract, Scenario
+from owed.replay.cases import terms_of, trials_of
+from owed.replay.expectations import overrules
+from owed.replay.exploration.arena import Arena
+from owed.replay.exploration.flags import Flag, mine, out_of_scope, used_in
+from owed.replay.exploration.probe import Probe
+from owed.replay.exploration.seeds import seeds_of
+from owed.replay.model import Program
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    seeds: tuple[Probe, ...]
+    flags: tuple[Flag, ...]
+    """All that the original documents."""
+    used_flags: frozenset[Flag]
+    """Those of the seeds."""
+    closed_flags: frozenset[Flag]
+    """Out of scope, or seen only where the contract overrules the original."""
+    deviations: frozenset[Probe]
+    not_checked: tuple[str, ...]
+
+    @property
+    def open_flags(self) -> tuple[Flag, ...]:
+        return tuple(flag for flag in self.flags if flag not in self.closed_flags)
+
+    @property
+    def uncovered_flags(self) -> tuple[str, ...]:
+        return tuple(max(flag.spellings, key=len) for flag in self.open_flags if flag not in self.used_flags)
+
+    def allows(self, probe: Probe, flags: Set[Flag]) -> bool:
+        if not flags.isdisjoint(self.closed_flags):
+            return False
+        return not any(_is_like(probe, deviation) for deviation in self.deviations)
+
+
+def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: bool, narrow: bool) -> Scope:
+    deviating = [each.name for each in contract.scenarios if _deviates(contract, each, arena)]
+    found = seeds_of(contract, original, sandboxed=sandboxed)
+    seeds = tuple(probe for probe in found if probe.scenario not in deviating)
+    deviations = frozenset(probe for probe in found if probe.scenario in deviating)
+    is_command = any(not probe.requests for probe in seeds)
+    flags = mine(original, sandboxed=sandboxed) if is_command and not narrow else ()
+    used = frozenset(flag for probe in seeds for flag in used_in(probe.arguments, flags))
+    overruled = {flag for probe in deviations for flag in used_in(probe.arguments, flags)}
+    seeded = {probe.scenario for probe in found}
+    gaps = [f"`{name}` was not varied: its contract overrules the original" for name in deviating]
+    gaps += [
+        f"`{each.name}` was not varied: no plain call of the program was seen in it"
+        for each in contract.scenarios
+        if each.cases and each.name not in seeded and each.name not in deviating
+    ]
+    if is_command and not narrow and not flags:
+        gaps.append("no flag was found in the original's `--help` or manual")
+    return Scope(
+        seeds=seeds,
+        flags=flags,
+        used_flags=used,
+        closed_flags=frozenset((out_of_scope(contract, flags) | overruled) - used),
+        deviations=deviations,
+        not_checked=tuple(gaps),
+    )
+
+
+def _deviates(contract: Contract, scenario: Scenario, arena: Arena) -> bool:
+    """Asks the original itself, since the case may not be recorded yet."""
+    stated = [
+        trial
+        for trial in trials_of(contract, scenario)
+        if any(case.expect is not None or case.exit is not None for case in trial.cases)
+    ]
+    terms = terms_of(contract, scenario)
+    captures = arena.run("original", stated)
+    return any(overrules(trial, seen, terms) for trial, seen in zip(stated, captures, strict=True))
+
+
+def _is_like(probe: Probe, deviation: Probe) -> bool:
+    return replace(probe, scenario=deviation.scenario, setup=deviation.setup) == deviation
