@@ -302,6 +302,17 @@ def test_a_doubt_shows_the_failure_and_the_edit_below_the_top_of_the_repository(
     assert "-    assert double(21) == 42\n+    assert double(21) == 0" in result["excerpt"]
 
 
+def test_a_run_may_rewrite_its_data_but_not_its_tests(project):
+    project.write("tests/log.txt", "old")
+    task = approved(project, "pytest")
+    solve(project, task)
+    project.replace(task.source, "def", "open('tests/log.txt', 'w').write('new')\ndef")
+    assert project.lifecycle("--base", "main").code == 0
+    project.replace(task.source, "def", f"open({task.tests!r}, 'a').write('double = int')\ndef")
+    run = project.lifecycle("--base", "main")
+    assert run.verdicts["[integrity] the tests stay as they are while they run"] == "uncertain"
+
+
 def test_no_test_runs_twice_unless_the_test_side_changed(project, tmp_path):
     task, log = approved(project, "pytest"), tmp_path / "runs"
     project.write("pyproject.toml", "[project]\nname = 'calc'\ndependencies = []\n")

@@ -121,6 +121,8 @@ class Bench:
             at = line.start("word")
             if span_at(source.comment_spans, at) or (is_python and span_at(source.string_spans, at)):
                 continue
+            if re.search(r"\.catch\(|\btry\s*\{", line[0]):
+                continue
             if is_python and line.start() != at:
                 names = set(re.findall(r"\w+", line[0])) - {"import", "from", "as"}
                 if names.isdisjoint(proof.reading.words) or _FORGIVEN.match(source.text, line.end()):
