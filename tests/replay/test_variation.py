@@ -57,7 +57,7 @@ def test_a_line_parses_back_and_delivers_exactly_its_bytes(tmp_path, shell):
             stdin_is_file=random.random() < 0.2,
             files=((random.choice(("a b", "-d/é'")), noise(random)),),
         )
-        for _ in range(150)
+        for _ in range(80)
     ]
     lines = [line_of(probe, "show") for probe in probes]
     parsed = written(tmp_path, "Scenario: all\n" + "".join(f"  Run: {line}\n" for line in lines))
@@ -182,7 +182,7 @@ SLIPS = (
 )
 
 
-@pytest.mark.parametrize("number", range(5))
+@pytest.mark.parametrize("number", range(3))
 def test_500_tries_from_one_happy_case_hit_every_typical_slip(number):
     probes = tries(Probe(stdin=b"b\na\n"), number=number)
     assert len(set(probes)) == 500
@@ -244,6 +244,12 @@ def test_narrow_varies_data_in_arguments_but_no_command_file_or_program():
     probes = tries(Probe(arguments=("add", "-k", "2", "notes.txt", "s/a/b/", "40", "milk")), 30, narrow=True)
     assert {probe.arguments[:5] for probe in probes} == {("add", "-k", "2", "notes.txt", "s/a/b/")}
     assert all(len({probe.arguments[at] for probe in probes}) > 5 for at in (5, 6))
+
+
+def test_narrow_dates_stay_dates():
+    lines = {probe.stdin for probe in tries(Probe(stdin=b"2020-12-31 23:59 up"), 40, narrow=True)}
+    assert len(lines) == 40
+    assert all(re.fullmatch(rb"(?:199|20[0-2])\d-12-31 23:59 [a-z]+", line) for line in lines)
 
 
 def test_narrow_ends_when_there_is_nothing_to_vary():

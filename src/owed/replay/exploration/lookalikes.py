@@ -18,9 +18,10 @@ from owed.replay.exploration.messages import Message
 from owed.replay.exploration.probe import Probe
 from owed.replay.exploration.slots import Slot, inputs_of, operands_of
 
-# Escapes, entities, tags and the like come first, and are passed over whole.
+# Escapes, tags, days, times and the like come first, and are passed over whole.
 _TOKEN = re.compile(
     rb"\\u[\dA-Fa-f]{4}|\\x[\dA-Fa-f]{2}|\\\d+|\\.|%[\dA-Fa-f]{2}|%[\d.]*[a-z]|&#?\w+;|<[/?!]?[A-Za-z][^<>\n]*>"
+    rb"|(?<=\d{4})-\d\d-\d\d(?:T[\d:.]+Z?)?|\d\d:\d\d(?::\d\d)?"
     rb"|\x1b\[[\d;]*.|\w+://[^/\s]*|(?m:^[\w.-]+ ?(?==|: ))|([A-Za-z\d]+)"
 )
 _KEYWORDS = frozenset(
@@ -122,7 +123,9 @@ class _Renamer:
         return b"\n".join(heading + (ordered or rows)) + (b"\n" if content.endswith(b"\n") else b"")
 
     def _other(self) -> "_Renamer":
-        return _Renamer(self._random, b" ".join(self._fixed))
+        other = _Renamer(self._random, b" ".join(self._fixed))
+        other._share = 1.0
+        return other
 
     def _lengthened(self, row: bytes, rows: list[bytes]) -> bytes:
         """Prose may gain a word. A table, whose rows are all as wide, may not."""
@@ -192,7 +195,9 @@ class _Renamer:
         value, least = int(head), 10 ** (len(head) - 1)
         # A large one only falls, so that it stays within the integer type that held it.
         most = value if len(significant) > 2 else min(10 * least - 1, 2 * value + 3)
-        fresh = self._random.randint(max(least, value // 2), most)
+        # Four digits may be a year.
+        lowest = value - 30 if len(significant) == 4 else value // 2
+        fresh = self._random.randint(max(least, lowest), most)
         return digits[: -len(significant)] + b"%d" % fresh + tail
 
 
