@@ -45,6 +45,13 @@ def is_about_itself(flag: Flag) -> bool:
     return not {"--help", "--version", "--usage"}.isdisjoint(flag.spellings)
 
 
+def choices_of(flag: Flag) -> Sequence[str]:
+    """Failing a proper list, the words after a colon or in braces. Those that are no values just fail."""
+    listed = re.search(r"(?:: |=\{)(.*)", flag.description)
+    words = re.findall(r"(?<![\w(-])[a-z][a-z-]+", listed[1]) if listed and flag.value else []
+    return flag.choices or words[:6]
+
+
 class Effects:
     def __init__(self, seen: Sightings, flags: Sequence[Flag]) -> None:
         self._seen = seen
@@ -62,8 +69,8 @@ class Effects:
         lonely = [flag for flag in flags if not self._is_settled(flag)]
         partners = [self.shown(flag) for flag in flags if not is_about_itself(flag)]
         # Beside `sort -R`, any flag would seem to make a difference.
-        steady = seen.steady(shown[0].call for shown in partners if shown and lonely)
-        partners = [shown for shown in partners if shown and shown[0].call in steady]
+        steady = seen.steady(each.call for shown in partners if lonely for each in shown[:3])
+        partners = [shown for shown in partners if shown and all(each.call in steady for each in shown[:3])]
         self._search({flag: _in_pairs(flag, partners) for flag in lonely}, _ROUNDS_IN_PAIRS)
         self._widen(lonely)
 
@@ -133,7 +140,7 @@ class Effects:
         for flag in flags:
             if (shown := self.shown(flag)) and not is_about_itself(flag):
                 first = shown[0]
-                values = _values(flag, first.without)[: max(3, len(flag.choices) + 1)]
+                values = _values(flag, first.without)[: max(3, len(choices_of(flag)) + 1)]
                 tries += [replace(first, value=value) for value in values]
                 others = [*_from_a_file(first.without), *reversed(_with_other_data(first.without))]
                 others = others or [replace(first.without, operands=paths) for paths in stock.PATHS]
@@ -205,14 +212,7 @@ def _values(flag: Flag, call: Call) -> list[tuple[str, ...] | None]:
     if len(flag.hint.split()) == 2:
         return [(_NAME, word) for word in ("1", "data.json", stock.FILE)]
     lists = [stock.LIST_OF_NAMES] if "NUL" in flag.description else []
-    listed = re.findall(r"(?<![\w-])[a-z][a-z-]+", flag.description.partition(": ")[2])[:3]
-    offered = [
-        *flag.choices,
-        *lists,
-        *(() if flag.choices else listed),
-        *values_for(flag, call.probe)[:4],
-        *stock.VALUES,
-    ]
+    offered = [*choices_of(flag), *lists, *values_for(flag, call.probe)[:4], *stock.VALUES]
     words = [word for word in dict.fromkeys(offered) if re.fullmatch(r"(?!/|-$|.*\.\.)[ -~]{1,24}", word)]
     values: list[tuple[str, ...] | None] = [(word,) for word in words[:_MOST_VALUES]]
     return [None, *values] if flag.value == "optional" else values

@@ -98,7 +98,10 @@ class Sightings:
             return set()
         time.sleep(max(0.0, int(self._last_run) + 1 - time.time()))
         again = self._in_disguise(fit) or self._run(fit, self._arena)
-        return {call for call, second in zip(fit, again, strict=True) if second == self[call]}
+        alike = [call for call, second in zip(fit, again, strict=True) if second == self[call]]
+        # A shuffle of a few lines comes out the same twice too often.
+        thirds = self._run(alike, self._arena)
+        return {call for call, third in zip(alike, thirds, strict=True) if third == self[call]}
 
     def _in_disguise(self, calls: list[Call]) -> list[Capture]:
         """None where a system allows a sandbox, but no change of user within it."""

@@ -27,6 +27,7 @@ PATHS = (("one/a.txt", "two/b/", "c"), ("one/two//",))
 OPERANDS: tuple[tuple[str, ...], ...] = (
     (),
     (FILE,),
+    (FOLDER,),
     (".",),
     (".", "data.json"),
     ("docs/notes.txt",),
@@ -35,7 +36,6 @@ OPERANDS: tuple[tuple[str, ...], ...] = (
     ("a-z", "xy"),
     ("docs/notes.txt", ".txt"),
     (FILE, "sorted.txt"),
-    (FOLDER,),
     ("3",),
     ("8", "11"),
     ("ap", FILE),

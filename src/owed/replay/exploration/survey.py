@@ -1,6 +1,7 @@
 """Chooses the cases of a drafted contract: for the plain behaviour, and for each flag."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.replay.exploration import stock
-from owed.replay.exploration.effects import Effects, Try, is_about_itself
+from owed.replay.exploration.effects import Effects, Try, choices_of, is_about_itself
 from owed.replay.exploration.flags import Flag
 from owed.replay.exploration.sightings import Call, Sightings
 
@@ -44,9 +45,21 @@ def survey(seen: Sightings, flags: Sequence[Flag]) -> list[Topic]:
     steady = seen.steady(call for cases in fitting.values() for call in cases)
     topics = []
     for flag, cases in fitting.items():
-        kept = {call: purpose for call, purpose in cases.items() if call in steady}
+        kept = _reliable(cases, steady)
         topics.append(Topic(flag, kept, _doubt(set(cases.values()), set(kept.values())) if flag else None))
     return topics
+
+
+def _reliable(cases: dict[Call, Purpose], steady: set[Call]) -> dict[Call, Purpose]:
+    """Where options mostly give random results, their other results were probably alike by chance."""
+    effects = [call for call, purpose in cases.items() if purpose == "effect"]
+    balance: Counter[tuple[str, ...]] = Counter()
+    for call in effects:
+        balance[call.options] += 1 if call in steady else -1
+    doubtful = {call for call in effects if balance[call.options] < 0}
+    if doubtful.intersection(effects[:1]):
+        doubtful |= {call for call, purpose in cases.items() if purpose == "spelling"}
+    return {call: purpose for call, purpose in cases.items() if call in steady and call not in doubtful}
 
 
 def _known(seen: Sightings, flags: Sequence[Flag]) -> list[Flag]:
@@ -92,7 +105,7 @@ def _of_flag(seen: Sightings, effects: Effects, flag: Flag) -> dict[Call, Purpos
         return {Call((spelling,)): "effect" for spelling in flag.spellings}
     # Each value that does something else, and then other data.
     outcomes = _first_of_each(shown, lambda each: seen[each.call])
-    values = _first_of_each(outcomes, lambda each: each.value)[: max(2, len(flag.choices))]
+    values = _first_of_each(outcomes, lambda each: each.value)[: max(2, len(choices_of(flag)))]
     chosen = list(dict.fromkeys([*values, *outcomes]))[: max(_CASES_OF_A_FLAG, len(values))]
     chosen += [each for each in shown if each.call.uses_files][:1]
     cases: dict[Call, Purpose] = {each.call: "effect" for each in chosen}
