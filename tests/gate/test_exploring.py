@@ -93,9 +93,9 @@ def test_each_planted_slip_is_found_from_one_happy_case_and_gets_a_finding_of_it
         [name for name in names if shows(project, line, edited(SLIPS[name])) != shows(project, line, QUOTE)]
         for line in lines
     ]
-    assert [name for name in names if [name] not in blamed] == [], run
-    assert all(blamed) and len(lines) <= len(names) + 2, run
-    assert all("\n" not in line and len(line) < 120 for line in lines), run
+    assert [name for name in names if [name] not in blamed] == [], lines
+    assert all(blamed) and len(lines) <= len(names) + 2, lines
+    assert all("\n" not in line and len(line) < 120 for line in lines), lines
 
 
 @pytest.mark.usefixtures("walls")

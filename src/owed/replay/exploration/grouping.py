@@ -1,6 +1,7 @@
 """Puts each difference down to a cause that is known, or shrinks it and makes it a new one."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -17,6 +18,9 @@ from owed.replay.exploration.symptoms import Symptom, symptom_of, traits_of
 _CANDIDATES_AT_ONCE = 4
 _CANDIDATES = 240
 _CANDIDATES_OF_A_HANG = 12
+_LOOKS_AT_A_TRAIT = 3
+_STEPS_TO_ISOLATE = 8
+_PARTS = 40
 _REPEATS = 3
 # Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
 _REPEATS_ONCE_IT_WAVERED = 24
@@ -53,6 +57,7 @@ class Causes:
         self._duel, self._scope, self._name = duel, scope, name
         self._narrow, self._deadline = narrow, deadline
         self._causes: list[_Cause] = []
+        self._looks: Counter[Flag | str] = Counter()
         self.withdrawn = 0
         """Cases that differed, until the original was asked more often."""
 
@@ -63,6 +68,8 @@ class Causes:
         for bout in bouts:
             if not self._count(bout):
                 self._investigate(bout)
+            if not symptom_of(bout).stands_alone and not bout.rebuild.timed_out:
+                self._look_behind(bout)
 
     def differences(self) -> tuple[Difference, ...]:
         if self._duel.has_wavered:
@@ -79,11 +86,42 @@ class Causes:
 
     def _count(self, bout: Bout) -> bool:
         """False if no cause explains it."""
-        symptom, traits = symptom_of(bout), self._traits(bout)
-        known = next((cause for cause in self._causes if cause.explains(symptom, traits)), None)
-        if known:
+        if known := self._cause_of(symptom_of(bout), bout.probe):
             known.count += 1
         return known is not None
+
+    def _look_behind(self, bout: Bout) -> None:
+        """An input with several oddities may have a second cause, so each is tried without the known ones."""
+        symptom = symptom_of(bout)
+        for trait in sorted(self._traits(bout), key=str):
+            is_known = any(trait in cause.traits for cause in self._causes)
+            if is_known or self._looks[trait] >= _LOOKS_AT_A_TRAIT or time.monotonic() > self._deadline:
+                continue
+            self._looks[trait] += 1
+            for tried in self._duel.fight(self._isolated(bout.probe, trait, symptom)):
+                if tried.differs and not self._cause_of(symptom_of(tried), tried.probe):
+                    self._investigate(tried)
+
+    def _isolated(self, probe: Probe, trait: Flag | str, symptom: Symptom) -> list[Probe]:
+        """Parts of the probe that have the trait, and that no cause would explain. Nothing is run."""
+        known = {each for cause in self._causes for each in cause.traits}
+        for _ in range(_STEPS_TO_ISOLATE):
+            parts = {
+                part: traits
+                for part in islice(simpler(probe), _PARTS)
+                if trait in (traits := traits_of(part, self._scope.flags))
+                and "no data" not in traits
+                and self._is_fair(part, probe)
+            }
+            clear = [part for part in parts if not self._cause_of(symptom, part)]
+            if clear or not parts:
+                return clear[:2]
+            probe = min(parts, key=lambda part: len(parts[part] & known))
+        return []
+
+    def _cause_of(self, symptom: Symptom, probe: Probe) -> _Cause | None:
+        traits = traits_of(probe, self._scope.flags)
+        return next((cause for cause in self._causes if cause.explains(symptom, traits)), None)
 
     def _investigate(self, bout: Bout) -> None:
         if bout.rebuild.timed_out:
@@ -115,7 +153,8 @@ class Causes:
         budget = _CANDIDATES_OF_A_HANG if symptom.kind == "hang" else _CANDIDATES
         candidates = simpler(bout.probe)
         while len(seen) < budget and time.monotonic() < self._deadline:
-            fit = (each for each in candidates if each not in seen and self._is_fair(each, bout.probe))
+            fair = (each for each in candidates if each not in seen and self._is_fair(each, bout.probe))
+            fit = (each for each in fair if not self._cause_of(symptom, each))
             if not (probes := list(islice(fit, _CANDIDATES_AT_ONCE))):
                 break
             for tried in self._duel.fight(probes):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -71,7 +71,8 @@ def symptom_of(bout: Bout) -> Symptom:
     return Symptom(next(each for each in changed if each != "stderr"), "content")
 
 
-def traits_of(probe: Probe, flags: Sequence[Flag]) -> frozenset[Flag | str]:
+@lru_cache(maxsize=64)
+def traits_of(probe: Probe, flags: tuple[Flag, ...]) -> frozenset[Flag | str]:
     """The flags, and what is odd about the data. A cause's smallest case has only those that matter."""
     traits: set[Flag | str] = set(used_in(probe.arguments, flags))
     if probe.requests:
