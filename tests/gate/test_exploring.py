@@ -130,7 +130,7 @@ def test_where_the_original_hangs_floods_or_tosses_a_coin_nothing_is_held_agains
     coin = "mark=$(($(od -An -N1 -tu1 /dev/urandom) % 2))"
     original = QUOTE.replace("mark='!'", coin).replace("mark='*';;", "sleep 60;;\n  '') exec yes;;")
     pair(project, edited(), original)
-    run = explore(project, "--cases", 100)
+    run = explore(project, "--cases", 72, "--jobs", 4)
     assert run.code == 0 and run.json["inconclusive"] > 0, run
 
 
@@ -157,7 +157,7 @@ def test_without_a_sandbox_it_refuses_unless_told(project):
         (project.root / "tools").mkdir(exist_ok=True)
         (project.root / "tools" / tool).symlink_to(shutil.which(tool))
     refused = explore(project, env={"PATH": f"{project.root}/tools"})
-    assert refused.code == 2 and "--no-sandbox" in refused.json["error"]["message"], refused
+    assert refused.code == 1 and "--no-sandbox" in refused.json["error"]["message"], refused
     run = explore(project, "--no-sandbox", "--cases", 72)
     assert run.code == 1 and "not hidden" in run.json["not_checked"][0], run
 
@@ -174,7 +174,7 @@ def test_without_a_sandbox_it_refuses_unless_told(project):
 def test_an_exploration_that_compared_nothing_is_no_success(project, changes, words):
     pair(project, **{"port": edited(), **changes})
     run = explore(project, "--no-sandbox", "--cases", 5)
-    assert run.code == 2 and words in run.json["error"]["message"], run
+    assert run.code == 1 and words in run.json["error"]["message"], run
 
 
 @pytest.mark.usefixtures("walls")

@@ -21,7 +21,7 @@ _CANDIDATES_OF_A_HANG = 12
 _LOOKS_AT_A_TRAIT = 3
 _STEPS_TO_ISOLATE = 8
 _PARTS = 40
-_REPEATS = 3
+_REPEATS = 4
 # Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
 _REPEATS_ONCE_IT_WAVERED = 24
 _OUTPUT_KINDS = ("spacing", "order", "content")
@@ -67,6 +67,9 @@ class Causes:
     def add(self, bouts: Sequence[Bout]) -> None:
         for bout in bouts:
             if not self._count(bout):
+                if self._duel.has_wavered and not self._holds(bout):
+                    self.withdrawn += 1
+                    continue
                 self._investigate(bout)
             if not symptom_of(bout).stands_alone and not bout.rebuild.timed_out:
                 self._look_behind(bout)
@@ -146,7 +149,7 @@ class Causes:
 
     def _holds(self, bout: Bout) -> bool:
         times = _REPEATS_ONCE_IT_WAVERED if self._duel.has_wavered else _REPEATS
-        return self._duel.confirm([bout], times)[0].differs
+        return all(self._duel.confirm([bout], _REPEATS)[0].differs for _ in range(times // _REPEATS))
 
     def _shrunk(self, bout: Bout) -> Bout:
         symptom, seen = symptom_of(bout), {bout.probe}
