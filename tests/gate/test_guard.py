@@ -65,3 +65,14 @@ def test_a_mixed_repository_sends_each_selector_to_its_own_runner(project):
         "in node": "pass",
         "nowhere": "skip",
     }
+
+
+def test_a_change_that_an_older_task_forbids_is_noted_and_blocks_once_the_task_is_named(project):
+    project.write("test_it.py", "def test_one(): assert True\n")
+    project.spec("## Boundaries\n### Forbidden\n- vault/**\n\n" + bound_to("test_one"))
+    project.commit()
+    project.write("vault/key", "new")
+    unnamed = project.owed("guard", "--base", "main")
+    assert unnamed.code == 0
+    assert "owed guard specs/task.spec.md" in unnamed.stdout
+    assert project.owed("guard", "specs/task.spec.md", "--base", "main").code == 1

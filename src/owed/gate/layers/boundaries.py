@@ -77,8 +77,29 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
                     f'{bullet.location}: "{boundary.text}" is not a rule about whole paths; review it by hand'
                 )
                 yield NotChecked(_LAYER, reason)
+    for path, contract in judged.items():
+        if path not in binding:
+            yield from _unenforced(contract, job)
     if bullets:
         yield remit.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
+
+
+def _unenforced(contract: Contract, job: Job) -> Iterator[NotChecked]:
+    """An older task may be the one in hand, so a change that it forbids must not pass in silence."""
+    if not job.changes or not job.changes.changes:
+        return
+    roots = _roots(contract, job)
+    bullets = [
+        _read(boundary, roots, remit.where(contract, boundary.line, job), job)
+        for boundary in contract.boundaries
+        if boundary.category in ("deny", "general")
+    ]
+    bullets = [bullet for bullet in bullets if bullet.patterns]
+    if bullets and (result := _judge(job, bullets)).verdict == "fail":
+        fix = f"if it is the task in hand, name it: owed guard {contract.path}"
+        yield NotChecked(
+            _LAYER, f"{result.location} is an older task's and does not bind ({result.reason}); {fix}"
+        )
 
 
 def _bans_code(boundary: Boundary) -> bool:
