@@ -24,6 +24,7 @@ _PARTS = 40
 _REPEATS = 4
 # Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
 _REPEATS_ONCE_IT_WAVERED = 24
+_EVERYDAY = {"number", "punctuation", "space"}
 _OUTPUT_KINDS = ("spacing", "order", "content")
 _WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message")
 
@@ -43,7 +44,7 @@ class _Cause(Struct):
         if not needed <= traits:
             return False
         # Spacing that is always off must not hide wrong content, but wrong content takes many forms.
-        is_wider = own.kind == "content" or (own.kind == "order" and self._has_flag)
+        is_wider = own.kind != "spacing" and bool(self.traits - _EVERYDAY)
         same_place = (own.dimension, own.detail) == (symptom.dimension, symptom.detail)
         return own == symptom or (is_wider and same_place and symptom.kind in _OUTPUT_KINDS)
 
@@ -208,7 +209,7 @@ class Causes:
 
 
 def _is_alike(found: Symptom, wanted: Symptom) -> bool:
-    """A smaller case may show less order and more content, but may not slide into another cause."""
-    if found.kind in ("order", "content") and wanted.kind in ("order", "content"):
+    """A smaller case may show that wrong content is only wrong order, but may not have another cause."""
+    if (found.kind, wanted.kind) == ("order", "content"):
         return (found.dimension, found.detail) == (wanted.dimension, wanted.detail)
     return found == wanted

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import Literal
 
@@ -123,9 +124,9 @@ def _of_responses(old: Capture, new: Capture) -> Symptom:
 
 
 def _kind(old: bytes, new: bytes) -> Kind:
-    if sorted(old.split(b"\n")) == sorted(new.split(b"\n")):
-        return "order"
-    return "spacing" if old.translate(None, b" \t") == new.translate(None, b" \t") else "content"
+    if old.translate(None, b" \t") == new.translate(None, b" \t"):
+        return "spacing"
+    return "order" if len(old) == len(new) and Counter(old) == Counter(new) else "content"
 
 
 def _gist(message: bytes, probe: Probe) -> str:
