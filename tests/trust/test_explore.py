@@ -202,3 +202,22 @@ def test_a_counterexample_to_an_optional_rule_is_named_and_does_not_block(caught
     caught.replace(SPEC, "capitals\n", "capitals\nRequired: no\n")
     run = caught.lifecycle()
     assert run.code == 0 and "contradicts `task.shout`" in str(run.json["not_checked"])
+
+
+@pytest.mark.parametrize(
+    ("original", "rebuild", "case"),
+    [
+        ("echo ' ' $(cat)", "echo $(cat)", "printf 'hello world' | shout | tr -d ' '"),
+        ('[ "$(cat)" = go ] && echo gone || exit 3', "cat >/dev/null; echo gone", "printf go | shout"),
+    ],
+    ids=["the case filters out a difference", "any other data is an error that no case covers"],
+)
+def test_variations_do_not_blame_a_port_for_what_no_case_demands(project, original, rebuild, case):
+    project.write("original.sh", original)
+    project.write("rebuild.sh", rebuild)
+    front = "program: shout\noriginal: sh ./original.sh\nrebuild: sh ./rebuild.sh"
+    project.spec(f"## Completion Criteria\nScenario: it runs\n  Run: {case}", front)
+    project.owed("record", SPEC)
+    run = project.lifecycle("--explore", 6)
+    assert failures(run, "explore") == []
+    assert run.code == 0, run

@@ -46,7 +46,10 @@ def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: 
     seeds = tuple(probe for probe in found if probe.scenario not in deviating)
     deviations = frozenset(probe for probe in found if probe.scenario in deviating)
     is_command = any(not probe.requests for probe in seeds)
-    flags = mine(original, sandboxed=sandboxed) if is_command and not narrow else ()
+    # The narrow form needs flags only to tell their values from data, and guesses nothing outside a sandbox.
+    has_flags = any(word.startswith("-") for probe in seeds for word in probe.arguments)
+    needs_flags = is_command and (not narrow or (sandboxed and has_flags))
+    flags = mine(original, sandboxed=sandboxed) if needs_flags else ()
     used = frozenset(flag for probe in seeds for flag in used_in(probe.arguments, flags))
     overruled = {flag for probe in deviations for flag in used_in(probe.arguments, flags)}
     seeded = {probe.scenario for probe in found}

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from owed.contract.model import Contract
 from owed.replay.cases import terms_of
 from owed.replay.exploration.arena import Arena, Side
@@ -54,18 +56,21 @@ def explore(
         terms = {scenario.name: terms_of(contract, scenario) for scenario in contract.scenarios}
         duel = Duel(arena, original.name, terms)
         duel.calibrate(scope.seeds)
+        endings = None
+        if narrow:
+            scope, endings = _common_ground(scope, duel)
         # So far it has done nothing but run the programs.
         arena.seconds = time.monotonic() - started
         variations = Variations(scope.seeds, scope.open_flags, seed, narrow=narrow)
         causes = Causes(duel, scope, original.name, narrow=narrow, deadline=deadline)
-        search = _Search(scope, variations, duel, causes)
+        search = _Search(scope, variations, duel, causes, endings)
         while scope.seeds and (not search.tried or time.monotonic() < deadline):
             if not search.play(min(_ROUND, cases - search.tried) if cases else _ROUND):
                 break
             progress(f"exploring {contract.name}: {search.tried:,} cases, {len(causes)} differences")
         return Exploration(
             differences=causes.differences(),
-            cases=search.tried,
+            cases=search.tried - search.strayed,
             uncovered_flags=scope.uncovered_flags,
             inconclusive=search.inconclusive + causes.withdrawn,
             not_checked=(*scope.not_checked, *search.given_up()),
@@ -73,13 +78,34 @@ def explore(
         )
 
 
+def _common_ground(scope: Scope, duel: Duel) -> tuple[Scope, set[object]]:
+    """The calls on which the programs agree, and how those end. A case may filter out a difference."""
+    bouts = duel.fight(scope.seeds)
+    agreed = [bout for bout in bouts if not bout.differs]
+    gaps = dict.fromkeys(
+        f"a call in `{bout.probe.scenario}` was not varied: outside its case's shell line, it differs already"
+        for bout in bouts
+        if bout.differs
+    )
+    seeds = tuple(bout.probe for bout in agreed)
+    return replace(scope, seeds=seeds, not_checked=(*scope.not_checked, *gaps)), set(map(_ending, agreed))
+
+
+def _ending(bout: Bout) -> object:
+    return bout.probe.scenario, bout.original.exit, tuple(each.status for each in bout.original.responses)
+
+
 class _Search:
-    def __init__(self, scope: Scope, variations: Variations, duel: Duel, causes: Causes) -> None:
+    def __init__(
+        self, scope: Scope, variations: Variations, duel: Duel, causes: Causes, endings: set[object] | None
+    ) -> None:
+        """With `endings`, an input on which the original ends in another way is out of bounds."""
+        self._allowed_endings = endings
         self._scope, self._variations, self._duel, self._causes = scope, variations, duel, causes
         self._behaviours: set[object] = set()
         self._runaways: Counter[Flag] = Counter()
         self._endings: Counter[Flag] = Counter()
-        self.tried = self.inconclusive = 0
+        self.tried = self.inconclusive = self.strayed = 0
 
     def play(self, size: int) -> bool:
         """False if there was nothing left to try."""
@@ -88,9 +114,12 @@ class _Search:
         bouts = self._duel.confirm(self._duel.fight(probes))
         for bout in bouts:
             self._learn(bout)
-        self._causes.add([bout for bout in bouts if bout.differs])
+        allowed = self._allowed_endings
+        fair = [bout for bout in bouts if allowed is None or _ending(bout) in allowed]
+        self._causes.add([bout for bout in fair if bout.differs])
+        self.strayed += len(bouts) - len(fair)
         self.tried += len(bouts)
-        self.inconclusive += sum(bout.comparison.status == "unknown" for bout in bouts)
+        self.inconclusive += sum(bout.comparison.status == "unknown" for bout in fair)
         return bool(bouts)
 
     def given_up(self) -> Sequence[str]:
