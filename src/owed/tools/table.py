@@ -48,6 +48,50 @@ TOOLS = {
             handler="owed.tools.process_captures:compare_captures",
             read_only=True,
         ),
+        Tool(
+            name="find_changed_behavior",
+            description=(
+                "Sort the differences in comparisons of runs, functions and artifacts into changes that were"
+                " observed and static candidates. Runs nothing."
+            ),
+            input="owed.tools.behaviour:BehaviourRequest",
+            output="owed.tools.behaviour:BehaviourAnswer",
+            handler="owed.tools.behaviour:find_changed_behavior",
+            read_only=True,
+        ),
+        Tool(
+            name="correlate_static_and_runtime",
+            description=(
+                "Check stated hypotheses that pair a difference in code with one in a run. A match is a"
+                " hypothesis, never a cause. Runs nothing."
+            ),
+            input="owed.tools.behaviour:CorrelationRequest",
+            output="owed.tools.behaviour:CorrelationAnswer",
+            handler="owed.tools.behaviour:correlate_static_and_runtime",
+            read_only=True,
+        ),
+        Tool(
+            name="compare_functions",
+            description=(
+                "Compare two functions, each named as PATH::name in source or an ELF binary, or given as"
+                " REA's dossiers. Gives a status and a diff for each dimension, and stores the evidence."
+            ),
+            input="owed.tools.functions:FunctionsRequest",
+            output="owed.compare.functions.answer:FunctionsAnswer",
+            handler="owed.tools.functions:compare_functions",
+            read_only=True,
+        ),
+        Tool(
+            name="compare_artifacts",
+            description=(
+                "Compare two folders, files or archives, or two of REA's inventories, by content,"
+                " executable bit and link target. Unpacks nothing, and keeps the result as evidence."
+            ),
+            input="owed.tools.artifacts:ArtifactsRequest",
+            output="owed.compare.artifacts.result:Comparison",
+            handler="owed.tools.artifacts:compare_artifacts",
+            read_only=False,
+        ),
     )
 }
 

@@ -2,9 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from owed.cli.commands import compare_programs
+from owed.cli.commands import compare_artifacts, compare_functions, compare_programs
 
-_SUBJECTS = {"programs": (compare_programs, "run two programs on the same cases, and show what differs")}
+_SUBJECTS = {
+    "artifacts": (compare_artifacts, "show how two folders, files or archives differ"),
+    "programs": (compare_programs, "run two programs on the same cases, and show what differs"),
+    "functions": (compare_functions, "compare two named functions, in source or in binaries"),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -35,7 +35,11 @@ def resolve(sources: Sources, reference: str) -> Resolution:
         return Resolution("missing", reason=f"the project has no file {written}", nearest=suggestions)
     if not separator:
         return Resolution("found")
-    source = sources[path]
+    return resolve_in(sources[path], symbol)
+
+
+def resolve_in(source: Source, symbol: str) -> Resolution:
+    path = source.path
     if not source.has_outline:
         return Resolution("unknown", reason=f"definitions cannot be read in the language of {path}")
     names = tuple(name.strip() for name in re.split(r"::|\.", symbol.removesuffix("()")))

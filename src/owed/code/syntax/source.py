@@ -155,6 +155,11 @@ class Source:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
+    @property
+    def root(self) -> SgNode:
+        """The syntax tree, for the modules of this package only."""
+        return self._root
+
     @cached_property
     def _root(self) -> SgNode:
         assert self.language is not None

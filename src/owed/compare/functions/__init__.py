@@ -1,0 +1,40 @@
+"""Two named functions, compared dimension by dimension."""
+
+from pathlib import Path
+
+from owed.compare.functions.comparison import comparison_record
+from owed.compare.functions.dossier import Dossier
+from owed.errors import OwedError
+from owed.evidence.records import Record
+
+
+def compare_named(left: str, right: str) -> Record:
+    """Each side is `PATH::name`. The record is not stored."""
+    return comparison_record(_dossier(left), _dossier(right))
+
+
+def _dossier(reference: str) -> Dossier:
+    written, _, symbol = (part.strip() for part in reference.partition("::"))
+    if not (written and symbol) or "\0" in written:
+        raise OwedError(
+            "invalid-function", f"`{reference}` names no function. Write PATH::name, as in src/wc.py::count."
+        )
+    path = Path(written)
+    try:
+        if not path.is_file():
+            cause = "is not a regular file" if path.exists() else "does not exist"
+            raise OwedError("unreadable-file", f"{written} {cause}. Name the file that defines {symbol}.")
+        with path.open("rb") as file:
+            content = file.read(4)
+            is_elf = content == b"\x7fELF"
+            content += b"" if is_elf else file.read()
+    except OSError as error:
+        message = f"cannot read {written}: {error.strerror}. Name a file that you may read."
+        raise OwedError("unreadable-file", message) from error
+    if is_elf:
+        from owed.compare import binary
+
+        return binary.dossier_of(path, symbol)
+    from owed.compare.functions import source
+
+    return source.dossier_of(written, content, symbol)

@@ -1,0 +1,79 @@
+"""The dossier of a function in a file of source."""
+
+import re
+from hashlib import sha256
+
+from owed.code.syntax.anatomy import anatomy
+from owed.code.syntax.model import Definition
+from owed.code.syntax.references import resolve_in
+from owed.code.syntax.source import Source, decode
+from owed.compare.functions.dossier import Dossier, Facet
+from owed.errors import OwedError
+
+# A header is read as C++, and TSX is TypeScript: moving a function there keeps its language.
+_FAMILIES = {"c": "C or C++", "cpp": "C or C++", "tsx": "typescript"}
+_LIMITATION = "Only the function's own text is compared: not what it calls, nor the names and macros it uses."
+
+
+def dossier_of(path: str, content: bytes, symbol: str) -> Dossier:
+    """`symbol` may end in `@LINE`, to choose among the definitions of one name."""
+    source = Source(path, decode(content))
+    if not source.has_outline:
+        raise OwedError(
+            "unsupported-language",
+            f"functions cannot be read in {path}. Name an ELF binary, or a file of Python, Rust, Go,"
+            " JavaScript, TypeScript, Java, C or C++.",
+        )
+    return dossier_from(source, _definition(source, symbol), sha256(content).hexdigest())
+
+
+def dossier_from(source: Source, definition: Definition, subject_sha256: str) -> Dossier:
+    """For a function with a body, in a source that is already parsed."""
+    try:
+        parts = anatomy(source, definition)
+    except RecursionError:
+        facets = [Facet(unknown=f"{definition.symbol} nests too deeply to be read")] * 5
+    else:
+        doubt = "" if parts.parses else f"part of {definition.symbol} does not parse"
+        items = (parts.signature, parts.text, parts.calls, parts.constants, parts.flow)
+        facets = [Facet(each, partial=doubt) for each in items]
+    identity, text, calls, strings_names, cfg = facets
+    language = source.language or ""
+    return Dossier(
+        kind="source",
+        path=source.path,
+        name="::".join(definition.names[definition.namespaces :]),
+        language=_FAMILIES.get(language, language),
+        subject_sha256=subject_sha256,
+        location=f"line {definition.line}",
+        limitations=(_LIMITATION,),
+        identity=identity,
+        text=text,
+        calls=calls,
+        strings_names=strings_names,
+        cfg=cfg,
+    )
+
+
+def _definition(source: Source, symbol: str) -> Definition:
+    chosen = re.fullmatch(r"(.+)@([0-9]{1,9})", symbol)
+    name = chosen[1] if chosen else symbol
+    resolution = resolve_in(source, name)
+    if resolution.status == "unknown":
+        raise OwedError("unreadable-function", f"{resolution.reason}. Mend the file, or expand the macro.")
+    if resolution.status == "missing":
+        hint = f"Did you mean {' or '.join(resolution.nearest)}?" if resolution.nearest else "Check the name."
+        raise OwedError("unknown-function", f"{resolution.reason}. {hint}")
+    functions = [found for found in resolution.definitions if found.kind == "function" and found.body]
+    if not functions:
+        raise OwedError(
+            "not-a-function",
+            f"{name}, at {resolution.definitions[0].location}, is no function with a body."
+            " Name one, as in PATH::function or PATH::Type::method.",
+        )
+    matches = [found for found in functions if not chosen or found.line <= int(chosen[2]) <= found.end_line]
+    if len(matches) != 1:
+        cause = f"defines {name} {len(matches)} times" if matches else f"has no {name} on that line"
+        choices = ", ".join(f"{name}@{found.line}" for found in functions)
+        raise OwedError("ambiguous-function", f"{source.path} {cause}. Choose one by its line: {choices}.")
+    return matches[0]
