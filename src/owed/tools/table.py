@@ -92,6 +92,17 @@ TOOLS = {
             handler="owed.tools.artifacts:compare_artifacts",
             read_only=False,
         ),
+        Tool(
+            name="build_call_path",
+            description=(
+                "Find the chains of calls from one function to another, in source, an ELF binary or REA's"
+                " dossiers, and list the calls that cannot be followed. Stores the result as evidence."
+            ),
+            input="owed.tools.call_path:CallPathRequest",
+            output="owed.compare.calls.search:Result",
+            handler="owed.tools.call_path:build",
+            read_only=False,
+        ),
     )
 }
 
