@@ -51,6 +51,8 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "say whether two programs behave alike, with no contract",
             "programs /usr/bin/wc /usr/bin/busybox --run 'echo a b | wc'",
         ),
+        "call-path": ("say whether one function leads to another", "src --from main --to save"),
+        "claims": ("pass, fail or unknown for each claim that two things are the same", "claims.json"),
     },
     "integrate": {
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),

@@ -79,7 +79,7 @@ TOOLS = {
             input="owed.tools.functions:FunctionsRequest",
             output="owed.compare.functions.answer:FunctionsAnswer",
             handler="owed.tools.functions:compare_functions",
-            read_only=True,
+            read_only=False,
         ),
         Tool(
             name="compare_artifacts",
@@ -101,6 +101,17 @@ TOOLS = {
             input="owed.tools.call_path:CallPathRequest",
             output="owed.compare.calls.search:Result",
             handler="owed.tools.call_path:build",
+            read_only=False,
+        ),
+        Tool(
+            name="verify_reconstruction",
+            description=(
+                "Give pass, fail or unknown for each of a list of behavioural, function and artifact claims."
+                " A claim cites a comparison, or names two sides, which are then read or run."
+            ),
+            input="owed.compare.claims.request:ClaimsRequest",
+            output="owed.compare.claims.result:Verification",
+            handler="owed.tools.claims:verify_reconstruction",
             read_only=False,
         ),
     )

@@ -67,18 +67,18 @@ def exports(root: SgNode) -> Iterator[Import]:
     for use in root.find_all(kind="use_declaration", has={"kind": "visibility_modifier"}):
         modules = [node.field("name") for node in reversed(use.ancestors()) if node.kind() == "mod_item"]
         scope = tuple(name.text() for name in modules if name)
-        for name, target in _leaves(use.field("argument"), ()):
+        for name, target in use_leaves(use.field("argument"), ()):
             yield Import(scope, name, target)
 
 
-def _leaves(node: SgNode | None, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+def use_leaves(node: SgNode | None, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
     if node is None or node.kind().endswith("comment"):
         return
     if node.kind() == "use_list":
         for child in node.named_children():
-            yield from _leaves(child, prefix)
+            yield from use_leaves(child, prefix)
     elif node.kind() == "scoped_use_list":
-        yield from _leaves(node.field("list"), prefix + _segments(node.field("path")))
+        yield from use_leaves(node.field("list"), prefix + _segments(node.field("path")))
     elif node.kind() == "use_wildcard":
         yield "*", prefix + _segments(node)
     else:

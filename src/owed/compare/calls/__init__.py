@@ -1,0 +1,1 @@
+"""Whether one function leads to another through calls."""

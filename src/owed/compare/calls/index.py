@@ -1,0 +1,95 @@
+"""The definitions of a source tree by name. A file is parsed only once a question leads to it."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+from owed.code.syntax.calls import FileCalls
+from owed.code.syntax.languages import suffix_of
+from owed.code.syntax.model import Definition
+
+_FAMILIES = {"javascript": "script", "typescript": "script", "tsx": "script", "cpp": "c"}
+# Every name that a file may define as a function or a type, and some more.
+_MAY_DEFINE = {
+    "python": (r"def[\s\\]+(\w+)", r"class[\s\\]+(\w+)"),
+    "rust": (r"fn\s+(?:r#)?(\w+)", r"(?:struct|enum|macro_rules!)\s+(\w+)"),
+}
+_SCRIPT_ENDS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
+
+
+def family_of(file: FileCalls) -> str:
+    """Languages of one family call each other by name."""
+    return _FAMILIES.get(file.language or "", file.language or "")
+
+
+class Index:
+    def __init__(self, files: Mapping[str, FileCalls], root_name: str, go_modules: Mapping[str, str]) -> None:
+        self.files = files
+        self._root_name = root_name
+        self._go_modules = go_modules
+        self._tables: dict[str, dict[str, list[Definition]]] = {}
+        self._named: dict[tuple[str, str], list[Definition]] = {}
+
+    @cached_property
+    def holders(self) -> dict[str, list[FileCalls]]:
+        holders: dict[str, list[FileCalls]] = {}
+        for file in self.files.values():
+            patterns = _MAY_DEFINE.get(file.language or "", (r"[\w$]+",))
+            if file.language == "python" and "lambda" in file.text:
+                patterns = (*patterns, r"(?m)^[ \t]*(\w+)[^=\n]*= *lambda")
+            for word in {word for pattern in patterns for word in re.findall(pattern, file.text)}:
+                holders.setdefault(word, []).append(file)
+        return holders
+
+    def within(self, file: FileCalls, name: str) -> list[Definition]:
+        if file.path not in self._tables:
+            table = self._tables[file.path] = {}
+            for definition in file.definitions:
+                table.setdefault(definition.names[-1], []).append(definition)
+        return self._tables[file.path].get(name, [])
+
+    def named(self, family: str, name: str) -> list[Definition]:
+        if (family, name) not in self._named:
+            word = re.search(r"[\w$]+", name)
+            files = self.holders.get(word[0], ()) if word else ()
+            self._named[family, name] = [
+                each for file in files if family in ("", family_of(file)) for each in self.within(file, name)
+            ]
+        return self._named[family, name]
+
+    def module(self, importer: FileCalls, module: str) -> FileCalls | None:
+        """The Python or JavaScript file that an import means, if it is here and there is no doubt."""
+        folder = posixpath.dirname(importer.path)
+        if importer.language != "python":
+            base = posixpath.normpath(posixpath.join(folder, module))
+            paths = [stem + end for stem in (base, base.removesuffix(".js")) for end in _SCRIPT_ENDS]
+            found = (self.files[path] for path in paths if path in self.files)
+            return next(found, None) if module.startswith(".") else None
+        name = module.lstrip(".")
+        if dots := len(module) - len(name):
+            base = posixpath.normpath(posixpath.join(folder, *[".."] * (dots - 1), *name.split(".")))
+            return self.files.get(posixpath.normpath(f"{base}/__init__.py")) or self.files.get(f"{base}.py")
+        options = self._python_modules.get(name, [])
+        if len(options) > 1:
+            options = [file for file in options if posixpath.dirname(file.path) == folder]
+        return options[0] if len(options) == 1 else None
+
+    @cached_property
+    def _python_modules(self) -> dict[str, list[FileCalls]]:
+        """Any folder that is not itself a package may be on the import path."""
+        modules: dict[str, list[FileCalls]] = {}
+        for path, file in self.files.items():
+            if suffix_of(path) == "py":
+                parts = [self._root_name, *path.removesuffix(".py").split("/")]
+                parts = parts[:-1] if parts[-1] == "__init__" else parts
+                for start in range(len(parts)):
+                    if not start or "/".join([*parts[1:start], "__init__.py"]) not in self.files:
+                        modules.setdefault(".".join(parts[start:]), []).append(file)
+        return modules
+
+    def go_folder(self, package: str) -> str | None:
+        for module, folder in sorted(self._go_modules.items(), reverse=True):
+            if f"{package}/".startswith(f"{module}/"):
+                return f"{folder}{package[len(module) :]}".strip("/")
+        return None

@@ -1,0 +1,148 @@
+"""What a written name means, by each language's rules of scope. In doubt it means nothing certain."""
+
+import posixpath
+import re
+
+from msgspec import Struct
+
+from owed.code.syntax.calls import FileCalls
+from owed.code.syntax.model import Definition
+from owed.compare.calls.index import Index, family_of
+
+Chain = tuple[str, ...]
+_MOST_HOPS = 12
+
+
+class Meaning(Struct, frozen=True):
+    """The definitions that a name may be; or else its full name outside the tree; or neither."""
+
+    definitions: tuple[Definition, ...] = ()
+    outside: Chain = ()
+
+
+def meaning(index: Index, file: FileCalls, scope: Chain, chain: Chain) -> Meaning:
+    family = family_of(file)
+    for depth in range(len(scope), 0, -1):
+        outer = scope[:depth]
+        # The body of a class is a scope for its methods only in Java and C++.
+        if family not in ("java", "c") and not _is_lexical(index, file, outer):
+            continue
+        pool = (
+            index.named(family, chain[-1])
+            if family == "c" and len(scope) > 1
+            else index.within(file, chain[-1])
+        )
+        if found := [each for each in pool if each.names == outer + chain]:
+            return _among(found)
+    if family in ("python", "script"):
+        return _in_module(index, file, chain, _MOST_HOPS)
+    return {"go": _go, "c": _c}.get(family, _by_path)(index, file, chain)
+
+
+def _is_lexical(index: Index, file: FileCalls, names: Chain) -> bool:
+    kinds = ("function", "other") if file.language == "rust" else ("function",)
+    return any(each.names == names and each.kind in kinds for each in index.within(file, names[-1]))
+
+
+def _among(found: list[Definition]) -> Meaning:
+    """Prototypes give way to what implements them."""
+    return Meaning(tuple([each for each in found if each.body or each.kind != "function"] or found))
+
+
+def _in_module(index: Index, file: FileCalls, chain: Chain, hops: int) -> Meaning:
+    own = [each for each in index.within(file, chain[-1]) if each.names == chain]
+    if chain == ("default",) and (
+        default := re.search(r"(?m)^export default (?:async |function |class )*(\w+)(?=[;\s(]|$)", file.text)
+    ):
+        own = own or [each for each in index.within(file, default[1]) if len(each.names) == 1]
+    origins = file.imports.get(chain[0], [])
+    if not origins:
+        if own:
+            return _among(own)
+        hidden = "*" in file.imports or any(len(each.names) == 1 for each in index.within(file, chain[0]))
+        return Meaning() if hidden or hops < _MOST_HOPS else Meaning(outside=chain)
+    if own or len(origins) > 1 or not hops:
+        return Meaning()
+    module, rest = origins[0].module, origins[0].names + chain[1:]
+    while file.language == "python" and len(rest) > 1:
+        inner = f"{module}{'' if module.endswith('.') else '.'}{rest[0]}"
+        if not index.module(file, inner):
+            break
+        module, rest = inner, rest[1:]
+    if target := index.module(file, module):
+        return _in_module(index, target, rest, hops - 1) if rest else Meaning()
+    return Meaning(outside=(module, *rest))
+
+
+def _go(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+    folder: str | None = posixpath.dirname(file.path)
+    if len(chain) > 1 and (origins := file.imports.get(chain[0])):
+        if (folder := index.go_folder(origins[0].module)) is None:
+            return Meaning(outside=(origins[0].module, *chain[1:]))
+        chain = chain[1:]
+    pool = index.named("go", chain[-1])
+    found = [each for each in pool if each.names == chain and posixpath.dirname(each.path) == folder]
+    return _among(found) if found else Meaning(outside=chain if len(chain) == 1 else ())
+
+
+def _c(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+    pool = [
+        each
+        for each in index.named("c", chain[-1])
+        if each.names == chain or (len(chain) > 1 and each.names[-len(chain) :] == chain)
+    ]
+    own = [each for each in pool if each.path == file.path and (each.body or each.kind != "function")]
+    shared = [each for each in pool if each not in own and not _is_private(each)]
+    macros = [each for each in shared if each.text.startswith("#")]
+    found = own + macros if own else shared
+    return _among(found) if found else Meaning(outside=chain)
+
+
+def _is_private(definition: Definition) -> bool:
+    in_unit = definition.path.endswith((".c", ".cc", ".cpp", ".cxx")) and len(definition.names) == 1
+    return in_unit and re.match(r"#|[^({]*\bstatic\b", definition.text) is not None
+
+
+def _by_path(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+    """Rust and Java: a full name ends the folders, the file and the names of what it means."""
+    family = family_of(file)
+    if own := [each for each in index.within(file, chain[-1]) if each.names == chain]:
+        return _among(own)
+    origins = file.imports.get(chain[0], [])
+    if len(origins) > 1:
+        return Meaning()
+    full = origins[0].names + chain[1:] if origins else chain
+    if full[0] in ("std", "core", "alloc", "java"):
+        return Meaning(outside=full)
+    here = _module_path(file.path)
+    starts = [()] if origins or len(full) > 1 else []
+    starts += [here, *(glob.names for glob in file.imports.get("*", []))]
+    for start in starts:
+        wanted = _absolute(start + full, here)
+        found = [
+            each
+            for each in index.named(family, full[-1])
+            if (_module_path(each.path) + each.names)[-len(wanted) :] == wanted
+            and len(wanted) >= len(each.names)
+        ]
+        if found:
+            return _among(found)
+    return Meaning(outside=full)
+
+
+def _absolute(path: Chain, here: Chain) -> Chain:
+    if path[0] == "crate":
+        return ("src", *path[1:]) if "src" in here else ("", *path[1:])
+    if path[0] == "self":
+        return here + path[1:]
+    while len(path) > 1 and path[0] == "super":
+        here, path = here[:-1], path[1:]
+        if path[0] != "super":
+            return here + path
+    return path
+
+
+def _module_path(path: str) -> Chain:
+    *folders, name = path.rpartition(".")[0].split("/")
+    is_folders = path.endswith(".java") or name in ("mod", "lib", "main")
+    return ("", *folders) if is_folders else ("", *folders, name)

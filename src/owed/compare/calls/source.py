@@ -1,0 +1,104 @@
+"""The call graph of a source file or tree. A node is `path::Type::name`, with `@line` if that repeats."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from owed.code.syntax.calls import FileCalls
+from owed.code.syntax.languages import language_of, role_of, suffix_of
+from owed.code.syntax.model import Definition
+from owed.code.syntax.outline import READERS
+from owed.code.syntax.source import decode
+from owed.code.tree import Tree
+from owed.compare.calls import standard
+from owed.compare.calls.function import Function
+from owed.compare.calls.graph import Call, Calls, Unresolved
+from owed.compare.calls.index import Index, family_of
+from owed.errors import OwedError
+
+
+class SourceGraph:
+    def __init__(self, target: Path) -> None:
+        whole = target.is_dir()
+        tree = Tree(target if whole else target.parent)
+        files, go_modules = {}, {}
+        for path in tree.files if whole else (target.name,):
+            if posixpath.basename(path) == "go.mod":
+                if module := re.search(r"(?m)^module\s+(\S+)", decode(tree.read(path))):
+                    go_modules[module[1]] = posixpath.dirname(path)
+            elif not whole or _is_source(path):
+                file = FileCalls(path, decode(tree.read(path)))
+                if file.has_outline:
+                    files[path] = file
+        if not files:
+            raise OwedError(
+                "unsupported-target",
+                f"{target} holds no source whose calls can be read. Name an ELF binary, or a file or folder "
+                "of Python, JavaScript, TypeScript, Go, Rust, Java, C or C++.",
+            )
+        self._index = Index(files, tree.root.name, go_modules)
+        self._definitions: dict[str, Definition] = {}
+        self._calls: dict[str, Calls] = {}
+
+    def find(self, name: str) -> Sequence[str]:
+        symbol, line = (
+            (match[1], int(match[2])) if (match := re.fullmatch(r"(.+)@(\d{1,9})", name)) else (name, 0)
+        )
+        path, _, rest = symbol.partition("::")
+        path = posixpath.normpath(path)
+        path, symbol = (path, rest) if path in self._index.files else ("", symbol)
+        names = tuple(re.split(r"::|\.", symbol))
+        found = [
+            each
+            for each in self._index.named("", names[-1])
+            if each.kind == "function" and each.body and each.names[-len(names) :] == names
+            if path in ("", each.path) and line in (0, each.line)
+        ]
+        exact = [each for each in found if each.names == names] if path else []
+        return [self._node(each) for each in exact or found]
+
+    def calls(self, node: str) -> Calls:
+        if node not in self._calls:
+            definition = self._definitions[node]
+            file = self._index.files[definition.path]
+            resolved, unresolved = [], []
+            for outcome, offset in Function(self._index, definition).outcomes():
+                location = f"{file.path}:{file.line_at(offset)}"
+                if isinstance(outcome, str):
+                    unresolved.append(Unresolved(outcome, location))
+                else:
+                    resolved.append(Call(self._node(outcome), location))
+            self._calls[node] = Calls(tuple(resolved), tuple(dict.fromkeys(unresolved)))
+        return self._calls[node]
+
+    def implicit(self, start: str) -> dict[str, str]:
+        """Operators, destructors and the like, which run with no call written, and where they are."""
+        index = self._index
+        family = family_of(index.files[self._definitions[start].path])
+        if family == "c":
+            pool = [
+                each for file in index.files.values() if file.language == "cpp" for each in file.functions
+            ]
+        else:
+            words = (word for word in index.holders if standard.is_implicit(family, ("", word)))
+            pool = [each for word in sorted(words) for each in index.named(family, word)]
+        return {
+            self._node(each): each.location
+            for each in pool
+            if each.kind == "function" and each.body and standard.is_implicit(family, each.names)
+        }
+
+    def _node(self, definition: Definition) -> str:
+        node = f"{definition.path}::{definition.symbol}"
+        twins = self._index.within(self._index.files[definition.path], definition.names[-1])
+        if len(twins) > 1 and sum(each.names == definition.names and bool(each.body) for each in twins) > 1:
+            node += f"@{definition.line}"
+        self._definitions[node] = definition
+        return node
+
+
+def _is_source(path: str) -> bool:
+    if not suffix_of(path):
+        return role_of(path) is None
+    return language_of(path, "") in READERS and role_of(path) == "code" and suffix_of(path) != "pyi"
