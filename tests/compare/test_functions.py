@@ -7,6 +7,7 @@ import pytest
 
 from owed.compare.functions import rea
 from owed.compare.functions.comparison import compare
+from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
 from owed.evidence.parts import Provider, Subject
 from owed.evidence.records import mint, read_record
@@ -75,6 +76,16 @@ def test_we_agree_with_rea(tool, file):
     assert expected["function_match"].items() <= answer["function_match"].items()
     for ours, theirs in zip(answer["dimensions"], expected["dimensions"], strict=True):
         assert theirs.items() <= ours.items()
+
+
+def test_an_indirect_call_leaves_equal_machine_code_unknown_but_hides_no_difference():
+    def function(sha256, instruction, language="x86-64"):
+        facets = {"assembly": Facet((instruction,)), "calls": Facet(partial="an indirect call")}
+        return Dossier(kind="binary", path="a", name="f", language=language, subject_sha256=sha256, **facets)
+
+    assert compare(function("1", "ret"), function("2", "ret")).status == "unknown"
+    assert compare(function("1", "ret"), function("2", "nop")).status == "changed"
+    assert compare(function("1", "ret"), function("2", "nop", "AArch64")).status == "unknown"
 
 
 def page(name="count", at=0x1000, provider="demo", asked=None, cut=False, **lists):

@@ -35,6 +35,7 @@ _BLOCKS = kinds(
     " preproc_else preproc_elif expression_case type_case default_case communication_case"
 )
 _BINARY = kinds("binary_expression binary_operator boolean_operator comparison_operator")
+_OPERATORS = _BINARY | {"unary_operator"}
 # Parentheses straight under these group nothing, unless they hold one of `_NEEDS_PARENTHESES`.
 _UNGROUPED = kinds(
     "return_statement return_expression assignment augmented_assignment assignment_expression"
@@ -43,6 +44,7 @@ _UNGROUPED = kinds(
 )
 _PYTHON_UNGROUPED = _UNGROUPED | kinds(
     "if_statement elif_clause while_statement for_statement expression_statement block"
+    " except_clause with_item"
 )
 _NEEDS_PARENTHESES = kinds(
     "sequence_expression comma_expression named_expression yield compound_statement assignment_expression"
@@ -67,13 +69,14 @@ def is_prose(node: SgNode, language: str) -> bool:
 def literal(node: SgNode, language: str) -> str:
     """A string or a number on one line, whichever quotes or case it was written in."""
     kind, text = node.kind(), node.text().replace("\r\n", "\n")
-    if kind in NUMBERS:
-        return text.lower()
+    if kind in NUMBERS and language != "python":
+        is_decimal = language in _SCRIPTS and re.fullmatch(r"[0-9]*\.[0-9]*", text)
+        return repr(float(text)) if is_decimal else text.lower()
     if kind == "jsx_text":
         text = re.sub(r"[ \t]*\n[ \t\n]*", " ", re.sub(r"^[ \t]*\n[ \t\n]*|\n[ \t\n]*\Z", "", text))
         return text and repr(text)
     if language == "python":
-        text = _python_string(text)
+        text = _python_literal(text)
     elif language in _SCRIPTS and kind == "string" and parent_kind(node) != "jsx_attribute":
         quotes = {"\\'": "'", '"': '\\"'}
         text = '"' + re.sub(r'\\.|"', lambda found: quotes.get(found[0], found[0]), text[1:-1]) + '"'
@@ -82,7 +85,7 @@ def literal(node: SgNode, language: str) -> str:
     return repr(text) if "\n" in text else text
 
 
-def _python_string(text: str) -> str:
+def _python_literal(text: str) -> str:
     import ast
 
     try:
@@ -121,7 +124,7 @@ class Writer:
             self.write(inner, under)
         else:
             # Grouping is spelt out, since the parentheses that only repeat it were dropped.
-            grouped = (kind in _BINARY and under in _BINARY) or (
+            grouped = (kind in _BINARY and under in _OPERATORS) or (
                 self._language == "python" and kind in _BARE_TUPLES
             )
             self._token("(" if grouped else "")
@@ -154,13 +157,15 @@ class Writer:
 
     def _ungrouped(self, kind: str, children: list[SgNode], under: str) -> SgNode | None:
         """What stands in parentheses that make no difference."""
+        if self._language == "python" and kind == "tuple_pattern" and len(children) == 3:
+            return children[1]
         if kind != "parenthesized_expression":
             return None
         inside = [child for child in children[1:-1] if not is_prose(child, self._language)]
         if len(inside) != 1 or inside[0].kind() in _NEEDS_PARENTHESES or children[-1].text() != ")":
             return None
         free = _PYTHON_UNGROUPED if self._language == "python" else _UNGROUPED
-        return inside[0] if under in free or (under in _BINARY and inside[0].kind() in _BINARY) else None
+        return inside[0] if under in free or (under in _OPERATORS and inside[0].kind() in _BINARY) else None
 
     def _optional(self, kind: str, children: list[SgNode], under: str) -> set[Span]:
         """The commas and semicolons that a formatter may add or take away."""
@@ -170,6 +175,8 @@ class Writer:
             return {span_of(child) for child in code if child.kind() == ";"}
         if len(marks) < 2:
             return set()
+        if kind == "with_clause" and marks[0] == "(":
+            return {span_of(code[at]) for at in (0, -2, -1) if marks[at] in ("(", ",", ")")}
         ends_statement = self._language in _SCRIPTS and marks[-1] == ";" and under != "for_statement"
         if ends_statement or (marks[-1] == "," and kind in ("match_arm", "where_clause")):
             return {span_of(code[-1])}

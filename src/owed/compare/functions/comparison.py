@@ -72,10 +72,12 @@ def compare(left: Dossier, right: Dossier, links: tuple[str, ...] = ()) -> Compa
     )
     tally = Counter(result.status for result in results)
     match = _match(left, right)
+    # Most real machine code has an indirect call, which must not hide a difference that was seen.
+    decided = left.kind == "binary" and left.language == right.language and tally["changed"]
     status: Status = "unchanged"
     if tally["truncated"]:
         status = "truncated"
-    elif tally["unknown"] or match.status == "ambiguous" or not results:
+    elif (tally["unknown"] and not decided) or match.status == "ambiguous" or not results:
         status = "unknown"
     elif tally["changed"] or match.status == "mismatched":
         status = "changed"
