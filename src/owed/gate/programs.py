@@ -1,13 +1,21 @@
 """Runs two programs on the same cases and compares them, with no contract and no recording."""
 
+import os
+import shlex
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from shutil import which
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from owed.evidence.records import Record, mint, plain
 from owed.replay.by_hand import command_for
 from owed.replay.capture import capture_all
+from owed.replay.cases import make_program
 from owed.replay.compare import TWO_RUNS, compare, overall, unless_unstable
-from owed.replay.model import Capture, DimensionResult, Program, Status, Terms, Trial
+from owed.replay.model import DIMENSIONS, Capture, DimensionResult, Program, Status, Terms, Trial
 
 
 class ByHand(Struct, frozen=True, kw_only=True):
@@ -32,6 +40,18 @@ class ProgramsOutcome(Struct, frozen=True, kw_only=True):
     program: str
     summary: dict[Status, int]
     cases: tuple[CaseOutcome, ...]
+    evidence_id: str | None = None
+
+
+def program_here(line: str, name: str, serve: str | None = None) -> Program:
+    """Cases run elsewhere, but whoever types `build/wc` or `python3 wc.py` means the file that is here."""
+    program = make_program(line, name=name, root=Path(), serve=serve)
+    argv = list(program.argv)
+    for index, word in enumerate(argv):
+        # `Path.is_file` would raise on a word too long for a name, such as a script after `-c`.
+        if ("/" in word or (index and "." in word)) and os.path.isfile(word):  # noqa: PTH113
+            argv[index] = str(Path(word).absolute())
+    return replace(program, argv=tuple(argv))
 
 
 def compare_programs(
@@ -62,6 +82,56 @@ def compare_programs(
         summary={status: statuses.count(status) for status in ("unchanged", "changed", "unknown")},
         cases=cases,
     )
+
+
+def programs_record(original: Program, rebuild: Program, terms: Terms, outcome: ProgramsOutcome) -> Record:
+    """What a claim can cite. A case that proves nothing leaves every dimension unknown."""
+    void: list[Status] = ["unknown" for case in outcome.cases if case.reason]
+    seen: dict[str, list[Status]] = {}
+    for case in outcome.cases:
+        for result in case.dimensions:
+            seen.setdefault(result.dimension, [*void]).append(result.status)
+    dimensions = {dimension: overall(statuses) for dimension, statuses in seen.items()}
+    if len(terms.dimensions) == 1:
+        dimensions[terms.dimensions[0]] = outcome.status
+    cases = [replace(case, reproduce=None) for case in outcome.cases]
+    limitations = [f"Only the cases given were run: {len(cases)}."]
+    if terms.dimensions != DIMENSIONS:
+        limitations.append(f"Only these were compared: {', '.join(terms.dimensions)}.")
+    if terms.format != "text":
+        limitations.append(f"Output was compared as {terms.format}.")
+    limitations += (f"Matches of `{mask}` were ignored." for mask in terms.masks)
+    return mint(
+        predicate_type="owed.program-comparison",
+        operation="compare_programs",
+        parameters=_encodable(
+            {"left": _command(original), "right": _command(rebuild), "terms": plain(terms)}
+        ),
+        result=_encodable({"status": outcome.status, "dimensions": dimensions, "cases": plain(cases)}),
+        authority="controlled-replay",
+        confidence="derived",
+        limitations=_encodable(limitations),
+    )
+
+
+def _command(program: Program) -> str:
+    """In one spelling, so that a program compared with itself shows."""
+    first, *rest = program.argv
+    words = (which(first) or first, *rest)
+    # Only folders are resolved: two virtual environments link to one interpreter.
+    return shlex.join(
+        str(Path(os.path.realpath(Path(word).parent), Path(word).name)) if word.startswith("/") else word
+        for word in words
+    )
+
+
+def _encodable(value: Any) -> Any:
+    """A name or a case that is not UTF-8 holds lone surrogates, which a record cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    return [_encodable(item) for item in value] if isinstance(value, list) else value
 
 
 def _outcome(

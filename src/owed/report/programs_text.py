@@ -26,7 +26,8 @@ def render(outcome: ProgramsOutcome, style: Style) -> str:
         )
         same, different, unknown = tally["unchanged"], tally["changed"], tally["unknown"]
         verdict = f"{lead}: of {total}, {same} same, {different} different, {unknown} unknown."
-    return "\n".join([*lines, "", verdict])
+    evidence = [style.dim(f"evidence: {outcome.evidence_id}")] if outcome.evidence_id else []
+    return "\n".join([*lines, "", *evidence, verdict])
 
 
 def _case(case: CaseOutcome, style: Style) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """`owed compare programs`: a contract's case fields, as flags."""
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -15,8 +14,8 @@ from owed.contract.model import Case, OutputFormat
 from owed.contract.requests import parse_request
 from owed.contract.values import Value
 from owed.errors import OwedError, UsageError
-from owed.replay.cases import default_name, make_program
-from owed.replay.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms, Trial
+from owed.replay.cases import default_name
+from owed.replay.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Terms, Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -91,15 +90,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from owed.gate.programs import compare_programs
+    from owed.gate.programs import compare_programs, program_here, programs_record
     from owed.report import programs_text
+    from owed.store.outputs import Outputs
 
     trials = _trials(arguments)
     name = default_name(arguments.original) if arguments.program is None else arguments.program
     if name in ("", ".", "..") or "/" in name:
         raise UsageError(f"`{name}` cannot be a program's name. Give --program a bare name, such as `wc`.")
     original, rebuild = (
-        _program(line, name, arguments.serve) for line in (arguments.original, arguments.rebuild)
+        program_here(line, name, arguments.serve) for line in (arguments.original, arguments.rebuild)
     )
     terms = Terms(
         dimensions=tuple(arguments.compare or DIMENSIONS),
@@ -108,6 +108,9 @@ def run(arguments: Namespace) -> int:
     )
     with output.progress() as progress:
         outcome = compare_programs(original, rebuild, trials, terms, jobs=arguments.jobs, progress=progress)
+    with Outputs(Path()) as outputs:
+        kept = outputs.keep_record(programs_record(original, rebuild, terms, outcome))
+    outcome = replace(outcome, evidence_id=kept)
     if arguments.format == "json":
         output.print_json(outcome)
     else:
@@ -158,14 +161,3 @@ def _trials(arguments: Namespace) -> list[Trial]:
         )
         for cases in groups
     ]
-
-
-def _program(line: str, name: str, serve: str | None) -> Program:
-    """Cases run elsewhere, but whoever types `build/wc` or `python3 wc.py` means the file that is here."""
-    program = make_program(line, name=name, root=Path(), serve=serve)
-    argv = list(program.argv)
-    for index, word in enumerate(argv):
-        # `Path.is_file` would raise on a word too long for a name, such as a script after `-c`.
-        if ("/" in word or (index and "." in word)) and os.path.isfile(word):  # noqa: PTH113
-            argv[index] = str(Path(word).absolute())
-    return replace(program, argv=tuple(argv))

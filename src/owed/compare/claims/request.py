@@ -1,0 +1,133 @@
+"""The list of claims, as a user or REA writes it."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from owed.contract.model import OutputFormat
+from owed.errors import OwedError
+from owed.evidence.canonical import digest
+from owed.evidence.parts import EvidenceId, Filled
+from owed.replay.model import DIMENSIONS
+
+Kind = Literal["behavioral", "structural-function", "structural-artifact"]
+OVERALL = "overall"
+
+_DIMENSIONS: dict[Kind, tuple[str, ...]] = {
+    "behavioral": DIMENSIONS,
+    "structural-function": (
+        *("identity", "text", "pseudocode", "assembly", "comments"),
+        *("calls", "references", "strings_names", "cfg"),
+    ),
+    "structural-artifact": (),
+}
+_ONLY_IN_REA_CAPTURES = ("terminal", "interaction", "filesystem", "protocol", "process", "shim")
+_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+
+
+class Claim(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Asserts that nothing differs. It cites a comparison, or names `left` (the original) and `right`."""
+
+    claim_id: Filled
+    kind: Kind
+    title: str = ""
+    dimension: str = OVERALL
+    comparison_evidence_id: EvidenceId | None = None
+    left: Filled | None = None
+    right: Filled | None = None
+    run: tuple[Filled, ...] = ()
+    program: Filled | None = None
+    files: Filled | None = None
+    masks: tuple[Filled, ...] = ()
+    format: OutputFormat = "text"
+
+
+class Specification(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    schema_version: Literal[1] = 1
+    name: str = ""
+    claims: tuple[Claim, ...]
+
+
+class ClaimsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    specification: Specification
+    evidence_bundle: dict[str, Any] | None = None
+    offset: Annotated[int, Meta(ge=0)] = 0
+    limit: Annotated[int, Meta(ge=1)] = 100
+    unknown_registry_approved: bool = False
+    """Accepted for REA's callers. No unknown is filed."""
+
+
+def read_request(raw: object) -> tuple[ClaimsRequest, str]:
+    """A request or a bare specification, with the claims in REA's order, and the specification's digest."""
+    given: Any = raw
+    try:
+        if isinstance(given, dict) and "specification" in given:
+            request, given = msgspec.convert(given, ClaimsRequest), given["specification"]
+        else:
+            request = ClaimsRequest(specification=msgspec.convert(given, Specification))
+    except ValueError as error:
+        kinds = f"; the kinds are {', '.join(_DIMENSIONS)}" if str(error).endswith(".kind`") else ""
+        raise refusal(
+            f"{error}{kinds}. `owed schema verify_reconstruction` shows what a claim holds"
+        ) from None
+    _check(request.specification.claims)
+    claims = tuple(sorted(request.specification.claims, key=lambda claim: _collated(claim.claim_id)))
+    written = sorted(given["claims"], key=lambda claim: _collated(claim["claim_id"]))
+    specification = msgspec.structs.replace(request.specification, claims=claims)
+    return msgspec.structs.replace(request, specification=specification), digest(given | {"claims": written})
+
+
+def refusal(cause: str, claim: Claim | None = None) -> OwedError:
+    return OwedError("invalid-claims", f"claim `{claim.claim_id}` {cause}" if claim else cause)
+
+
+def _check(claims: tuple[Claim, ...]) -> None:
+    if not claims:
+        raise refusal("there are no claims, so nothing can pass. Add one to `claims`")
+    names: set[str] = set()
+    assertions: dict[Claim, str] = {}
+    for claim in claims:
+        _check_sides(claim)
+        _check_dimension(claim)
+        if claim.claim_id in names:
+            raise refusal("is listed twice. Give each claim its own `claim_id`", claim)
+        names.add(claim.claim_id)
+        first = assertions.setdefault(msgspec.structs.replace(claim, claim_id="", title=""), claim.claim_id)
+        if first != claim.claim_id:
+            raise refusal(f"says the same as `{first}`. Remove one", claim)
+
+
+def _check_sides(claim: Claim) -> None:
+    cites = claim.comparison_evidence_id is not None
+    if (claim.left or claim.right) if cites else not (claim.left and claim.right):
+        raise refusal("needs either `comparison_evidence_id`, or both `left` and `right`", claim)
+    if not cites and claim.kind == "behavioral":
+        if not claim.run:
+            raise refusal("has no case. Give `run` a list of shell lines that call the program", claim)
+    elif claim.run or claim.program or claim.files or claim.masks or claim.format != "text":
+        raise refusal("runs no program, so leave out `run`, `program`, `files`, `masks` and `format`", claim)
+    if any(
+        "\0" in (text or "") for text in (claim.left, claim.right, claim.program, claim.files, *claim.run)
+    ):
+        raise refusal("has a NUL in a path or a command. Remove it", claim)
+    for mask in claim.masks:
+        try:
+            re.compile(mask)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise refusal(f"has a mask that is no regular expression, `{mask}`: {error}", claim) from None
+
+
+def _check_dimension(claim: Claim) -> None:
+    known = (OVERALL, *_DIMENSIONS[claim.kind])
+    if claim.kind == "behavioral" and claim.comparison_evidence_id:
+        known += _ONLY_IN_REA_CAPTURES
+    if claim.dimension not in known:
+        raise refusal(f"cannot have the dimension `{claim.dimension}`. Use one of: {', '.join(known)}", claim)
+
+
+def _collated(name: str) -> tuple[list[tuple[int, str]], str]:
+    """ICU's order for ASCII, on which REA's digest depends."""
+    ranks = [(_PUNCTUATION.index(c) if c in _PUNCTUATION else len(_PUNCTUATION), c) for c in name.lower()]
+    return ranks, name.swapcase()

@@ -1,0 +1,90 @@
+"""What a comparison shows of one claim, and the verdicts that follow."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from owed.compare.claims.request import Kind
+
+Verdict = Literal["pass", "fail", "unknown"]
+
+
+class Doubt(Struct, frozen=True):
+    reason: str
+    remedy: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    observed: str
+    evidence_id: str | None = None
+    left_ids: tuple[str, ...] = ()
+    right_ids: tuple[str, ...] = ()
+    probe: str
+    """The operation that would produce better evidence."""
+    unfit: Doubt | None = None
+    """Why the comparison can neither prove nor disprove the claim."""
+    details: tuple[str, ...] = ()
+    """What differs, or is not known."""
+    limitations: tuple[str, ...] = ()
+
+
+class ClaimResult(Struct, frozen=True, kw_only=True):
+    claim_id: str
+    title: str
+    kind: Kind
+    dimension: str
+    status: Verdict
+    observed_status: str
+    cited: bool
+    """The comparison was made earlier, so it is about the files as they were then."""
+    reason: str | None
+    comparison_evidence_id: str | None
+    left_evidence_ids: tuple[str, ...]
+    right_evidence_ids: tuple[str, ...]
+    evidence_links: tuple[str, ...]
+    unknown_ids: tuple[str, ...]
+    limitations: tuple[str, ...]
+
+
+class Probe(Struct, frozen=True, kw_only=True):
+    operation: str
+    rationale: str
+    claim_ids: tuple[str, ...]
+    unknown_ids: tuple[str, ...]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    total: int
+    passed: int
+    failed: int
+    unknown: int
+    behavioral: int
+    structural: int
+
+
+class ClaimsPage(Struct, frozen=True, kw_only=True):
+    items: tuple[ClaimResult, ...]
+    offset: int
+    limit: int
+    total: int
+    next_offset: int | None
+
+
+class Verification(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    status: Verdict
+    evidence_id: str | None = None
+    name: str
+    specification_sha256: str
+    summary: Summary
+    claims: ClaimsPage
+    recommended_probes: tuple[Probe, ...]
+    evidence_links: tuple[str, ...]
+    limitations: tuple[str, ...]
+
+
+def page(claims: tuple[ClaimResult, ...], offset: int, limit: int) -> ClaimsPage:
+    end = offset + limit
+    following = end if end < len(claims) else None
+    return ClaimsPage(
+        items=claims[offset:end], offset=offset, limit=limit, total=len(claims), next_offset=following
+    )
