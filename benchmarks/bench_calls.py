@@ -11,6 +11,12 @@ from ast_grep_py import SgRoot
 for file in Path("tree").glob("*.py"):
     SgRoot(file.read_text(), "python").root()
 """
+_OUTLINE = """
+from pathlib import Path
+from owed.code.syntax.source import Source
+for file in Path("tree").glob("*.py"):
+    Source(file.name, file.read_text()).definitions
+"""
 _FILES, _FUNCTIONS = 200, 50
 
 
@@ -33,3 +39,5 @@ def bench_call_path(folder: Path) -> None:
     for name, start in (("a tenth of the functions", 180), ("every function", 0)):
         command = [OWED, "call-path", "tree", "--from", f"f{start}_0", "--to", "f199_49"]
         compare(f"call path through {name}", command, parse, cwd=folder, bar=2, rounds=2)
+    outline = [sys.executable, "-c", _OUTLINE]
+    compare("the same, against reading every definition", command, outline, cwd=folder, bar=None, rounds=2)

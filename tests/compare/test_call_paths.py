@@ -15,6 +15,9 @@ TREES = {
     "python": {
         "lib/__init__.py": "from .core import goal\n",
         "lib/core.py": "def goal(): pass\n",
+        "unclosed.py": "def unknown_unclosed(:\n    return 1\n",
+        "raises.py": "from lib import goal\nclass E(Exception):\n def __init__(s): goal()\n"
+        "def unknown_raise(): raise E\n",
         "broken.py": "def unknown_broken(): return 1\ndef (:\n",
         "app.py": """
 import lib.core, math
@@ -57,6 +60,8 @@ def unknown_decorated(): pass
     "operator": {"a.py": "def goal(): pass\nclass A:\n def __len__(s): goal()\ndef unknown_len(a): len(a)\n"},
     "script": {
         "lib.ts": "export function goal(): void {}\n",
+        "whole.js": "const {goal} = require('./lib');\nconst go = () => goal();\nmodule.exports = go\n",
+        "user.js": "const run = require('./whole');\nfunction found_whole_module() { run() }\n",
         "old.js": "const {goal} = require('./lib');\nfunction found_require() { goal() }\n",
         "app.ts": """import {goal as aim} from './lib.js'; import * as lib from './lib';
 const found_arrow = () => aim();

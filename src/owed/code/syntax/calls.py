@@ -44,6 +44,7 @@ _ONLY_READ = re.compile(
     r"binary|boolean|comparison|keyword_arg|scoped|qualified|import|use_|jsx|invocation|reference$"
     r"|^function_(?:de|item)|^(?:class|method)_de"
 )
+_INVENTED = (")", "]", "}", ":", '"', "identifier")
 UNKNOWN = "?"
 
 
@@ -95,6 +96,11 @@ class FileCalls(Source):
     @cached_property
     def first_error(self) -> int | None:
         return next((span.start for _, kind, span in self._nodes[0] if kind == "ERROR"), None)
+
+    def first_invention(self) -> int | None:
+        """Where the grammar made up a missing token, which leaves no `ERROR`. Slow: it reads every node."""
+        empty = self._root.find_all(regex="^$")
+        return next((span_of(node).start for node in empty if node.kind() in _INVENTED), None)
 
     def extent(self, function: Definition) -> Span:
         """What runs when it is called. Python works out defaults and decorators beforehand."""

@@ -22,7 +22,8 @@ def search_target(target: Path, start: str, goal: str, max_depth: int | None, ma
     first, last = (_one(graph, name, target) for name in (start, goal))
     result = search(graph, first, last, max_depth, max_paths)
     if result.status == "not_found" and isinstance(graph, SourceGraph):
-        gaps = tuple(
+        gaps = tuple(Gap(node, "the file does not parse", place) for node, place in graph.damaged().items())
+        gaps += tuple(
             Gap(node, "it runs with no call written, and leads to the goal", location)
             for node, location in graph.implicit(first).items()
             if search(graph, node, last, None, 1).paths.items

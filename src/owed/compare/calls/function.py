@@ -18,6 +18,7 @@ _WORD = re.compile(r"[\w$]+")
 _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
+_BARE_RAISE = re.compile(r"\braise +([\w.]++)(?! *\()")
 _CONSTRUCTORS = {"python": ("__init__", "__new__", "__post_init__"), "script": ("constructor",)}
 _TYPED = {
     "python": r"\bNAME *(?:= *([\w.]+)\([^()]*\)\s*(?:\n|$)|: *([\w.]+) *[,)=])",
@@ -67,6 +68,11 @@ class Function:
                     yield outcome, site.offset
         yield from self._values()
         span, names = self._self.span, self._self.names
+        if self._family == "python" and "raise" in self._not_called:
+            for raised in _BARE_RAISE.finditer(self._file.text, span.start, span.end):
+                made = self._meaning(tuple(raised[1].split("."))).definitions
+                if any(each.kind == "type" and self._construct(each) for each in made):
+                    yield f"raising `{raised[1]}` constructs it", raised.start()
         for inner in self._file.functions:
             if span.start < inner.span.start < span.end and inner.span not in called:
                 yield f"the inner function `{inner.names[-1]}` may be called from elsewhere", inner.span.start

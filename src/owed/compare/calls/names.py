@@ -70,6 +70,10 @@ def _in_module(index: Index, file: FileCalls, chain: Chain, hops: int) -> Meanin
             break
         module, rest = inner, rest[1:]
     if target := index.module(file, module):
+        if not rest and (
+            whole := re.findall(r"(?m)^module\.exports = (?:function |class )?(\w+)", target.text)
+        ):
+            rest = (whole[-1],)
         return _in_module(index, target, rest, hops - 1) if rest else Meaning()
     return Meaning(outside=(module, *rest))
 

@@ -143,11 +143,17 @@ def _chains(
     for _ in range(_MOST_STEPS):
         if not heap or len(chains) == wanted or (max_depth is not None and heap[0][0] > max_depth):
             return chains, True
-        chain = heappop(heap)[1]
-        if chain[-1] == goal:
-            chains.append(chain)
-            continue
-        for callee in edges[chain[-1]]:
-            if callee in distance and callee not in chain:
-                heappush(heap, (len(chain) + distance[callee], (*chain, callee)))
+        cost, begun = heappop(heap)
+        chain, seen = list(begun), set(begun)
+        while chain[-1] != goal:
+            onward = [callee for callee in edges[chain[-1]] if callee in distance and callee not in seen]
+            if len(onward) != 1 or len(chain) + distance[onward[0]] != cost:
+                for callee in onward:
+                    heappush(heap, (len(chain) + distance[callee], (*chain, callee)))
+                break
+            # With no choice to make, the chain grows in place.
+            chain += onward
+            seen.add(onward[0])
+        else:
+            chains.append(tuple(chain))
     return chains, False

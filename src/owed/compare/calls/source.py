@@ -72,6 +72,15 @@ class SourceGraph:
             self._calls[node] = Calls(tuple(resolved), tuple(dict.fromkeys(unresolved)))
         return self._calls[node]
 
+    def damaged(self) -> dict[str, str]:
+        """Of the nodes read so far, one for each file that lacks a token, and where it does."""
+        nodes = {self._index.files[self._definitions[node].path]: node for node in self._calls}
+        return {
+            node: f"{file.path}:{file.line_at(offset)}"
+            for file, node in nodes.items()
+            if (offset := file.first_invention()) is not None
+        }
+
     def implicit(self, start: str) -> dict[str, str]:
         """Operators, destructors and the like, which run with no call written, and where they are."""
         index = self._index
