@@ -3,6 +3,7 @@ import shutil
 
 import msgspec
 import pytest
+from compare.test_artifact_inventories import inventory
 
 from owed.compare.claims.comparisons import read_finding
 from owed.compare.claims.request import Claim, Specification
@@ -11,7 +12,7 @@ from owed.compare.claims.sources import unfit_sources
 from owed.compare.claims.verdicts import verify
 from owed.errors import OwedError
 from owed.evidence.parts import Environment, Subject
-from owed.evidence.records import mint, plain
+from owed.evidence.records import mint, plain, read_record
 from owed.evidence.unknowns import Probe, Unknown
 from owed.tools.claims import verify_reconstruction
 from support import corpus_files
@@ -230,16 +231,31 @@ def test_a_comparison_in_reas_form_needs_its_sources():
         read_finding(Claim(claim_id="a", kind="structural-artifact"), bare, {}.get)
 
 
-@pytest.mark.parametrize("file", corpus_files("rea-comparisons/verify_reconstruction", "fail-outranks*.json"))
-def test_a_stated_sameness_that_the_sources_deny_does_not_pass(file):
-    from owed.evidence.bundle import read_bundle
-
-    request = json.loads(file.read_text())["request"]
-    records = read_bundle(request["evidence_bundle"]).records
-    claim = msgspec.convert(request["specification"]["claims"][0], Claim)
-    honest = records[claim.comparison_evidence_id]
-    assert not read_finding(claim, honest, records.get).unfit
-    edited = msgspec.structs.replace(
-        honest, normalized_result={"status": "unchanged", "terminal": "unchanged"}
+@pytest.mark.parametrize(
+    ("rebuilt", "total", "doubt"),
+    [("1", 0, None), ("2", 0, "its sources give `changed`"), ("1", 5, "only a page")],
+)
+def test_a_stated_sameness_counts_only_when_whole_and_borne_out(rebuilt, total, doubt):
+    left, right = (read_record(inventory({"a": content})) for content in ("1", rebuilt))
+    sources = {source.evidence_id: source for source in (left, right)}
+    stated = record(
+        "compare_artifacts",
+        "rea.artifact-comparison/v1",
+        {"status": "unchanged", "changes": {"items": [], "total": total}},
+        {"left_evidence_ids": [left.evidence_id], "right_evidence_ids": [right.evidence_id]},
+        evidence_links=tuple(sources),
     )
-    assert "its sources give `added`" in read_finding(claim, edited, records.get).unfit.reason
+    claim = Claim(claim_id="a", kind="structural-artifact")
+    finding = read_finding(claim, stated, sources.get)
+    assert (
+        doubt in finding.unfit.reason if doubt else (finding.observed, finding.unfit) == ("unchanged", None)
+    )
+    with pytest.raises(OwedError, match="is missing"):
+        read_finding(claim, stated, {}.get)
+
+
+def test_the_tool_is_in_the_table(project):
+    run = project.owed(
+        "tool", "verify_reconstruction", "-", stdin=json.dumps({"specification": listed(a=ARTIFACT)})
+    )
+    assert (run.code, run.json["status"]) == (0, "pass")
