@@ -125,13 +125,14 @@ void unknown_sort(int *a) { qsort(a, 1, 1, goal); }
 """,
     },
     "cpp": {
+        "o.h": "void o(int, int);\nvoid o(int) { n::goal(); }\nvoid unknown_overload() { o(1, 2); }\n",
         "a.cpp": """namespace n { void goal() {} }
 struct A { virtual void v() {} void m() { n::goal(); } void found_member() { m(); } };
 struct B : A { void v() { n::goal(); } };
 void found_typed() { A a; a.m(); }
 int not_found_plain(int a) { return std::max(a, 1); }
 void unknown_virtual(A *a) { a->v(); }
-"""
+""",
     },
 }
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from owed.code.syntax.calls import UNKNOWN, Site
-from owed.code.syntax.model import Definition
+from owed.code.syntax.model import Definition, Span
 from owed.compare.calls import standard
 from owed.compare.calls.index import Index, family_of
 from owed.compare.calls.names import Chain, Meaning, meaning
@@ -67,6 +67,10 @@ class Function:
                     called.add(outcome.span)
                     yield outcome, site.offset
         yield from self._values()
+        yield from self._unwritten(called)
+
+    def _unwritten(self, called: set[Span]) -> Iterator[tuple[str, int]]:
+        """Ways on that no call shows."""
         span, names = self._self.span, self._self.names
         if self._family == "python" and "raise" in self._not_called:
             for raised in _BARE_RAISE.finditer(self._file.text, span.start, span.end):

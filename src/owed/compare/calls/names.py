@@ -99,6 +99,10 @@ def _c(index: Index, file: FileCalls, chain: Chain) -> Meaning:
     shared = [each for each in pool if each not in own and not _is_private(each)]
     macros = [each for each in shared if each.text.startswith("#")]
     found = own + macros if own else shared
+    # A prototype with no body here may be another overload.
+    declared = [each for each in pool if each.kind == "function" and (each in found or not each.body)]
+    if file.language == "cpp" and len({each.text.partition(")")[0].count(",") for each in declared}) > 1:
+        return Meaning(tuple(declared))
     return _among(found) if found else Meaning(outside=chain)
 
 
