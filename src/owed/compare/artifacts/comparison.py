@@ -172,7 +172,9 @@ def _side(inventory: Inventory) -> Side:
     except UnicodeEncodeError:  # A name that is not UTF-8.
         encoded = ascii(msgspec.to_builtins(listed)).encode()
     digest = sha256(encoded).hexdigest()
-    return Side(name=inventory.name, format=inventory.format, sha256=digest, covered=inventory.covered)
+    return Side(
+        name=inventory.name, format=inventory.format, inventory_sha256=digest, covered=inventory.covered
+    )
 
 
 def _limitations(side: str, inventory: Inventory) -> list[str]:

@@ -56,7 +56,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 class Side(Struct, frozen=True, kw_only=True):
     name: str
     format: str
-    sha256: str
+    inventory_sha256: str
     """Over the paths and what was read at each, so that the record is tied to this content."""
     covered: bool
 
