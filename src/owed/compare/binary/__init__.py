@@ -1,0 +1,44 @@
+"""Functions and calls read from x86-64 and AArch64 ELF files. Nothing in them is ever run."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from owed.compare.calls.graph import CallGraph
+from owed.compare.functions.dossier import Dossier
+from owed.errors import OwedError
+
+
+def is_elf(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(4) == b"\x7fELF"
+    except OSError:
+        return False
+
+
+def dossier_of(path: Path, symbol: str) -> Dossier:
+    """`symbol` is a function's name, or its address in hex."""
+    _require_extra(path)
+    from owed.compare.binary.dossiers import dossier
+    from owed.compare.binary.elf import load
+
+    return dossier(load(path), symbol)
+
+
+def call_graph(path: Path) -> CallGraph:
+    _require_extra(path)
+    from owed.compare.binary.elf import load
+    from owed.compare.binary.graph import BinaryGraph
+
+    return BinaryGraph(load(path))
+
+
+def _require_extra(path: Path) -> None:
+    if not (find_spec("elftools") and find_spec("capstone")):
+        raise OwedError(
+            "missing_extra",
+            f"{path} is a binary, and reading one needs pyelftools and capstone. "
+            "Install them with: pip install 'owed[binary]'",
+        )
