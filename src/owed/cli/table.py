@@ -53,6 +53,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         ),
         "call-path": ("say whether one function leads to another", "src --from main --to save"),
         "claims": ("pass, fail or unknown for each claim that two things are the same", "claims.json"),
+        "changes": (
+            "how each rule's owner changed since a base, beside how its cases behave",
+            "specs/wc.spec.md --base main",
+        ),
     },
     "integrate": {
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),

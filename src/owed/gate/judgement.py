@@ -7,6 +7,7 @@ from msgspec import Struct
 from owed.contract.lint import LintReport
 from owed.contract.model import Contract
 from owed.contract.obligations import ledger_gates
+from owed.gate.changes.model import Candidate
 from owed.gate.options import Options
 from owed.gate.results import URGENCY, Advice, NotChecked, Remark, Result, Summary, summarise
 from owed.ledger.result import Ledger
@@ -54,6 +55,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     advice: tuple[Advice, ...] = ()
     ratchet: bool | None = None
     """Under `--ratchet`, whether no ground was lost. `regressions` are then those since the base."""
+    candidates: tuple[Candidate, ...] | None = None
+    """What changed in the code since the base. Looked for only when a replay fails."""
 
     @property
     def accepted(self) -> bool:

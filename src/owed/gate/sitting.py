@@ -90,6 +90,10 @@ class Sitting:
         findings += self._doubts(job, known | fresh, idle=not fresh)
         findings += pipeline.contest(job, self._register.casebook, known | fresh, fresh)
         run = self._disciplined(job, self._conclude(job, findings, known | fresh), fresh)
+        if job.base and self._alone and not self._revisit:
+            from owed.gate.changes.candidates import with_candidates
+
+            run = replace(run, judgements=tuple(with_candidates(job, each) for each in run.judgements))
         return self._enter(_ratcheted(job, run) if job.options.ratchet else run, fresh)
 
     def _conclude(self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried]) -> Run:

@@ -3,6 +3,7 @@
 from owed.gate.judgement import Judgement, Run, holds_back
 from owed.gate.options import LAYERS, Options
 from owed.gate.results import summarise
+from owed.report import candidates
 from owed.report.gate_markdown import failure_summary
 
 
@@ -98,6 +99,7 @@ def _optional(judgement: Judgement) -> dict[str, object]:
         ],
         "remarks": judgement.remarks,
         "advice": judgement.advice,
+        "candidates": candidates.as_json(judgement),
         "ai_pending": judgement.ai_requests_file is not None,
         "ai_requests_file": judgement.ai_requests_file,
         "qa_missing_evidence": judgement.missing_for_risk,

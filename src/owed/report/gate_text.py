@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Advice, NotChecked, Result
-from owed.report import lint_text
+from owed.report import candidates, lint_text
 from owed.report.tally import hints, outcome, tally
 from owed.report.terminal import Style, count, safe
 
@@ -79,6 +79,7 @@ def _details(judgement: Judgement, style: Style) -> Iterator[str]:
         more = len(judgement.regressions[_NAMES_SHOWN:])
         yield f"{style.red('regressed')}  {safe(names)}" + (f" and {more:,} more" if more else "")
     yield from _problems(judgement.gating, style)
+    yield "\n".join(candidates.as_lines(judgement, style))
     yield from _debts(judgement, style)
     yield from _advice(judgement.advice, style)
     optional = judgement.optional

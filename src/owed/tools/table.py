@@ -57,7 +57,7 @@ TOOLS = {
             input="owed.tools.behaviour:BehaviourRequest",
             output="owed.tools.behaviour:BehaviourAnswer",
             handler="owed.tools.behaviour:find_changed_behavior",
-            read_only=True,
+            read_only=False,
         ),
         Tool(
             name="correlate_static_and_runtime",
@@ -68,7 +68,7 @@ TOOLS = {
             input="owed.tools.behaviour:CorrelationRequest",
             output="owed.tools.behaviour:CorrelationAnswer",
             handler="owed.tools.behaviour:correlate_static_and_runtime",
-            read_only=True,
+            read_only=False,
         ),
         Tool(
             name="compare_functions",

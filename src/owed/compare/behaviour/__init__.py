@@ -1,0 +1,1 @@
+"""What was seen to change when programs ran, kept apart from what only differs in their code."""

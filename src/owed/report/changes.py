@@ -1,0 +1,73 @@
+"""`owed changes` for a person or a program. Rules and candidates are paged alike."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from owed.gate.changes.operation import Changes
+from owed.gate.changes.survey import Observation, RuleChanges
+from owed.report import candidates
+from owed.report.ledger_page import page_of
+from owed.report.terminal import Style, count, one_line
+
+_READINGS = {
+    "cochanged": "hypothesis: the change in its owner and the failure go together",
+    "runtime_only": "its owner is unchanged, so look at the other candidates, or beyond the code",
+    "static_only": "its owner changed, and no scenario of it shows a difference",
+}
+
+
+def as_json(changes: Changes, evidence_id: str | None, offset: int, limit: int) -> dict[str, object]:
+    def paged(items: Sequence[object]) -> dict[str, object]:
+        page = page_of(len(items), offset, limit)
+        return {"items": items[page.span], **asdict(page)}
+
+    pages = {"rules": paged(changes.rules), "candidates": paged(changes.candidates)}
+    return asdict(changes) | pages | {"evidence_id": evidence_id}
+
+
+def as_text(changes: Changes, evidence_id: str | None, offset: int, limit: int, style: Style) -> str:
+    paint = style.green if changes.status == "observed_unchanged" else style.red
+    counts = changes.summary
+    headline = (
+        f"{style.bold(paint(changes.status))}: {count(counts.observed_changes, 'observed change')},"
+        f" {counts.unresolved:,} not observed, {count(counts.static_candidates, 'static candidate')}"
+        f" since {changes.base[:12]}"
+    )
+    span = slice(offset, offset + limit)
+    listed = [
+        candidates.line(each, style) + (f"\n    {style.dim(each.evidence_id)}" if each.evidence_id else "")
+        for each in changes.candidates[span]
+    ]
+    closing = [*_pages(changes, offset, limit), *changes.limitations]
+    paragraphs = [
+        headline,
+        *("\n".join(_rule(rule, style)) for rule in changes.rules[span]),
+        "\n".join(_observation(each, style) for each in changes.counterexamples),
+        "\n".join(listed),
+        "\n".join([*map(style.dim, closing), *([f"evidence: {evidence_id}"] if evidence_id else [])]),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _pages(changes: Changes, offset: int, limit: int) -> Iterator[str]:
+    for noun, total in (("rule", len(changes.rules)), ("candidate", len(changes.candidates))):
+        page = page_of(total, offset, limit)
+        if page.returned < total:
+            more = "" if page.next_offset is None else f"; for more, add --offset {page.next_offset}"
+            yield f"{page.returned:,} of {count(total, noun)} shown{more}"
+
+
+def _rule(rule: RuleChanges, style: Style) -> Iterator[str]:
+    yield style.bold(one_line(rule.obligation_id))
+    yield f"  owner {rule.owner_status}: {one_line(' '.join([', '.join(rule.owners), *rule.owner_problems]))}"
+    yield from (f"  {_observation(each, style)}" for each in rule.scenarios if each.status != "unchanged")
+    if passed := sum(each.status == "unchanged" for each in rule.scenarios):
+        yield f"  {count(passed, 'scenario')} as expected"
+    if reading := _READINGS.get(rule.observed_pattern):
+        yield f"  {reading}"
+
+
+def _observation(observation: Observation, style: Style) -> str:
+    label = style.red("observed") if observation.status == "changed" else style.yellow("not observed")
+    return f"{label}  {one_line(observation.scenario)}: {one_line(observation.reason)}"
