@@ -180,3 +180,13 @@ def test_a_mapping_that_selects_nothing_is_refused():
 @pytest.mark.parametrize("tool", [FIND, CORRELATE])
 def test_each_tool_has_a_schema(tool):
     assert "status" in describe(TOOLS[tool]).output_schema["properties"]
+
+
+def test_a_comparison_of_two_programs_is_an_observation(project):
+    compared = project.owed(
+        "compare", "programs", "true", "false", "--program", "it", "--run", "it", "--format", "json"
+    )
+    request = json.dumps({"comparisons": [compared.json["evidence_id"]]})
+    answer = project.owed("tool", FIND, "-", stdin=request).json
+    assert answer["status"] == "observed_changed"
+    assert [each["dimension"] for each in answer["findings"]["items"]] == ["exit"]

@@ -16,6 +16,7 @@ Conclusion = Literal["derived_relationship", "contradiction", "unresolved_branch
 UNSETTLED = ("unknown", "truncated")
 _KINDS: dict[str, Kind] = {
     "compare_process_captures": "process",
+    "compare_programs": "process",
     "compare_functions": "function",
     "compare_artifacts": "artifact",
 }
@@ -87,7 +88,7 @@ def read_comparisons(records: Iterable[Record]) -> dict[str, Compared]:
 
 def _read(record: Record) -> Compared:
     kind = _KINDS.get(record.operation)
-    ours = record.predicate_type.startswith(f"owed.{kind}-comparison")
+    ours = record.predicate_type.startswith((f"owed.{kind}-comparison", "owed.program-comparison"))
     if kind is None or not (ours or record.predicate_type in _REA_PREDICATES[kind]):
         raise _invalid(record, f"is no comparison. Give a record made by one of {', '.join(_KINDS)}")
     if not ours:

@@ -9,6 +9,7 @@ from owed.code.changes import find_changes
 from owed.compare.behaviour.findings import Behaviour, behaviour_of
 from owed.evidence.records import mint
 from owed.gate import operations, places
+from owed.gate.accounts.casebook import LAYER as KEPT
 from owed.gate.changes.model import CAVEAT, Candidate
 from owed.gate.changes.survey import Observation, RuleChanges, observe, survey
 from owed.gate.options import Options
@@ -45,7 +46,9 @@ def changes_since(spec: Path, options: Options, progress: Progress) -> tuple[Cha
     changed = find_changes(tree, paths=(), scope="none", base=options.base)
     assert changed and changed.base
     found = survey(judgement, tree, changed)
-    others = tuple(each for each in map(observe, judgement.checks) if each.status == "changed")
+    others = tuple(
+        observe(each) for each in judgement.checks if each.layer == KEPT and each.verdict != "pass"
+    )
     seen = Counter(each.status for each in (*others, *(s for rule in found.rules for s in rule.scenarios)))
     seen["unknown"] += sum(not rule.scenarios for rule in found.rules)
     changes = Changes(

@@ -49,7 +49,7 @@ class RuleChanges(Struct, frozen=True, kw_only=True):
 class Survey(Struct, frozen=True):
     rules: tuple[RuleChanges, ...]
     candidates: tuple[Candidate, ...]
-    """Hypotheses first, then definitions, then the rest of files."""
+    """Hypotheses first, then edited functions, other edits, and what came or went."""
 
 
 def survey(judgement: Judgement, tree: Tree, changes: ChangeSet) -> Survey:
@@ -80,8 +80,12 @@ def survey(judgement: Judgement, tree: Tree, changes: ChangeSet) -> Survey:
             )
             for at, each in enumerate(differences)
         ]
-    candidates.sort(key=lambda each: (each.classification != "hypothesis", "::" not in each.reference))
-    return Survey(tuple(rules), tuple(candidates))
+    return Survey(tuple(rules), tuple(sorted(candidates, key=_rank)))
+
+
+def _rank(candidate: Candidate) -> tuple[bool, ...]:
+    is_function = candidate.evidence_id is not None
+    return candidate.classification != "hypothesis", candidate.status != "changed", not is_function
 
 
 def observe(result: Result) -> Observation:
