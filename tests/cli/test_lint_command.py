@@ -64,5 +64,5 @@ def test_a_rule_with_no_scenario_is_owed_unless_it_is_not_required(project):
     project.spec(body)
     run = project.lifecycle()
     assert (run.code, run.verdicts) == (1, {"test_adds": "pass", "[rule] limits": "skip"})
-    project.spec(body + "Required: no\n")
+    project.spec(body + "Required: no\n", "ledger: report")
     assert project.lifecycle().code == 0

@@ -123,6 +123,12 @@ def workspace(tmp_path_factory):
     return project
 
 
+@pytest.fixture(autouse=True)
+def _no_earlier_attempt(workspace):
+    """Each test writes its own contract, which the retry loop would take for an edit of a failing one."""
+    shutil.rmtree(workspace.root / ".owed", ignore_errors=True)
+
+
 @pytest.fixture(scope="module")
 def judged(workspace):
     packages = [("shop-core", "namesake"), ("api", "namesake"), ("api", "login"), ("nowhere", "login")]

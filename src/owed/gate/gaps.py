@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from owed.contract.model import Contract
 from owed.gate.results import NotChecked, Result, check_result
 
-
 _UNREAD = {"scenario": "stands in a comment or a code fence", "key": "is no front matter key of owed's"}
 
 
