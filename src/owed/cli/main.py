@@ -45,7 +45,8 @@ def _dispatch(words: list[str]) -> int:
         return int(arguments.run(arguments))
     except OwedError as error:
         output.print_error(error.code, error.message, as_json=wants_json)
-        return error.exit_code
+        # To an agent, 2 from a hook means "carry on", so a mistyped flag would never let it stop.
+        return 1 if words[:1] == ["hook"] else error.exit_code
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -7,6 +7,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "show": ("print in full what a report cut short", "out_3f2a9c1b7d04"),
         "explain": ("a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
         "matrix": ("each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
+        "report": ("write one HTML page on all contracts; runs nothing", "--out report.html"),
     },
     "write a contract": {
         "init": (
@@ -30,6 +31,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "look for inputs on which the rebuild and the original differ",
             "specs/wc.spec.md --time 60s",
         ),
+        "merge": ("join the reports of `--shard I/N` into the one verdict; runs no test", "shard-1.json shard-2.json"),
         "stamp": ("print the verdict as git trailers", "specs/refunds.spec.md"),
     },
     "judge by hand or by AI": {
@@ -59,6 +61,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         ),
     },
     "integrate": {
+        "mcp": ("serve the tools to an agent, over stdio", "--base main"),
+        "hook": ("keep an agent from stopping while something is owed; reads its event", "--base main"),
+        "install-hooks": ("set up git's hook, or an agent's hook and skill", "--agent claude --git"),
+        "completion": ("print a completion script for bash, zsh or fish", "bash"),
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),
         "schema": (
             "print the JSON Schema of a tool's input and output",

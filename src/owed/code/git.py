@@ -1,7 +1,7 @@
 """The one module that talks to git. Paths are relative to the repository's top, and never quoted."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -46,6 +46,12 @@ class Listing(Struct, frozen=True):
     untracked: list[str]
 
 
+class Snapshot(Struct, frozen=True):
+    tree: str
+    """The id of the tree that a commit of the files on disk would have."""
+    entries: frozenset[str]
+
+
 def is_checkout(folder: Path) -> bool:
     """In a worktree or a submodule, `.git` is a file."""
     return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
@@ -61,9 +67,9 @@ def find_repository(folder: Path) -> "Repository | None":
 
 
 class Repository:
-    def __init__(self, top: Path, index: Path | None = None) -> None:
+    def __init__(self, top: Path, index: Path | None = None, objects: Path | None = None) -> None:
         self.top = top
-        self._index = index
+        self._index, self._objects = index, objects
 
     def ignores(self, folder: Path) -> bool:
         return self._try("check-ignore", "--quiet", f"./{folder.relative_to(self.top)}").ok
@@ -111,6 +117,11 @@ class Repository:
             if (found := self._try("merge-base", trunk, "HEAD")).ok:
                 return found.stdout.decode().strip()
         return self.head()
+
+    def hooks_folder(self) -> Path:
+        """Where git looks, in a worktree and under `core.hooksPath` too."""
+        found = os.fsdecode(self._run("rev-parse", "--git-path", "hooks")).removesuffix("\n")
+        return (self.top / found).resolve()
 
     def content(self, name: str) -> bytes | None:
         """A blob, by its id or as `COMMIT:PATH`."""
@@ -163,6 +174,45 @@ class Repository:
     def untracked(self) -> list[str]:
         """A repository inside this one comes as its folder, with a closing `/`."""
         return _fields(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+
+    def tracks(self, file: Path) -> bool:
+        return bool(self._run("ls-files", "--", f":(literal){file.relative_to(self.top)}"))
+
+    def snapshot(self, overlook: Callable[[str], bool]) -> Snapshot:
+        """The files on disk, less the untracked ones to `overlook`.
+
+        Each is read anew, whatever the index says of it, and nothing is written to the repository.
+        """
+        import tempfile
+
+        rows = (row.partition("\t") for row in _fields(self._run("ls-files", "-z", "--stage")))
+        tracked = {path: header.split() for header, _, path in rows}
+        new = (path.rstrip("/") for path in self.untracked() if not overlook(path))
+        files, links = [], []
+        for path in (*tracked, *new):
+            place = self.top / path
+            if place.is_symlink() or place.is_file():
+                files.append(path)
+            elif is_checkout(place):
+                links.append(f"{_SUBMODULE} {Repository(place)._unchanged_head()}\t{path}")
+            elif place.is_dir() and path in tracked and tracked[path][0] == _SUBMODULE:
+                links.append(f"{_SUBMODULE} {tracked[path][1]}\t{path}")
+        with tempfile.TemporaryDirectory(prefix="owed-tree-") as scratch:
+            copy = Repository(self.top, Path(scratch, "index"), Path(scratch))
+            update = (*_STRICT, "-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "update-index")
+            copy._run(*update, "--add", "--info-only", "-z", "--stdin", paths=files)
+            copy._run(*update, "-z", "--index-info", paths=links)
+            tree = copy._run("-c", "core.splitIndex=false", "write-tree", "--missing-ok").decode().strip()
+            return Snapshot(tree, frozenset(_fields(copy._run("ls-files", "-z", "--stage"))))
+
+    def _unchanged_head(self) -> str:
+        """A tree names a repository inside it by a commit alone, which must then be what is on disk."""
+        from owed.code.byproducts import Caches
+
+        head, caches = self.commit("HEAD"), Caches(self.top)
+        if not head or self.differences(head, staged=False) or not all(map(caches.hold, self.untracked())):
+            raise GitError(f"no git tree can name the uncommitted work in {self.top}. Commit it there first.")
+        return head
 
     def differences(self, commit: str, *, staged: bool) -> list[Difference]:
         """How the index, or else the tracked files on disk, differ from a commit."""
@@ -245,9 +295,10 @@ class Repository:
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
         # No child inherits a hook's variables, so the index is named on the command line.
         index = ("env", f"GIT_INDEX_FILE={self._own_index}") if self._own_index else ()
+        store = ("env", f"GIT_OBJECT_DIRECTORY={self._objects}") if self._objects else ()
         stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
         try:
-            argv = (*index, "git", *_SETTINGS, *arguments)
+            argv = (*index, *store, "git", *_SETTINGS, *arguments)
             return process.run(argv, cwd=self.top, timeout=_TIMEOUT, env=env, stdin=stdin, limit=None)
         except process.CannotStartError as error:
             raise GitError(f"{self.top} is a git repository, but {error.message}. Install git.") from error

@@ -20,6 +20,7 @@ LAYERS = (
     "complexity",
     "ai",
 )
+MOST_SHARDS = 1000
 
 ChangeScope = Literal["none", "staged", "worktree", "jj"]
 AiMode = Literal["off", "stub", "caller", "command"]
@@ -44,6 +45,8 @@ class Options(Struct, frozen=True, kw_only=True):
     explore: int | None = None
     ratchet: bool = False
     resume: Resume | None = None
+    is_attempt: bool = True
+    """False for the stop hook, which keeps its own count: its runs bring no scenario nearer to `escalate`."""
     run_log_dir: Path | None = None
     ai_mode: AiMode | None = None
     ai_command: str | None = None

@@ -49,7 +49,8 @@ def assess(job: Job, judgement: Judgement, *, counted: bool) -> Assessment:
         earlier = past.failures.get(failure.key)
         # A changed one is still held to the terms under which it first failed.
         if held := earlier if failure.key in past.breached else failure:
-            failing[failure.key] = replace(held, runs=(earlier.runs if earlier else 0) + counted)
+            tries = counted and job.options.is_attempt
+            failing[failure.key] = replace(held, runs=(earlier.runs if earlier else 0) + tries)
     if counted:
         watches.keep(contract, list(failing.values()))
         for path in past.former_paths:
@@ -103,6 +104,10 @@ def _past(
         said=said,
         checks=(*disputes.values(), *deleted, *breaches.values()),
     )
+
+
+def remarks_on(contract: Contract) -> tuple[Remark, ...]:
+    return tuple(_remarks(statements.read(contract.path), contract))
 
 
 def _remarks(said: Statements, contract: Contract) -> Iterator[Remark]:

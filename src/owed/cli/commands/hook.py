@@ -1,0 +1,58 @@
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from owed.cli import output
+from owed.code.tree import Tree
+from owed.errors import OwedError
+from owed.gate.hook import events, turns
+from owed.gate.hook.events import Answer, Event
+from owed.report.terminal import Style, safe
+
+if TYPE_CHECKING:
+    from owed.gate.judgement import Run
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", help="judge all that differs from the merge base with REF")
+
+
+def run(arguments: Namespace) -> int:
+    try:
+        event = events.read_event(sys.stdin.buffer.read() if sys.stdin and not sys.stdin.isatty() else b"")
+    except OwedError as error:
+        error.message += " Nothing was checked. `owed install-hooks --agent NAME` sets the hook up."
+        raise
+    try:
+        answer = _answer(event, arguments.base)
+    except Exception as error:
+        # An agent shows its user our answer, and little or nothing of a crash.
+        cause = error.message if isinstance(error, OwedError) else repr(error)
+        answer = Answer("fault", f"NOT CHECKED. The hook could not work, so nothing is proven: {cause:.2000}")
+    if answer.kind in ("let go", "fault"):
+        output.warn(answer.text)
+    output.print_json(events.reply(event, Answer(answer.kind, safe(answer.text))))
+    return 0
+
+
+def _answer(event: Event, base: str | None) -> Answer:
+    if event.is_idle:
+        return Answer("quiet")
+    root = turns.find_root(event)
+    if event.starts_turn:
+        if root:
+            turns.begin(Tree(root), event.session)
+        return Answer("quiet")
+    if root is None:
+        return Answer("quiet", f"NOT CHECKED. No specs/ with a contract is in or above {event.folders[0]}.")
+    from owed.gate.hook.stopping import stop
+
+    os.chdir(root)
+    return stop(event, base, _describe)
+
+
+def _describe(run: "Run") -> str:
+    from owed.report import gate_text
+
+    return gate_text.guard(run, Style())
