@@ -1,6 +1,7 @@
 """The flags that the commands which run the gate share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from owed.errors import UsageError
 from owed.gate.latest import last_options
-from owed.gate.options import LAYERS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
+from owed.gate.options import LAYERS, MOST_SHARDS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
 
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",
@@ -44,6 +45,15 @@ def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> Non
     )
     parser.add_argument(
         "--run-log-dir", type=Path, metavar="DIR", help="also log the run there, as agent-spec does"
+    )
+
+
+def add_shard(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        metavar="I/N",
+        help="run part I of N and exit 0 with no verdict; `owed merge` joins the parts' JSON reports",
     )
 
 
@@ -161,6 +171,14 @@ def fraction(text: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError(f"`{text}` is not a number from 0 to 1")
+
+
+def _shard(text: str) -> tuple[int, int]:
+    with suppress(ArgumentTypeError, ValueError):
+        index, count = map(positive, text.split("/"))
+        if index <= count <= MOST_SHARDS:
+            return index, count
+    raise ArgumentTypeError(f"`{text}` is not I/N, such as 2/4, with 1 <= I <= N <= {MOST_SHARDS}")
 
 
 def _layers(text: str) -> tuple[str, ...]:

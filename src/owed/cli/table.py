@@ -31,7 +31,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "look for inputs on which the rebuild and the original differ",
             "specs/wc.spec.md --time 60s",
         ),
-        "merge": ("join the reports of `--shard I/N` into the one verdict; runs no test", "shard-1.json shard-2.json"),
+        "merge": (
+            "join the reports of `--shard I/N` into the one verdict; runs no test",
+            "shard-1.json shard-2.json",
+        ),
         "stamp": ("print the verdict as git trailers", "specs/refunds.spec.md"),
     },
     "judge by hand or by AI": {

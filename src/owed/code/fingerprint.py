@@ -41,6 +41,11 @@ def fingerprint(tree: Tree, *, without: Collection[str] = ()) -> Fingerprint:
         and not ("__pycache__/" in path and path.endswith(".pyc"))
         and path not in without
     }
+    return of_entries(entries)
+
+
+def of_entries(entries: Mapping[str, str]) -> Fingerprint:
+    """`entries` are in the order of their paths."""
     listing = "\0".join((*entries, *entries.values()))
     return Fingerprint(hashlib.sha256(os.fsencode(listing)).hexdigest(), entries)
 

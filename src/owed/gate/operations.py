@@ -5,15 +5,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from owed.code.tree import Tree
 from owed.contract.load import load_contract
 from owed.contract.model import Contract
 from owed.gate import history, pipeline, places
+from owed.gate.accounts.notes import keep_notes
 from owed.gate.judgement import Judgement, Run
 from owed.gate.latest import last_options, remember_options
 from owed.gate.options import Options
 from owed.gate.sitting import Progress, Sitting
 
-__all__ = ["guard", "last_options", "lifecycle", "revisit"]
+__all__ = ["guard", "last_options", "lifecycle", "logged", "revisit", "sole"]
 
 
 def _silent(_activity: str) -> None:
@@ -40,6 +42,10 @@ def guard(folder: Path, named: Sequence[Path], options: Options, progress: Progr
 
 def _alone(spec: Path, options: Options, progress: Progress, *, revisit: bool) -> Judgement:
     run = _run([load_contract(spec)], frozenset([spec]), options, progress, alone=True, revisit=revisit)
+    return sole(run)
+
+
+def sole(run: Run) -> Judgement:
     (judgement,) = run.judgements
     return replace(judgement, not_checked=(*judgement.not_checked, *run.not_checked))
 
@@ -69,9 +75,14 @@ def _run(
             spec_folder=folder,
         )
         run, tree_sha256 = sitting.hold(), sitting.tree_sha256
+    keep_notes(run)
     # New decisions make a run of their own: it may be the contract's first pass.
     if revisit and not options.ai_decisions:
         return run
+    return logged(run, tree, tree_sha256)
+
+
+def logged(run: Run, tree: Tree, tree_sha256: str | None) -> Run:
     whole = (replace(each, checks=(*run.checks, *each.checks)) for each in run.judgements)
     notes = [note for judgement in whole for note in history.log(judgement, tree, tree_sha256)]
     return replace(run, not_checked=tuple(dict.fromkeys((*run.not_checked, *notes))))

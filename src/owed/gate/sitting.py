@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from owed.code.changes import ChangeSet, find_changes
 from owed.code.fingerprint import Fingerprint
 from owed.code.tree import Tree
+from owed.contract.model import Contract, Scenario
 from owed.gate import discipline, pipeline, places
 from owed.gate.accounts.register import Register
 from owed.gate.conclusion import conclude
@@ -53,6 +54,7 @@ class Sitting:
         self._recalls = (revisit or options.resume == "incremental") and options.runs_every_check
         admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
         self._before: Fingerprint = places.tree_fingerprint(tree)
+        self._after = self._before
         self._register = Register(admitted, tree, self._before.digest, recall=self._recalls)
         self._supporting = self._register.catalogue.supporting(admitted)
         self._job = Job(
@@ -89,12 +91,27 @@ class Sitting:
         findings += self._rewritten
         findings += self._doubts(job, known | fresh, idle=not fresh)
         findings += pipeline.contest(job, self._register.casebook, known | fresh, fresh)
-        run = self._disciplined(job, self._conclude(job, findings, known | fresh), fresh)
+        return self._close(job, findings, known | fresh, fresh)
+
+    def _close(
+        self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried], fresh: dict[Key, Tried]
+    ) -> Run:
+        """All that follows once nothing is left to run."""
+        run = self._disciplined(job, self._conclude(job, findings, tried), fresh)
         if job.base and self._alone and not self._revisit:
             from owed.gate.changes.candidates import with_candidates
 
             run = replace(run, judgements=tuple(with_candidates(job, each) for each in run.judgements))
-        return self._enter(_ratcheted(job, run) if job.options.ratchet else run, fresh)
+        if job.options.ratchet:
+            run = _ratcheted(run, *self._slipped(job, unproven_in(run)))
+        return self._enter(run, fresh)
+
+    def _slipped(
+        self, job: Job, unproven: Sequence[tuple[Contract, Scenario]]
+    ) -> tuple[set[Key], tuple[NotChecked, ...]]:
+        from owed.gate.ratchet import slipped
+
+        return slipped(job, unproven)
 
     def _conclude(self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried]) -> Run:
         return conclude(job, self._linted, findings, tried, alone=self._alone)
@@ -114,7 +131,7 @@ class Sitting:
 
     def _settled(self, job: Job) -> Job:
         """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
-        after = places.tree_fingerprint(Tree(job.tree.root))
+        after = self._after = places.tree_fingerprint(Tree(job.tree.root))
         self._moved = not after.only_adds_to(self._before)
         if self._moved and job.base and "integrity" in job.options.layers:
             from owed.gate.integrity import rewritten
@@ -174,18 +191,17 @@ def _changes(tree: Tree, options: Options) -> ChangeSet | None:
     return found
 
 
-def _ratcheted(job: Job, run: Run) -> Run:
-    from owed.gate.ratchet import slipped
-
+def unproven_in(run: Run) -> list[tuple[Contract, Scenario]]:
     judged = [judgement for judgement in run.judgements if not judgement.refusal]
-    unproven = [
+    return [
         (judgement.contract, scenario)
         for judgement in judged
         for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
         if result.verdict not in ("pass", "pending_review")
     ]
-    lost, notes = slipped(job, unproven)
 
+
+def _ratcheted(run: Run, lost: set[Key], notes: Sequence[NotChecked]) -> Run:
     def held(judgement: Judgement) -> Judgement:
         names = (result.scenario_name for result in judgement.scenarios)
         regressions = tuple(name for name in names if (judgement.contract.path, name) in lost)
