@@ -20,7 +20,7 @@ class _Parser(ArgumentParser):
 
 def parse(words: Sequence[str]) -> Namespace:
     if words and words[0] in COMMANDS:
-        return _command_parser(words[0]).parse_args(_spelled_out(words[1:]))
+        return command_parser(words[0]).parse_args(_spelled_out(words[1:]))
     if words and not words[0].startswith("-"):
         from difflib import get_close_matches
 
@@ -28,7 +28,7 @@ def parse(words: Sequence[str]) -> Namespace:
         raise UsageError(f"there is no command `{words[0]}`.{guess} `owed --help` lists them.")
     if {"-h", "--help", "--version"}.intersection(words):
         _overview_parser().parse_args(words)
-    return _command_parser("status").parse_args(words)
+    return command_parser("status").parse_args(words)
 
 
 def _spelled_out(words: Sequence[str]) -> list[str]:
@@ -46,7 +46,7 @@ def asks_for_json(words: Sequence[str]) -> bool:
     return "--format=json" in words or ("--format", "json") in pairwise(words)
 
 
-def _command_parser(name: str) -> ArgumentParser:
+def command_parser(name: str) -> ArgumentParser:
     summary, example = COMMANDS[name]
     module = import_module(f"owed.cli.commands.{name.replace('-', '_')}")
     parser = _Parser(

@@ -10,12 +10,16 @@ from owed.report.tally import hints, outcome
 
 def lifecycle(judgement: Judgement) -> str:
     return "\n\n".join(
-        [*_contract(judgement, judgement.passed), *_closing(judgement.not_checked, judgement.next)]
+        [
+            *_contract(judgement, judgement.passed),
+            *_ratchet(judgement.ratchet),
+            *_closing(judgement.not_checked, judgement.next),
+        ]
     )
 
 
 def guard(run: Run) -> str:
-    blocks = [f"# {_word(run.passed)}", *_problems(run.checks)]
+    blocks = [f"# {_word(run.passed)}", *_ratchet(run.ratchet), *_problems(run.checks)]
     unchecked = list(run.not_checked)
     for judgement in run.judgements:
         blocks += _contract(judgement, not holds_back(judgement))
@@ -33,6 +37,17 @@ def failure_summary(judgement: Judgement) -> str:
     return f"{outcome(judgement)}\n\n{bullets([*debts, *owed])}".rstrip()
 
 
+def error(message: str) -> str:
+    return f"# {_word(False)}: the gate could not run\n\n{fenced(message)}"
+
+
+def _ratchet(holds: bool | None) -> Iterator[str]:
+    if holds:
+        yield "The ratchet holds: no ground was lost since the base, so the exit code is 0."
+    elif holds is not None:
+        yield "The ratchet does not hold: a scenario regressed, or a check is red."
+
+
 def _word(passed: bool) -> str:
     return "Passed" if passed else "Not passed"
 
@@ -48,7 +63,12 @@ def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
         yield table(
             ("Verdict", "Scenario"), ((item.verdict, item.scenario_name) for item in judgement.results)
         )
+    if judgement.regressions:
+        yield f"### Regressed\n\n{bullets(judgement.regressions)}"
     yield from _problems(judgement.results)
+    if judgement.debts:
+        debts = ((debt.obligation_id, debt.status, debt.location) for debt in judgement.debts)
+        yield f"### Owed\n\n{table(('Obligation', 'Status', 'Where'), debts)}"
 
 
 def _problems(results: Iterable[Result]) -> Iterator[str]:

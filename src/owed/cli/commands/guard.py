@@ -1,9 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli import gate_flags, output
+from owed.cli import gate_flags, output, run_output
 from owed.gate import operations, places
-from owed.report import gate_json, gate_markdown, gate_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,18 +18,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     gate_flags.add_run_flags(parser, scope="staged")
     gate_flags.add_min_score(parser)
-    output.add_format(parser, "text", "json", "md")
+    gate_flags.add_shard(parser)
+    run_output.add_flags(parser)
 
 
 def run(arguments: Namespace) -> int:
     options = gate_flags.options(arguments)
     folder = arguments.spec_dir or places.default_spec_folder(options.code)
-    with output.progress() as progress:
+    if arguments.shard:
+        from owed.cli import shard_output
+
+        return shard_output.run(folder, arguments.specs, arguments)
+    with run_output.judging(arguments), output.progress() as progress:
         judged = operations.guard(folder, arguments.specs, options, progress)
-    if arguments.format == "json":
-        output.print_json(gate_json.guard(judged))
-    elif arguments.format == "md":
-        output.print_text(gate_markdown.guard(judged))
-    else:
-        output.print_text(gate_text.guard(judged, output.style()))
-    return 0 if judged.accepted else 1
+    return run_output.finish(judged, arguments)

@@ -1,25 +1,23 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from owed.cli import gate_flags, output
+from owed.cli import gate_flags, output, run_output
 from owed.gate import operations
-from owed.report import gate_json, gate_markdown, gate_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     gate_flags.add_spec(parser)
     gate_flags.add_run_flags(parser)
     gate_flags.add_min_score(parser)
-    output.add_format(parser, "text", "json", "md", default="text" if sys.stdout.isatty() else "json")
+    gate_flags.add_shard(parser)
+    run_output.add_flags(parser, default="text" if sys.stdout.isatty() else "json")
 
 
 def run(arguments: Namespace) -> int:
-    with output.progress() as progress:
+    if arguments.shard:
+        from owed.cli import shard_output
+
+        return shard_output.run(None, [arguments.spec], arguments)
+    with run_output.judging(arguments), output.progress() as progress:
         judgement = operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress)
-    if arguments.format == "json":
-        output.print_json(gate_json.lifecycle(judgement))
-    elif arguments.format == "md":
-        output.print_text(gate_markdown.lifecycle(judgement))
-    else:
-        output.print_text(gate_text.lifecycle(judgement, output.style()))
-    return 0 if judgement.accepted else 1
+    return run_output.finish(judgement, arguments)

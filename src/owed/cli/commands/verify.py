@@ -1,23 +1,17 @@
 from argparse import ArgumentParser, Namespace
 
-from owed.cli import gate_flags, output
+from owed.cli import gate_flags, output, run_output
 from owed.gate import operations
-from owed.report import gate_json, gate_markdown, gate_text
+from owed.report import gate_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     gate_flags.add_spec(parser)
     gate_flags.add_run_flags(parser)
-    output.add_format(parser, "text", "json", "md")
+    run_output.add_flags(parser)
 
 
 def run(arguments: Namespace) -> int:
-    with output.progress() as progress:
+    with run_output.judging(arguments), output.progress() as progress:
         judgement = operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress)
-    if arguments.format == "json":
-        output.print_json(gate_json.verify(judgement))
-    elif arguments.format == "md":
-        output.print_text(gate_markdown.lifecycle(judgement))
-    else:
-        output.print_text(gate_text.lifecycle(judgement, output.style()))
-    return 0 if judgement.accepted else 1
+    return run_output.finish(judgement, arguments, as_json=gate_json.verify)

@@ -1,0 +1,79 @@
+name: owed
+description: Judge every contract against the approved revision, and write what is still owed to the job summary
+branding: { icon: check-square, color: green }
+
+inputs:
+  base:
+    description: >-
+      The approved revision. By default the base of the pull request or merge group; for a push to the default
+      branch, the commit before it; otherwise the default branch.
+    default: ""
+  arguments:
+    description: More arguments for `owed guard`, one a line, with no quoting
+    default: ""
+  working-directory:
+    description: The folder that holds specs/
+    default: .
+  python:
+    description: The Python, 3.11 or later, on which owed itself runs
+    default: python3
+
+outputs:
+  attestation:
+    description: The path of the unsigned in-toto statement. No file is there if the gate could not run.
+    value: ${{ steps.guard.outputs.attestation }}
+
+runs:
+  using: composite
+  steps:
+    - id: install
+      name: Install owed
+      shell: bash
+      env:
+        OWED_PYTHON: ${{ inputs.python }}
+      # Away from the checkout and in isolated mode, so that no file under judgement stands in for venv or pip.
+      run: |
+        home=$(mktemp -d "$RUNNER_TEMP/owed.XXXXXX")
+        "$OWED_PYTHON" -I -m venv "$home"
+        "$home/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "owed=$home/bin/owed" >>"$GITHUB_OUTPUT"
+
+    - id: guard
+      name: Run the gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        OWED_PROGRAM: ${{ steps.install.outputs.owed }}
+        OWED_ARGUMENTS: ${{ inputs.arguments }}
+        OWED_BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        OWED_BEFORE: ${{ github.event.before }}
+        OWED_TRUNK: ${{ github.event.repository.default_branch }}
+      run: |
+        base=$OWED_BASE
+        if [[ -z $base && $GITHUB_REF == "refs/heads/$OWED_TRUNK" && $OWED_BEFORE == *[!0]* ]]; then
+          base=$OWED_BEFORE
+        fi
+        out=$(mktemp -d "$RUNNER_TEMP/owed.XXXXXX")
+        words=(guard "--base=${base:-origin/$OWED_TRUNK}")
+        while read -r word; do
+          [[ -z $word ]] || words+=("$word")
+        done <<<"$OWED_ARGUMENTS"
+        echo "attestation=$out/attestation.json" >>"$GITHUB_OUTPUT"
+
+        # The report quotes what tests printed, which the runner must not take for its own commands.
+        token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+        echo "::stop-commands::$token"
+        status=0
+        "$OWED_PROGRAM" "${words[@]}" --format md --attest "$out/attestation.json" >"$out/summary.md" || status=$?
+        cat "$out/summary.md"
+        echo "::$token::"
+
+        if [[ ! -s $out/summary.md ]]; then
+          echo "# Not passed: owed gave no verdict (exit code $status). The log says why." >"$out/summary.md"
+          ((status)) || status=1
+        elif (($(wc -c <"$out/summary.md") > 1000000)); then
+          # GitHub drops a summary of over 1 MiB whole.
+          printf 'This summary is cut at 1 MB. The log has all of it.\n\n' >>"$GITHUB_STEP_SUMMARY"
+        fi
+        head -c 1000000 "$out/summary.md" >>"$GITHUB_STEP_SUMMARY"
+        exit "$status"

@@ -1,0 +1,70 @@
+"""`--attest FILE`: notes which files are about to be judged, and writes the statement about them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from owed.cli import output
+from owed.code.byproducts import Caches
+from owed.code.git import Snapshot
+from owed.errors import OwedError, UsageError
+from owed.gate import places
+from owed.gate.judgement import Judgement, Run
+from owed.report import attestation
+from owed.store.files import write_atomically
+
+
+class Witness:
+    def __init__(self, file: Path, code: Path, reports: Sequence[str]) -> None:
+        """`reports` are the files that `merge` reads, which the shards did not see."""
+        self._reports = {Path(report).resolve() for report in reports}
+        self._file, self._root = file.resolve(), code.resolve()
+        self._withdraw_earlier(file)
+        if not (repository := places.open_tree(code).repository):
+            raise OwedError(
+                "git", f"--attest names a git tree, and {code} is in no repository; run `git init`"
+            )
+        self._repository = repository
+        self._in_sight = self._file.is_relative_to(repository.top) and not repository.ignores(self._file)
+        if self._in_sight and self._file.suffix != ".json":
+            raise UsageError(
+                f"--attest: the next run would take {file} for a change to the work; "
+                "end its name in .json, have git ignore it, or put it outside the repository"
+            )
+        self._before = self._snapshot()
+
+    def attest(self, judged: Judgement | Run) -> None:
+        base = self._repository.merge_base(judged.options.base) if judged.options.base else None
+        statement = attestation.statement(judged, self._before, self._snapshot(), base)
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._file, output.json_bytes(statement))
+        if self._in_sight:
+            places.set_aside(self._root, self._file)
+
+    def _withdraw_earlier(self, named: Path) -> None:
+        """An earlier PASSED must not outlive a run that ends in an error."""
+        if not self._file.exists():
+            return
+        content = self._file.read_bytes() if self._file.is_file() else None
+        if content is None or (content and not _is_statement(content)):
+            raise UsageError(f"--attest: {named} exists and is no test-result statement; name another file")
+        repository = places.open_tree(self._root).repository
+        if repository and self._file.is_relative_to(repository.top) and repository.tracks(self._file):
+            raise UsageError(
+                f"--attest: git tracks {named}, and no tree can hold its own id; name another file"
+            )
+        self._file.unlink()
+
+    def _snapshot(self) -> Snapshot:
+        top = self._repository.top
+        caches = Caches(top)
+        aside = self._reports | {(self._root / path).resolve() for path in places.aside(self._root)}
+        return self._repository.snapshot(lambda path: caches.hold(path) or top / path in aside)
+
+
+def _is_statement(content: bytes) -> bool:
+    try:
+        return msgspec.json.decode(content, type=dict).get("predicateType") == attestation.PREDICATE_TYPE
+    except msgspec.DecodeError:
+        return False

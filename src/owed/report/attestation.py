@@ -1,0 +1,59 @@
+"""A run as an in-toto test-result statement. It is unsigned: sign it where the implementer has no key."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from owed import __version__
+from owed.code.git import Snapshot
+from owed.gate.judgement import Judgement, Run
+from owed.report.entries import entries, judgements, not_checked
+from owed.report.locations import Locations
+
+PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
+_LISTS = {"proven": "passedTests", "tolerated": "warnedTests"}
+
+
+def statement(
+    judged: Judgement | Run, before: Snapshot, after: Snapshot, base: str | None
+) -> dict[str, object]:
+    """`before` and `after` are the files around the run, and `base` is the approved commit."""
+    locations, options = Locations(judged.options.code), judged.options
+    tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
+    for entry in entries(judged):
+        name = f"{locations.name(entry.contract)}::{entry.name}" if entry.contract else entry.name
+        tests[_LISTS.get(entry.standing, "failedTests")].append(name)
+    tests["failedTests"] += _shortcomings(judged, before, after)
+    contracts = {
+        locations.name(contract.path): contract.path
+        for judgement in judgements(judged)
+        for contract in judgement.contract.lineage
+    }
+    terms = {
+        "owed": __version__,
+        "code": locations.name(options.code.resolve()),
+        "base": base,
+        "challenge": options.challenge,
+        "explore": options.explore,
+        "not_checked": [str(note) for note in not_checked(judged)],
+    }
+    return {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"name": ".", "digest": {"gitTree": before.tree}, "annotations": terms}],
+        "predicateType": PREDICATE_TYPE,
+        "predicate": {
+            "result": "FAILED" if tests["failedTests"] else "WARNED" if tests["warnedTests"] else "PASSED",
+            "configuration": [
+                {"name": name, "digest": {"sha256": sha256(path.read_bytes()).hexdigest()}}
+                for name, path in contracts.items()
+            ],
+            **tests,
+        },
+    }
+
+
+def _shortcomings(judged: Judgement | Run, before: Snapshot, after: Snapshot) -> Iterator[str]:
+    """Why even a pass would not vouch for this tree."""
+    if not judged.options.runs_every_check:
+        yield f"[gate] every layer ran (left out: {', '.join(judged.options.left_out)})"
+    if not before.entries <= after.entries:
+        yield "[gate] no file changed while the gate ran"
