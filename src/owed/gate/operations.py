@@ -9,7 +9,6 @@ from owed.code.tree import Tree
 from owed.contract.load import load_contract
 from owed.contract.model import Contract
 from owed.gate import history, pipeline, places
-from owed.gate.accounts.notes import keep_notes
 from owed.gate.judgement import Judgement, Run
 from owed.gate.latest import last_options, remember_options
 from owed.gate.options import Options
@@ -75,7 +74,6 @@ def _run(
             spec_folder=folder,
         )
         run, tree_sha256 = sitting.hold(), sitting.tree_sha256
-    keep_notes(run)
     # New decisions make a run of their own: it may be the contract's first pass.
     if revisit and not options.ai_decisions:
         return run

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from owed.code.fingerprint import Fingerprint, fingerprint
@@ -22,8 +24,29 @@ def tree_fingerprint(tree: Tree) -> Fingerprint:
 
 
 def aside(root: Path) -> frozenset[str]:
-    """Files of AI decisions, relative to the code root. Writing one is no change to the work."""
-    return frozenset(path for path in _aside_shelf(root).read("") or () if path.endswith(".json"))
+    """Files of AI decisions and report pages, from the code root. Writing one is no change to the work."""
+    decisions = (path for path in _aside_shelf(root).read("") or () if path.endswith(".json"))
+    return frozenset((*decisions, *_untouched_pages(root)))
+
+
+def set_page_aside(root: Path, file: Path, content: bytes) -> None:
+    """Only while it holds this very content: once edited, it is a file like any other."""
+    if file.suffix in (".html", ".htm") and file.resolve().is_relative_to(root.resolve()):
+        path = file.resolve().relative_to(root.resolve()).as_posix()
+        _pages_shelf(root).write("", _untouched_pages(root) | {path: sha256(content).hexdigest()})
+
+
+def _untouched_pages(root: Path) -> dict[str, str]:
+    pages = {}
+    for path, digest in (_pages_shelf(root).read("") or {}).items():
+        with suppress(OSError):
+            if path.endswith((".html", ".htm")) and sha256((root / path).read_bytes()).hexdigest() == digest:
+                pages[path] = digest
+    return pages
+
+
+def _pages_shelf(root: Path) -> Shelf[dict[str, str]]:
+    return Shelf(root, "pages", dict[str, str], version=1)
 
 
 def set_aside(root: Path, file: Path) -> None:

@@ -10,6 +10,7 @@ from owed.code.fingerprint import Fingerprint
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
 from owed.gate import discipline, pipeline, places
+from owed.gate.accounts.notes import keep_notes
 from owed.gate.accounts.register import Register
 from owed.gate.conclusion import conclude
 from owed.gate.judgement import Judgement, Run, any_blocks
@@ -22,7 +23,7 @@ Progress = Callable[[str], None]
 
 # Under `--ratchet` these are work that is owed. Any other red check is a breach.
 _STILL_TO_COME = ("symbols", "rule", "counterexample")
-_TREE_MOVED = NotChecked(
+TREE_MOVED = NotChecked(
     "ledger",
     "files changed while the gate ran, so its proofs are stale already; have git ignore what tests write",
 )
@@ -169,11 +170,12 @@ class Sitting:
             )
         for judgement in run.supporting:
             register.enter(judgement.contract, judgement.by_scenario, None, _breaches(run, judgement))
-        notes = [_TREE_MOVED] if self._moved else []
+        notes = [TREE_MOVED] if self._moved else []
         # A run with layers left out says too little to replace what a whole one found.
         if run.options.runs_every_check:
             self._memory.remember(fresh, "moved" if self._moved else self.tree_sha256)
             entered = [judgement.contract for judgement in (*judged, *run.supporting)]
+            keep_notes(run)
             if not register.save(entered, None if self._alone else run.checks):
                 notes.append(_NOT_SAVED)
         judgements = tuple(

@@ -34,21 +34,21 @@ def as_json(timeline: Timeline) -> dict[str, object]:
 
 
 def as_text(timeline: Timeline, style: Style) -> str:
-    rows = _rows(timeline)
+    rows = shown_rows(timeline)
     table = [terminal.table(_HEADER, rows, style)] if rows else []
-    headline = f"{style.bold('History:')} {_headline(timeline)}"
-    return "\n".join([headline, *table, *_left_out(timeline, len(rows))])
+    first = f"{style.bold('History:')} {headline(timeline)}"
+    return "\n".join([first, *table, *_left_out(timeline, len(rows))])
 
 
 def as_markdown(timeline: Timeline) -> str:
     # In a pull request, `#2` would link to an issue.
-    rows = [(run.replace("#", ""), *rest) for run, *rest in _rows(timeline)]
+    rows = [(run.replace("#", ""), *rest) for run, *rest in shown_rows(timeline)]
     table = [markdown.table(_HEADER, rows)] if rows else []
-    headline = _headline(timeline).replace("#", "")
-    return "\n\n".join(["### History", headline, *table, *_left_out(timeline, len(rows))])
+    first = headline(timeline).replace("#", "")
+    return "\n\n".join(["### History", first, *table, *_left_out(timeline, len(rows))])
 
 
-def _headline(timeline: Timeline) -> str:
+def headline(timeline: Timeline) -> str:
     if not timeline.runs:
         return "no run is logged; `owed lifecycle` logs each one"
     first = f"first pass: run #{timeline.first_pass.number}" if timeline.first_pass else "no pass yet"
@@ -64,7 +64,7 @@ def _left_out(timeline: Timeline, shown: int) -> Iterator[str]:
         yield f"{count(lost, 'run')} no longer kept"
 
 
-def _rows(timeline: Timeline) -> list[tuple[str, ...]]:
+def shown_rows(timeline: Timeline) -> list[tuple[str, ...]]:
     runs, first_pass = timeline.runs, timeline.first_pass
     return [
         _row(run, runs[place - 1] if place else None, is_first_pass=run is first_pass)

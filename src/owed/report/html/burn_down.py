@@ -1,0 +1,89 @@
+"""What each contract still owed after each run."""
+
+from collections.abc import Iterator, Sequence
+
+from owed.gate.history.entries import Entry
+from owed.gate.history.timeline import Timeline
+from owed.gate.overview import Overview
+from owed.report import history
+from owed.report.html.markup import Content, Html, card, listing, tag
+from owed.report.terminal import count
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 38, 292, 10, 84
+_MOST_DOTS = 60
+
+
+def burn_down(overview: Overview) -> Html:
+    figures = (
+        _figure(str(each.contract.path), timeline)
+        for each in sorted(overview.standing.run.judgements, key=lambda each: each.passed)
+        if each.scenarios and (timeline := overview.timelines[each.contract.path]).runs
+    )
+    return card(
+        "Burn-down", "burn-down", listing("ul.bare", figures, 4) or tag("p.aside", "No run is logged.")
+    )
+
+
+def _figure(name: str, timeline: Timeline) -> Iterator[Content]:
+    yield [tag("b", name), tag("p.aside", history.headline(timeline))]
+    # A run that was stopped or cut down says too little about what was owed.
+    if whole := [run for run in timeline.runs if not (run.refused or run.layers_left_out)]:
+        yield _chart(whole)
+    rows = history.shown_rows(timeline)
+    runs = (
+        [
+            tag("b", f"{run} {result}"),
+            tag("span.aside", f" {time} UTC"),
+            tag("p", _known(counts, owed, changes)),
+        ]
+        for run, result, counts, owed, time, changes in reversed(rows)
+    )
+    title = "runs" if len(rows) == timeline.total else f"{len(rows):,} of the {count(timeline.total, 'run')}"
+    yield tag("details.more", tag("summary", title), listing("ul.bare.scrolls", runs))
+
+
+def _known(*cells: str) -> str:
+    return "; ".join(cell for cell in cells if cell != "-")
+
+
+def _chart(runs: Sequence[Entry]) -> Content:
+    series = {
+        "results": [(run, run.summary.total - run.summary.passed + run.not_rechecked) for run in runs],
+        "obligations": [(run, run.ledger.owed) for run in runs if run.ledger and run.ledger.required],
+    }
+    names = {"results": "results not passed", "obligations": "obligations owed"}
+    most = max(1, *(owed for points in series.values() for _, owed in points))
+    first, last = runs[0].number, runs[-1].number
+
+    def line(sort: str) -> Html:
+        places = [
+            (
+                round(_LEFT + (_RIGHT - _LEFT) * (run.number - first) / max(1, last - first), 1),
+                round(_BOTTOM - (_BOTTOM - _TOP) * owed / most, 1),
+                f"run #{run.number}, {names[sort]}: {owed:,}",
+            )
+            for run, owed in series[sort]
+        ]
+        dotted = places if len(places) <= _MOST_DOTS else places[-1:]
+        return tag(
+            f"g.{sort}",
+            tag("polyline", points=" ".join(f"{x},{y}" for x, y, _ in places)),
+            (tag("circle", tag("title", title), cx=x, cy=y, r=3) for x, y, title in dotted),
+        )
+
+    drawn = [sort for sort, points in series.items() if points]
+    chart = tag(
+        "svg.chart",
+        tag("path.axis", d=f"M{_LEFT} {_TOP}H{_RIGHT}M{_LEFT} {_BOTTOM}H{_RIGHT}"),
+        tag("text", f"{most:,}", x=_LEFT - 8, y=_TOP + 4, text_anchor="end"),
+        tag("text", "0", x=_LEFT - 8, y=_BOTTOM + 4, text_anchor="end"),
+        tag("text", f"run {first}", x=_LEFT, y=_BOTTOM + 17),
+        tag("text", f"run {last}", x=_RIGHT, y=_BOTTOM + 17, text_anchor="end") if last > first else None,
+        map(line, drawn),
+        viewBox="0 0 300 104",
+        role="img",
+        aria_label="; ".join(
+            f"{names[sort]}: from {series[sort][0][1]} to {series[sort][-1][1]}" for sort in drawn
+        ),
+    )
+    return [chart, tag("p.legend", (tag(f"span.{sort}", names[sort]) for sort in drawn))]

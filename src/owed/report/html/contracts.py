@@ -1,0 +1,191 @@
+"""A contract with its obligations: each one's owner, case kinds, diagnostics and scenarios."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from msgspec import Struct
+
+from owed.contract.model import CaseKind
+from owed.contract.obligations import Obligation, obligations_of
+from owed.gate.judgement import Debt, Judgement, by_urgency, holds_back
+from owed.gate.results import URGENCY, Result
+from owed.ledger import result as ledger
+from owed.report.html import results
+from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
+from owed.report.tally import outcome
+
+# Beyond this many, what is owed starts folded, so that a long page opens at once.
+_UNFOLDED_OBLIGATIONS = 20
+_UNFOLDED_FAILURES = 3
+
+
+class Entry(Struct, frozen=True):
+    """An obligation as written and as evaluated."""
+
+    written: Obligation
+    judged: ledger.Obligation
+    scenarios: tuple[Result, ...]
+    owners: tuple[str, ...]
+    debt: Debt | None
+    gates: bool
+    """Whether the ledger decides, and not the verdicts alone."""
+
+    @property
+    def proven(self) -> bool:
+        if self.gates:
+            return self.judged.status == "verified"
+        return bool(self.scenarios) and all(map(results.is_proven, self.scenarios))
+
+    @property
+    def tone(self) -> str:
+        if self.judged.status == "contradicted" or any(each.verdict == "fail" for each in self.scenarios):
+            return "bad"
+        if self.proven:
+            return "good"
+        inferred = self.scenarios and all(
+            each.verdict == "pass" and each.rechecked for each in self.scenarios
+        )
+        return "word" if inferred and not self.gates else "owed"
+
+    @property
+    def label(self) -> str:
+        if not self.gates:
+            return {"good": "passed", "bad": "failed", "word": "inferred"}.get(self.tone, "unproven")
+        return {"good": "proven", "bad": "failed"}.get(self.tone, "owed")
+
+    @property
+    def anchor(self) -> str:
+        return f"obligation-{self.written.id}"
+
+
+def entries_of(judgement: Judgement) -> list[Entry]:
+    if (account := judgement.account) is None:
+        return []
+    judged = {each.obligation_id: each for each in account.ledger.obligations}
+    debts = {debt.obligation_id: debt for debt in account.debts}
+    owners = defaultdict(list)
+    for edge in account.ledger.ownership_graph:
+        owners[edge.obligation_id].append(f"{edge.module_path}::{edge.symbol}".removesuffix("::*"))
+    by_name, gates = judgement.by_scenario, judgement.gating_account is not None
+    return [
+        Entry(
+            written=each,
+            judged=judged[each.id],
+            scenarios=tuple(by_name[scenario.name] for scenario in each.scenarios),
+            owners=tuple(owners[each.id]),
+            debt=debts.get(each.id),
+            gates=gates,
+        )
+        for each in obligations_of(judgement.contract)
+    ]
+
+
+def section(judgement: Judgement, entries: Sequence[Entry]) -> Html:
+    contract = judgement.contract
+    if holds_back(judgement):
+        state = badge("bad" if judgement.summary.failed else "owed", "not passed")
+    else:
+        state = badge("good", "passed") if judgement.scenarios else badge("plain", "parent")
+    said: dict[str | None, list[str]] = defaultdict(list)
+    for remark in judgement.remarks:
+        said[remark.scenario].append("disputed" if remark.kind == "dispute" else "amended")
+    unfolded = {each.anchor for each in [each for each in entries if not each.proven][:_UNFOLDED_OBLIGATIONS]}
+    heading = tag(
+        "h2", state, tag("span.name", contract.name), badge("word", "amended") if said[None] else None
+    )
+    return tag(
+        "section.card.contract",
+        tag("div.head", heading, tag("code.aside", str(contract.path))),
+        tag("p.aside", outcome(judgement)),
+        tag("p.intent", prose(contract.intent)) if contract.intent else None,
+        checks(judgement.checks),
+        (_obligation(each, judgement, said, unfolded=each.anchor in unfolded) for each in entries),
+    )
+
+
+def checks(found: Sequence[Result]) -> Content:
+    return [results.row(each) for each in sorted(found, key=lambda each: URGENCY[each.verdict])]
+
+
+def _obligation(
+    entry: Entry, judgement: Judgement, said: dict[str | None, list[str]], *, unfolded: bool
+) -> Html:
+    written = entry.written
+    kinds = {scenario.name: scenario.kind for scenario in written.scenarios}
+    words = (word for each in entry.scenarios for word in (*said[each.scenario_name], *results.marks(each)))
+    summary = tag(
+        "summary.head",
+        badge(f"verdict.{entry.tone}", entry.label),
+        tag("span.name", tag("b", written.title), " ", tag("code.aside", written.id)),
+        (badge("word", word) for word in dict.fromkeys(words)),
+        None if written.required else badge("plain", "not required"),
+        tag("span.aside", f"{sum(map(results.is_proven, entry.scenarios)):,}/{len(entry.scenarios):,}"),
+    )
+    unproven = by_urgency(entry.scenarios)
+    failures = [each.scenario_name for each in unproven[:_UNFOLDED_FAILURES] if each.verdict == "fail"]
+    rows = (
+        results.row(each, kind=kinds[name], said=said[name], unfolded=name in failures)
+        for each in (*unproven, *(each for each in entry.scenarios if each.verdict == "pass"))
+        for name in [each.scenario_name]
+    )
+    return tag(
+        "details.obligation",
+        summary,
+        tag("div.facts", _owner(entry), _grid(entry), _diagnostics(entry, judgement)),
+        rows,
+        id=entry.anchor,
+        data_is="proven" if entry.proven else "owed failed" if entry.tone == "bad" else "owed",
+        open=unfolded,
+    )
+
+
+def _owner(entry: Entry) -> Html:
+    named = entry.written.rule.owner if entry.written.rule else None
+    lacking = f"{named} (not resolved)" if named else "none"
+    facts: dict[str, Content] = {
+        "Owner": tag("code", ", ".join(entry.owners)) if entry.owners else lacking,
+        "Ledger": entry.judged.status + ("" if entry.gates else " (the verdicts alone decide)"),
+        "Proof": entry.written.level,
+        "Needs": ", ".join(entry.written.needs),
+    }
+    return tag(
+        "dl", (tag("div", tag("dt", name), " ", tag("dd", fact), " ") for name, fact in facts.items() if fact)
+    )
+
+
+def _grid(entry: Entry) -> Html:
+    fixtures = {scenario.name: scenario.kind for scenario in entry.written.fixtures}
+
+    def cell(kind: CaseKind) -> Html:
+        found = [each for each in entry.scenarios if fixtures.get(each.scenario_name) == kind]
+        required = kind in entry.written.kinds
+        if found:
+            tones = set(map(results.tone, found))
+            tone = next(each for each in ("bad", "owed", "word", "good") if each in tones)
+            text = f"{sum(map(results.is_proven, found)):,} of {len(found):,}"
+            text += "" if required else ", extra"
+        else:
+            tone, text = ("owed", "missing") if required else ("plain", "not asked")
+        return tag(f"li.{tone}", tag("span", kind), " ", tag("b", text))
+
+    return tag("ul.kinds", map(cell, get_args(CaseKind)), aria_label="Case kinds")
+
+
+def _diagnostics(entry: Entry, judgement: Judgement) -> Iterator[Content]:
+    if entry.gates and entry.debt:
+        yield listing("ul", ([tag("b", "Next: "), prose(each)] for each in entry.debt.beyond_verdicts))
+    if found := entry.judged.diagnostics:
+        codes = ", ".join(dict.fromkeys(each.code for each in found))
+        details = listing("ul", ([tag("code", each.code), " ", prose(each.detail)] for each in found))
+        title = "diagnostics" if entry.gates else "diagnostics that do not gate"
+        yield tag("details.more", tag("summary", f"{title}: {codes}"), details)
+    for advice in judgement.advice:
+        if advice.rule in (
+            entry.written.id,
+            entry.written.rule.id if entry.written.rule else entry.written.title,
+        ):
+            yield [
+                tag("p", tag("b", "Advice of the last run: "), prose(advice.text)),
+                preformatted(advice.diff),
+            ]
