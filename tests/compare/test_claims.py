@@ -6,7 +6,7 @@ import pytest
 from compare.test_artifact_inventories import inventory
 
 from owed.compare.claims.comparisons import read_finding
-from owed.compare.claims.request import Claim, Specification
+from owed.compare.claims.request import Claim, Specification, read_request
 from owed.compare.claims.result import Finding
 from owed.compare.claims.sources import unfit_sources
 from owed.compare.claims.verdicts import verify
@@ -14,6 +14,7 @@ from owed.errors import OwedError
 from owed.evidence.parts import Environment, Subject
 from owed.evidence.records import mint, plain, read_record
 from owed.evidence.unknowns import Probe, Unknown
+from owed.gate.claims import verify_claims
 from owed.tools.claims import verify_reconstruction
 from support import corpus_files
 
@@ -42,7 +43,7 @@ def listed(**claims):
 
 
 def settle(**claims):
-    return verify_reconstruction({"specification": listed(**claims)})
+    return verify_claims(*read_request({"specification": listed(**claims)}))
 
 
 def statuses(result):

@@ -21,13 +21,13 @@ def describe(tool: Tool) -> Description:
         name=tool.name,
         description=tool.description,
         read_only=tool.read_only,
-        input_schema=_schema(tool.input),
-        output_schema=_schema(tool.output),
+        input_schema=schema_of(resolve(tool.input)),
+        output_schema=schema_of(resolve(tool.output)),
     )
 
 
-def _schema(reference: str) -> dict[str, object]:
-    schema = msgspec.json.schema(resolve(reference))
+def schema_of(shape: type) -> dict[str, object]:
+    schema = msgspec.json.schema(shape)
     # Tool clients want an object at the root, not a reference to one.
     root = schema["$defs"].pop(schema["$ref"].rpartition("/")[2])
     return {"$schema": _DIALECT, **root, "$defs": schema["$defs"]}

@@ -1,11 +1,14 @@
 """Every tool: one JSON object in, one out. A tool's code is imported only when it is called or described."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from msgspec import Struct
 
 from owed.errors import UsageError
+
+Progress = Callable[[str], None]
 
 
 class Tool(Struct, frozen=True, kw_only=True):
@@ -18,14 +21,117 @@ class Tool(Struct, frozen=True, kw_only=True):
     handler: str
     """Takes decoded JSON, refuses a bad input with an `OwedError`, and returns an `output`."""
     read_only: bool
+    """True when it runs none of the project's programs, and writes only under `.owed/`."""
+    takes_progress: bool = False
+    contracts: str | None = None
+    """The input that names contracts, or folders of them."""
+    paths: tuple[str, ...] = ()
+    """The other inputs that name files, as dotted keys. The MCP server holds both kinds to the project."""
 
-    def call(self, arguments: object) -> object:
-        return resolve(self.handler)(arguments)
+    def call(self, arguments: object, progress: Progress = lambda _: None) -> object:
+        handler = resolve(self.handler)
+        return handler(arguments, progress) if self.takes_progress else handler(arguments)
 
 
 TOOLS = {
     tool.name: tool
     for tool in (
+        Tool(
+            name="status",
+            description=(
+                "Say what is proven and what is still owed, for every contract, from the stored proofs and"
+                " the tree as it is now. Runs nothing."
+            ),
+            input="owed.tools.loop_types:StatusRequest",
+            output="owed.tools.loop_types:StatusAnswer",
+            handler="owed.tools.loop:status",
+            read_only=True,
+            contracts="spec_dir",
+        ),
+        Tool(
+            name="contract",
+            description=(
+                "Read a contract with all that it inherits: intent, constraints, the paths that may change,"
+                " and the scenarios to prove."
+            ),
+            input="owed.tools.loop_types:ContractRequest",
+            output="owed.tools.loop_types:ContractAnswer",
+            handler="owed.tools.loop:contract",
+            read_only=True,
+            contracts="spec",
+        ),
+        Tool(
+            name="lifecycle",
+            description=(
+                "Run a contract's checks and judge. The work is done only when `passed` is true; until then"
+                " `next` says what to do, and the gravest results come first."
+            ),
+            input="owed.tools.loop_types:LifecycleRequest",
+            output="owed.tools.loop_types:LifecycleAnswer",
+            handler="owed.tools.loop:lifecycle",
+            read_only=False,
+            takes_progress=True,
+            contracts="spec",
+        ),
+        Tool(
+            name="resolve_ai",
+            description=(
+                "Apply your decisions to the scenarios that have no test, after `lifecycle` with `ai_mode`"
+                " caller. They are marked inferential, and overrule no check."
+            ),
+            input="owed.tools.loop_types:ResolveRequest",
+            output="owed.tools.loop_types:LifecycleAnswer",
+            handler="owed.tools.loop:resolve_ai",
+            read_only=False,
+            takes_progress=True,
+            contracts="spec",
+        ),
+        Tool(
+            name="dispute",
+            description=(
+                "Tell the reviewer that a scenario is wrong, instead of working around it. The gate stays"
+                " red until a person settles the dispute, or you withdraw it."
+            ),
+            input="owed.tools.loop_types:DisputeRequest",
+            output="owed.gate.discipline.operations:Disputed",
+            handler="owed.tools.loop:dispute",
+            read_only=False,
+            contracts="spec",
+        ),
+        Tool(
+            name="record",
+            description=(
+                "Run the contract's original on the cases that are new or stale, and keep what it did beside"
+                " the contract."
+            ),
+            input="owed.tools.loop_types:RecordRequest",
+            output="owed.gate.recorder:Summary",
+            handler="owed.tools.loop:record",
+            read_only=False,
+            takes_progress=True,
+            contracts="specs",
+        ),
+        Tool(
+            name="explore",
+            description=(
+                "Look, in a sandbox, for inputs on which the rebuild and the original differ. Finding none"
+                " does not prove them the same."
+            ),
+            input="owed.tools.loop_types:ExploreRequest",
+            output="owed.gate.exploring:Outcome",
+            handler="owed.tools.loop:explore",
+            read_only=False,
+            takes_progress=True,
+            contracts="spec",
+        ),
+        Tool(
+            name="show",
+            description="Read in full an output or a record that another answer names by its id.",
+            input="owed.tools.loop_types:ShowRequest",
+            output="owed.tools.loop_types:Shown",
+            handler="owed.tools.loop:show",
+            read_only=True,
+        ),
         Tool(
             name="build_reconstruction_obligation_ledger",
             description=(
@@ -57,7 +163,8 @@ TOOLS = {
             input="owed.tools.behaviour:BehaviourRequest",
             output="owed.tools.behaviour:BehaviourAnswer",
             handler="owed.tools.behaviour:find_changed_behavior",
-            read_only=False,
+            read_only=True,
+            paths=("investigation_run.left_path", "investigation_run.right_path"),
         ),
         Tool(
             name="correlate_static_and_runtime",
@@ -68,7 +175,7 @@ TOOLS = {
             input="owed.tools.behaviour:CorrelationRequest",
             output="owed.tools.behaviour:CorrelationAnswer",
             handler="owed.tools.behaviour:correlate_static_and_runtime",
-            read_only=False,
+            read_only=True,
         ),
         Tool(
             name="compare_functions",
@@ -79,7 +186,8 @@ TOOLS = {
             input="owed.tools.functions:FunctionsRequest",
             output="owed.compare.functions.answer:FunctionsAnswer",
             handler="owed.tools.functions:compare_functions",
-            read_only=False,
+            read_only=True,
+            paths=("left", "right"),
         ),
         Tool(
             name="compare_artifacts",
@@ -90,7 +198,8 @@ TOOLS = {
             input="owed.tools.artifacts:ArtifactsRequest",
             output="owed.compare.artifacts.result:Comparison",
             handler="owed.tools.artifacts:compare_artifacts",
-            read_only=False,
+            read_only=True,
+            paths=("left", "right"),
         ),
         Tool(
             name="build_call_path",
@@ -101,18 +210,20 @@ TOOLS = {
             input="owed.tools.call_path:CallPathRequest",
             output="owed.compare.calls.search:Result",
             handler="owed.tools.call_path:build",
-            read_only=False,
+            read_only=True,
+            paths=("target",),
         ),
         Tool(
             name="verify_reconstruction",
             description=(
                 "Give pass, fail or unknown for each of a list of behavioural, function and artifact claims."
-                " A claim cites a comparison, or names two sides, which are then read or run."
+                " A claim cites a comparison, or names two functions or artifacts. Runs nothing."
             ),
             input="owed.compare.claims.request:ClaimsRequest",
             output="owed.compare.claims.result:Verification",
             handler="owed.tools.claims:verify_reconstruction",
-            read_only=False,
+            read_only=True,
+            paths=("claims.left", "claims.right", "specification.claims.left", "specification.claims.right"),
         ),
     )
 }

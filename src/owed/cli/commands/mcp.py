@@ -1,0 +1,29 @@
+"""`owed mcp`: the tools, served to an agent over stdio."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from owed.errors import OwedError
+from owed.gate import places
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--code", type=Path, metavar="DIR", help="the project (default: the nearest folder with a specs/)"
+    )
+    parser.add_argument("--base", metavar="REF", help="judge every run against REF, whatever the agent asks")
+
+
+def run(arguments: Namespace) -> int:
+    root = places.open_tree(arguments.code or places.project_root()).root
+    try:
+        from owed.tools.mcp.server import serve
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] != "mcp":
+            raise
+        message = "`owed mcp` needs version 2 of the MCP SDK. Install it with: pip install 'owed[mcp]'"
+        raise OwedError("missing-extra", message) from None
+    os.chdir(root)
+    serve(arguments.base)
+    return 0

@@ -1,0 +1,1 @@
+"""The MCP server over the tool table. Only `server` needs the SDK."""
