@@ -210,3 +210,16 @@ def test_a_contract_that_lint_refuses_is_refused_by_the_merge(tmp_path):
     project = calculator(tmp_path / "project", "")
     project.spec(bound_to("test_a") + "\nScenario: unbound\n  When it runs\n  Then it holds\n")
     assert merged_as_whole(project, 1, "lifecycle", SPEC).json["stage"] == "lint"
+
+
+@pytest.mark.parametrize(("written", "result"), [("made.lock", "PASSED"), ("calc.py", "FAILED")])
+def test_the_merge_attests_the_tree_unless_a_shard_changed_it(tmp_path, written, result):
+    project = calculator(tmp_path / "project", scenario("a"))
+    project.replace("test_calc.py", "made.lock", written)
+    project.commit()
+    (file,) = sharded(project, 1, "lifecycle", SPEC, *LINT)
+    project.write("shard.json", file.read_bytes())
+    project.owed("merge", "shard.json", "--attest", tmp_path / "statement.json")
+    statement = json.loads((tmp_path / "statement.json").read_text())
+    assert statement["predicate"]["result"] == result
+    assert statement["subject"][0]["digest"]["gitTree"] == project.git("rev-parse", "HEAD^{tree}")

@@ -14,7 +14,7 @@ def run(folder: Path | None, named: Sequence[Path], arguments: Namespace) -> int
     """Exits 0 whatever the scenarios did: a red job would keep a CI matrix from reaching the merge."""
     if arguments.format not in ("json", "text"):
         raise UsageError(f"a shard has no verdict to print as {arguments.format}; ask `owed merge` for that")
-    if getattr(arguments, "attest", None):
+    if arguments.attest:
         raise UsageError("a shard has no verdict to attest; give --attest to `owed merge`")
     with output.progress() as progress:
         share = take(folder, named, gate_flags.options(arguments), arguments.shard, progress)

@@ -6,6 +6,7 @@ from hashlib import sha256
 from owed import __version__
 from owed.code.git import Snapshot
 from owed.gate.judgement import Judgement, Run
+from owed.gate.sitting import TREE_MOVED
 from owed.report.entries import entries, judgements, not_checked
 from owed.report.locations import Locations
 
@@ -55,5 +56,6 @@ def _shortcomings(judged: Judgement | Run, before: Snapshot, after: Snapshot) ->
     """Why even a pass would not vouch for this tree."""
     if not judged.options.runs_every_check:
         yield f"[gate] every layer ran (left out: {', '.join(judged.options.left_out)})"
-    if not before.entries <= after.entries:
+    # A merge sees no file change: that happened on a shard's machine.
+    if not before.entries <= after.entries or TREE_MOVED in not_checked(judged):
         yield "[gate] no file changed while the gate ran"

@@ -3,6 +3,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import gate_flags, run_output
+from owed.code.tree import Tree
+from owed.gate.shards import strays
 from owed.gate.shards.merging import merge
 
 
@@ -16,4 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    return run_output.finish(merge(arguments.files, arguments.code, arguments.run_log_dir), arguments)
+    # First, since `--attest` looks at the files before the merge does.
+    if arguments.attest and arguments.code.is_dir():
+        strays.set_aside(Tree(arguments.code), arguments.files)
+    with run_output.judging(arguments):
+        judged = merge(arguments.files, arguments.code, arguments.run_log_dir)
+    return run_output.finish(judged, arguments)
