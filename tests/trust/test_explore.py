@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from owed.replay.sandbox import obstacle
-from support import REPOSITORY, SPEC, Project, lacking
+from support import REPOSITORY, SPEC, Project
 
 HONEST = "tr a-z A-Z\n"
 TABLE = """
@@ -76,7 +76,7 @@ def statuses(project):
 
 def need_sandbox():
     if cause := obstacle(strict=True):
-        lacking(f"a working sandbox ({cause})")
+        pytest.skip(cause)
 
 
 def test_a_lookup_table_contradicts_its_rule_until_it_is_mended_and_again_on_a_relapse(caught):
