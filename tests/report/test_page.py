@@ -1,6 +1,7 @@
 """`owed report`, as a file and in headless Chromium."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -281,3 +282,24 @@ def test_no_contract_is_no_pass_and_nothing_but_a_page_is_overwritten(project):
         assert run.code == 1 and cause in run.stderr
     assert project.read("index.html") == "<p>mine</p>"
     assert "not a folder" in project.owed("report", "--out", "a.html", "--spec-dir", "nowhere").stderr
+
+
+def test_a_long_diff_says_where_the_rest_is(project):
+    project.write("note.sh", "seq 3000\n")
+    body = "## Completion Criteria\n\nScenario: it notes\n  Run: note\n  Expect: noted\n"
+    project.spec(body, "rebuild: sh ./note.sh\nprogram: note")
+    assert project.lifecycle().code == 1
+    report(project)
+    (identifier,) = set(re.findall(r"left out: owed show (\w+)", project.read("report.html")))
+    assert "+1500\n" in project.owed("show", identifier).stdout
+
+
+def test_needs_in_a_circle_or_of_nothing_are_drawn(project):
+    rules = "".join(
+        f"\n### Rule: {name}\nNeeds: {needs}\n\nScenario: {name}\n  Test: test_{name}\n"
+        for name, needs in (("hen", "egg"), ("egg", "hen, other.nest"))
+    )
+    project.spec(f"## Completion Criteria\n{rules}")
+    report(project)
+    page = project.read("report.html")
+    assert page.count('class="unmet"') == 3 and "other.nest: not here" in page
