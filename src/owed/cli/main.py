@@ -1,5 +1,6 @@
 """The entry point, and the one boundary at which errors become messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"owed {__version__}")
         return 0
     _catch_signals()
+    # A run makes many objects and few cycles, and looking for those is a tenth of a short one.
+    gc.set_threshold(100_000)
     try:
         status = _dispatch(words)
         sys.stdout.flush()
@@ -32,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes stdout once more at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    # Spares the last collection, at exit.
+    gc.freeze()
     return status
 
 

@@ -1,6 +1,7 @@
 """The words of the grammar, in English and Chinese, and the Markdown that may surround them."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from owed.contract.model import SectionKind
@@ -116,6 +117,8 @@ SECTIONS: dict[str, SectionKind] = {
 }
 
 _SPACES = str.maketrans("\t\u00a0\u2007\u202f", "    ", "\u200b\u2060\ufeff")
+_MARKS = re.compile(r"[-_*`#\s]+")
+_NUMBERING = re.compile(r"^[\W\d]+")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)])(?:\s+|$)|[•–]\s*|\d{1,4}、\s*|-(?!-)")
 _DECORATION = re.compile(
     r"(?:>\s*)?(?:#+\s*)?(?:(?:[-+•]|\*(?=\s)|\d{1,4}[.)、])\s*(?:\[[ xX]\]\s*)?)?"
@@ -155,12 +158,14 @@ def _is_section(title: str) -> bool:
     return title.lower() in SECTIONS
 
 
+# Each line is asked about several times, and steps repeat.
+@lru_cache(maxsize=4096)
 def title(text: str) -> str:
     """A heading or label in lower case, without marks, numbering, emoji or a closing colon."""
-    words = re.sub(r"[-_*`#\s]+", " ", tidy(text).lower())
-    return re.sub(r"^[\W\d]+", "", words).rstrip(" :：")
+    return _NUMBERING.sub("", _MARKS.sub(" ", tidy(text).lower())).rstrip(" :：")
 
 
+@lru_cache(maxsize=4096)
 def labelled(text: str) -> tuple[str, str] | None:
     """`Label: value` as (label in lower case, value), however it is decorated."""
     text = undecorated(text)
@@ -179,6 +184,7 @@ def keyword(text: str) -> str | None:
     return KEYWORDS.get(found[0]) if found else None
 
 
+@lru_cache(maxsize=4096)
 def step(text: str) -> tuple[StepKind, str] | None:
     text = undecorated(text)
     found = _STEP.match(text)

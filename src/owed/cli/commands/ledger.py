@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _of_contracts(arguments: Namespace) -> int:
-    from owed.gate.accounts import read_books
+    from owed.gate.accounts.standing import read_books
     from owed.gate.places import contracts_under, project_root
 
     for name in arguments.specs:
