@@ -35,7 +35,7 @@ class Index:
     def holders(self) -> dict[str, list[FileCalls]]:
         holders: dict[str, list[FileCalls]] = {}
         for file in self.files.values():
-            patterns = _MAY_DEFINE.get(file.language or "", (r"[\w$]+",))
+            patterns: tuple[str, ...] = _MAY_DEFINE.get(file.language or "", (r"[\w$]+",))
             if file.language == "python" and "lambda" in file.text:
                 patterns = (*patterns, r"(?m)^[ \t]*(\w+)[^=\n]*= *lambda")
             for word in {word for pattern in patterns for word in re.findall(pattern, file.text)}:

@@ -123,7 +123,7 @@ def _by_path(index: Index, file: FileCalls, chain: Chain) -> Meaning:
     if full[0] in ("std", "core", "alloc", "java"):
         return Meaning(outside=full)
     here = _module_path(file.path)
-    starts = [()] if origins or len(full) > 1 else []
+    starts: list[tuple[str, ...]] = [()] if origins or len(full) > 1 else []
     starts += [here, *(glob.names for glob in file.imports.get("*", []))]
     for start in starts:
         wanted = _absolute(start + full, here)

@@ -162,7 +162,7 @@ def _grid(entry: Entry) -> Html:
         required = kind in entry.written.kinds
         if found:
             tones = set(map(results.tone, found))
-            tone = next(each for each in ("bad", "owed", "word", "good") if each in tones)
+            tone: str = next(each for each in ("bad", "owed", "word", "good") if each in tones)
             text = f"{sum(map(results.is_proven, found)):,} of {len(found):,}"
             text += "" if required else ", extra"
         else:
