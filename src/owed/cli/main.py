@@ -58,6 +58,10 @@ def _dispatch(words: list[str]) -> int:
         place = f"{error.filename}: " if error.filename else ""
         output.print_error("io", f"{place}{error.strerror or error}", as_json=wants_json)
         return 1
+    except MemoryError:
+        message = "out of memory, so nothing was proven. Allow more, or split the input."
+        output.print_error("out-of-memory", message, as_json=wants_json)
+        return 1
     except Exception as error:
         import traceback
 

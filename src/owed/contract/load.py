@@ -14,6 +14,7 @@ from owed.contract.source import read_text, split_lines
 from owed.errors import OwedError
 
 SUFFIXES = (".spec.md", ".spec")
+_MOST_ANCESTORS = 100
 
 
 class Disk:
@@ -52,6 +53,9 @@ def load_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """A contract with its parents, and with their settings merged into its own."""
     chain = [read_contract(path, disk)]
     while name := chain[-1].inherits:
+        if len(chain) > _MOST_ANCESTORS:
+            message = f"a contract may have {_MOST_ANCESTORS} ancestors at most. Merge some of them."
+            raise OwedError("contract-too-large", f"{path}:{chain[0].inherits_line}: {message}")
         chain.append(read_contract(_parent_path(name, chain, disk), disk))
     lineage: list[Contract] = []
     for contract in reversed(chain):

@@ -14,6 +14,7 @@ from owed.replay.cases import default_name
 from owed.replay.model import Trial
 
 FORMAT = 1
+_DEEPEST_FIXTURE = 100
 
 
 class Cue(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -87,6 +88,10 @@ def _folder_digest(folder: Path) -> str:
 
 def _listing(folder: bytes, prefix: bytes) -> Iterator[bytes]:
     """What git keeps of each entry, so that the digest is the same in every clone."""
+    if prefix.count(b"/") > _DEEPEST_FIXTURE:
+        top = os.fsdecode(folder[: -len(prefix)])
+        message = f"{top} nests more than {_DEEPEST_FIXTURE} folders, the limit for `Files:`. Flatten it."
+        raise OwedError("bad-fixture", message)
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:

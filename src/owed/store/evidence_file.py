@@ -12,10 +12,11 @@ import msgspec
 
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, read_record
-from owed.store.files import write_atomically
+from owed.store.files import read_within, write_atomically
 from owed.store.json_faults import read_number
 
 SUFFIX = ".evidence.jsonl"
+MAX_BYTES = 512 * 2**20
 RESTORE = "Restore the file from git, or delete that line and run `owed record`."
 _CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||", b"%%%%%%%", b"+++++++")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -66,7 +67,10 @@ def update(path: Path, change: Callable[[list[Entry]], Sequence[Record]]) -> Non
             records = change(entries)
             if [record.evidence_id for record in records] == [entry.record.evidence_id for entry in entries]:
                 return
-            write_atomically(path, b"".join(map(_line, records)), durable=True)
+            content = b"".join(map(_line, records))
+            if len(content) > MAX_BYTES:
+                raise _too_large(path, "was left as it is, since it would be")
+            write_atomically(path, content, durable=True)
             with suppress(OSError):  # Not every file system can flush a folder.
                 os.fsync(folder)
     except OSError as error:
@@ -96,12 +100,24 @@ def _locked(folder: Path) -> Iterator[int]:
 
 def _content(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            content = read_within(file, MAX_BYTES)
     except FileNotFoundError:
         return b""
     except OSError as error:
         message = f"cannot read {path}: {error.strerror}. Make it a readable file, or restore it from git."
         raise OwedError("unreadable-file", message) from error
+    if content is None:
+        raise _too_large(path, "is")
+    return content
+
+
+def _too_large(path: Path, verb: str) -> OwedError:
+    return OwedError(
+        "input-too-large",
+        f"{path} {verb} over {MAX_BYTES >> 20} MiB, the limit for an evidence file. "
+        "Split the contract, or have its cases print less.",
+    )
 
 
 def _record(line: bytes) -> Record:

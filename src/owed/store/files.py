@@ -2,9 +2,30 @@
 
 import os
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 STATE_FOLDER = ".owed"
+
+
+def read_within(file: BinaryIO, limit: int) -> bytes | None:
+    """`None` past the limit. `read(limit)` would reserve that much memory, however small the file."""
+    try:
+        size = os.fstat(file.fileno()).st_size
+    except OSError:
+        size = 0
+    if size > limit:
+        return None
+    first = file.read(size + 1)
+    if len(first) <= size:
+        return first
+    # A pipe or a device, which tells no size.
+    content = BytesIO()
+    content.write(first)
+    while content.tell() <= limit and (chunk := file.read(2**16)):
+        content.write(chunk)
+    return content.getvalue() if content.tell() <= limit else None
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> None:
@@ -20,9 +41,12 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(target)
-    except BaseException:
+    except BaseException as error:
         with suppress(OSError):
             draft.unlink()
+        if isinstance(error, OSError):
+            # A full disk names no file, and the draft's name means nothing to anyone.
+            error.filename = str(path)
         raise
 
 

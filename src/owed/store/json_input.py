@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from owed.errors import OwedError
+from owed.store.files import read_within
 from owed.store.json_faults import decode_carefully, read_number
 
 STANDARD_INPUT = "-"
@@ -65,9 +66,9 @@ def _content(source: str | Path) -> bytes:
     try:
         if source != STANDARD_INPUT:
             with Path(source).open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
+                content = read_within(file, MAX_BYTES)
         else:
-            content = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+            content = read_within(sys.stdin.buffer, MAX_BYTES) if sys.stdin else b""
     except OSError as error:
         if str(source).lstrip().startswith("{"):
             message = (
@@ -76,7 +77,7 @@ def _content(source: str | Path) -> bytes:
         else:
             message = f"cannot read {name_of(source)}: {error.strerror}. Name a JSON file, or `-` for a pipe."
         raise OwedError("unreadable-file", message) from error
-    if len(content) > MAX_BYTES:
+    if content is None:
         message = f"{name_of(source)} is over {MAX_BYTES >> 20} MiB, the limit for JSON input. Split it."
         raise OwedError("input-too-large", message)
     return content

@@ -9,9 +9,12 @@ from owed.errors import OwedError
 from owed.gate.hook import events, turns
 from owed.gate.hook.events import Answer, Event
 from owed.report.terminal import Style, safe
+from owed.store.files import read_within
 
 if TYPE_CHECKING:
     from owed.gate.judgement import Run
+
+_MAX_EVENT_BYTES = 64 * 2**20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     try:
-        event = events.read_event(sys.stdin.buffer.read() if sys.stdin and not sys.stdin.isatty() else b"")
+        event = events.read_event(_standard_input())
     except OwedError as error:
         error.message += " Nothing was checked. `owed install-hooks --agent NAME` sets the hook up."
         raise
@@ -34,6 +37,14 @@ def run(arguments: Namespace) -> int:
         output.warn(answer.text)
     output.print_json(events.reply(event, Answer(answer.kind, safe(answer.text))))
     return 0
+
+
+def _standard_input() -> bytes:
+    content = read_within(sys.stdin.buffer, _MAX_EVENT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
+    if content is None:
+        message = f"standard input is over {_MAX_EVENT_BYTES >> 20} MiB, the limit for a hook's event."
+        raise OwedError("input-too-large", message)
+    return content
 
 
 def _answer(event: Event, base: str | None) -> Answer:

@@ -9,9 +9,11 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from msgspec import Struct
 
 from owed.runners.protocol import Outcome
+from owed.store.files import read_within
 
 _ROOTS = ("testsuites", "testsuite")
 _DEEPEST = 100
+_MAX_BYTES = 256 * 2**20
 # XML forbids these, but writers copy colour codes from a test's output.
 _CONTROLS = re.compile(rb"\x1b\[[0-9;]*m|[\x01-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);(?:\[[0-9;]*m)?")
 _RAN = {"", "run", "completed", "pass", "passed", "success", "successful", "ok"}
@@ -54,7 +56,10 @@ def is_report(file: Path) -> bool:
 
 def read_cases(file: Path) -> list[Case]:
     try:
-        content = file.read_bytes()
+        with file.open("rb") as stream:
+            content = read_within(stream, _MAX_BYTES)
+        if content is None:
+            raise UnreadableError(f"it is over {_MAX_BYTES >> 20} MiB, the limit for a report")
         if b"\0" not in content[:4]:  # Not UTF-16.
             content = _CONTROLS.sub(b"", content).lstrip()
         parser = XMLParser(target=_Builder())
