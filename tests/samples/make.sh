@@ -1,0 +1,45 @@
+#!/bin/sh
+# Stores what this version of owed writes for project/, in a folder named after the version.
+# Run it for a release that changes a format. Older folders stay as they are: users still have such files.
+set -eu
+samples=$(cd "$(dirname "$0")" && pwd)
+stored=$samples/$(owed --version | cut -d ' ' -f 2)
+mkdir "$stored"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$samples/project" "$work/project"
+cd "$work/project"
+export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_NAME=Sample GIT_AUTHOR_EMAIL=sample@example.invalid
+git init --quiet
+
+red() {
+    status=0
+    "$@" || status=$?
+    [ "$status" = 1 ]
+}
+
+owed record specs/commands.spec.md specs/service.spec.md specs/explored.spec.md
+
+ssh-keygen -q -t ed25519 -N '' -C '' -f "$work/key"
+echo "sample@example.invalid namespaces=\"owed-approval\" $(cut -d ' ' -f 1,2 "$work/key.pub")" >specs/allowed_signers
+owed approve specs/reviewed.spec.md --scenario signed --key "$work/key" --reason "a signed sample"
+owed approve specs/reviewed.spec.md --scenario unsigned --reason "an unsigned sample"
+owed approve specs/approved.spec.md --contract --key "$work/key"
+
+sed 's/Expect: hello/Expect: goodbye/' "$samples/project/specs/argued.spec.md" >specs/argued.spec.md
+red owed lifecycle specs/argued.spec.md
+owed dispute specs/argued.spec.md --scenario greeting --reason "a greeting is no farewell"
+cp "$samples/project/specs/argued.spec.md" specs
+owed amend specs/argued.spec.md --reason "it should say hello"
+owed lifecycle specs/argued.spec.md
+owed dispute specs/argued.spec.md --scenario greeting --reason "it lacks a full stop"
+
+for part in 1 2; do
+    owed lifecycle specs/commands.spec.md --shard $part/2 --format json >"$stored/shard-$part.json"
+done
+red owed explore specs/explored.spec.md --cases 40 --no-sandbox
+red owed compare programs cat 'head -c 1' --program notes --run "printf 'a\r\n' | notes"
+
+mkdir "$stored/specs" "$stored/state"
+cp specs/*.evidence.jsonl specs/allowed_signers "$stored/specs"
+cp -R .owed/history .owed/counterexamples .owed/outputs "$stored/state"
