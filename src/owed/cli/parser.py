@@ -64,7 +64,7 @@ def command_parser(name: str) -> ArgumentParser:
 
 def _overview_parser() -> ArgumentParser:
     listing = "\n\n".join(
-        "\n".join([f"{purpose}:", *(f"  {name:<12}{summary}" for name, (summary, _) in commands.items())])
+        "\n".join([f"{purpose}:", *(f"  {name:<15}{summary}" for name, (summary, _) in commands.items())])
         for purpose, commands in GROUPS.items()
     )
     parser = _Parser(
