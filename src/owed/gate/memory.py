@@ -87,6 +87,7 @@ class Memory:
 
     def remember(self, fresh: Mapping[Key, Tried], tree_sha256: str) -> None:
         state = self._state(tree_sha256)
+        whole = {contract.path: contract for contract in self._job.contracts}
         for contract in self._contracts:
             keys = [
                 key for scenario in contract.scenarios if (key := (contract.path, scenario.name)) in fresh
@@ -96,7 +97,7 @@ class Memory:
             page = self._pages[contract.path] | {
                 key[1]: _Entry(self._asked[key], state, fresh[key]) for key in keys
             }
-            if contract in self._job.contracts:
+            if whole.get(contract.path) == contract:
                 page = {name: entry for name, entry in page.items() if (contract.path, name) in self._asked}
             self._shelf.write(key_of(contract.path, self._job.tree.root), page)
 

@@ -25,8 +25,10 @@ Mode = Literal["new", "all", "check"]
 Progress = Callable[[str], None]
 Plan = dict[Inputs, list[Use]]
 
-# A kill that cannot be caught costs at most this much work.
+# A kill that cannot be caught costs about this much work.
 _SAVE_EVERY_SECONDS = 2.0
+# Each save rewrites the whole file, so a large one is saved less often, or the time would be quadratic.
+_WORK_PER_SAVE = 20
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -91,7 +93,7 @@ class _Recorder:
         # A longer `Timeout:` stales nothing, so what did not finish is always tried again.
         due = [key for key in self._plan if everything or key not in held or not _finished(held[key])]
         latest, unsaved, written = dict(held), {}, 0
-        saved_at = time.monotonic()
+        save_at = time.monotonic() + _SAVE_EVERY_SECONDS
         try:
             with closing(self._run(due)) as results:
                 for key, new in results:
@@ -101,9 +103,10 @@ class _Recorder:
                         continue
                     unsaved[key] = new
                     written += 1
-                    if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+                    if (started := time.monotonic()) > save_at:
                         self._recording.save(unsaved)
-                        unsaved, saved_at = {}, time.monotonic()
+                        unsaved, now = {}, time.monotonic()
+                        save_at = now + max(_SAVE_EVERY_SECONDS, _WORK_PER_SAVE * (now - started))
         except BaseException:
             self._recording.save(unsaved)
             raise
@@ -174,6 +177,7 @@ class _Recorder:
             for use in uses
         ]
         warnings = recording_review.warnings(seen, self._program, jobs=self._jobs)
+        warnings += recording_review.fixture_warnings((use for use, _, _ in seen), self._root)
         return Outcome(
             spec=str(self._contract.path),
             recording=str(self._recording.path),

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from owed.store.files import STATE_FOLDER, prune, state_folder, write_atomically
+from owed.store.files import STATE_FOLDER, is_due_for_pruning, prune, state_folder, write_atomically
 
 Content = TypeVar("Content")
 
@@ -52,7 +52,7 @@ class Shelf(Generic[Content]):
             folder = state_folder(self._root, self._folder)
             is_new = not self._path(key).exists()
             write_atomically(self._path(key), msgspec.json.encode(envelope))
-            if is_new:
+            if is_new and is_due_for_pruning(folder):
                 prune(folder, max_files=5000, max_bytes=256 * 2**20, keep=frozenset([self._path(key).name]))
         except (OSError, UnicodeEncodeError):
             with suppress(OSError):

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 STATE_FOLDER = ".owed"
+_ADDITIONS_PER_PRUNING = 200
+_additions: dict[Path, int] = {}
 
 
 def read_within(file: BinaryIO, limit: int) -> bytes | None:
@@ -58,6 +60,13 @@ def state_folder(root: Path, name: str) -> Path:
     if not ignore.exists():
         write_atomically(ignore, b"*\n")
     return folder
+
+
+def is_due_for_pruning(folder: Path) -> bool:
+    """Asked for each new file. Listing the folder every time would make a run of many contracts quadratic."""
+    earlier = _additions.get(folder, 0)
+    _additions[folder] = earlier + 1
+    return earlier % _ADDITIONS_PER_PRUNING == 0
 
 
 def prune(folder: Path, *, max_files: int, max_bytes: int, keep: frozenset[str] = frozenset()) -> None:

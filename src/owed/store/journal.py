@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from owed.store.files import STATE_FOLDER, prune, state_folder, write_atomically
+from owed.store.files import STATE_FOLDER, is_due_for_pruning, prune, state_folder, write_atomically
 
 MAX_BYTES = 2**20
 
@@ -39,7 +39,7 @@ class Journal:
                 cut_short = content and not content.endswith(b"\n")
                 file.write(b"%s%s\n" % (b"\n" if cut_short else b"", line))
                 file.flush()
-            if not content or len(content) + len(line) > MAX_BYTES:
+            if (not content or len(content) + len(line) > MAX_BYTES) and is_due_for_pruning(folder):
                 prune(folder, max_files=2000, max_bytes=128 * 2**20, keep=frozenset([self._path.name]))
 
 

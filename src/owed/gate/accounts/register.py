@@ -47,19 +47,17 @@ class Register:
         self._root = tree.root
         self._shelf = Shelf(tree.root, "proofs", _Page, version=1)
         self._pages: dict[Path, _Page] = {}
-        self._claims: dict[tuple[Path, str], Claim] = {}
+        self._claims: dict[Path, dict[str, Claim]] = {}
         self._owing = self.catalogue.owed_by(contracts)
         self._ownerships = _find_owners(tree, tree_sha256, self._owing, recall=recall)
         self.bind_to(tree_sha256)
 
     def bind_to(self, tree_sha256: str) -> None:
         self.tree_sha256 = tree_sha256
-        self._claims = {
-            (contract.path, obligation.id): make_claim(
-                contract, obligation, ownership, self.originals, tree_sha256
-            )
-            for (contract, obligation), ownership in zip(self._owing, self._ownerships, strict=True)
-        }
+        self._claims = {}
+        for (contract, obligation), ownership in zip(self._owing, self._ownerships, strict=True):
+            claim = make_claim(contract, obligation, ownership, self.originals, tree_sha256)
+            self._claims.setdefault(contract.path, {})[obligation.id] = claim
 
     def entries(self, contracts: Iterable[Contract]) -> list[Entry]:
         return [
@@ -90,8 +88,7 @@ class Register:
             identifier: prove(
                 claim, [*(results[each.name] for each in claim.obligation.scenarios), *breaches]
             )
-            for (path, identifier), claim in self._claims.items()
-            if path == contract.path
+            for identifier, claim in self._claims.get(contract.path, {}).items()
         }
         if checks is None:
             old = self._page(contract.path)
@@ -106,7 +103,7 @@ class Register:
         return all(saved)
 
     def _contested(self, contract: Contract, identifier: str) -> Claim:
-        claim, kept = self._claims[contract.path, identifier], self.casebook.of(contract)
+        claim, kept = self._claims[contract.path][identifier], self.casebook.of(contract)
         standing = tuple(each for each in kept if each.stands and each.obligation_id == identifier)
         return replace(claim, objections=standing) if standing else claim
 
