@@ -58,12 +58,13 @@ def add(
     recorded = {key: recorded_from(key, first, second) for key, first, second in pairs}
     if path.read_bytes() != data:
         raise OwedError("cannot-add", f"{path} changed meanwhile, so nothing was added. Run it again.")
+    # First, so that no guessed case is ever left for `owed record`, which has no sandbox.
+    recording.save(recorded)
     try:
         write_atomically(path, edited, durable=True)
     except OSError as error:
-        message = f"{path}: cannot write the contract: {error.strerror}. Check its folder's permissions."
+        message = f"{path}: cannot write the contract: {error.strerror}. Mend that, and run this again."
         raise OwedError("cannot-add", message) from None
-    recording.save(recorded)
     return tuple(scenario.name for scenario, _ in new)
 
 

@@ -105,9 +105,11 @@ def create(path: Path, text: str, name: str) -> None:
     try:
         with file:
             file.write(text)
-    except OSError as error:
+    except BaseException as error:
         path.unlink()
-        raise _unwritable(path, error) from error
+        if isinstance(error, OSError):
+            raise _unwritable(path, error) from error
+        raise
 
 
 def _exists(path: Path) -> OwedError:
@@ -115,4 +117,6 @@ def _exists(path: Path) -> OwedError:
 
 
 def _unwritable(path: Path, error: OSError) -> OwedError:
-    return OwedError("io", f"cannot write {path}: {error.strerror}. Make {path.parent} a writable folder")
+    return OwedError(
+        "io", f"cannot write {path}: {error.strerror}. Make {path.parent} a writable folder, with room"
+    )

@@ -158,7 +158,8 @@ def _refuse_an_empty_search(contract: Contract, found: search.Exploration) -> No
         raise OwedError(
             "nothing-to-explore",
             f"none of {found.cases} cases could be compared: the original hung, flooded or disagreed with "
-            f"itself. `owed record {contract.path}` suggests a `Mask:` or `Timeout:`.",
+            f"itself, or a mask took too long. `owed record {contract.path}` suggests a `Mask:` or "
+            "`Timeout:`.",
         )
 
 

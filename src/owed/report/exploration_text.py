@@ -43,6 +43,7 @@ def _verdict(outcome: Outcome, style: Style) -> Iterator[str]:
     else:
         yield style.green(f"Differences: none in {tried}.") + " Other inputs may still differ."
     if outcome.inconclusive:
-        yield f"{outcome.inconclusive} of them showed nothing: a run hung, flooded or was unstable."
+        causes = "a run hung, flooded or was unstable, or a mask took too long"
+        yield f"{outcome.inconclusive} of them showed nothing: {causes}."
     if outcome.differences and not outcome.added:
         yield "Next: fix the rebuild, or run again with --add to make them scenarios."

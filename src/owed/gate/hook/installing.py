@@ -1,6 +1,7 @@
 """Puts the hook and the skill into a project. Everything is read and checked before anything is written."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,12 +63,24 @@ def install(root: Path, agents: Sequence[str], *, git: bool) -> list[str]:
         else:
             lines.append(_put(path, skill))
     if hook:
+        lines += _put_hook(hook)
+    return [*lines, *(agent.note for agent in chosen if agent.note)]
+
+
+def _put_hook(hook: pre_commit.Plan) -> list[str]:
+    lines = []
+    try:
         if hook.aside:
             hook.path.rename(hook.aside)
             lines.append(f"moved      the earlier hook to {hook.aside}; the new one calls it")
         lines.append(_put(hook.path, hook.content))
         hook.path.chmod(hook.path.stat().st_mode | 0o111)
-    return [*lines, *(agent.note for agent in chosen if agent.note)]
+    except BaseException:
+        # Or git would run no hook at all.
+        if hook.aside and os.path.lexists(hook.aside):
+            hook.aside.replace(hook.path)
+        raise
+    return lines
 
 
 def _put(path: Path, content: bytes) -> str:
