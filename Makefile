@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test check bench
+.PHONY: demo test check contracts bench
 
 demo: $(INSTALLED)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
-test: check
+test: check contracts
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 check: $(INSTALLED)
@@ -15,6 +15,10 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Each contract has `ledger: required`, so this passes only when every ledger is ready.
+contracts: $(INSTALLED)
+	$(BIN)/owed guard
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(ONLY)
