@@ -76,3 +76,31 @@ def test_a_change_that_an_older_task_forbids_is_noted_and_blocks_once_the_task_i
     assert unnamed.code == 0
     assert "owed guard specs/task.spec.md" in unnamed.stdout
     assert project.owed("guard", "specs/task.spec.md", "--base", "main").code == 1
+
+
+def test_finished_tasks_do_not_widen_the_allowed_paths_of_a_named_one(project):
+    project.write("test_it.py", "def test_one(): assert True\n")
+    allows = "## Boundaries\n### Allowed Changes\n- {}/**\n\n" + bound_to("test_one")
+    project.spec(allows.format("old"), path="specs/old.spec.md")
+    project.spec(allows.format("new"))
+    project.commit()
+    project.write("new/a.txt", "")
+    assert project.owed("guard", "specs/task.spec.md", "--base", "main").code == 0
+    project.write("old/a.txt", "")
+    named = project.owed("guard", "specs/task.spec.md", "--base", "main")
+    assert named.code == 1 and "old/a.txt (added) is outside the allowed paths" in named.stdout, named
+
+
+def test_thirty_older_contracts_do_not_bury_the_one_that_is_owed(project):
+    project.write("test_it.py", "def test_one(): assert True\ndef test_two(): assert False\n")
+    for number in range(30):
+        body = "## Boundaries\n### Forbidden\n- src/**\n\n" + bound_to("test_one")
+        project.spec(body, path=f"specs/older-{number:02}.spec.md")
+    project.spec(bound_to("test_two"))
+    project.commit()
+    project.owed("guard")
+    project.write("src/a.txt", "")
+    run = project.owed("guard", "--resume", "--change-scope", "worktree")
+    assert run.code == 1 and "fail  test_two" in run.stdout, run
+    assert "30 contracts passed earlier" in run.stdout and "or 27 more" in run.stdout, run
+    assert len(run.stdout.splitlines()) < 25, run

@@ -26,19 +26,33 @@ def lifecycle(judgement: Judgement, style: Style) -> str:
 
 
 def guard(run: Run, style: Style) -> str:
-    scenarios = [result for judgement in run.judgements for result in judgement.scenarios]
-    checks = [*run.checks, *(result for judgement in run.judgements for result in judgement.checks)]
+    counts = tally(run.judgements, run.checks)
     paragraphs = [
-        f"{_banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {tally(scenarios, checks)}",
+        f"{_banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {counts}",
         _ratchet(run.ratchet, style),
         *_problems(run.checks, style),
     ]
+    waiting = 0
     for judgement in run.judgements:
-        if holds_back(judgement) or by_urgency(judgement.results) or judgement.advice:
+        if _only_carried(judgement):
+            waiting += 1
+        elif holds_back(judgement) or by_urgency(judgement.results) or judgement.advice:
             paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {outcome(judgement)}")
             paragraphs += _details(judgement, style)
+    if waiting:
+        paragraphs.append(
+            style.dim(f"{count(waiting, 'contract')} passed earlier, and will run again once the rest passes")
+        )
     unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
     return _paragraphs(*paragraphs, _not_checked(unchecked, style), _next(run.next, style))
+
+
+def _only_carried(judgement: Judgement) -> bool:
+    return bool(judgement.carried) and not (
+        by_urgency(judgement.results)
+        or judgement.advice
+        or any(debt.beyond_verdicts for debt in judgement.debts)
+    )
 
 
 def _paragraphs(*paragraphs: str) -> str:

@@ -84,6 +84,12 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
 
     with copy_of(job) as copy:
         results = _as_approved(copy, versions, edits, bindings, is_declared)
+    # The copy is gone by the time that anyone reads these.
+    place = f"{copy.root}/"
+    results = {
+        key: replace(each, reason=each.reason.replace(place, ""), excerpt=each.excerpt.replace(place, ""))
+        for key, each in results.items()
+    }
     # Where the sources leave it open whether the test existed, the approved revision itself answers.
     unsure = [
         key

@@ -17,6 +17,7 @@ _LAYER = "boundaries"
 _TITLE = "explicit change set respects declared paths"
 NOT_ALLOWED = "<allowed-boundaries>"
 _PATHS_SHOWN = 10
+_TASKS_SHOWN = 2
 _MANIFESTS = ("Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "package.json", "pom.xml")
 
 
@@ -61,12 +62,16 @@ def check(job: Job) -> Iterable[Finding]:
 def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
     binding = {contract.path.resolve(): contract for contract in remit.binding(job)}
     judged = {contract.path.resolve(): contract for contract in job.contracts}
+    in_hand = [judged[path] for path in map(Path.resolve, job.named) if path in judged]
+    # Thirty finished tasks allow nearly everything between them, so they do not widen a named one's list.
+    narrowed = any(each.category == "allow" for contract in in_hand for each in contract.boundaries)
+    allowing = judged.keys() & binding.keys() if narrowed else judged.keys()
     bullets = []
     for path, contract in (binding | judged).items():
         roots = _roots(contract, job)
         for boundary in contract.boundaries:
             if boundary.category == "symbols" or path not in (
-                judged if boundary.category == "allow" else binding
+                allowing if boundary.category == "allow" else binding
             ):
                 continue
             bullet = _read(boundary, roots, remit.where(contract, boundary.line, job), job)
@@ -77,29 +82,34 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
                     f'{bullet.location}: "{boundary.text}" is not a rule about whole paths; review it by hand'
                 )
                 yield NotChecked(_LAYER, reason)
-    for path, contract in judged.items():
-        if path not in binding:
-            yield from _unenforced(contract, job)
+    if not any(contract.level == "task" for contract in in_hand):
+        yield from _unenforced([contract for path, contract in judged.items() if path not in binding], job)
     if bullets:
         yield remit.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
 
 
-def _unenforced(contract: Contract, job: Job) -> Iterator[NotChecked]:
+def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
     """An older task may be the one in hand, so a change that it forbids must not pass in silence."""
     if not job.changes or not job.changes.changes:
         return
-    roots = _roots(contract, job)
-    bullets = [
-        _read(boundary, roots, remit.where(contract, boundary.line, job), job)
-        for boundary in contract.boundaries
-        if boundary.category in ("deny", "general")
-    ]
-    bullets = [bullet for bullet in bullets if bullet.patterns]
-    if bullets and (result := _judge(job, bullets)).verdict == "fail":
-        fix = f"if it is the task in hand, name it: owed guard {contract.path}"
-        yield NotChecked(
-            _LAYER, f"{result.location} is an older task's and does not bind ({result.reason}); {fix}"
-        )
+    crossed: dict[str, list[tuple[Contract, str]]] = {}
+    for contract in older:
+        roots = _roots(contract, job)
+        bullets = [
+            _read(boundary, roots, remit.where(contract, boundary.line, job), job)
+            for boundary in contract.boundaries
+            if boundary.category in ("deny", "general")
+        ]
+        bullets = [bullet for bullet in bullets if bullet.patterns]
+        if bullets and (result := _judge(job, bullets)).verdict == "fail":
+            crossed.setdefault(result.reason, []).append((contract, result.location))
+    for reason, ((contract, location), *others) in crossed.items():
+        note = f"{location} is an older task's and does not bind ({reason})"
+        if others:
+            note += ", nor does " + ", ".join(place for _, place in others[:_TASKS_SHOWN])
+        if hidden := len(others[_TASKS_SHOWN:]):
+            note += f" or {hidden:,} more"
+        yield NotChecked(_LAYER, f"{note}; if it is the task in hand, name it: owed guard {contract.path}")
 
 
 def _bans_code(boundary: Boundary) -> bool:
