@@ -66,5 +66,5 @@ class Witness:
 def _is_statement(content: bytes) -> bool:
     try:
         return msgspec.json.decode(content, type=dict).get("predicateType") == attestation.PREDICATE_TYPE
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return False

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from owed.errors import UsageError
 from owed.gate.latest import last_options
 from owed.gate.options import LAYERS, MOST_SHARDS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
+from owed.gate.places import project_root
 
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",
@@ -25,7 +26,16 @@ def add_spec(parser: ArgumentParser) -> None:
 
 
 def add_code(parser: ArgumentParser) -> None:
-    parser.add_argument("--code", type=Path, default=Path(), metavar="DIR", help="the code root (default: .)")
+    parser.add_argument(
+        "--code", type=Path, metavar="DIR", help="the code root (default: the nearest folder with a specs/)"
+    )
+    parser.set_defaults(complete=_find_code)
+
+
+def _find_code(arguments: Namespace) -> None:
+    if arguments.code is None:
+        named = [arguments.spec] if "spec" in arguments else getattr(arguments, "specs", [])
+        arguments.code = Path() if getattr(arguments, "spec_dir", None) else project_root(map(Path, named))
 
 
 def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> None:

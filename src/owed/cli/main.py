@@ -22,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words == ["--version"]:
         print(f"owed {__version__}")
         return 0
+    if argv is None:
+        _restart_in_utf8()
     _catch_signals()
     # A run makes many objects and few cycles, and looking for those is a tenth of a short one.
     gc.set_threshold(100_000)
@@ -47,6 +49,8 @@ def _dispatch(words: list[str]) -> int:
     try:
         arguments = parser.parse(words)
         wants_json = getattr(arguments, "format", None) == "json"
+        if "complete" in arguments:
+            arguments.complete(arguments)
         return int(arguments.run(arguments))
     except OwedError as error:
         output.print_error(error.code, error.message, as_json=wants_json)
@@ -69,6 +73,12 @@ def _dispatch(words: list[str]) -> int:
         message = f"a fault in owed {__version__}, so nothing was proven: {error!r}. Please report it."
         output.print_error("internal", message, as_json=wants_json)
         return FAULT
+
+
+def _restart_in_utf8() -> None:
+    """A path in a contract must name the same file in every locale, and Python settles that as it starts."""
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
 def _catch_signals() -> None:

@@ -69,11 +69,12 @@ def default_spec_folder(code: Path) -> Path:
     return code / "specs" if (code / "specs").is_dir() else Path("specs")
 
 
-def project_root() -> Path:
-    """The nearest folder with a `specs/`, from the working directory up to the top of its repository."""
+def project_root(holding: Iterable[Path] = ()) -> Path:
+    """The nearest folder with a `specs/` that holds these contracts, up to the top of the repository."""
     here = Path.cwd()
+    named = [Path(os.path.normpath(here / path)) for path in holding]
     for steps, folder in enumerate((here, *here.parents)):
-        if (folder / "specs").is_dir():
+        if (folder / "specs").is_dir() and all(path.is_relative_to(folder / "specs") for path in named):
             return Path(*[".."] * steps)
         if (folder / ".git").exists():
             break

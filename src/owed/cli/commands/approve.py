@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import output
+from owed.cli.gate_flags import add_code
 from owed.gate.approvals.granting import approve
 from owed.gate.approvals.trust import SIGNERS
 from owed.report.terminal import safe
@@ -24,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="approve the contract, its parents and its recording, and every review in it",
     )
-    parser.add_argument("--code", type=Path, default=Path(), metavar="DIR", help="the code root (default: .)")
+    add_code(parser)
     parser.add_argument(
         "--key",
         type=Path,

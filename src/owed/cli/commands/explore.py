@@ -4,7 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from owed.cli import output
-from owed.cli.gate_flags import add_jobs, positive
+from owed.cli.gate_flags import add_code, add_jobs, positive
 from owed.contract.values import seconds_in
 from owed.gate import exploring
 from owed.report import exploration_text
@@ -12,7 +12,7 @@ from owed.report import exploration_text
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC", help="a contract with an original and a rebuild")
-    parser.add_argument("--code", type=Path, default=Path(), metavar="DIR", help="the code root (default: .)")
+    add_code(parser)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument(
         "--cases", type=positive, metavar="N", help=f"how many to try (default: {exploring.DEFAULT_CASES})"

@@ -27,7 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--code",
         type=Path,
         metavar="DIR",
-        help="the code root (default: .); a request's owner digests are checked only if it is given",
+        help="the code root (default: the nearest folder with a specs/); "
+        "a request's owner digests are checked only if it is given",
     )
     parser.add_argument("--export", type=Path, metavar="FILE", help="also write the contracts' request")
     parser.add_argument("--offset", type=_at_least(0), metavar="N", help="leave out the first N obligations")
@@ -50,7 +51,7 @@ def _of_contracts(arguments: Namespace) -> int:
             raise UsageError(
                 f"`{name}` is not a contract. For a request, run `owed ledger --request {name}`."
             )
-    code = arguments.code or (Path() if arguments.specs else project_root())
+    code = arguments.code or project_root(map(Path, arguments.specs))
     named = map(Path, arguments.specs)
     specs = [spec for path in named for spec in (contracts_under(path) if path.is_dir() else [path])]
     books = read_books(specs, code)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import output
-from owed.cli.gate_flags import add_jobs
+from owed.cli.gate_flags import add_code, add_jobs
 from owed.gate import places, recorder
 from owed.report import record_text
 
@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "specs", nargs="*", type=Path, metavar="SPEC", help="contracts, or folders of them (default: specs)"
     )
-    parser.add_argument("--code", type=Path, metavar="DIR", help="the code root (default: .)")
+    add_code(parser)
     parser.add_argument("--all", action="store_true", help="run every case, not only the new and the stale")
     parser.add_argument(
         "--check", action="store_true", help="confirm that the original behaves as recorded; write nothing"
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    code = arguments.code or (Path() if arguments.specs else places.project_root())
+    code = arguments.code
     specs = arguments.specs or [places.default_spec_folder(code)]
     mode: recorder.Mode = "check" if arguments.check else "all" if arguments.all else "new"
     with output.progress() as progress:

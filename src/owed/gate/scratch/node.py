@@ -53,8 +53,9 @@ def _dependents(packages: dict[str, Path], local: set[str]) -> set[str]:
     """The installed packages that lead to a local one."""
     needs: dict[str, set[str]] = {}
     for name, place in packages.items() if local else ():
-        with suppress(OSError, msgspec.MsgspecError):
-            manifest = msgspec.json.decode((place / "package.json").read_bytes(), type=_Manifest)
+        with suppress(OSError, msgspec.MsgspecError, RecursionError):
+            text = (place / "package.json").read_text("utf-8-sig", errors="replace")
+            manifest = msgspec.json.decode(text, type=_Manifest)
             needs[name] = {*manifest.dependencies, *manifest.peer_dependencies}
     found = set(local)
     while more := {name for name, needed in needs.items() if needed & found} - found:

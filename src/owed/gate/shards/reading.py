@@ -58,7 +58,7 @@ def _read(file: str) -> Part:
         raise OwedError(MISMATCH, message)
     try:
         part = msgspec.convert(shard, Part)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise OwedError("invalid-shard", f"{name} is damaged: {error}. {again}") from error
     if part.checksum() != report.get("shard_sha256") or not 1 <= part.index <= part.count <= MOST_SHARDS:
         raise OwedError("invalid-shard", f"{name} was changed after its shard wrote it. {again}")

@@ -67,7 +67,7 @@ class _Cell:
         for launcher in launchers:
             mounts += ["--ro-bind", launcher.folder, launcher.folder]
         packages = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100
-        warden = [sys.executable, "-I", "-S", "-c", _START, *packages, str(Path(__file__).parents[3])]
+        warden = [sys.executable, "-ISXutf8", "-c", _START, *packages, str(Path(__file__).parents[3])]
         self._warden = Piped([*walls(strict=sandbox.strict), *mounts, *warden])
 
     def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:

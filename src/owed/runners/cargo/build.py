@@ -139,7 +139,7 @@ def _messages(finished: Finished, reason: bytes) -> Iterator[_Message]:
         if line.startswith(b'{"reason":"%b"' % reason):
             try:
                 yield msgspec.json.decode(line, type=_Message)
-            except msgspec.DecodeError:
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
                 continue
 
 

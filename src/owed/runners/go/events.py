@@ -143,7 +143,7 @@ class Stream:
         for line in lines:
             try:
                 event = self._decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 self.build_output.add(f"{line.decode(errors='replace')}\n")
                 continue
             if event.action == "build-output":

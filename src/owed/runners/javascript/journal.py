@@ -78,7 +78,7 @@ class Journal:
             self._last_news = time.monotonic()
             try:
                 event = msgspec.json.decode(line, type=Event)
-            except (msgspec.DecodeError, UnicodeError):
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
                 self.garbled = True
                 continue
             if event.kind == "end":

@@ -155,7 +155,7 @@ def _packages(tree: Tree) -> dict[str, Package]:
 def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
     try:
         manifest = msgspec.json.decode(_read(tree, posixpath.join(folder, "package.json")), type=dict)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         # The runner will say what is wrong with it.
         manifest = {}
 

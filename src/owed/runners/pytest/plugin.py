@@ -25,6 +25,8 @@ from .naming import is_within, spelled
 
 _HOME = Path(__file__).parents[2]
 _PLAN = json.loads((_HOME / "plan.json").read_text(encoding="utf-8"))
+# The project's Python may spell file names in another encoding than the gate's.
+_PLAN.update({key: os.fsdecode(_PLAN[key].encode(errors="surrogateescape")) for key in ("root", "log")})
 # Bound now, because tests patch `json` and fake the file system.
 _write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closefd=False).write
 _dumps = json.dumps

@@ -20,6 +20,7 @@ from owed.runners.protocol import START_UP_SECONDS, Batch, Record
 from owed.runners.pytest.events import Event, finished_record, last_error, load_record
 
 _PACKAGE = "_owed_gate"
+_GARBLED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _STALE_VARIABLES = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONOPTIMIZE")
 
@@ -138,7 +139,7 @@ class Session:
         for line in lines:
             try:
                 self._take(_decode(line))
-            except (ValueError, LookupError, msgspec.MsgspecError):
+            except _GARBLED:
                 self.trouble = _broken("pytest", "something else wrote to the log of test results", "")
         if not lines:
             return None

@@ -19,7 +19,7 @@ from owed.tools.table import find_tool
 Report = Callable[[str], Awaitable[None]]
 
 # -P keeps the project's own modules from standing in for ours.
-_WORKER = (sys.executable, "-P", "-m", "owed.tools.mcp.worker")
+_WORKER = (sys.executable, "-P", "-Xutf8", "-m", "owed.tools.mcp.worker")
 _MESSAGES: msgspec.json.Decoder[Activity | Answer | Refusal] = msgspec.json.Decoder(
     Activity | Answer | Refusal
 )
