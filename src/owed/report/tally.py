@@ -10,7 +10,7 @@ from owed.report.terminal import count
 def outcome(judgement: Judgement) -> str:
     if judgement.refusal:
         return judgement.refusal
-    parts = [tally(judgement.scenarios, judgement.checks)]
+    parts = [tally([judgement])]
     if account := judgement.gating_account:
         required, still_owed = account.ledger.summary.required, account.ledger.summary.required_open
         closed = f"{required - still_owed:,} of {count(required, 'obligation')} closed"
@@ -31,9 +31,20 @@ def hints(result: Result) -> Iterator[str]:
         yield f"by hand: {case.reproduce}"
 
 
-def tally(scenarios: Sequence[Result], checks: Sequence[Result]) -> str:
-    parts = [_share(scenarios, "scenario", "proven") if scenarios else "no scenario"]
-    if checks:
+def tally(judgements: Sequence[Judgement], shared_checks: Sequence[Result] = ()) -> str:
+    """Optional scenarios are counted apart, so that what is said to have failed is what blocks."""
+    required: list[Result] = []
+    optional: list[Result] = []
+    for judgement in judgements:
+        names = judgement.optional
+        for result in judgement.scenarios:
+            (optional if result.scenario_name in names else required).append(result)
+    noun = "required scenario" if optional else "scenario"
+    parts = [_share(required, noun, "proven") if required else f"no {noun}"]
+    if optional:
+        proven = sum(result.verdict == "pass" and result.rechecked for result in optional)
+        parts[0] += f", and {proven:,} of {len(optional):,} optional"
+    if checks := [*shared_checks, *(result for judgement in judgements for result in judgement.checks)]:
         parts.append(_share(checks, "check", "passed"))
     return "; ".join(parts)
 
