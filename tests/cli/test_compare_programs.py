@@ -81,3 +81,14 @@ def test_a_long_diff_says_what_was_left_out(compare):
 def test_bad_usage_names_its_cause(compare, flags, cause):
     run = compare("true", "true", *flags)
     assert run.code == 2 and cause in run.stderr, run
+
+
+def test_two_programs_whose_script_is_missing_are_not_the_same(project):
+    def compare(line, *flags):
+        return project.owed("compare", "programs", line, line, "--run", "sh", *flags)
+
+    for line in ("sh gone.sh", "sh -u ./gone.sh"):
+        run = compare(line)
+        assert run.code == 1 and "gone.sh`: there is no such file" in run.stdout + run.stderr
+    project.write("fixtures/gone.sh", "echo here\n")
+    assert compare("sh gone.sh", "--files", "fixtures").code == 0

@@ -15,6 +15,7 @@ from owed.replay.by_hand import command_for
 from owed.replay.capture import capture_all
 from owed.replay.cases import make_program
 from owed.replay.compare import TWO_RUNS, compare, overall, unless_unstable
+from owed.replay.launcher import require_script, script_word
 from owed.replay.model import DIMENSIONS, Capture, DimensionResult, Program, Status, Terms, Trial
 
 
@@ -43,15 +44,20 @@ class ProgramsOutcome(Struct, frozen=True, kw_only=True):
     evidence_id: str | None = None
 
 
-def program_here(line: str, name: str, serve: str | None = None) -> Program:
+def program_here(line: str, name: str, serve: str | None = None, files: Path | None = None) -> Program:
     """Cases run elsewhere, but whoever types `build/wc` or `python3 wc.py` means the file that is here."""
     program = make_program(line, name=name, root=Path(), serve=serve)
     argv = list(program.argv)
+    script = script_word(program)
     for index, word in enumerate(argv):
+        is_path = "/" in word or (index and ("." in word or word == script))
         # `Path.is_file` would raise on a word too long for a name, such as a script after `-c`.
-        if ("/" in word or (index and "." in word)) and os.path.isfile(word):  # noqa: PTH113
+        if is_path and os.path.isfile(word):  # noqa: PTH113
             argv[index] = str(Path(word).absolute())
-    return replace(program, argv=tuple(argv))
+    program = replace(program, argv=tuple(argv))
+    if script := script_word(program):
+        require_script(script, files or Path())
+    return program
 
 
 def compare_programs(

@@ -39,6 +39,8 @@ _MISSING_PACKAGE = re.compile(
 _OWN_FAULT = re.compile(
     r"(does|did) not (build|load)|\b(Import|ModuleNotFound|Syntax)Error\b|^the build exited"
 )
+# A path in the base's copy is relative by now.
+_OWN_FILE_MISSING = re.compile(r"cannot start `[^/].*`: there is no such file")
 
 
 def slipped(
@@ -145,7 +147,8 @@ def _obstacle(job: Job, contract: Contract, result: Result) -> str | None:
     if result.verdict != "uncertain" or result.location or _OWN_FAULT.search(result.reason):
         return None
     # A program that cannot start, though it did not depend on this machine, was not written yet.
-    if result.layer == "replay" and (contract.settings.rebuild or "").startswith("./"):
+    is_own = (contract.settings.rebuild or "").startswith("./") or _OWN_FILE_MISSING.match(result.reason)
+    if result.layer == "replay" and is_own:
         return None
     return result.reason
 

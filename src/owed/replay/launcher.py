@@ -11,6 +11,10 @@ from msgspec import Struct
 from owed.errors import OwedError
 from owed.replay.model import Program
 
+_INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
+# After any other flag, such as `-c` or `-m`, the next word may be no file.
+_PLAIN_SWITCH = re.compile(r"-[uBOw]+")
+
 
 class Launcher(Struct, frozen=True, kw_only=True):
     program: Program
@@ -35,6 +39,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
 def install(program: Program, folder: Path) -> Launcher:
     name = program.name
     executable = locate(program)
+    if (given := script_word(program)) and given.startswith("/"):
+        require_script(given)
     for part in ("bin", "real"):
         (folder / part).mkdir(parents=True)
     (folder / "real" / name).symlink_to(executable)
@@ -57,6 +63,23 @@ def install(program: Program, folder: Path) -> Launcher:
         start=start,
         seal=_seal(str(script)),
     )
+
+
+def script_word(program: Program) -> str | None:
+    """The script, if the command line plainly hands one to a known interpreter."""
+    if not _INTERPRETER.fullmatch(Path(program.argv[0]).name):
+        return None
+    word = next((word for word in program.argv[1:] if not _PLAIN_SWITCH.fullmatch(word)), "-")
+    return None if word.startswith(("-", "+")) else word
+
+
+def require_script(word: str, folder: Path = Path()) -> None:
+    """Or the interpreter's complaint would be taken for the program's behaviour."""
+    # Node supplies the suffix itself.
+    if not any(os.path.exists(folder / f"{word}{suffix}") for suffix in ("", ".js")):  # noqa: PTH110
+        raise OwedError(
+            "cannot-start", f"cannot start `{word}`: there is no such file. Write it, or mend its path."
+        )
 
 
 def _seal(script: str) -> int | None:

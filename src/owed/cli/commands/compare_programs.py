@@ -99,7 +99,8 @@ def run(arguments: Namespace) -> int:
     if name in ("", ".", "..") or "/" in name:
         raise UsageError(f"`{name}` cannot be a program's name. Give --program a bare name, such as `wc`.")
     original, rebuild = (
-        program_here(line, name, arguments.serve) for line in (arguments.original, arguments.rebuild)
+        program_here(line, name, arguments.serve, arguments.files)
+        for line in (arguments.original, arguments.rebuild)
     )
     terms = Terms(
         dimensions=tuple(arguments.compare or DIMENSIONS),
