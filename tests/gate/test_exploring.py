@@ -199,3 +199,12 @@ def test_a_service_is_explored_through_its_requests(project):
     assert all(
         each["dimension"] == "response" and "/notes" in each["run"] for each in run.json["differences"]
     )
+
+
+@pytest.mark.usefixtures("walls")
+def test_the_flag_of_an_optional_rule_is_not_held_against_a_required_one(project):
+    body = f"{HAPPY}\n### Rule: star — Stars\nRequired: no\nScenario: stars\n  Run: echo a | quote --star\n"
+    pair(project, edited(SLIPS["an ignored flag"]), body=body)
+    run = explore(project, "--cases", 40)
+    assert run.code == 0 and run.json["not_checked"] == ["`stars` was not varied: its rule is not required"]
+    assert "--help" not in run.json["uncovered_flags"]

@@ -292,3 +292,10 @@ def test_shrinking_ends_at_a_minimal_case(probe, holds, line):
     while smaller := next(filter(holds, simpler(probe)), None):
         probe = smaller
     assert line_of(probe, "x") == line
+
+
+def test_a_flag_written_together_with_its_value_is_no_spelling():
+    page = ".IP\n\\fB\\-Ldirectory\\fR / \\fB\\-L directory\\fR:\n.IP\nPrepend it to the search list.\n"
+    assert [(each.spellings, each.value) for each in flags_in(manual_as_help(page))] == [
+        (("-L",), "required")
+    ]

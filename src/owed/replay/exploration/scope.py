@@ -22,7 +22,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     used_flags: frozenset[Flag]
     """Those of the seeds."""
     closed_flags: frozenset[Flag]
-    """Out of scope, or seen only where the contract overrules the original."""
+    """Out of scope, or seen only where the contract overrules the original or requires nothing."""
     deviations: frozenset[Probe]
     not_checked: tuple[str, ...]
 
@@ -32,7 +32,9 @@ class Scope(Struct, frozen=True, kw_only=True):
 
     @property
     def uncovered_flags(self) -> tuple[str, ...]:
-        return tuple(max(flag.spellings, key=len) for flag in self.open_flags if flag not in self.used_flags)
+        unused = (max(flag.spellings, key=len) for flag in self.open_flags if flag not in self.used_flags)
+        # A port words these itself.
+        return tuple(name for name in unused if name not in ("--help", "--version"))
 
     def allows(self, probe: Probe, flags: Set[Flag]) -> bool:
         if not flags.isdisjoint(self.closed_flags):
@@ -42,9 +44,13 @@ class Scope(Struct, frozen=True, kw_only=True):
 
 def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: bool, narrow: bool) -> Scope:
     deviating = [each.name for each in contract.scenarios if _deviates(contract, each, arena)]
+    # Mixed into a required rule's cases, their flags would contradict that rule.
+    waived = {rule.id for rule in contract.rules if rule.required is False and not narrow}
+    optional = [each.name for each in contract.scenarios if each.rule in waived and each.cases]
+    apart = {*deviating, *optional}
     found = seeds_of(contract, original, sandboxed=sandboxed)
-    seeds = tuple(probe for probe in found if probe.scenario not in deviating)
-    deviations = frozenset(probe for probe in found if probe.scenario in deviating)
+    seeds = tuple(probe for probe in found if probe.scenario not in apart)
+    deviations = frozenset(probe for probe in found if probe.scenario in apart)
     is_command = any(not probe.requests for probe in seeds)
     # The narrow form needs flags only to tell their values from data, and guesses nothing outside a sandbox.
     has_flags = any(word.startswith("-") for probe in seeds for word in probe.arguments)
@@ -57,8 +63,9 @@ def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: 
     gaps += [
         f"`{each.name}` was not varied: no plain call of the program was seen in it"
         for each in contract.scenarios
-        if each.cases and each.name not in seeded and each.name not in deviating
+        if each.cases and each.name not in seeded and each.name not in apart
     ]
+    gaps += [f"`{name}` was not varied: its rule is not required" for name in optional]
     if is_command and not narrow and not flags:
         gaps.append("no flag was found in the original's `--help` or manual")
     return Scope(
