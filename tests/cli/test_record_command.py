@@ -200,3 +200,29 @@ def test_what_cannot_be_recorded_is_an_error(folder, body, front, said):
     run = port(folder, body, front).owed("record", SPEC)
     assert run.code == 1 and said in run.stderr
     assert not (folder.root / EVIDENCE).exists()
+
+
+def test_a_fixture_that_a_clone_would_lack_is_warned_of(project):
+    port(project, "Scenario: s\n  Files: data\n  Run: tool say a\n  Run: tool say b\n")
+    project.write("specs/data/a.log", "a\n")
+    project.write(".gitignore", "*.log\n")
+    (warning,) = record(project)["warnings"]
+    assert warning["code"] == "not-in-git" and "specs/data/a.log" in warning["message"]
+    project.git("add", "-f", "specs/data/a.log")
+    assert record(project)["warnings"] == []
+    (project.root / "specs/data/hollow").mkdir()
+    assert "specs/data/hollow" in record(project)["warnings"][0]["message"]
+
+
+def test_a_port_goes_from_no_script_to_a_pass_that_counts_optional_scenarios_apart(project):
+    body = "### Rule: a — A\nRequires: positive\nOwner: new.sh\nScenario: s\n  Run: tool say a\n"
+    body += "### Rule: b — B\nRequired: no\nScenario: t\n  Run: tool fail\n"
+    record(port(project, body, "original: ./old/tool\nrebuild: sh ./new.sh"))
+    project.commit()
+    run = project.owed("lifecycle", SPEC, "--base", "HEAD", "--ratchet")
+    assert run.code == 0 and (run.verdicts["s"], run.verdicts["t"]) == ("uncertain", "uncertain"), run
+    assert "new.sh`: there is no such file" in run.stdout
+    project.write("new.sh", "echo a\n")
+    headline = project.owed("lifecycle", SPEC, "--format", "text").stdout.splitlines()[0]
+    assert headline.startswith("PASSED") and "failed" not in headline
+    assert "1 of 1 required scenario proven, and 0 of 1 optional" in headline

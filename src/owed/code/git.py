@@ -175,6 +175,11 @@ class Repository:
         """A repository inside this one comes as its folder, with a closing `/`."""
         return _fields(self._run("ls-files", "-z", "--others", "--exclude-standard"))
 
+    def ignored_in(self, folder: Path) -> list[str]:
+        """The untracked files that `git add` would pass over, relative to `folder`."""
+        options = ("-z", "--others", "--ignored", "--exclude-standard")
+        return _fields(self._run("-C", str(folder), "ls-files", *options))
+
     def tracks(self, file: Path) -> bool:
         return bool(self._run("ls-files", "--", f":(literal){file.relative_to(self.top)}"))
 

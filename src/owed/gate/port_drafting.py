@@ -13,6 +13,7 @@ from owed.contract.load import load_contract, parse_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError, UsageError
 from owed.gate import drafting, port_text
+from owed.gate.fixtures import lost_in_a_clone
 from owed.replay.cases import default_name, make_program, trials_of
 from owed.replay.exploration import flags, stock
 from owed.replay.exploration.sightings import Sightings
@@ -32,6 +33,9 @@ class DraftedPort(Struct, frozen=True, kw_only=True):
     beside: tuple[Path, ...]
     """The recording, and the folder of fixtures if a case needs it."""
     owner: str | None
+    is_script: bool
+    lost_fixtures: str | None
+    """A warning, if git would not keep them all."""
     flags: int
     calls: int
 
@@ -92,7 +96,15 @@ def write_port(
         shutil.rmtree(files, ignore_errors=True)
         raise
     found = sum(topic.flag is not None for topic in topics)
-    return DraftedPort(contract=contract, beside=beside, owner=port.owner, flags=found, calls=len(seen))
+    return DraftedPort(
+        contract=contract,
+        beside=beside,
+        owner=port.owner,
+        is_script=any(word.endswith(_SOURCES) for word in shlex.split(rebuild)),
+        lost_fixtures=lost_in_a_clone(files, code) if files in beside else None,
+        flags=found,
+        calls=len(seen),
+    )
 
 
 def _record(contract: Contract, captures: dict[tuple[str, bool], Capture]) -> None:
@@ -114,6 +126,8 @@ def _owner(rebuild: str, code: Path) -> str | None:
         return script
     if any(word.startswith("target/") for word in own):
         return _ENTRY_POINTS[0]
+    if own and (code / "go.mod").is_file() and not any(code.glob("**/*.go")):
+        return "main.go"
     return next((each for each in _ENTRY_POINTS if (code / each).is_file()), None)
 
 

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.model import Scenario
+from owed.gate.fixtures import lost_in_a_clone
 from owed.replay.capture import capture_all
 from owed.replay.compare import compare
 from owed.replay.expectations import Expectation
@@ -17,7 +19,7 @@ from owed.replay.recording import Recorded
 from owed.replay.settling import suggest
 
 Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]
-Weakness = Literal["never-started", "vacuous", "negative-succeeded"]
+Weakness = Literal["never-started", "vacuous", "negative-succeeded", "not-in-git"]
 
 _DO_NOTHING = ("/bin/sh", "-c", ":")
 _DO_NOTHING_SECONDS = 2.0
@@ -146,6 +148,17 @@ def warnings(
     return found + [
         _finding(use, "vacuous", message) for use, real, blank in idle if _passes(use, real, blank)
     ]
+
+
+def fixture_warnings(uses: Iterable[Use], root: Path) -> Iterator[Finding]:
+    """One for each folder, at the first case that uses it."""
+    first: dict[Path, Use] = {}
+    for use in uses:
+        if use.trial.files:
+            first.setdefault(use.trial.files, use)
+    for folder, use in first.items():
+        if message := lost_in_a_clone(folder, root):
+            yield _finding(use, "not-in-git", message)
 
 
 def _passes(use: Use, recorded: Recorded, rebuild: Capture) -> bool:

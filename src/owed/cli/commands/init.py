@@ -107,6 +107,12 @@ def _draft_a_port(arguments: Namespace) -> int:
         lines.append(f"Every rule's owner is {port.owner}")
     else:
         lines.append("No rule has an owner yet. Under each, write `Owner: PATH` with the port's source file")
+    if not port.is_script:
+        lines.append(
+            "If the port is compiled, add `build: COMMAND` under `rebuild:`, so that every run builds it"
+        )
+    if lost := port.lost_fixtures:
+        lines.append(f"Warning: {lost}")
     gate = _gate_command(contract.path, arguments.code)
     answer = ", answer its questions" if contract.questions else ""
     lines.append(f"Next: read the draft{answer} and commit it. Then track the port with")
