@@ -21,6 +21,8 @@ def test_the_demo_shows_what_the_draft_owes_and_ends_ready(folder):
     assert "| `status.txt` differs at line 1\n    | --- original" in draft
     assert "PASSED" in fixed and "NOT PASSED" not in fixed
     assert "ready" in fixed
+    quoted = (REPOSITORY / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    assert [line for line in quoted.splitlines() if line not in demo.stdout] == []
 
 
 def test_gnu_tee_still_does_what_the_recording_says(folder):
