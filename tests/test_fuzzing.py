@@ -6,9 +6,10 @@ import random
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
-
 from ledger_requests import Draft
+
 from owed.compare.claims import request as claims
 from owed.contract import source
 from owed.contract.lint import lint
@@ -29,7 +30,8 @@ from owed.runners.pytest import events as pytest_events
 from owed.runners.pytest import session as pytest_session
 from owed.store.evidence_file import parse_entries
 from owed.store.json_input import decode_json
-from support import REPOSITORY, SPEC
+from owed.tools.table import TOOLS, resolve
+from support import REPOSITORY, SPEC, bound_to
 
 ROUNDS = int(os.environ.get("OWED_TESTS_FUZZ_ROUNDS", "200"))
 TEE = REPOSITORY / "examples/tee/specs"
@@ -245,3 +247,19 @@ def test_a_damaged_hook_event_is_refused_or_can_be_answered():
     event = {"hook_event_name": "Stop", "session_id": "s", "cwd": "/a", "workspace_roots": ["/b"]}
     for each in answers(read_event, damaged_json(event)):
         assert each.folders and "owed: no" in reply(each, Answer("block", "no")).values()
+
+
+@pytest.mark.parametrize("name", [name for name, tool in TOOLS.items() if tool.read_only])
+def test_a_tool_answers_or_refuses_any_value_in_any_field(project, monkeypatch, name):
+    project.spec(bound_to("a"))
+    monkeypatch.chdir(project.root)
+    fields = msgspec.structs.fields(resolve(TOOLS[name].input))
+    usual = {field.encode_name: SPEC for field in fields if field.required}
+    refusals = []
+    for key in [*(field.encode_name for field in fields), "\ud800"]:
+        for value in (None, -1, 2**70, "", "\0", "\ud800", ["\0"], {"\ud800": 1}):
+            try:
+                TOOLS[name].call(decode_json(json.dumps({**usual, key: value}).encode(), "x"))
+            except OwedError as refusal:
+                refusals.append(refusal.message)
+    assert refusals and all(refusals)

@@ -53,7 +53,7 @@ class ReaComparison(NamedTuple):
 def read_rea_capture(raw: object) -> ReaCapture:
     try:
         capture = msgspec.convert(raw, ReaCapture)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise _invalid(str(error)) from None
     held = {**capture.manifest, "normalization": capture.normalization}
     for key, part in _COMMITMENTS.items():

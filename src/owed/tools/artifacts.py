@@ -39,7 +39,7 @@ class ArtifactsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 def compare_artifacts(arguments: object) -> Comparison:
     try:
         request = msgspec.convert(arguments, ArtifactsRequest)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise _refusal(f"{error}. `owed schema compare_artifacts` shows what it takes") from None
     paths, ids = (request.left, request.right), (request.left_evidence_ids, request.right_evidence_ids)
     if request.left and request.right and not any(ids):

@@ -131,7 +131,7 @@ def correlate_static_and_runtime(arguments: object) -> CorrelationAnswer:
 def _read(arguments: object, kind: type[_Asked], tool: str) -> _Asked:
     try:
         return msgspec.convert(arguments, kind)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise OwedError("invalid-request", f"{error}. `owed schema {tool}` shows what it takes") from None
 
 

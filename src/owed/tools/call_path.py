@@ -36,7 +36,7 @@ class CallPathRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 def build(arguments: object) -> Result:
     try:
         request = msgspec.convert(arguments, CallPathRequest)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise OwedError("invalid-request", f"{error}. See `owed schema build_call_path`.") from None
     start, goal = (end if isinstance(end, str) else end.address for end in (request.start, request.goal))
     if request.target and request.functions is None:

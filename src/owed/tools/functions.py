@@ -36,7 +36,7 @@ class FunctionsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 def compare_functions(arguments: object) -> FunctionsAnswer:
     try:
         request = msgspec.convert(arguments, FunctionsRequest)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise _refusal(f"{error}. `owed schema compare_functions` shows what it takes") from None
     record, sources = _compared(request)
     with Outputs(project_root()) as outputs:

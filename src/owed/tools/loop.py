@@ -106,8 +106,11 @@ def _judged(judgement: Judgement) -> types.LifecycleAnswer:
 
 def _read(arguments: object, shape: type[_Shape], tool: str) -> _Shape:
     try:
+        for value in arguments.values() if isinstance(arguments, dict) else ():
+            if isinstance(value, str):
+                value.encode(errors="surrogateescape")  # Half a surrogate pair can name no file.
         return msgspec.convert(arguments, shape)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise OwedError("invalid-request", f"{error}. `owed schema {tool}` shows what it takes") from None
 
 

@@ -58,7 +58,7 @@ class CapturesAnswer(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def compare_captures(arguments: object) -> CapturesAnswer:
     try:
         request = msgspec.convert(arguments, CapturesRequest)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeError) as error:
         raise _refusal(f"{error}. `owed schema compare_process_captures` shows what it takes") from None
     terms = _terms(request)
     records = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}

@@ -147,7 +147,7 @@ class Pages:
                 msgspec.convert(record.parameters, _Parameters),
                 msgspec.convert(record.normalized_result, _Result),
             )
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:
             raise OwedError(
                 "invalid-request",
                 f"the {self._side} record {record.evidence_id} is no function dossier: {error}."

@@ -52,7 +52,7 @@ class Calls:
         tool = find_tool(name)
         try:
             turning = msgspec.convert(given, Turning)
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:
             raise OwedError("invalid-request", str(error)) from None
         arguments = {key: value for key, value in given.items() if key not in Turning.__struct_fields__}
         call = Call(tool=tool.name, arguments=arguments, base=self._base, max_bytes=turning.max_bytes)
