@@ -223,6 +223,9 @@ def test_a_port_goes_from_no_script_to_a_pass_that_counts_optional_scenarios_apa
     assert run.code == 0 and (run.verdicts["s"], run.verdicts["t"]) == ("uncertain", "uncertain"), run
     assert "new.sh`: there is no such file" in run.stdout
     project.write("new.sh", "echo a\n")
-    headline = project.owed("lifecycle", SPEC, "--format", "text").stdout.splitlines()[0]
+    headline, rest = project.owed("lifecycle", SPEC, "--base", "HEAD", "--format", "text").stdout.split(
+        "\n", 1
+    )
+    assert "where to look" not in rest
     assert headline.startswith("PASSED") and "failed" not in headline
     assert "1 of 1 required scenario proven, and 0 of 1 optional" in headline

@@ -19,7 +19,8 @@ def line(candidate: Candidate, style: Style) -> str:
 
 
 def as_lines(judgement: Judgement, style: Style) -> Iterator[str]:
-    if (candidates := judgement.candidates) is None:
+    # In a pass only optional scenarios fail, and nobody is looking for a cause.
+    if (candidates := judgement.candidates) is None or judgement.passed:
         return
     if not candidates:
         yield style.dim("No difference in the code since the base stands beside this failure.")
