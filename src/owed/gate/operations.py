@@ -10,11 +10,9 @@ from owed.contract.load import load_contract
 from owed.contract.model import Contract
 from owed.gate import history, pipeline, places
 from owed.gate.judgement import Judgement, Run
-from owed.gate.latest import last_options, remember_options
+from owed.gate.latest import remember_options
 from owed.gate.options import Options
 from owed.gate.sitting import Progress, Sitting
-
-__all__ = ["guard", "last_options", "lifecycle", "logged", "revisit", "sole"]
 
 
 def _silent(_activity: str) -> None:

@@ -179,9 +179,8 @@ def check_result(
     steps: Iterable[StepResult] = (),
 ) -> Result:
     """The result of a layer's own check, which is no scenario."""
-    name = f"[{layer}] {title}"
-    said = {"reason": reason, "excerpt": excerpt, "next": next, "location": location}
-    return replace(_bare(layer, name, verdict, steps, evidence), **said)
+    bare = _bare(layer, f"[{layer}] {title}", verdict, steps, evidence)
+    return replace(bare, reason=reason, excerpt=excerpt, next=next, location=location)
 
 
 def _bare(

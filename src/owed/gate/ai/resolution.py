@@ -20,6 +20,7 @@ from owed.gate.ai.memory import Asked, Kept, Memory, spec_path
 from owed.gate.ai.reading import spelled_as_in
 from owed.gate.decision import Decision
 from owed.gate.judgement import Judgement
+from owed.gate.latest import last_options
 from owed.gate.options import Options
 from owed.gate.results import AiAnalysis, NotChecked
 from owed.gate.shortening import one_line
@@ -82,7 +83,7 @@ def resolve(
 
 def _gate_that_asked(spec: Path, code: Path, asked: Asked | None) -> Options:
     """A run since then, with other flags, must not loosen it."""
-    latest = operations.last_options(spec, code) or Options(code=code)
+    latest = last_options(spec, code) or Options(code=code)
     if not asked:
         return latest
     return replace(
