@@ -14,7 +14,7 @@ from owed.errors import OwedError
 from owed.evidence.parts import Environment, Subject
 from owed.evidence.records import mint, plain, read_record
 from owed.evidence.unknowns import Probe, Unknown
-from owed.gate.claims import verify_claims
+from owed.gate.claim_lists import verify_claims
 from owed.tools.claims import verify_reconstruction
 from support import corpus_files
 

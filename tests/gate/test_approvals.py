@@ -18,7 +18,7 @@ from owed.gate.approvals.standing import Approvals
 from owed.gate.approvals.statements import approval_of, approvals_in
 from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
-from owed.gate.originals import Originals
+from owed.gate.ports.originals import Originals
 from owed.store.evidence_file import read_entries
 from support import SCRIPTS, SPEC, Project, need
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from owed.code.syntax.search import Pattern
 from owed.code.syntax.source import Source
-from owed.gate.bans import Ban, read_bans
+from owed.gate.layers.bans import Ban, read_bans
 
 
 def bans(text, negated=True):

@@ -2,7 +2,7 @@ import pytest
 
 from owed.code.tree import Tree
 from owed.contract.model import Rule
-from owed.gate.owners import Owners, owner_digest
+from owed.gate.accounts.owners import Owners, owner_digest
 
 MARKED = {
     "a.py": "# owed: owns t.r\n# More.\n@cache\ndef f():\n    return 1\n",

@@ -14,7 +14,7 @@ from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.evidence.bundle import bundle_json
 from owed.evidence.records import mint
-from owed.gate.owners import owner_digest
+from owed.gate.accounts.owners import owner_digest
 from owed.ledger.result import Code
 from owed.tools.schemas import describe
 from owed.tools.table import TOOLS

@@ -17,7 +17,7 @@ from owed.contract.load import load_contract
 from owed.errors import OwedError
 from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
-from owed.gate.originals import Originals
+from owed.gate.ports.originals import Originals
 from owed.gate.scratch import copy_of
 from projects import TASKS, approved, solve
 from support import SPEC, Project, bound_to, need

@@ -17,8 +17,8 @@ from owed.gate import prerequisites
 from owed.gate.integrity.approved import approved_contract
 from owed.gate.layers.protocol import Job
 from owed.gate.memory import Key
-from owed.gate.originals import Originals
 from owed.gate.places import key_of
+from owed.gate.ports.originals import Originals
 from owed.gate.results import NotChecked, Result
 from owed.gate.toolchain import toolchain_digest
 from owed.replay.cases import program_of

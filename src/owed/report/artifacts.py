@@ -5,7 +5,7 @@ from msgspec.structs import asdict, replace
 
 from owed.compare.artifacts.result import Change, Changes, Comparison
 from owed.evidence.records import Record
-from owed.report.ledger_page import page_of
+from owed.report.pages import page_of
 from owed.report.terminal import safe
 
 DEFAULT_LIMIT = 100

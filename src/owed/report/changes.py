@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from owed.gate.changes.operation import Changes
 from owed.gate.changes.survey import Observation, RuleChanges
 from owed.report import candidates
-from owed.report.ledger_page import page_of
+from owed.report.pages import page_of
 from owed.report.terminal import Style, count, one_line
 
 _READINGS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from owed.gate.exploring import Found, Outcome
+from owed.gate.ports.exploring import Found, Outcome
 from owed.report.programs_text import diff_lines
 from owed.report.terminal import Style, count, safe
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from owed.ledger.result import Ledger, Obligation
-from owed.report.ledger_page import Page
+from owed.report.pages import Page
 from owed.report.terminal import Style, count, safe
 
 

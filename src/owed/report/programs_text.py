@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from owed.gate.programs import CaseOutcome, ProgramsOutcome
+from owed.gate.ports.programs import CaseOutcome, ProgramsOutcome
 from owed.report.terminal import Style, count, safe
 
 _DIFF_LINES = 24

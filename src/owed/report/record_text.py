@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from owed.gate.recorder import Mode, Outcome, Summary
-from owed.gate.recording_review import Finding
+from owed.gate.ports.recorder import Mode, Outcome, Summary
+from owed.gate.ports.recording_review import Finding
 from owed.report.terminal import Style, count, safe
 
 _FINDINGS, _DIFF_LINES, _WIDTH = 20, 12, 200

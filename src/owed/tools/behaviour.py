@@ -12,7 +12,7 @@ from owed.compare.behaviour.comparisons import Compared, read_comparisons
 from owed.errors import OwedError
 from owed.evidence.bundle import read_bundle
 from owed.evidence.records import Record, mint, read_record
-from owed.report.ledger_page import page_of
+from owed.report.pages import page_of
 from owed.store.json_input import decode_json
 from owed.store.outputs import Outputs, read_output
 

@@ -2,7 +2,7 @@
 
 from owed.compare.claims.request import read_request, refusal
 from owed.compare.claims.result import Verification
-from owed.gate.claims import verify_claims
+from owed.gate.claim_lists import verify_claims
 
 
 def verify_reconstruction(arguments: object) -> Verification:

@@ -13,7 +13,7 @@ from owed.errors import OwedError
 from owed.evidence.bundle import read_bundle
 from owed.evidence.records import Record
 from owed.gate.places import project_root
-from owed.report.ledger_page import page_of
+from owed.report.pages import page_of
 from owed.store.outputs import Outputs
 
 _DIFF_LINES = 100

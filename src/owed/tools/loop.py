@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from owed.contract.load import load_contract
 from owed.errors import OwedError
-from owed.gate import exploring, operations, recorder
+from owed.gate import operations
 from owed.gate.accounts.standing import read_standing
 from owed.gate.ai.reading import read_decisions
 from owed.gate.ai.resolution import resolve
 from owed.gate.discipline import operations as discipline
 from owed.gate.judgement import Judgement
 from owed.gate.options import Options
+from owed.gate.ports import exploring, recorder
 from owed.gate.results import URGENCY
 from owed.report import gate_json, status_json
 from owed.report.contract_json import contract_json

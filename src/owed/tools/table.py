@@ -105,7 +105,7 @@ TOOLS = {
                 " the contract."
             ),
             input="owed.tools.loop_types:RecordRequest",
-            output="owed.gate.recorder:Summary",
+            output="owed.gate.ports.recorder:Summary",
             handler="owed.tools.loop:record",
             read_only=False,
             takes_progress=True,
@@ -118,7 +118,7 @@ TOOLS = {
                 " does not prove them the same."
             ),
             input="owed.tools.loop_types:ExploreRequest",
-            output="owed.gate.exploring:Outcome",
+            output="owed.gate.ports.exploring:Outcome",
             handler="owed.tools.loop:explore",
             read_only=False,
             takes_progress=True,

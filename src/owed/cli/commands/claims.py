@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from owed.cli import output
 from owed.compare.claims.request import read_request
 from owed.errors import UsageError
-from owed.gate.claims import verify_claims
+from owed.gate.claim_lists import verify_claims
 from owed.report import claims_text
 from owed.store.json_input import naming, read_json
 

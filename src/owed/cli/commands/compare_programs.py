@@ -90,7 +90,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from owed.gate.programs import compare_programs, program_here, programs_record
+    from owed.gate.ports.programs import compare_programs, program_here, programs_record
     from owed.report import programs_text
     from owed.store.outputs import Outputs
 

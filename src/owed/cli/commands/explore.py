@@ -6,7 +6,7 @@ from pathlib import Path
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs, positive
 from owed.contract.values import seconds_in
-from owed.gate import exploring
+from owed.gate.ports import exploring
 from owed.report import exploration_text
 
 

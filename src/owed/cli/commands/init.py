@@ -6,7 +6,7 @@ from pathlib import Path
 
 from owed.cli.output import print_text, progress
 from owed.errors import UsageError
-from owed.gate import drafting
+from owed.gate.drafts import drafting
 from owed.report.terminal import count, safe
 
 
@@ -75,7 +75,7 @@ def _gate_command(spec: Path, code: Path) -> str:
 
 
 def _draft_a_port(arguments: Namespace) -> int:
-    from owed.gate.port_drafting import write_port
+    from owed.gate.drafts.port_drafting import write_port
 
     if arguments.rebuild is None:
         raise UsageError("--original needs --rebuild CMD, such as 'python3 ./port.py'. It need not exist yet")

@@ -14,7 +14,7 @@ from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 from owed.ledger.result import Ledger
 from owed.report import ledger_text
-from owed.report.ledger_page import page_of
+from owed.report.pages import page_of
 from owed.store.json_input import naming, read_json
 
 
@@ -69,7 +69,7 @@ def _of_request(arguments: Namespace) -> int:
         if arguments.code is None:
             notes = ["owner digests against the files; add --code DIR"] if request.manifest.bindings else []
             return _answer(evaluate(request), arguments, notes=notes)
-    from owed.gate.requests import audit_request
+    from owed.gate.accounts.rea_requests import audit_request
 
     audit = audit_request(request, arguments.code)
     notes = [f"the digest of {item.module_path}::{item.symbol}: {item.reason}" for item in audit.not_checked]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
-from owed.gate import places, recorder
+from owed.gate import places
+from owed.gate.ports import recorder
 from owed.report import record_text
 
 

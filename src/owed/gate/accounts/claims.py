@@ -10,8 +10,8 @@ from owed.contract.model import Contract, Scenario
 from owed.contract.obligations import Obligation, level_of
 from owed.evidence.canonical import digest
 from owed.evidence.records import Record
-from owed.gate.originals import Originals
-from owed.gate.owners import Ownership
+from owed.gate.accounts.owners import Ownership
+from owed.gate.ports.originals import Originals
 from owed.ledger.authority import meets
 
 if TYPE_CHECKING:

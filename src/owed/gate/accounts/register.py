@@ -15,12 +15,12 @@ from owed.gate.accounts.books import Books, balance
 from owed.gate.accounts.casebook import Casebook
 from owed.gate.accounts.claims import Claim, make_claim
 from owed.gate.accounts.needs import Catalogue, Owing
+from owed.gate.accounts.owners import Owners, Ownership
 from owed.gate.accounts.proofs import Proof, prove
 from owed.gate.accounts.request import Entry
 from owed.gate.approvals import undermined
-from owed.gate.originals import Originals
-from owed.gate.owners import Owners, Ownership
 from owed.gate.places import key_of
+from owed.gate.ports.originals import Originals
 from owed.gate.results import Result
 from owed.store.documents import Shelf
 

@@ -8,8 +8,8 @@ from owed.contract.obligations import level_of
 from owed.evidence.bundle import bundle_json
 from owed.evidence.records import Record, mint, read_record
 from owed.gate.accounts.claims import VERIFIER, Claim
+from owed.gate.accounts.owners import Owned
 from owed.gate.accounts.proofs import Proof, verifier_status
-from owed.gate.owners import Owned
 from owed.ledger.authority import meets
 
 Json = dict[str, object]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from owed.contract.obligations import obligations_of
+from owed.gate.accounts.owners import Owners
 from owed.gate.challenge import owners
 from owed.gate.challenge.bench import Bench, Proof
 from owed.gate.challenge.findings import unsettled
@@ -13,7 +14,6 @@ from owed.gate.challenge.subjects import Subjects
 from owed.gate.integrity.test_side import changed_tests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
-from owed.gate.owners import Owners
 from owed.gate.scratch import copy_of
 
 

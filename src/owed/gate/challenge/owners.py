@@ -9,12 +9,12 @@ from owed.code.syntax.bodies import Function
 from owed.code.syntax.model import Span
 from owed.code.syntax.mutants import mutants_in
 from owed.contract.model import Contract
+from owed.gate.accounts.owners import Owned
 from owed.gate.challenge import alterations
 from owed.gate.challenge.alterations import Alteration
 from owed.gate.challenge.bench import Bench, Proof
 from owed.gate.challenge.findings import ELSEWHERE, LAYER, doubt
 from owed.gate.layers.protocol import Finding
-from owed.gate.owners import Owned
 from owed.gate.results import Advice, NotChecked
 
 _MOST_MUTANTS = 40

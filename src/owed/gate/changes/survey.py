@@ -13,11 +13,11 @@ from owed.compare.behaviour.correlation import Pattern, pattern_of
 from owed.compare.behaviour.findings import Behaviour, behaviour_of
 from owed.compare.behaviour.revisions import WHOLE_FILE, Difference, differences_between
 from owed.contract.obligations import Obligation, obligations_of
+from owed.gate.accounts.owners import Owners
 from owed.gate.changes.model import Candidate
 from owed.gate.integrity.revision import Revision
 from owed.gate.integrity.test_side import is_test_side
 from owed.gate.judgement import Judgement
-from owed.gate.owners import Owners
 from owed.gate.results import CaseComparison, Result, Verdict
 from owed.store.outputs import Outputs
 

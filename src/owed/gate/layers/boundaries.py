@@ -114,7 +114,7 @@ def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
 
 def _bans_code(boundary: Boundary) -> bool:
     """Such a bullet is for the structural layer to check."""
-    from owed.gate.bans import Ban, read_bans
+    from owed.gate.layers.bans import Ban, read_bans
 
     bans = read_bans(boundary.text, negated=False) if boundary.category != "allow" else ()
     return any(isinstance(ban, Ban) for ban in bans)

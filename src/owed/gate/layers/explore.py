@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from owed import process
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate import counterexamples, hiding
 from owed.gate.accounts.casebook import LAYER as KEPT
 from owed.gate.accounts.casebook import Casebook, Counterexample
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
+from owed.gate.ports import counterexamples, hiding
 from owed.gate.results import NotChecked, check_result
 from owed.replay.capture import capture_all
 from owed.replay.capture_json import to_json

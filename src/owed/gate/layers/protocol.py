@@ -10,7 +10,7 @@ from owed.code.changes import ChangeSet
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
 from owed.gate.options import Options
-from owed.gate.originals import Originals
+from owed.gate.ports.originals import Originals
 from owed.gate.results import Advice, NotChecked, Result
 
 

@@ -10,6 +10,6 @@ def check(job: Job) -> Iterator[Finding]:
         contract for contract in job.contracts if any(scenario.cases for scenario in contract.scenarios)
     ]
     if ported:
-        from owed.gate.replaying import replay
+        from owed.gate.ports.replaying import replay
 
         yield from replay(job, ported)

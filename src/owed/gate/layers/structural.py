@@ -11,8 +11,8 @@ from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import CodeSnippet, NotChecked, PatternMatch, Result, StepResult, check_result
 
 if TYPE_CHECKING:
-    from owed.gate.ban_search import Search
-    from owed.gate.bans import Ban, Unreadable
+    from owed.gate.layers.ban_search import Search
+    from owed.gate.layers.bans import Ban, Unreadable
 
 _LAYER = "structural"
 _TITLE_LENGTH = 50
@@ -30,7 +30,7 @@ def check(job: Job) -> Iterable[Finding]:
     distinct = dict.fromkeys(bullet for _, own in bullets for bullet in own)
     if not distinct:
         return
-    from owed.gate.bans import Ban, Unreadable, read_bans
+    from owed.gate.layers.bans import Ban, Unreadable, read_bans
 
     read = {bullet: read_bans(bullet.text, negated=bullet.under_must_not) for bullet in distinct}
     wanted = {ban for bans in read.values() for ban in bans if isinstance(ban, Ban)}
@@ -56,7 +56,7 @@ def check(job: Job) -> Iterable[Finding]:
 def _search(job: Job, bans: "set[Ban]") -> "dict[Ban, Search]":
     if not bans:
         return {}
-    from owed.gate.ban_search import search
+    from owed.gate.layers.ban_search import search
 
     return search(job.tree, bans)
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from owed.contract.model import Contract, RunnerName, Scenario, Selector
+from owed.gate.layers.nearest import NearestNames
 from owed.gate.layers.protocol import Finding, Job
-from owed.gate.nearest import NearestNames
 from owed.gate.results import NotChecked, Result, TestOutput, Verdict, scenario_result
 from owed.gate.shortening import FAILING_CHARS, PASSING_CHARS, few_lines, one_line, shorten
 from owed.runners import registry

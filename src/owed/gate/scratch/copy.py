@@ -16,7 +16,7 @@ from owed.errors import OwedError
 from owed.gate import pipeline
 from owed.gate.layers.protocol import Job
 from owed.gate.memory import Key
-from owed.gate.originals import Originals
+from owed.gate.ports.originals import Originals
 from owed.gate.results import Result
 from owed.gate.scratch import cargo, python, slot, variables
 from owed.gate.scratch.checkout import Checkout

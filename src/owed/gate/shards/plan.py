@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from owed.contract.model import Scenario
 from owed.contract.obligations import obligations_of
+from owed.gate.accounts.owners import Owners
 from owed.gate.layers.protocol import Job
 from owed.gate.memory import Key
-from owed.gate.owners import Owners
 
 
 def deal(job: Job, count: int) -> dict[Key, int]:

@@ -12,8 +12,8 @@ from msgspec import Struct
 from owed.contract.load import load_contract, parse_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError, UsageError
-from owed.gate import drafting, port_text
-from owed.gate.fixtures import lost_in_a_clone
+from owed.gate.drafts import drafting, port_text
+from owed.gate.ports.fixtures import lost_in_a_clone
 from owed.replay.cases import default_name, make_program, trials_of
 from owed.replay.exploration import flags, stock
 from owed.replay.exploration.sightings import Sightings

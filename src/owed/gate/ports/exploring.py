@@ -10,10 +10,11 @@ from owed.code.tree import Tree
 from owed.contract.load import load_contract
 from owed.contract.model import Contract, Dimension
 from owed.errors import OwedError
-from owed.gate import counterexamples, hiding, places
+from owed.gate import places
 from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
-from owed.gate.originals import Originals
+from owed.gate.ports import counterexamples, hiding
+from owed.gate.ports.originals import Originals
 from owed.gate.shortening import few_lines
 from owed.replay.cases import program_of
 from owed.replay.exploration import search

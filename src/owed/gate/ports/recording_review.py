@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.model import Scenario
-from owed.gate.fixtures import lost_in_a_clone
+from owed.gate.ports.fixtures import lost_in_a_clone
 from owed.replay.capture import capture_all
 from owed.replay.compare import compare
 from owed.replay.expectations import Expectation

@@ -117,7 +117,7 @@ def _compare(claim: Claim, left: str, right: str) -> Record:
 
 
 def _run_both(claim: Claim, left: str, right: str) -> Record:
-    from owed.gate.programs import compare_programs, program_here, programs_record
+    from owed.gate.ports.programs import compare_programs, program_here, programs_record
     from owed.replay.cases import default_name
 
     name = claim.program or default_name(left)

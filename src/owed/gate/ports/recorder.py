@@ -12,8 +12,9 @@ from msgspec import Struct
 from owed.contract.load import load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate import places, recording_review
-from owed.gate.recording_review import Finding, Use
+from owed.gate import places
+from owed.gate.ports import recording_review
+from owed.gate.ports.recording_review import Finding, Use
 from owed.replay.capture import capture_all
 from owed.replay.cases import program_of, terms_of, trials_of
 from owed.replay.inputs import Inputs

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from owed import process
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate import case_verdicts
 from owed.gate.layers.protocol import Finding, Job
+from owed.gate.ports import case_verdicts
 from owed.gate.results import NotChecked, Result, TestOutput, scenario_result
 from owed.gate.shortening import FAILING_CHARS, few_lines, shorten
 from owed.replay.capture import capture_all
@@ -19,7 +19,7 @@ from owed.runners.protocol import BUILD_SECONDS
 from owed.store.outputs import Outputs
 
 if TYPE_CHECKING:
-    from owed.gate.hiding import Hiding
+    from owed.gate.ports.hiding import Hiding
 
 LAYER = case_verdicts.LAYER
 
@@ -65,7 +65,7 @@ def _judge(
     hiding = None
     try:
         if scenarios and (job.base or job.options.challenge):
-            from owed.gate.hiding import plan
+            from owed.gate.ports.hiding import plan
 
             hiding = plan(job, contract, program)
             if hiding.is_original:

@@ -7,7 +7,7 @@ from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.gate.accounts.casebook import Casebook, Counterexample
 from owed.gate.accounts.objections import setting_of
-from owed.gate.adding import add
+from owed.gate.ports.adding import add
 from owed.replay.capture_json import to_json
 from owed.replay.cases import program_of
 from owed.replay.exploration.findings import Difference

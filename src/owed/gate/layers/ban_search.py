@@ -8,7 +8,7 @@ from owed.code.syntax.languages import Role, is_test, is_vendored, role_of
 from owed.code.syntax.search import Pattern
 from owed.code.syntax.source import Source, decode
 from owed.code.tree import Tree
-from owed.gate.bans import Ban
+from owed.gate.layers.bans import Ban
 from owed.gate.results import CodeSnippet
 
 

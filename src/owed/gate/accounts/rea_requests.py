@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from owed.code.syntax.source import Source, decode
 from owed.code.tree import Tree
-from owed.gate.owners import Owners
+from owed.gate.accounts.owners import Owners
 from owed.gate.places import open_tree
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import Request
