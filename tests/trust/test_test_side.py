@@ -4,10 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from owed.code.changes import find_changes
+from owed.code.test_side import is_test_side
 from owed.code.tree import Tree
 from owed.contract.model import Scenario, Selector
+from owed.gate.challenge.changed_tests import changed_tests
 from owed.gate.integrity.as_approved.settings import with_approved_settings
-from owed.gate.integrity.test_side import changed_tests, is_test_side
 
 
 def test_the_test_side_is_told_from_the_code_by_name():

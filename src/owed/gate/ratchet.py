@@ -14,7 +14,7 @@ from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.gate import prerequisites
-from owed.gate.integrity.approved import approved_contract
+from owed.gate.base.contracts import approved_contract
 from owed.gate.layers.protocol import Job
 from owed.gate.memory import Key
 from owed.gate.places import key_of
@@ -35,12 +35,6 @@ _MISSING_PACKAGE = re.compile(
     r"(?:No module named|could not import|(?:Cannot|Could not) find (?:module|package)|Failed to load url"
     r"|Failed to resolve import) ['\"]?(@?\w[\w-]*)"
 )
-# What the base's own code does to a run. Any other trouble is the machine's, and says nothing about it.
-_OWN_FAULT = re.compile(
-    r"(does|did) not (build|load)|\b(Import|ModuleNotFound|Syntax)Error\b|^the build exited"
-)
-# A path in the base's copy is relative by now.
-_OWN_FILE_MISSING = re.compile(r"cannot start `[^/].*`: there is no such file")
 
 
 def slipped(
@@ -101,7 +95,7 @@ def _with_prerequisites(contract: Contract, names: Collection[str]) -> Contract:
 def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, Result], tuple[str, ...]]:
     """The results, kept while the question and the toolchain stay the same, and what the copy lacked."""
     root, originals = job.tree.root, Originals()
-    shelf = Shelf(root, "ratchet", dict[str, Result], version=1)
+    shelf = Shelf(root, "ratchet", dict[str, Result], version=2)
     titles = {
         each.path: digest([job.base, key_of(each.path, root), toolchain_digest(root, [each])])
         for each in contracts
@@ -128,7 +122,8 @@ def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, Result]
         for key, result in copy.rerun(bindings).items():
             reason = result.reason.replace(f"{copy.root}/", "")
             results[key] = replace(result, evidence=(), step_results=(), excerpt="", reason=reason)
-            if not copy.left_out and (result.verdict != "uncertain" or _OWN_FAULT.search(reason)):
+            # Any other trouble may be the machine's, and pass.
+            if not copy.left_out and (result.verdict != "uncertain" or result.cause == "build"):
                 pages[key[0]][questions[key]] = results[key]
     for path in {contract.path for contract, _ in bindings}:
         shelf.write(titles[path], pages[path])
@@ -144,11 +139,10 @@ def _obstacle(job: Job, contract: Contract, result: Result) -> str | None:
     missing = _MISSING_PACKAGE.search(result.reason)
     if missing and _changed_dependencies(job) and not _is_own(job, missing[1]):
         return f"this branch changes the dependencies, and the base needs `{missing[1]}`; install it"
-    if result.verdict != "uncertain" or result.location or _OWN_FAULT.search(result.reason):
+    if result.verdict != "uncertain" or result.location or result.cause in ("build", "no-program"):
         return None
     # A program that cannot start, though it did not depend on this machine, was not written yet.
-    is_own = (contract.settings.rebuild or "").startswith("./") or _OWN_FILE_MISSING.match(result.reason)
-    if result.layer == "replay" and is_own:
+    if result.layer == "replay" and (contract.settings.rebuild or "").startswith("./"):
         return None
     return result.reason
 

@@ -11,7 +11,7 @@ from owed.gate.challenge.new_tests import Trial
 from owed.gate.challenge.owners import Charge
 from owed.gate.challenge.reading import Reader
 from owed.gate.challenge.subjects import Subjects
-from owed.gate.integrity.test_side import changed_tests
+from owed.gate.challenge.changed_tests import changed_tests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
 from owed.gate.scratch import copy_of

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from owed.code.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.code.syntax.model import Span
+from owed.code.test_side import holds_tests, is_test_side
 from owed.gate.challenge.assertions import asserts_something
 from owed.gate.challenge.subjects import Subjects, family_of
-from owed.gate.integrity.declared_tests import DeclaredTest, declared_tests
-from owed.gate.integrity.test_side import holds_tests, is_test_side
 from owed.gate.results import Result, TestOutput
 
 _WORD = re.compile(r"[\w$]+")

@@ -8,9 +8,9 @@ from owed.code.syntax.bodies import LANGUAGES, Function, functions_in
 from owed.code.syntax.languages import is_vendored, language_of, role_of
 from owed.code.syntax.references import Sources
 from owed.code.syntax.source import Source, decode
+from owed.code.test_side import is_test_side
 from owed.gate.accounts.owners import Owned
-from owed.gate.integrity.as_approved.versions import Versions
-from owed.gate.integrity.test_side import is_test_side
+from owed.gate.base.versions import Versions
 from owed.gate.layers.protocol import Job
 
 _TOOLING = re.compile(

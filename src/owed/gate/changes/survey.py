@@ -8,15 +8,15 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.code.changes import ChangeSet, printable
+from owed.code.test_side import is_test_side
 from owed.code.tree import Tree
 from owed.compare.behaviour.correlation import Pattern, pattern_of
 from owed.compare.behaviour.findings import Behaviour, behaviour_of
 from owed.compare.behaviour.revisions import WHOLE_FILE, Difference, differences_between
 from owed.contract.obligations import Obligation, obligations_of
 from owed.gate.accounts.owners import Owners
+from owed.gate.base.revision import Revision
 from owed.gate.changes.model import Candidate
-from owed.gate.integrity.revision import Revision
-from owed.gate.integrity.test_side import is_test_side
 from owed.gate.judgement import Judgement
 from owed.gate.results import CaseComparison, Result, Verdict
 from owed.store.outputs import Outputs

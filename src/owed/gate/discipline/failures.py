@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from owed.contract import terms
 from owed.contract.model import Contract
-from owed.gate.discipline import terms
-from owed.gate.discipline.terms import Term, Terms
+from owed.contract.terms import Term, Terms
 from owed.gate.judgement import Judgement
 from owed.gate.layers import boundaries, structural
 from owed.gate.layers.protocol import Job

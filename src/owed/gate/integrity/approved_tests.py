@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from owed.code.syntax.declared_tests import declared_tests
+from owed.code.test_side import holds_tests
 from owed.contract.model import Contract, Scenario
-from owed.gate.integrity.approved import approved_contract
+from owed.gate.base.contracts import approved_contract
+from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.overlay import overlay
-from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.waking import woken
-from owed.gate.integrity.declared_tests import declared_tests
 from owed.gate.integrity.moved_tests import MovedTests
-from owed.gate.integrity.test_side import holds_tests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
 from owed.gate.results import Result, TestOutput

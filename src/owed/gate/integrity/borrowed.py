@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from owed.gate.integrity.as_approved.versions import Versions, text_of
+from owed.gate.base.versions import Versions, text_of
 
 _PYTHON = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*|[\w., *]+)", re.MULTILINE)
 _RELATIVE = re.compile(

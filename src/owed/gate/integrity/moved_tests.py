@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 from msgspec.structs import replace
 
 from owed.code.changes import printable
+from owed.code.test_side import is_test_side
 from owed.contract.model import Contract, Scenario
-from owed.gate.integrity.as_approved.versions import Versions, text_of
-from owed.gate.integrity.test_side import is_test_side
+from owed.gate.base.versions import Versions, text_of
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Advice
 
@@ -108,7 +108,7 @@ class MovedTests:
 @lru_cache(maxsize=512)
 def _only_in(path: str, one: bytes | None, other: bytes | None) -> dict[tuple[str, ...], list[str]]:
     """The tests that one version of a file has and the other lacks, each as its words without its name."""
-    from owed.gate.integrity.declared_tests import declared_tests
+    from owed.code.syntax.declared_tests import declared_tests
 
     known = {test.names for test in declared_tests(path, text_of(other))}
     return {
@@ -119,7 +119,7 @@ def _only_in(path: str, one: bytes | None, other: bytes | None) -> dict[tuple[st
 
 
 def _declares(path: str, content: bytes | None, name: str) -> bool:
-    from owed.gate.integrity.declared_tests import declared_tests
+    from owed.code.syntax.declared_tests import declared_tests
 
     text = text_of(content)
     if name.startswith(" > "):

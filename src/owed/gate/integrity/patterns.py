@@ -11,13 +11,13 @@ from msgspec import Struct
 from owed.code.changes import printable
 from owed.code.syntax.languages import language_of, role_of
 from owed.code.syntax.source import decode
+from owed.code.test_side import is_test_side
 from owed.contract.model import Contract
 from owed.gate.approvals.standing import Approvals
-from owed.gate.integrity.as_approved.versions import Versions, text_of
+from owed.gate.base.versions import Versions, text_of
 from owed.gate.integrity.borrowed import borrowed
 from owed.gate.integrity.tells import is_readable, tells_in
 from owed.gate.integrity.tells.model import Kind, Tell
-from owed.gate.integrity.test_side import is_test_side
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import CodeSnippet, Evidence, NotChecked, Result, check_result
 from owed.gate.shortening import one_line

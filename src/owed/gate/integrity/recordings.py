@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate.integrity.revision import Revision
+from owed.gate.base.revision import Revision
 from owed.replay.cases import terms_of, trials_of
 from owed.replay.compare import compare
 from owed.replay.model import Terms, Trial

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from owed.code.changes import printable
 from owed.code.fingerprint import Fingerprint
-from owed.gate.integrity.as_approved.versions import Versions, text_of
-from owed.gate.integrity.declared_tests import declared_tests
-from owed.gate.integrity.test_side import holds_tests
+from owed.code.syntax.declared_tests import declared_tests
+from owed.code.test_side import holds_tests
+from owed.gate.base.versions import Versions, text_of
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import check_result
 

@@ -7,8 +7,8 @@ from owed.code.changes import relative
 from owed.contract.load import read_contract
 from owed.errors import OwedError
 from owed.gate.approvals.trust import SIGNERS
-from owed.gate.integrity.approved import approved_paths
-from owed.gate.integrity.revision import Revision
+from owed.gate.base.contracts import approved_paths
+from owed.gate.base.revision import Revision
 from owed.gate.layers.protocol import Job
 
 STATE = ".owed"

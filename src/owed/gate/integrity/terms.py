@@ -14,8 +14,8 @@ from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.gate.approvals.standing import Approvals
 from owed.gate.approvals.trust import SIGNERS
+from owed.gate.base.contracts import Amended, approved_path, approved_revision, load_approved
 from owed.gate.integrity import materials, surroundings, wording
-from owed.gate.integrity.approved import Amended, approved_path, approved_revision, load_approved
 from owed.gate.integrity.moved_tests import MovedTests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Approved, NotChecked, Result, StepResult, check_result

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from owed.contract.model import Boundary, Constraint, Contract, Rule, Scenario
 from owed.contract.obligations import Obligation, ledger_gates, obligations_of
-from owed.gate.discipline.terms import Leeway, Term, Terms, differences, of_scenario
+from owed.contract.terms import Leeway, Term, Terms, differences, of_scenario
 
 _NAMES_SHOWN = 3
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 
 from owed.code.syntax.source import Source
+from owed.code.test_side import holds_tests, is_test_side
+from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved import harness, moves, settings
 from owed.gate.integrity.as_approved.pruning import pruned
-from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
-from owed.gate.integrity.test_side import holds_tests, is_test_side
 
 LACKING = re.compile(
     r"No module named|Cannot find (?:module|package)|[Nn]o such file|ENOENT|fixture '\w+' not found"

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from owed.code.changes import printable
+from owed.code.syntax.declared_tests import declared_tests
+from owed.code.test_side import holds_tests
 from owed.contract.model import Scenario
-from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
-from owed.gate.integrity.declared_tests import declared_tests
-from owed.gate.integrity.test_side import holds_tests
+from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.results import CodeSnippet, Result, scenario_result
 from owed.gate.shortening import few_lines, one_line
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from owed.gate.integrity.as_approved.versions import Versions, text_of
+from owed.gate.base.versions import Versions, text_of
 
 _PYTEST_ITSELF = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "mock", "hypothesis", "pytest_asyncio"}
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")

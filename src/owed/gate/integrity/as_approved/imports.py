@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from owed.code.syntax.declared_tests import JAVASCRIPT
 from owed.code.syntax.model import Span
 from owed.code.syntax.nodes import find, parse, span_of
 from owed.code.syntax.source import Source
-from owed.gate.integrity.as_approved.versions import spliced
-from owed.gate.integrity.declared_tests import JAVASCRIPT
+from owed.gate.base.versions import spliced
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

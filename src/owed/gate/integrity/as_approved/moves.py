@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from owed.code.syntax.declared_tests import declared_tests
+from owed.code.test_side import is_test_side
+from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved import inline
 from owed.gate.integrity.as_approved.pruning import pruned
-from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.waking import woken
-from owed.gate.integrity.declared_tests import declared_tests
-from owed.gate.integrity.test_side import is_test_side
 
 
 def packages(versions: Versions, edits: Edits) -> Edits:

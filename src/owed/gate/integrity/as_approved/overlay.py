@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.code.syntax.languages import role_of
+from owed.code.test_side import is_test_side
+from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved import harness, inline, settings
-from owed.gate.integrity.as_approved.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved.waking import woken
-from owed.gate.integrity.test_side import is_test_side
 
 
 def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], owners: set[str]) -> Edits:

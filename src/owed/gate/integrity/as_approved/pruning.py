@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from owed.code.syntax.declared_tests import declared_tests
 from owed.code.syntax.model import Definition
 from owed.code.syntax.source import Source, span_at
+from owed.code.test_side import is_test_side
+from owed.gate.base.versions import spliced
 from owed.gate.integrity.as_approved.imports import unused_imports
-from owed.gate.integrity.as_approved.versions import spliced
 from owed.gate.integrity.as_approved.waking import nothing_in
-from owed.gate.integrity.declared_tests import declared_tests
-from owed.gate.integrity.test_side import is_test_side
 
 # The runner calls these by itself.
 _IMPLICIT = re.compile(

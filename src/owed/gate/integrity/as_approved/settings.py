@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from owed.gate.integrity.as_approved.versions import text_of
+from owed.gate.base.versions import text_of
 
 Table = dict[str, Any]
 _Restore = Callable[[Table, Table], None]

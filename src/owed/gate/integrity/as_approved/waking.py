@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from owed.code.syntax.declared_tests import JAVASCRIPT, DeclaredTest, declared_tests
 from owed.code.syntax.languages import language_of
 from owed.code.syntax.model import Span
 from owed.code.syntax.nodes import find, parse, span_of
-from owed.gate.integrity.as_approved.versions import spliced
-from owed.gate.integrity.declared_tests import JAVASCRIPT, DeclaredTest, declared_tests
+from owed.gate.base.versions import spliced
 
 _PROSE = re.compile(
     r'''""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|/\*.*?\*/|(?://|#)[^\n]*''',

@@ -12,7 +12,7 @@ from owed.code.git import GitError, Repository
 from owed.contract.load import SUFFIXES, Disk, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate.integrity.revision import Revision
+from owed.gate.base.revision import Revision
 from owed.gate.layers.protocol import Job
 
 

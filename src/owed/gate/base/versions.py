@@ -5,7 +5,7 @@ from functools import cached_property
 
 from owed.code.git import is_checkout
 from owed.code.syntax.model import Span
-from owed.gate.integrity.revision import Revision
+from owed.gate.base.revision import Revision
 from owed.gate.layers.protocol import Job
 
 Edits = dict[str, bytes | None]
