@@ -11,7 +11,7 @@ import pytest
 from owed.cli.main import main
 from owed.contract.load import load_contract
 from owed.errors import OwedError
-from owed.replay import masks
+from owed.replay.diffing import masks
 from owed.store import evidence_file
 from support import SCRIPTS, SPEC, Project, Run, bound_to
 

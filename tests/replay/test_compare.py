@@ -5,11 +5,11 @@ import pytest
 
 from owed.contract.values import Value
 from owed.evidence.records import plain, read_record
-from owed.replay import masks
-from owed.replay.alignment import gaps
 from owed.replay.compare import compare, comparison_record
+from owed.replay.diffing import masks
+from owed.replay.diffing.alignment import gaps
 from owed.replay.model import Capture, FileChange, Response, Terms
-from owed.replay.settling import suggest
+from owed.replay.suggestions import suggest
 
 
 def printed(text, **fields):

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 import pytest
 
 from owed.contract.model import Case
-from owed.replay import ports, service
 from owed.replay.capture import capture_all
 from owed.replay.model import Program, Response, Trial
+from owed.replay.services import session, tcp_port
 from support import SPEC, need
 
 SERVICE = r"""
@@ -109,7 +109,7 @@ def test_a_daemon_is_waited_for_and_counts_as_left_running():
 
 
 def test_a_service_that_ignores_the_signal_is_killed(monkeypatch):
-    monkeypatch.setattr(service, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(session, "_GRACE_SECONDS", 0.1)
     seen = capture("GET /stubborn")
     assert (seen.responses[0].status, seen.processes, seen.trouble) == (200, (), "")
 
@@ -153,11 +153,11 @@ def test_an_endless_body_is_cut(path):
 def test_a_stranger_that_takes_the_port_gets_no_connection(monkeypatch, tmp_path, has_proc):
     if not has_proc:
         need("lsof")
-        monkeypatch.setattr(ports, "_PROC", tmp_path)
+        monkeypatch.setattr(tcp_port, "_PROC", tmp_path)
     assert capture("GET /count").responses[0].body == b" 1"
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         port = stranger.getsockname()[1]
-        monkeypatch.setattr(service, "free_port", lambda: nullcontext(port))
+        monkeypatch.setattr(session, "free_port", lambda: nullcontext(port))
         seen = capture("GET /", source="import time; time.sleep(60)")
         stranger.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -166,10 +166,10 @@ def test_a_stranger_that_takes_the_port_gets_no_connection(monkeypatch, tmp_path
 
 
 def test_a_claimed_port_is_not_handed_out_again(monkeypatch):
-    with ports.free_port() as port:
-        monkeypatch.setattr(ports, "_PORTS", [port])
-        monkeypatch.setattr(ports, "_TRIES", 1)
-        with pytest.raises(ports.OwedError, match="no port"), ports.free_port():
+    with tcp_port.free_port() as port:
+        monkeypatch.setattr(tcp_port, "_PORTS", [port])
+        monkeypatch.setattr(tcp_port, "_TRIES", 1)
+        with pytest.raises(tcp_port.OwedError, match="no port"), tcp_port.free_port():
             pass
 
 

@@ -18,7 +18,7 @@ from owed.replay.exploration.help_text import flags_in, manual_as_help
 from owed.replay.exploration.probe import Probe, line_of
 from owed.replay.exploration.seeds import seeds_of
 from owed.replay.exploration.shrink import simpler
-from owed.replay.exploration.vary import Variations
+from owed.replay.exploration.variation.stream import Variations
 from support import contract, need
 
 FLAGS = (
@@ -201,7 +201,7 @@ def test_guesses_ask_for_no_help_and_name_no_path_outside_the_folder():
 
 def test_the_same_seed_gives_the_same_probes_whatever_the_hash_seed():
     code = (
-        "from owed.replay.exploration.vary import *\n"
+        "from owed.replay.exploration.variation.stream import *\n"
         "for narrow in (False, True):\n"
         "    flags = {Flag((f'-{c}',)) for c in 'abc'}\n"
         "    v = Variations([Probe(stdin=b'b 1\\na 2\\n')], flags, 3, narrow=narrow)\n"

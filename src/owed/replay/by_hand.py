@@ -7,7 +7,7 @@ from owed.errors import OwedError
 from owed.replay.launcher import locate, start_line
 from owed.replay.model import Program, Trial
 from owed.replay.shell import SHELL, is_plain_pipeline, script_for
-from owed.replay.stage import variables
+from owed.replay.workspace import variables
 
 _FRESH = '"$(mktemp -d)"'
 

@@ -15,7 +15,7 @@ from owed.process.watched import Watched
 from owed.process.workers import in_order
 from owed.replay.launcher import install
 from owed.replay.model import DIMENSIONS, Capture, Program, Trial
-from owed.replay.stage import Stage, remove
+from owed.replay.workspace import Workspace, remove
 
 if TYPE_CHECKING:
     from owed.replay.sandbox import Sandbox
@@ -38,20 +38,20 @@ def capture_all(
     try:
         programs = dict.fromkeys(program for program, _ in runs)
         launchers = {each: install(each, folder / f"p{number:04}") for number, each in enumerate(programs)}
-        cells = None
+        runner = None
         if sandbox:
-            from owed.replay.sandbox.cell import Cells
+            from owed.replay.sandbox.outside import SandboxedRunner
 
-            cells = Cells(sandbox, folder, launchers.values())
+            runner = SandboxedRunner(sandbox, folder, launchers.values())
 
         def capture(index: int) -> Capture:
             program, trial = runs[index]
             # Of one length, so that a column that holds the path is always as wide.
             root = f"{folder}/{index:07}"
-            if cells:
-                return cells.capture(launchers[program], trial, root)
-            with Stage(launchers[program], trial, root) as stage:
-                return capture_on(stage, trial)
+            if runner:
+                return runner.capture(launchers[program], trial, root)
+            with Workspace(launchers[program], trial, root) as workspace:
+                return capture_on(workspace, trial)
 
         with closing(in_order(capture, len(runs), jobs=jobs or cores())) as captures:
             for done, each in enumerate(captures, 1):
@@ -65,27 +65,27 @@ def capture_all(
     yield each
 
 
-def capture_on(stage: Stage, trial: Trial) -> Capture:
+def capture_on(workspace: Workspace, trial: Trial) -> Capture:
     if trial.is_service:
-        from owed.replay.service import capture_service
+        from owed.replay.services.session import capture_service
 
-        return capture_service(stage, trial)
-    return _capture_command(stage, trial)
+        return capture_service(workspace, trial)
+    return _capture_command(workspace, trial)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _capture_command(stage: Stage, trial: Trial) -> Capture:
-    argv = stage.command(trial.cases[0].text)
+def _capture_command(workspace: Workspace, trial: Trial) -> Capture:
+    argv = workspace.command(trial.cases[0].text)
     deadline = time.monotonic() + trial.timeout
-    with Watched(argv, cwd=stage.cwd, env=stage.env, terminal=trial.terminal) as child:
-        trouble = _signal_on_cue(child, stage, trial.signal, deadline) if trial.signal else ""
+    with Watched(argv, cwd=workspace.cwd, env=workspace.env, terminal=trial.terminal) as child:
+        trouble = _signal_on_cue(child, workspace, trial.signal, deadline) if trial.signal else ""
         while (status := child.status) is None and (left := deadline - time.monotonic()) > 0:
             child.attend(left)
-        processes = () if status is None else stage.names(child.survivors())
-    files, files_cut = stage.changes()
+        processes = () if status is None else workspace.names(child.survivors())
+    files, files_cut = workspace.changes()
     past_limit: dict[Dimension, bool] = {
         "stdout": child.stdout.cut,
         "stderr": child.stderr.cut,
@@ -97,13 +97,13 @@ def _capture_command(stage: Stage, trial: Trial) -> Capture:
     return Capture(
         exit=status if status is not None and status >= 0 else None,
         signal=_signal_name(-status) if status is not None and status < 0 else None,
-        stdout=stage.scrub(bytes(child.stdout.kept)),
-        stderr=stage.scrub(bytes(child.stderr.kept)),
+        stdout=workspace.scrub(bytes(child.stdout.kept)),
+        stderr=workspace.scrub(bytes(child.stderr.kept)),
         files=files,
         processes=processes,
         timed_out=status is None and not child.excess,
         cut=DIMENSIONS if child.excess else tuple(name for name, cut in past_limit.items() if cut),
-        started=bool(stage.starts()),
+        started=bool(workspace.starts()),
         trouble=f"it {child.excess}, and was ended" if child.excess and not floods else trouble,
     )
 
@@ -115,15 +115,15 @@ def _signal_name(number: int) -> str:
         return str(number)
 
 
-def _signal_on_cue(child: Watched, stage: Stage, wanted: Signal, deadline: float) -> str:
+def _signal_on_cue(child: Watched, workspace: Workspace, wanted: Signal, deadline: float) -> str:
     """Says why, if the signal could not be sent. A delay counts from the program's start."""
     cue = (wanted.after_text or "").encode()
     due = None
     while child.status is None and (now := time.monotonic()) < deadline:
-        if due is None and stage.starts():
+        if due is None and workspace.starts():
             due = now + (wanted.after_seconds or 0)
         if due is not None and now >= due and (cue in child.stdout.kept or cue in child.stderr.kept):
-            _deliver(child, stage, wanted.name)
+            _deliver(child, workspace, wanted.name)
             return ""
         child.attend(_GLANCE_SECONDS)
     if cue:
@@ -131,14 +131,14 @@ def _signal_on_cue(child: Watched, stage: Stage, wanted: Signal, deadline: float
     return f"{wanted.name} was not sent: the case was over before it was due"
 
 
-def _deliver(child: Watched, stage: Stage, name: str) -> None:
+def _deliver(child: Watched, workspace: Workspace, name: str) -> None:
     """INT and QUIT go to the whole group, as from a keyboard. Any other spares the program's children.
 
     Ending those is the program's job. The line's other commands get it too, or `sleep 60 | wc` would hang.
     """
     number = signal.Signals[f"SIG{name}"]
     members = child.family.members()
-    starts = set(stage.starts())
+    starts = set(workspace.starts())
     programs = [each for each in members if each.pid in starts]
     if name in _FROM_THE_KEYBOARD:
         send(-child.pid, number)

@@ -11,7 +11,7 @@ from owed.replay.model import DIMENSIONS, Capture, Comparison, DimensionResult, 
 
 if TYPE_CHECKING:
     from owed.evidence.records import Record
-    from owed.replay.differences import Difference
+    from owed.replay.diffing.mismatches import Mismatch
 
 SIDES = ("original", "rebuild")
 TWO_RUNS = ("first run", "second run")
@@ -121,19 +121,19 @@ def _dimension(
         return _unknown(name, f"the {what} went past the limit and was cut off")
     if expected == actual:
         return _UNCHANGED[name]
-    from owed.replay.differences import differences
-    from owed.replay.masks import EndlessMaskError
+    from owed.replay.diffing.masks import EndlessMaskError
+    from owed.replay.diffing.mismatches import mismatches
 
     try:
-        found = differences(name, expected, actual, terms)
+        found = mismatches(name, expected, actual, terms)
     except EndlessMaskError as error:
         return _unknown(name, str(error))
     return _changed(name, found, sides) if found else _UNCHANGED[name]
 
 
-def _changed(name: Dimension, found: list["Difference"], sides: tuple[str, str]) -> DimensionResult:
-    from owed.replay.diffs import diff
-    from owed.replay.formats import ACTUAL, EXPECTED
+def _changed(name: Dimension, found: list["Mismatch"], sides: tuple[str, str]) -> DimensionResult:
+    from owed.replay.diffing.display import diff
+    from owed.replay.diffing.formats import ACTUAL, EXPECTED
 
     def named(template: str) -> str:
         return template.replace(EXPECTED, sides[0]).replace(ACTUAL, sides[1])

@@ -15,9 +15,10 @@ from owed.errors import OwedError, UsageError
 from owed.gate.drafts import drafting, port_text
 from owed.gate.ports.fixtures import lost_in_a_clone
 from owed.replay.cases import default_name, make_program, trials_of
-from owed.replay.exploration import flags, stock
-from owed.replay.exploration.sightings import Sightings
-from owed.replay.exploration.survey import Topic, survey
+from owed.replay.exploration import flags
+from owed.replay.exploration.drafting import samples
+from owed.replay.exploration.drafting.calls import CallLog
+from owed.replay.exploration.drafting.survey import Topic, survey
 from owed.replay.launcher import locate
 from owed.replay.model import Capture
 from owed.replay.recording import Recording, recorded_from
@@ -78,8 +79,8 @@ def write_port(
         )
     mined = flags.mine(started, sandboxed=sandboxed)
     with tempfile.TemporaryDirectory(prefix="owed-") as scratch:
-        stock.lay_out(Path(scratch, "files"))
-        with Sightings(started, Path(scratch, "files"), sandboxed=sandboxed, progress=progress) as seen:
+        samples.lay_out(Path(scratch, "files"))
+        with CallLog(started, Path(scratch, "files"), sandboxed=sandboxed, progress=progress) as seen:
             topics = survey(seen, mined)
     _refuse_an_empty_draft(topics, port)
     calls = [call for topic in topics for call in topic.cases]
@@ -88,7 +89,7 @@ def write_port(
     drafting.create(path, port_text.render(port, topics, seen.line), name)
     try:
         if files in beside:
-            stock.lay_out(files)
+            samples.lay_out(files)
         contract = load_contract(path)
         _record(contract, {(seen.line(call), call.uses_files): seen[call] for call in calls})
     except BaseException:

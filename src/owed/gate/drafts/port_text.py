@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from owed.replay.exploration.effects import is_about_itself
+from owed.replay.exploration.drafting.calls import Call
+from owed.replay.exploration.drafting.effects import is_about_itself
+from owed.replay.exploration.drafting.survey import Doubt, Purpose, Topic
 from owed.replay.exploration.flags import Flag
-from owed.replay.exploration.sightings import Call
-from owed.replay.exploration.survey import Doubt, Purpose, Topic
 
 _LONGEST_TITLE = 90
 # In the order in which scenarios are written: the kind, the name for a flag, and the name without one.

@@ -12,6 +12,7 @@ from owed.replay.by_hand import command_for
 from owed.replay.compare import compare, comparison_record, unless_unstable
 from owed.replay.expectations import Expectation
 from owed.replay.model import Capture, DimensionResult, Program, Secret
+from owed.runners.protocol import Cause
 from owed.store.outputs import Outputs
 
 LAYER = "replay"
@@ -32,6 +33,7 @@ class _Outcome(Struct, frozen=True):
     next: str = ""
     diff: str = ""
     evidence: CaseComparison | None = None
+    cause: Cause | None = None
 
 
 def judge(
@@ -61,6 +63,7 @@ def judge(
         scenario,
         first.verdict,
         reason=first.reason + share,
+        cause=first.cause,
         excerpt=few_lines(first.diff),
         next=first.next,
         location=f"{contract.path}:{first.line}",
@@ -117,16 +120,17 @@ def _compared(
         reproduce=command_for(program, trial),
     )
     summary = "; ".join(dict.fromkeys(result.summary for result in telling)) or "no dimension was compared"
+    cause: Cause | None = "timeout" if actual.timed_out else None
     if comparison.status == "changed":
         action = f"fix the rebuild so that `{case}` does what is expected"
         if actual.reached:
             summary = f"the rebuild {_REACHES['history']}, and without them {summary}"
-        return _Outcome("fail", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
+        return _Outcome("fail", line, one_line(f"`{case}`: {summary}"), action, diff, evidence, cause)
     if expectation.instability:
         reason = one_line(f"`{case}`: the original's own two runs do not settle it: {summary}")
         return _Outcome("uncertain", line, reason, _settle(contract, expectation), diff, evidence)
     action = f"make `{case}` small enough to be compared whole"
-    return _Outcome("uncertain", line, one_line(f"`{case}`: {summary}"), action, diff, evidence)
+    return _Outcome("uncertain", line, one_line(f"`{case}`: {summary}"), action, diff, evidence, cause)
 
 
 def _joined_diffs(results: Sequence[DimensionResult]) -> str:
@@ -141,7 +145,7 @@ def _joined_diffs(results: Sequence[DimensionResult]) -> str:
 
 
 def _settle(contract: Contract, expectation: Expectation) -> str:
-    from owed.replay.settling import suggest
+    from owed.replay.suggestions import suggest
 
     place = f"{contract.path}:{expectation.trial.cases[0].line}"
     recorded = expectation.recorded

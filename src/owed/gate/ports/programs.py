@@ -164,7 +164,7 @@ def _outcome(
     status, dimensions = settled.status, settled.dimensions
     if status == "unchanged":
         return CaseOutcome(case=case, status=status, dimensions=dimensions)
-    from owed.replay.settling import suggest
+    from owed.replay.suggestions import suggest
 
     return CaseOutcome(
         case=case,

@@ -16,7 +16,7 @@ from owed.replay.compare import compare
 from owed.replay.expectations import Expectation
 from owed.replay.model import DIMENSIONS, Capture, Comparison, Program, Terms, Trial
 from owed.replay.recording import Recorded
-from owed.replay.settling import suggest
+from owed.replay.suggestions import suggest
 
 Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]
 Weakness = Literal["never-started", "vacuous", "negative-succeeded", "not-in-git"]

@@ -7,10 +7,10 @@ from itertools import islice
 
 from msgspec import Struct
 
-from owed.replay.exploration.duel import Bout, Duel
 from owed.replay.exploration.findings import Difference
 from owed.replay.exploration.flags import Flag, used_in
 from owed.replay.exploration.probe import Probe, line_of
+from owed.replay.exploration.probing import Attempt, Prober
 from owed.replay.exploration.scope import Scope
 from owed.replay.exploration.shrink import simpler
 from owed.replay.exploration.symptoms import Symptom, symptom_of, traits_of
@@ -23,14 +23,14 @@ _STEPS_TO_ISOLATE = 8
 _PARTS = 40
 _REPEATS = 4
 # Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
-_REPEATS_ONCE_IT_WAVERED = 24
+_REPEATS_IF_UNSTEADY = 24
 _EVERYDAY = {"number", "punctuation", "space"}
 _OUTPUT_KINDS = ("spacing", "order", "content")
 _WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message")
 
 
 class _Cause(Struct):
-    bout: Bout
+    attempt: Attempt
     symptom: Symptom
     traits: frozenset[Flag | str]
     count: int = 1
@@ -54,8 +54,8 @@ class _Cause(Struct):
 
 
 class Causes:
-    def __init__(self, duel: Duel, scope: Scope, name: str, *, narrow: bool, deadline: float) -> None:
-        self._duel, self._scope, self._name = duel, scope, name
+    def __init__(self, prober: Prober, scope: Scope, name: str, *, narrow: bool, deadline: float) -> None:
+        self._prober, self._scope, self._name = prober, scope, name
         self._narrow, self._deadline = narrow, deadline
         self._causes: list[_Cause] = []
         self._looks: Counter[Flag | str] = Counter()
@@ -65,44 +65,44 @@ class Causes:
     def __len__(self) -> int:
         return len(self._causes)
 
-    def add(self, bouts: Sequence[Bout]) -> None:
-        for bout in bouts:
-            if not self._count(bout):
-                if self._duel.has_wavered and not self._holds(bout):
+    def add(self, attempts: Sequence[Attempt]) -> None:
+        for attempt in attempts:
+            if not self._count(attempt):
+                if self._prober.original_is_unsteady and not self._holds(attempt):
                     self.withdrawn += 1
                     continue
-                self._investigate(bout)
-            if not symptom_of(bout).stands_alone and not bout.rebuild.timed_out:
-                self._look_behind(bout)
+                self._investigate(attempt)
+            if not symptom_of(attempt).stands_alone and not attempt.rebuild.timed_out:
+                self._look_behind(attempt)
 
     def differences(self) -> tuple[Difference, ...]:
-        if self._duel.has_wavered:
-            steady = [cause for cause in self._causes if self._holds(cause.bout)]
+        if self._prober.original_is_unsteady:
+            steady = [cause for cause in self._causes if self._holds(cause.attempt)]
             self.withdrawn += sum(cause.count for cause in self._causes if cause not in steady)
             self._causes = steady
         ranked = sorted(self._causes, key=lambda cause: (_WEIGHT.index(cause.symptom.kind), -cause.count))
         families: dict[object, list[_Cause]] = {}
         for cause in ranked:
             # Twenty flags that the rebuild does not know are one thing to read.
-            is_told = cause.symptom.kind == "refuses" and cause.bout.rebuild.stderr
+            is_told = cause.symptom.kind == "refuses" and cause.attempt.rebuild.stderr
             families.setdefault(cause.symptom if is_told else id(cause), []).append(cause)
         return tuple(self._difference(*family) for family in families.values())
 
-    def _count(self, bout: Bout) -> bool:
+    def _count(self, attempt: Attempt) -> bool:
         """False if no cause explains it."""
-        if known := self._cause_of(symptom_of(bout), bout.probe):
+        if known := self._cause_of(symptom_of(attempt), attempt.probe):
             known.count += 1
         return known is not None
 
-    def _look_behind(self, bout: Bout) -> None:
+    def _look_behind(self, attempt: Attempt) -> None:
         """An input with several oddities may have a second cause, so each is tried without the known ones."""
-        symptom = symptom_of(bout)
-        for trait in sorted(self._traits(bout), key=str):
+        symptom = symptom_of(attempt)
+        for trait in sorted(self._traits(attempt), key=str):
             is_known = any(trait in cause.traits for cause in self._causes)
             if is_known or self._looks[trait] >= _LOOKS_AT_A_TRAIT or time.monotonic() > self._deadline:
                 continue
             self._looks[trait] += 1
-            for tried in self._duel.fight(self._isolated(bout.probe, trait, symptom)):
+            for tried in self._prober.try_on_both(self._isolated(attempt.probe, trait, symptom)):
                 if tried.differs and not self._cause_of(symptom_of(tried), tried.probe):
                     self._investigate(tried)
 
@@ -127,47 +127,47 @@ class Causes:
         traits = traits_of(probe, self._scope.flags)
         return next((cause for cause in self._causes if cause.explains(symptom, traits)), None)
 
-    def _investigate(self, bout: Bout) -> None:
-        if bout.rebuild.timed_out:
-            (bout,) = self._duel.confirm([self._duel.wait_out(bout)])
-            if not bout.differs:
+    def _investigate(self, attempt: Attempt) -> None:
+        if attempt.rebuild.timed_out:
+            (attempt,) = self._prober.confirm([self._prober.retry_with_full_timeout(attempt)])
+            if not attempt.differs:
                 return
-        small = self._shrunk(bout)
-        if small.rebuild.timed_out and small is not bout:
-            small = self._duel.wait_out(small)
-            small = small if small.differs else bout
+        small = self._shrunk(attempt)
+        if small.rebuild.timed_out and small is not attempt:
+            small = self._prober.retry_with_full_timeout(small)
+            small = small if small.differs else attempt
         if self._count(small):
             return
         if not self._holds(small):
-            if small is bout or not self._holds(bout):
+            if small is attempt or not self._holds(attempt):
                 self.withdrawn += 1
                 return
-            small = bout
+            small = attempt
         cause = _Cause(small, symptom_of(small), self._traits(small))
         lesser = [each for each in self._causes if cause.explains(each.symptom, each.traits)]
         cause.count += sum(each.count for each in lesser)
         self._causes = [*(each for each in self._causes if each not in lesser), cause]
 
-    def _holds(self, bout: Bout) -> bool:
-        times = _REPEATS_ONCE_IT_WAVERED if self._duel.has_wavered else _REPEATS
-        return all(self._duel.confirm([bout], _REPEATS)[0].differs for _ in range(times // _REPEATS))
+    def _holds(self, attempt: Attempt) -> bool:
+        times = _REPEATS_IF_UNSTEADY if self._prober.original_is_unsteady else _REPEATS
+        return all(self._prober.confirm([attempt], _REPEATS)[0].differs for _ in range(times // _REPEATS))
 
-    def _shrunk(self, bout: Bout) -> Bout:
-        symptom, seen = symptom_of(bout), {bout.probe}
+    def _shrunk(self, attempt: Attempt) -> Attempt:
+        symptom, seen = symptom_of(attempt), {attempt.probe}
         budget = _CANDIDATES_OF_A_HANG if symptom.kind == "hang" else _CANDIDATES
-        candidates = simpler(bout.probe)
+        candidates = simpler(attempt.probe)
         while len(seen) < budget and time.monotonic() < self._deadline:
-            fair = (each for each in candidates if each not in seen and self._is_fair(each, bout.probe))
+            fair = (each for each in candidates if each not in seen and self._is_fair(each, attempt.probe))
             fit = (each for each in fair if not self._cause_of(symptom, each))
             if not (probes := list(islice(fit, _CANDIDATES_AT_ONCE))):
                 break
-            for tried in self._duel.fight(probes):
+            for tried in self._prober.try_on_both(probes):
                 seen.add(tried.probe)
-                strays = self._narrow and tried.original.exit != bout.original.exit
+                strays = self._narrow and tried.original.exit != attempt.original.exit
                 if tried.differs and not strays and _is_alike(symptom_of(tried), symptom):
-                    bout, candidates = tried, simpler(tried.probe)
+                    attempt, candidates = tried, simpler(tried.probe)
                     break
-        return bout
+        return attempt
 
     def _is_fair(self, candidate: Probe, probe: Probe) -> bool:
         if self._narrow and (
@@ -182,29 +182,29 @@ class Causes:
         names = [[name for name, _ in each.files] for each in (candidate, probe)]
         return names[0] == names[1] and traits_of(candidate, ()) <= traits_of(probe, ())
 
-    def _traits(self, bout: Bout) -> frozenset[Flag | str]:
-        return traits_of(bout.probe, self._scope.flags)
+    def _traits(self, attempt: Attempt) -> frozenset[Flag | str]:
+        return traits_of(attempt.probe, self._scope.flags)
 
     def _difference(self, cause: _Cause, *similar: _Cause) -> Difference:
-        bout = cause.bout
+        attempt = cause.attempt
         result = next(
-            each for each in bout.comparison.dimensions if each.dimension == cause.symptom.dimension
+            each for each in attempt.comparison.dimensions if each.dimension == cause.symptom.dimension
         )
         changed = [
-            each for each in bout.comparison.dimensions if each.status == "changed" and each is not result
+            each for each in attempt.comparison.dimensions if each.status == "changed" and each is not result
         ]
         others = [line for each in changed for line in (each.summary, each.diff) if line]
         return Difference(
-            probe=bout.probe,
-            run=line_of(bout.probe, self._name),
+            probe=attempt.probe,
+            run=line_of(attempt.probe, self._name),
             dimension=result.dimension,
             summary=result.summary,
             diff="\n".join([result.diff or result.summary, *others]),
             count=sum(each.count for each in (cause, *similar)),
-            similar=tuple(line_of(each.bout.probe, self._name) for each in similar),
-            original=bout.original,
-            rebuild=bout.rebuild,
-            terms=self._duel.terms(bout.probe),
+            similar=tuple(line_of(each.attempt.probe, self._name) for each in similar),
+            original=attempt.original,
+            rebuild=attempt.rebuild,
+            terms=self._prober.terms(attempt.probe),
         )
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from owed.contract.model import Contract, Scenario
 from owed.replay.cases import terms_of, trials_of
 from owed.replay.expectations import overrules
-from owed.replay.exploration.arena import Arena
 from owed.replay.exploration.flags import Flag, mine, out_of_scope, used_in
+from owed.replay.exploration.pool import TrialPool
 from owed.replay.exploration.probe import Probe
 from owed.replay.exploration.seeds import seeds_of
 from owed.replay.model import Program
@@ -42,8 +42,10 @@ class Scope(Struct, frozen=True, kw_only=True):
         return not any(_is_like(probe, deviation) for deviation in self.deviations)
 
 
-def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: bool, narrow: bool) -> Scope:
-    deviating = [each.name for each in contract.scenarios if _deviates(contract, each, arena)]
+def scope_of(
+    contract: Contract, original: Program, pool: TrialPool, *, sandboxed: bool, narrow: bool
+) -> Scope:
+    deviating = [each.name for each in contract.scenarios if _deviates(contract, each, pool)]
     # Mixed into a required rule's cases, their flags would contradict that rule.
     waived = {rule.id for rule in contract.rules if rule.required is False and not narrow}
     optional = [each.name for each in contract.scenarios if each.rule in waived and each.cases]
@@ -78,7 +80,7 @@ def scope_of(contract: Contract, original: Program, arena: Arena, *, sandboxed: 
     )
 
 
-def _deviates(contract: Contract, scenario: Scenario, arena: Arena) -> bool:
+def _deviates(contract: Contract, scenario: Scenario, pool: TrialPool) -> bool:
     """Asks the original itself, since the case may not be recorded yet."""
     stated = [
         trial
@@ -86,7 +88,7 @@ def _deviates(contract: Contract, scenario: Scenario, arena: Arena) -> bool:
         if any(case.expect is not None or case.exit is not None for case in trial.cases)
     ]
     terms = terms_of(contract, scenario)
-    captures = arena.run("original", stated)
+    captures = pool.run("original", stated)
     return any(overrules(trial, seen, terms) for trial, seen in zip(stated, captures, strict=True))
 
 

@@ -10,15 +10,15 @@ from msgspec.structs import replace
 
 from owed.contract.model import Contract
 from owed.replay.cases import terms_of
-from owed.replay.exploration.arena import Arena, Side
-from owed.replay.exploration.duel import Bout, Duel, runs_away
 from owed.replay.exploration.findings import Difference, Exploration
 from owed.replay.exploration.flags import Flag, used_in
 from owed.replay.exploration.grouping import Causes
+from owed.replay.exploration.pool import Side, TrialPool
 from owed.replay.exploration.probe import Probe
+from owed.replay.exploration.probing import Attempt, Prober, runs_away
 from owed.replay.exploration.scope import Scope, scope_of
 from owed.replay.exploration.symptoms import behaviour
-from owed.replay.exploration.vary import Variations
+from owed.replay.exploration.variation.stream import Variations
 from owed.replay.model import Program, Secret
 from owed.replay.sandbox import Sandbox
 
@@ -51,21 +51,23 @@ def explore(
         "original": Sandbox(strict=True, shared=True),
         "rebuild": Sandbox(strict=True, shared=True, hidden=hidden),
     }
-    with Arena({"original": original, "rebuild": rebuild}, sandboxes if sandboxed else None, jobs) as arena:
-        scope = scope_of(contract, original, arena, sandboxed=sandboxed, narrow=narrow)
+    with TrialPool(
+        {"original": original, "rebuild": rebuild}, sandboxes if sandboxed else None, jobs
+    ) as pool:
+        scope = scope_of(contract, original, pool, sandboxed=sandboxed, narrow=narrow)
         terms = {scenario.name: terms_of(contract, scenario) for scenario in contract.scenarios}
-        duel = Duel(arena, original.name, terms)
-        duel.calibrate(scope.seeds)
+        prober = Prober(pool, original.name, terms)
+        prober.calibrate(scope.seeds)
         endings = None
         if narrow:
-            scope, endings = _common_ground(scope, duel)
+            scope, endings = _common_ground(scope, prober)
         # So far it has done nothing but run the programs.
-        arena.seconds = time.monotonic() - started
+        pool.seconds = time.monotonic() - started
         variations = Variations(scope.seeds, scope.open_flags, seed, narrow=narrow)
-        causes = Causes(duel, scope, original.name, narrow=narrow, deadline=deadline)
-        search = _Search(scope, variations, duel, causes, endings)
+        causes = Causes(prober, scope, original.name, narrow=narrow, deadline=deadline)
+        search = _Search(scope, variations, prober, causes, endings)
         while scope.seeds and (not search.tried or time.monotonic() < deadline):
-            if not search.play(min(_ROUND, cases - search.tried) if cases else _ROUND):
+            if not search.try_round(min(_ROUND, cases - search.tried) if cases else _ROUND):
                 break
             progress(f"exploring {contract.name}: {search.tried:,} cases, {len(causes)} differences")
         return Exploration(
@@ -74,53 +76,62 @@ def explore(
             uncovered_flags=scope.uncovered_flags,
             inconclusive=search.inconclusive + causes.withdrawn,
             not_checked=(*scope.not_checked, *search.given_up()),
-            running_seconds=arena.seconds,
+            running_seconds=pool.seconds,
         )
 
 
-def _common_ground(scope: Scope, duel: Duel) -> tuple[Scope, set[object]]:
+def _common_ground(scope: Scope, prober: Prober) -> tuple[Scope, set[object]]:
     """The calls on which the programs agree, and how those end. A case may filter out a difference."""
-    bouts = duel.fight(scope.seeds)
-    agreed = [bout for bout in bouts if not bout.differs]
+    attempts = prober.try_on_both(scope.seeds)
+    agreed = [each for each in attempts if not each.differs]
     gaps = dict.fromkeys(
-        f"a call in `{bout.probe.scenario}` was not varied: outside its case's shell line, it differs already"
-        for bout in bouts
-        if bout.differs
+        f"a call in `{each.probe.scenario}` was not varied: outside its case's shell line, it differs already"
+        for each in attempts
+        if each.differs
     )
-    seeds = tuple(bout.probe for bout in agreed)
+    seeds = tuple(attempt.probe for attempt in agreed)
     return replace(scope, seeds=seeds, not_checked=(*scope.not_checked, *gaps)), set(map(_ending, agreed))
 
 
-def _ending(bout: Bout) -> object:
-    return bout.probe.scenario, bout.original.exit, tuple(each.status for each in bout.original.responses)
+def _ending(attempt: Attempt) -> object:
+    return (
+        attempt.probe.scenario,
+        attempt.original.exit,
+        tuple(each.status for each in attempt.original.responses),
+    )
 
 
 class _Search:
     def __init__(
-        self, scope: Scope, variations: Variations, duel: Duel, causes: Causes, endings: set[object] | None
+        self,
+        scope: Scope,
+        variations: Variations,
+        prober: Prober,
+        causes: Causes,
+        endings: set[object] | None,
     ) -> None:
         """With `endings`, an input on which the original ends in another way is out of bounds."""
         self._allowed_endings = endings
-        self._scope, self._variations, self._duel, self._causes = scope, variations, duel, causes
+        self._scope, self._variations, self._prober, self._causes = scope, variations, prober, causes
         self._behaviours: set[object] = set()
         self._runaways: Counter[Flag] = Counter()
         self._endings: Counter[Flag] = Counter()
         self.tried = self.inconclusive = self.strayed = 0
 
-    def play(self, size: int) -> bool:
+    def try_round(self, size: int) -> bool:
         """False if there was nothing left to try."""
         offered = islice(iter(self._variations.next, None), 200 * size)
         probes = list(islice(filter(self._is_worth_trying, offered), size))
-        bouts = self._duel.confirm(self._duel.fight(probes))
-        for bout in bouts:
-            self._learn(bout)
+        attempts = self._prober.confirm(self._prober.try_on_both(probes))
+        for attempt in attempts:
+            self._learn(attempt)
         allowed = self._allowed_endings
-        fair = [bout for bout in bouts if allowed is None or _ending(bout) in allowed]
-        self._causes.add([bout for bout in fair if bout.differs])
-        self.strayed += len(bouts) - len(fair)
-        self.tried += len(bouts)
-        self.inconclusive += sum(bout.comparison.status == "unknown" for bout in fair)
-        return bool(bouts)
+        fair = [attempt for attempt in attempts if allowed is None or _ending(attempt) in allowed]
+        self._causes.add([attempt for attempt in fair if attempt.differs])
+        self.strayed += len(attempts) - len(fair)
+        self.tried += len(attempts)
+        self.inconclusive += sum(attempt.comparison.status == "unknown" for attempt in fair)
+        return bool(attempts)
 
     def given_up(self) -> Sequence[str]:
         names = sorted(flag.spellings[0] for flag in self._runaways if self._is_endless(flag))
@@ -133,13 +144,13 @@ class _Search:
     def _is_endless(self, flag: Flag) -> bool:
         return self._runaways[flag] >= _RUNAWAYS_OF_A_FLAG + self._endings[flag]
 
-    def _learn(self, bout: Bout) -> None:
-        flags = used_in(bout.probe.arguments, self._scope.flags)
-        if runs_away(bout.original):
+    def _learn(self, attempt: Attempt) -> None:
+        flags = used_in(attempt.probe.arguments, self._scope.flags)
+        if runs_away(attempt.original):
             self._runaways.update(flags - self._scope.used_flags)
             return
-        if bout.original.exit == 0:
+        if attempt.original.exit == 0:
             self._endings.update(flags)
-        if bout.comparison.status != "unknown" and (seen := behaviour(bout)) not in self._behaviours:
+        if attempt.comparison.status != "unknown" and (seen := behaviour(attempt)) not in self._behaviours:
             self._behaviours.add(seen)
-            self._variations.favour(bout.probe)
+            self._variations.favour(attempt.probe)

@@ -1,4 +1,4 @@
-"""What the program really receives in a contract's cases, as told by a spy that stands in its place."""
+"""What the program really receives in a contract's cases, as noted by a script that stands in its place."""
 
 import os
 from collections.abc import Iterator
@@ -8,32 +8,32 @@ from msgspec.structs import replace
 from owed.contract.model import Contract
 from owed.replay.capture import capture_all
 from owed.replay.cases import trials_of
-from owed.replay.exploration import documents
+from owed.replay.exploration import json_tree
 from owed.replay.exploration.probe import Probe, line_of
 from owed.replay.launcher import locate
 from owed.replay.model import Capture, FileChange, Program, Trial
 from owed.replay.sandbox import Sandbox
 from owed.replay.shell import SHELL
-from owed.replay.stage import variables
+from owed.replay.workspace import variables
 
 _MOST_CALLS_OF_A_CASE = 8
 _MOST_BYTES = 8192
 _MOST_FILES = 24
 # A line is one argument of the shell, and Linux allows 128 KiB for that. Variations need room to grow.
 _LONGEST_LINE = 40_000
-_NOTES = "$TMPDIR/.spy/"
+_NOTES = "$TMPDIR/.calls/"
 _OF_THE_SHELL = frozenset({"PATH", "PWD", "OLDPWD", "SHLVL", "_", "HOME", "TMPDIR"})
 _ELSEWHERE = ("<home>", "<tmpdir>", "<case>", "<code>", "<path>", "/dev/fd/")
 # It goes on to run the original, because a later call in the line may be fed by this one.
 # `command -p`, because the program may be called `cp` or `head`.
-_SPY = f"""
+_NOTE_TAKER = f"""
 skip=$1; shift; number=0
-command -p mkdir -p "$TMPDIR/.spy"
-until command -p mkdir "$TMPDIR/.spy/$number" 2>/dev/null; do
+command -p mkdir -p "$TMPDIR/.calls"
+until command -p mkdir "$TMPDIR/.calls/$number" 2>/dev/null; do
     number=$((number + 1))
     [ $number -lt {_MOST_CALLS_OF_A_CASE} ] || exec "$@"
 done
-notes=$TMPDIR/.spy/$number
+notes=$TMPDIR/.calls/$number
 (shift "$skip"; for word; do printf '%s\\0' "$word"; done) > "$notes/arguments"
 command -p env -0 > "$notes/variables"
 [ -f /dev/stdin ] && : > "$notes/redirected"
@@ -52,8 +52,8 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
         if not trial.signal and not trial.terminal
     ]
     command = (locate(original), *original.argv[1:])
-    spy = replace(original, argv=(SHELL, "-c", _SPY, "spy", str(len(command)), *command))
-    runs = [(spy, trial) for _, trial in trials if not trial.is_service]
+    note_taker = replace(original, argv=(SHELL, "-c", _NOTE_TAKER, "sh", str(len(command)), *command))
+    runs = [(note_taker, trial) for _, trial in trials if not trial.is_service]
     sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
     captures = iter(list(capture_all(runs, jobs=None, sandbox=sandbox)))
     seeds: dict[Probe, Probe] = {}
@@ -128,7 +128,7 @@ def _shortened(content: bytes) -> bytes:
     """Still of its kind: JSON loses items, and text loses whole lines. Anything else stays whole."""
     if len(content) <= _MOST_BYTES:
         return content
-    if values := documents.read(content):
-        return documents.shortened(values, content, _MOST_BYTES)
+    if values := json_tree.read(content):
+        return json_tree.shortened(values, content, _MOST_BYTES)
     end = content.rfind(b"\n", 0, _MOST_BYTES)
     return content if end < 0 or b"\0" in content else content[: end + 1]

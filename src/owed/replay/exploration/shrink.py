@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from owed.replay.exploration import documents
-from owed.replay.exploration.documents import Node
-from owed.replay.exploration.messages import Message
+from owed.replay.exploration import json_tree
+from owed.replay.exploration.json_tree import Node
 from owed.replay.exploration.probe import Probe
+from owed.replay.exploration.request_parts import RequestParts
 
 _T = TypeVar("_T")
 _MOST_PIECES = 16
@@ -67,12 +67,12 @@ def _of_service(probe: Probe) -> Iterator[Probe]:
         if rest:
             yield replace(probe, requests=tuple(rest))
     for at, text in enumerate(requests):
-        for message in _smaller_messages(Message.read(text)):
+        for message in _smaller_messages(RequestParts.read(text)):
             if (shorter := message.text) and len(shorter) < len(text):
                 yield replace(probe, requests=(*requests[:at], shorter, *requests[at + 1 :]))
 
 
-def _smaller_messages(message: Message) -> Iterator[Message]:
+def _smaller_messages(message: RequestParts) -> Iterator[RequestParts]:
     path, _, query = message.path.partition("?")
     for pairs in _without_parts(query.split("&")):
         yield replace(message, path=f"{path}?{'&'.join(pairs)}" if pairs else path)
@@ -88,9 +88,9 @@ def _smaller(content: bytes) -> Iterator[bytes]:
     yield b""
     lines = re.findall(rb"[^\n]*\n|[^\n]+", content)
     yield from map(b"".join, _without_parts(lines))
-    if values := documents.read(content):
+    if values := json_tree.read(content):
         yield from (
-            text for each in _pruned(values) if len(text := documents.write(each, content)) < len(content)
+            text for each in _pruned(values) if len(text := json_tree.write(each, content)) < len(content)
         )
     # The final newline stays for as long as it can, since to lack one is an oddity of its own.
     body = content.removesuffix(b"\n")
@@ -98,11 +98,11 @@ def _smaller(content: bytes) -> Iterator[bytes]:
         yield "".join(rest).encode(errors="surrogateescape") + content[len(body) :]
 
 
-def _pruned(values: documents.Values) -> Iterator[documents.Values]:
-    places = sorted(documents.places(values), key=lambda place: len(place[0]))[:_MOST_PLACES]
+def _pruned(values: json_tree.Values) -> Iterator[json_tree.Values]:
+    places = sorted(json_tree.places(values), key=lambda place: len(place[0]))[:_MOST_PLACES]
     yield from ((node,) for _, node in places)
-    yield from (documents.put(values, path) for path, _ in places)
-    yield from (documents.put(values, path, Node(b"0")) for path, _ in places)
+    yield from (json_tree.put(values, path) for path, _ in places)
+    yield from (json_tree.put(values, path, Node(b"0")) for path, _ in places)
 
 
 def _without_parts(items: Sequence[_T]) -> Iterator[list[_T]]:

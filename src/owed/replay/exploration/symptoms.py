@@ -1,4 +1,4 @@
-"""Cheap descriptions of a bout: what is odd about its input, and in what way the programs part."""
+"""Cheap descriptions of an attempt: what is odd about its input, and in what way the programs part."""
 
 import os
 import re
@@ -9,10 +9,10 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.contract.model import Dimension
-from owed.replay.exploration.duel import Bout
 from owed.replay.exploration.flags import Flag, used_in
-from owed.replay.exploration.messages import Message
 from owed.replay.exploration.probe import Probe
+from owed.replay.exploration.probing import Attempt
+from owed.replay.exploration.request_parts import RequestParts
 from owed.replay.model import Capture
 
 Kind = Literal["hang", "status", "accepts", "refuses", "spacing", "order", "content", "message"]
@@ -48,10 +48,10 @@ class Symptom(Struct, frozen=True):
         return self.kind in ("status", "accepts", "message")
 
 
-def symptom_of(bout: Bout) -> Symptom:
+def symptom_of(attempt: Attempt) -> Symptom:
     """The weightiest one: a message says little where the output differs too."""
-    changed = [each.dimension for each in bout.comparison.dimensions if each.status == "changed"]
-    old, new = bout.original, bout.rebuild
+    changed = [each.dimension for each in attempt.comparison.dimensions if each.status == "changed"]
+    old, new = attempt.original, attempt.rebuild
     if new.timed_out or new.trouble:
         return Symptom(changed[0], "hang")
     if "response" in changed:
@@ -60,9 +60,9 @@ def symptom_of(bout: Bout) -> Symptom:
     if "exit" in changed and not ("stdout" in changed and old.stderr == new.stderr == b""):
         statuses = f"{old.exit} {new.signal or new.exit}"
         if old.exit == 0:
-            return Symptom("exit", "refuses", f"{statuses} {_gist(new.stderr, bout.probe)}")
+            return Symptom("exit", "refuses", f"{statuses} {_gist(new.stderr, attempt.probe)}")
         if new.exit == 0 and old.stderr and not new.stderr:
-            return Symptom("exit", "accepts", _gist(old.stderr, bout.probe))
+            return Symptom("exit", "accepts", _gist(old.stderr, attempt.probe))
         return Symptom("exit", "status", statuses)
     if "stdout" in changed:
         return Symptom("stdout", _kind(old.stdout, new.stdout), "failing" if old.exit and old.stderr else "")
@@ -77,7 +77,7 @@ def traits_of(probe: Probe, flags: tuple[Flag, ...]) -> frozenset[Flag | str]:
     """The flags, and what is odd about the data. A cause's smallest case has only those that matter."""
     traits: set[Flag | str] = set(used_in(probe.arguments, flags))
     if probe.requests:
-        messages = [Message.read(text) for text in probe.requests]
+        messages = [RequestParts.read(text) for text in probe.requests]
         traits.update(f"{each.method} {re.split('[/?]', each.path + '/')[1]}" for each in messages)
         texts = [text + b"\n" for each in messages for text in (os.fsencode(each.path), each.body) if text]
     else:
@@ -90,12 +90,12 @@ def traits_of(probe: Probe, flags: tuple[Flag, ...]) -> frozenset[Flag | str]:
     return frozenset(traits if texts else {*traits, "no data"})
 
 
-def behaviour(bout: Bout) -> object:
+def behaviour(attempt: Attempt) -> object:
     """Equal for two inputs on which the original did much the same."""
-    seen = bout.original
+    seen = attempt.original
     return (
         seen.exit,
-        _gist(seen.stderr, bout.probe),
+        _gist(seen.stderr, attempt.probe),
         _outline(seen.stdout),
         tuple((file.change, file.kind) for file in seen.files[:4]),
         tuple((answer.status, _outline(answer.body)) for answer in seen.responses[-1:]),

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from owed.replay.alignment import Gap, common_ends, gaps
-from owed.replay.masks import MASKED
+from owed.replay.diffing.alignment import Gap, common_ends, gaps
+from owed.replay.diffing.masks import MASKED
 
 _CONTEXT_LINES = 2
 _CONTEXT_CHARACTERS = 40

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from random import Random
 
-from owed.replay.exploration import documents
-from owed.replay.exploration.documents import Node, Values
+from owed.replay.exploration import json_tree
+from owed.replay.exploration.json_tree import Node, Values
 
 NUMBERS = tuple(
     b"0 -1 007 1.5 +1 -0 2147483648 9007199254740993 9223372036854775808 1e3 0.1 2.5 1.0 256 1e-7 0x10 "
@@ -52,7 +52,7 @@ def _inside(content: bytes, piece: bytes) -> bytes:
 
 def of_input(content: bytes) -> Iterator[bytes]:
     """Each differs from `content` in one way, so that a finding has one cause. The likeliest come first."""
-    rows = zip_longest(_of_text(content or b"a b\n"), _of_json(documents.read(content), content))
+    rows = zip_longest(_of_text(content or b"a b\n"), _of_json(json_tree.read(content), content))
     return (each for row in rows for each in row if each is not None)
 
 
@@ -89,7 +89,7 @@ def _of_text(content: bytes) -> Iterator[bytes]:
 
 
 def _of_json(values: Values, like: bytes) -> Iterator[bytes]:
-    places = list(documents.places(values))[:24]
+    places = list(json_tree.places(values))[:24]
     if not places:
         return
     leaves = [path for path, node in places if not node.children] or [places[0][0]]
@@ -100,7 +100,7 @@ def _of_json(values: Values, like: bytes) -> Iterator[bytes]:
         changes += [(path, nodes) for nodes in _instead_of(node)]
     changes += [(path, (Node(text),)) for text in _JSON_VALUES for path, _ in places]
     for path, nodes in changes:
-        yield documents.write(documents.put(values, path, *nodes), like)
+        yield json_tree.write(json_tree.put(values, path, *nodes), like)
 
 
 def _instead_of(node: Node) -> list[tuple[Node, ...]]:
@@ -116,8 +116,8 @@ def _instead_of(node: Node) -> list[tuple[Node, ...]]:
 
 def revealing(content: bytes) -> list[bytes]:
     """Inputs on which most flags matter: with repeats, both cases, disorder, blanks, columns and numbers."""
-    if values := documents.read(content):
-        text = documents.write(values, b"\n")
+    if values := json_tree.read(content):
+        text = json_tree.write(values, b"\n")
         return [content, text + _MIXED_JSON, _MIXED_JSON, text * 2]
     lines = lines_of(content)[:6]
     first, last = lines[0], lines[-1]
@@ -138,16 +138,16 @@ def of_word(word: bytes) -> Iterator[bytes]:
         yield _inside(word, b"a" * _LONG)
 
 
-def stirred(content: bytes, random: Random) -> bytes:
+def mutated(content: bytes, random: Random) -> bytes:
     """With one change, at a random place."""
-    if random.random() < 0.8 and (values := documents.read(content)):
-        path, node = random.choice(list(documents.places(values)))
+    if random.random() < 0.8 and (values := json_tree.read(content)):
+        path, node = random.choice(list(json_tree.places(values)))
         nodes = (
             random.choice(_instead_of(node))
             if random.random() < 0.4
             else (Node(random.choice(_JSON_VALUES)),)
         )
-        return documents.write(documents.put(values, path, *nodes), content)
+        return json_tree.write(json_tree.put(values, path, *nodes), content)
     lines = lines_of(content)
     at, other = random.randrange(len(lines)), random.choice(lines)
     line = lines[at]

@@ -13,8 +13,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.model import Case
-from owed.replay.exploration import stock
-from owed.replay.exploration.arena import Arena
+from owed.replay.exploration.drafting import samples
+from owed.replay.exploration.pool import TrialPool
 from owed.replay.exploration.probe import Probe, line_of
 from owed.replay.model import Capture, Program, Trial
 from owed.replay.sandbox import Sandbox
@@ -31,12 +31,12 @@ class Call(Struct, frozen=True):
     operands: tuple[str, ...] = ()
     stdin: bytes = b""
     bare: bool = False
-    """Run without the stock, to learn whether an operand is read as a file."""
+    """Run without the sample files, to learn whether an operand is read as a file."""
 
     @property
     def uses_files(self) -> bool:
         words = (*self.options, *self.operands)
-        return not self.bare and any(word.rpartition("=")[2] in stock.NAMES for word in words)
+        return not self.bare and any(word.rpartition("=")[2] in samples.NAMES for word in words)
 
     @property
     def probe(self) -> Probe:
@@ -46,7 +46,7 @@ class Call(Struct, frozen=True):
         return replace(self, options=(*options, *self.options))
 
 
-class Sightings:
+class CallLog:
     """A context manager. No call is run twice, except to confirm it."""
 
     def __init__(
@@ -56,14 +56,14 @@ class Sightings:
         self._sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
         self._seen: dict[Call, Capture] = {}
         self._last_run = 0.0
-        self._arena = self._open(self._sandbox)
+        self._pool = self._open(self._sandbox)
 
     def __enter__(self) -> Self:
-        self._arena.__enter__()
+        self._pool.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._arena.__exit__()
+        self._pool.__exit__()
 
     def __getitem__(self, call: Call) -> Capture:
         return self._seen[call]
@@ -74,9 +74,9 @@ class Sightings:
     def line(self, call: Call) -> str:
         return line_of(call.probe, self._original.name)
 
-    def see(self, calls: Iterable[Call]) -> None:
+    def run(self, calls: Iterable[Call]) -> None:
         if fresh := [call for call in dict.fromkeys(calls) if call not in self._seen]:
-            self._seen.update(zip(fresh, self._run(fresh, self._arena), strict=True))
+            self._seen.update(zip(fresh, self._run(fresh, self._pool), strict=True))
             self._last_run = time.time()
 
     def succeeds(self, call: Call) -> bool:
@@ -97,27 +97,27 @@ class Sightings:
         if not fit:
             return set()
         time.sleep(max(0.0, int(self._last_run) + 1 - time.time()))
-        again = self._in_disguise(fit) or self._run(fit, self._arena)
+        again = self._in_disguise(fit) or self._run(fit, self._pool)
         alike = [call for call, second in zip(fit, again, strict=True) if second == self[call]]
         # A shuffle of a few lines comes out the same twice too often.
-        thirds = self._run(alike, self._arena)
+        thirds = self._run(alike, self._pool)
         return {call for call, third in zip(alike, thirds, strict=True) if third == self[call]}
 
     def _in_disguise(self, calls: list[Call]) -> list[Capture]:
         """None where a system allows a sandbox, but no change of user within it."""
         if not self._sandbox:
             return []
-        with self._open(replace(self._sandbox, disguised=True)) as arena:
-            return [] if self._run(calls[:1], arena)[0].trouble else self._run(calls, arena)
+        with self._open(replace(self._sandbox, disguised=True)) as pool:
+            return [] if self._run(calls[:1], pool)[0].trouble else self._run(calls, pool)
 
-    def _open(self, sandbox: Sandbox | None) -> Arena:
-        return Arena({"original": self._original}, {"original": sandbox} if sandbox else None, None)
+    def _open(self, sandbox: Sandbox | None) -> TrialPool:
+        return TrialPool({"original": self._original}, {"original": sandbox} if sandbox else None, None)
 
-    def _run(self, calls: list[Call], arena: Arena) -> list[Capture]:
+    def _run(self, calls: list[Call], pool: TrialPool) -> list[Capture]:
         captures: list[Capture] = []
         for start in range(0, len(calls), _BATCH):
             self._progress(f"{self._original.name}: {len(self) + start} calls tried")
-            captures += map(_small, arena.run("original", [*map(self._trial, calls[start : start + _BATCH])]))
+            captures += map(_small, pool.run("original", [*map(self._trial, calls[start : start + _BATCH])]))
         return captures
 
     def _trial(self, call: Call) -> Trial:
@@ -150,7 +150,7 @@ def _identity() -> re.Pattern[bytes]:
         user = pwd.getpwuid(os.getuid())
         words |= {user.pw_name, user.pw_dir}
     words |= {time.strftime(form, now) for form in ("%Y", "%Y%m%d", "%D", "%b %e", "%b %d", "%d %b", "%A")}
-    own = b" ".join(stock.TEXTS.values())
+    own = b" ".join(samples.TEXTS.values())
     patterns = [re.escape(word) for word in map(os.fsencode, words) if len(word) > 1 and word not in own]
     clock = rb"%d\d{5,14}|%02d:\d\d" % (time.time() // 100_000, now.tm_hour)
     return re.compile(rb"(?<![\w-])(?:%b)(?!\w)" % b"|".join([*patterns, clock]))

@@ -26,7 +26,7 @@ class Sandbox(Struct, frozen=True, kw_only=True):
     """Another user, host name and file system, so that output which depends on them changes."""
 
 
-def walls(*, strict: bool) -> list[str]:
+def bwrap_command(*, strict: bool) -> list[str]:
     """The start of a command line. A fresh `/proc` shows no process that can see past the mounts."""
     words = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
@@ -46,7 +46,7 @@ def obstacle(*, strict: bool = False) -> str:
     if not shutil.which("bwrap"):
         return "bubblewrap (`bwrap`) is not installed"
     try:
-        tried = process.run([*walls(strict=strict), SHELL, "-c", ":"], cwd=Path("/"), timeout=30)
+        tried = process.run([*bwrap_command(strict=strict), SHELL, "-c", ":"], cwd=Path("/"), timeout=30)
     except process.CannotStartError as error:
         return error.message
     return "" if tried.ok else f"bubblewrap does not work here ({' '.join(tried.text.split())[:200]})"

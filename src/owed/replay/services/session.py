@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from owed import process
 from owed.contract.model import Dimension
 from owed.contract.requests import Request, parse_request
-from owed.replay import port_mentions
-from owed.replay.exchange import NO_ANSWER, Answer, exchange
 from owed.replay.model import Capture, Response, Trial
-from owed.replay.ports import LOOPBACK, Door, PortTakenError, free_port
-from owed.replay.stage import Stage
+from owed.replay.services import port_mentions
+from owed.replay.services.exchange import NO_ANSWER, Answer, exchange
+from owed.replay.services.tcp_port import LOOPBACK, PortTakenError, ServicePort, free_port
+from owed.replay.workspace import Workspace
 
 if TYPE_CHECKING:
     from owed.process.watched import Background
@@ -28,33 +28,33 @@ _LAST_LINES, _LAST_BYTES = 6, 600
 _PORT_TAKEN = "a process that the service did not start listens on its port, so nothing more was sent"
 
 
-def capture_service(stage: Stage, trial: Trial) -> Capture:
+def capture_service(workspace: Workspace, trial: Trial) -> Capture:
     with free_port() as port:
-        first = _attempt(stage, trial, port)
+        first = _attempt(workspace, trial, port)
         mentions = port_mentions.count(first, port)
         if not mentions and not first.trouble.startswith(_PORT_TAKEN):
             return first
         # A bare number may be the port, or data that happens to equal it. Data stays when the port changes.
-        with free_port() as other_port, stage.twin() as twin:
+        with free_port() as other_port, workspace.twin() as twin:
             second = _attempt(twin, trial, other_port)
     if 0 < mentions <= port_mentions.count(second, port):
         return second
     return port_mentions.hide_all(second, other_port)
 
 
-def _attempt(stage: Stage, trial: Trial, port: int) -> Capture:
+def _attempt(workspace: Workspace, trial: Trial, port: int) -> Capture:
     requests = [parse_request(case.text) for case in trial.cases]
-    argv = stage.command(f"exec {shlex.quote(stage.program_name)} {stage.program.serve or ''}")
-    with process.background(argv, cwd=stage.cwd, env={**stage.env, "PORT": str(port)}) as service:
-        responses, last = _Visit(service, port, trial.timeout).ask_all(requests)
+    argv = workspace.command(f"exec {shlex.quote(workspace.program_name)} {workspace.program.serve or ''}")
+    with process.background(argv, cwd=workspace.cwd, env={**workspace.env, "PORT": str(port)}) as service:
+        responses, last = _Session(service, port, trial.timeout).ask_all(requests)
         if last.fault == "broken":
             # It hangs up first, and says why afterwards.
             time.sleep(_LAST_WORDS_SECONDS)
         status = service.status
         stop = signal.Signals[f"SIG{trial.signal.name}"] if trial.signal else signal.SIGTERM
         service.stop(stop, _LAST_WORDS_SECONDS if last.fault else _GRACE_SECONDS)
-        processes = stage.names(service.survivors())
-    files, files_cut = stage.changes()
+        processes = workspace.names(service.survivors())
+    files, files_cut = workspace.changes()
     past_limit: dict[Dimension, bool] = {"files": files_cut, "response": last.fault == "long"}
     trouble = ""
     if service.excess:
@@ -64,11 +64,11 @@ def _attempt(stage: Stage, trial: Trial, port: int) -> Capture:
     capture = Capture(
         files=files,
         processes=processes,
-        responses=tuple(port_mentions.rewrite_response(each, stage.scrub) for each in responses),
+        responses=tuple(port_mentions.rewrite_response(each, workspace.scrub) for each in responses),
         timed_out=last.fault == "late",
         cut=tuple(name for name, cut in past_limit.items() if cut),
-        started=bool(stage.starts()),
-        trouble=trouble and trouble + _last_output(stage.scrub(service.output)),
+        started=bool(workspace.starts()),
+        trouble=trouble and trouble + _last_output(workspace.scrub(service.output)),
     )
     return port_mentions.hide_certain(capture, port)
 
@@ -89,17 +89,17 @@ def _last_output(output: bytes) -> str:
     return f". Its last output: {more}{shown}" if shown else ". It printed nothing"
 
 
-class _Visit:
+class _Session:
     """The requests of one trial, which share its time and its room for bodies."""
 
     def __init__(self, service: "Background", port: int, timeout: float) -> None:
         self._service, self._timeout = service, timeout
-        self._door = Door(port, service.pids)
+        self._port = ServicePort(port, service.pids)
         self._host = f"{LOOPBACK}:{port}"
         self._deadline = time.monotonic() + timeout
 
     def ask_all(self, requests: list[Request]) -> tuple[list[Response], Answer]:
-        """Also gives the last answer. A fault leaves the service's state unknown, and ends the visit."""
+        """Also gives the last answer. A fault leaves the service's state unknown, and ends the session."""
         responses: list[Response] = []
         room = _BODY_LIMIT
         for number, request in enumerate(requests, 1):
@@ -132,7 +132,7 @@ class _Visit:
     def _connect(self) -> socket.socket | None:
         """Waits for as long as any of the service's processes could still listen."""
         while (left := self._deadline - time.monotonic()) > 0:
-            if connection := self._door.connect(left):
+            if connection := self._port.connect(left):
                 return connection
             # Twice, because a daemon's fork may fall between the list of processes and their reading.
             if not (self._service.running or self._service.pids() or self._service.pids()):

@@ -17,25 +17,27 @@ from owed.process.piped import Piped
 from owed.replay.capture_json import from_json
 from owed.replay.launcher import Launcher
 from owed.replay.model import Capture, Trial
+from owed.replay.sandbox.bubblewrap import Sandbox, bwrap_command
 from owed.replay.sandbox.decoys import Decoys
-from owed.replay.sandbox.walls import Sandbox, walls
-from owed.replay.stage import remove
+from owed.replay.workspace import remove
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from owed.replay.sandbox.warden import serve; serve()"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from owed.replay.sandbox.inside import serve; serve()"
 _DISGUISE = ("--unshare-user", "--uid", "4242", "--gid", "4243", "--unshare-uts", "--hostname", "elsewhere")
 
 
-class Cells:
-    """Made before the workers fork. Each has one cell for life, or if strict one for each trial."""
+class SandboxedRunner:
+    """Made before the workers fork. Each has one sandbox for life, or if strict one for each trial."""
 
     def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
         self._sandbox, self._folder, self._launchers = sandbox, folder, launchers
-        self._cell: _Cell | None = None
+        self._running: _RunningSandbox | None = None
 
     def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
-        cell = self._cell = self._cell or _Cell(self._sandbox, self._folder, self._launchers)
+        running = self._running = self._running or _RunningSandbox(
+            self._sandbox, self._folder, self._launchers
+        )
         try:
-            captured = cell.capture(launcher, trial, root)
+            captured = running.capture(launcher, trial, root)
         except BaseException:
             self.close()
             raise
@@ -46,34 +48,34 @@ class Cells:
 
     def close(self) -> None:
         """Also ends a trial that another thread is waiting for."""
-        cell, self._cell = self._cell, None
-        if cell:
-            cell.close()
+        running, self._running = self._running, None
+        if running:
+            running.close()
 
 
-class _Cell:
+class _RunningSandbox:
     def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
         own = Path(tempfile.mkdtemp(dir=folder))
-        self._stages = own / "stages"
-        self._stages.mkdir()
+        self._workspaces = own / "workspaces"
+        self._workspaces.mkdir()
         self._mounted = {Path(launcher.folder).name for launcher in launchers}
         self._open = threading.Lock()
-        """Taken by the first to close the cell."""
+        """Taken by the first to close it."""
         self._decoys = Decoys(sandbox.hidden, own / "decoys")
         # Paths are as they would be without a sandbox, but other workers' cases are not there.
-        mounts = [*self._decoys.mounts, "--bind", str(self._stages), str(folder)]
+        mounts = [*self._decoys.mounts, "--bind", str(self._workspaces), str(folder)]
         if sandbox.disguised:
             mounts += [*_DISGUISE, "--tmpfs", str(folder)]
         for launcher in launchers:
             mounts += ["--ro-bind", launcher.folder, launcher.folder]
         packages = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100
-        warden = [sys.executable, "-ISXutf8", "-c", _START, *packages, str(Path(__file__).parents[3])]
-        self._warden = Piped([*walls(strict=sandbox.strict), *mounts, *warden])
+        inside = [sys.executable, "-ISXutf8", "-c", _START, *packages, str(Path(__file__).parents[3])]
+        self._inside = Piped([*bwrap_command(strict=sandbox.strict), *mounts, *inside])
 
     def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
         unanswered = tuple(replace(case, expect=None, exit=None) for case in trial.cases)
         files = trial.files and trial.files.absolute()
-        answer = self._warden.ask(
+        answer = self._inside.ask(
             pickle.dumps((launcher, replace(trial, cases=unanswered, files=files), root))
         )
         if not answer:
@@ -85,7 +87,7 @@ class _Cell:
             )
         reached = self._decoys.opened()
         # From out here, because the `rm` that a locked folder needs may be what is hidden.
-        for left in self._stages.iterdir():
+        for left in self._workspaces.iterdir():
             if left.name not in self._mounted:
                 remove(str(left)) if left.is_dir() and not left.is_symlink() else left.unlink()
         # Not a pickle: nothing from inside may run out here.
@@ -98,4 +100,4 @@ class _Cell:
         if not self._open.acquire(blocking=False):
             return ""
         self._decoys.close()
-        return self._warden.close()
+        return self._inside.close()

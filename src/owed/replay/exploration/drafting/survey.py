@@ -8,10 +8,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.replay.exploration import stock
-from owed.replay.exploration.effects import Effects, Try, choices_of, is_about_itself
+from owed.replay.exploration.drafting import samples
+from owed.replay.exploration.drafting.calls import Call, CallLog
+from owed.replay.exploration.drafting.effects import Effects, Try, choices_of, is_about_itself
 from owed.replay.exploration.flags import Flag
-from owed.replay.exploration.sightings import Call, Sightings
 
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
 Doubt = Literal["no-effect", "unsteady", "never-worked"]
@@ -31,13 +31,13 @@ class Topic(Struct, frozen=True):
     """Why no case shows what the flag does."""
 
 
-def survey(seen: Sightings, flags: Sequence[Flag]) -> list[Topic]:
+def survey(seen: CallLog, flags: Sequence[Flag]) -> list[Topic]:
     flags = _known(seen, flags)
     effects = Effects(seen, flags)
     plain = _plain(seen, effects)
     proposed: dict[Flag | None, dict[Call, Purpose]] = {None: plain}
     proposed.update((flag, _of_flag(seen, effects, flag)) for flag in flags)
-    seen.see(call for cases in proposed.values() for call in cases)
+    seen.run(call for cases in proposed.values() for call in cases)
     fitting = {
         flag: {call: purpose for call, purpose in cases.items() if _serves(seen, call, purpose, cases)}
         for flag, cases in proposed.items()
@@ -62,10 +62,10 @@ def _reliable(cases: dict[Call, Purpose], steady: set[Call]) -> dict[Call, Purpo
     return {call: purpose for call, purpose in cases.items() if call in steady and call not in doubtful}
 
 
-def _known(seen: Sightings, flags: Sequence[Flag]) -> list[Flag]:
+def _known(seen: CallLog, flags: Sequence[Flag]) -> list[Flag]:
     """Without those that only look like flags in the help, as the range `-M` does in that of `cut`."""
     alone = {flag: Call((flag.spellings[0],)) for flag in flags}
-    seen.see(alone.values())
+    seen.run(alone.values())
     return [flag for flag, call in alone.items() if not _UNKNOWN_FLAG.search(seen[call].stderr)]
 
 
@@ -77,21 +77,21 @@ def _doubt(found: set[Purpose], kept: set[Purpose]) -> Doubt | None:
     return "no-effect" if "accepted" in found else "never-worked"
 
 
-def _plain(seen: Sightings, effects: Effects) -> dict[Call, Purpose]:
+def _plain(seen: CallLog, effects: Effects) -> dict[Call, Purpose]:
     calls = effects.plain
     by_operands = {call.operands: call for call in reversed(calls)}
-    odd = [call for call in calls if call.stdin in stock.ODD_TEXTS][:2]
+    odd = [call for call in calls if call.stdin in samples.ODD_TEXTS][:2]
     empty = [replace(call, stdin=b"") for call in calls if call.stdin][:1]
     chosen = [*calls[:3], *odd, *empty, *sorted(by_operands.values(), key=calls.index)]
     cases: dict[Call, Purpose] = dict.fromkeys(list(dict.fromkeys(chosen))[:_PLAIN_CASES], "effect")
     first = calls[0] if calls else Call()
-    failures = [_with_a_missing_file(calls), Call(operands=(stock.FOLDER,))]
+    failures = [_with_a_missing_file(calls), Call(operands=(samples.FOLDER,))]
     if not any(call.uses_files for call in calls):
         failures = []
     # Data that other data shows to be at fault, such as text for a reader of JSON.
-    failures += [replace(first, stdin=stock.TEXTS[stock.FILE])] if first.stdin else []
+    failures += [replace(first, stdin=samples.TEXTS[samples.FILE])] if first.stdin else []
     misuses = [Call(("--no-such-option",), first.operands), Call(), Call(operands=("a", "b", "c", "d"))]
-    seen.see([*failures, *misuses])
+    seen.run([*failures, *misuses])
     for call in filter(seen.fails, failures):
         cases.setdefault(call, "failure")
     for call in filter(seen.fails, misuses):
@@ -99,7 +99,7 @@ def _plain(seen: Sightings, effects: Effects) -> dict[Call, Purpose]:
     return cases
 
 
-def _of_flag(seen: Sightings, effects: Effects, flag: Flag) -> dict[Call, Purpose]:
+def _of_flag(seen: CallLog, effects: Effects, flag: Flag) -> dict[Call, Purpose]:
     shown, refusals, tried = effects.shown(flag), effects.refusals(flag), effects.tried[flag]
     if is_about_itself(flag):
         return {Call((spelling,)): "effect" for spelling in flag.spellings}
@@ -117,7 +117,7 @@ def _of_flag(seen: Sightings, effects: Effects, flag: Flag) -> dict[Call, Purpos
         for spelling in flag.spellings[1:]:
             cases.setdefault(example.spelt(spelling), "spelling" if shown or not refusals else "refusal")
         missing = _with_a_missing_file([*(each.call for each in shown), *effects.plain])
-        if stock.MISSING in missing.operands:
+        if samples.MISSING in missing.operands:
             cases.setdefault(replace(missing, options=example.call.options), "failure")
     long = next((each for each in flag.spellings if each.startswith("--")), None)
     base = replace(example.without, stdin=b"") if example else Call()
@@ -129,7 +129,7 @@ def _of_flag(seen: Sightings, effects: Effects, flag: Flag) -> dict[Call, Purpos
     return cases
 
 
-def _serves(seen: Sightings, call: Call, purpose: Purpose, beside: dict[Call, Purpose]) -> bool:
+def _serves(seen: CallLog, call: Call, purpose: Purpose, beside: dict[Call, Purpose]) -> bool:
     if purpose == "spelling":
         return seen.works(call) and any(seen[call] == seen[other] for other in beside if other != call)
     return seen.works(call) if purpose in ("effect", "accepted") else seen.fails(call)
@@ -137,8 +137,8 @@ def _serves(seen: Sightings, call: Call, purpose: Purpose, beside: dict[Call, Pu
 
 def _with_a_missing_file(calls: Iterable[Call]) -> Call:
     for call in calls:
-        if read := next((word for word in call.operands if word in stock.TEXTS), None):
-            return Call(operands=tuple(stock.MISSING if word == read else word for word in call.operands))
+        if read := next((word for word in call.operands if word in samples.TEXTS), None):
+            return Call(operands=tuple(samples.MISSING if word == read else word for word in call.operands))
     return Call()
 
 

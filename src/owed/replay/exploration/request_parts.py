@@ -8,7 +8,7 @@ from msgspec import Struct
 from owed.contract.requests import parse_request
 
 
-class Message(Struct, frozen=True):
+class RequestParts(Struct, frozen=True):
     method: str
     path: str
     headers: tuple[tuple[str, str], ...] = ()

@@ -8,11 +8,11 @@ from random import Random
 
 from msgspec.structs import replace
 
-from owed.replay.exploration import visits
-from owed.replay.exploration.command_lines import CommandLines
 from owed.replay.exploration.flags import Flag, used_in
-from owed.replay.exploration.lookalikes import Lookalikes
 from owed.replay.exploration.probe import Probe, line_of
+from owed.replay.exploration.variation import requests
+from owed.replay.exploration.variation.command_lines import CommandLines
+from owed.replay.exploration.variation.lookalikes import Lookalikes
 
 _PLANNED_FIRST = 300
 _MOST_MISSES = 300
@@ -76,7 +76,7 @@ class Variations:
         )
 
     def _with_odd_data(self, seed: Probe) -> list[Iterator[Probe]]:
-        return visits.with_odd_requests(seed) if seed.requests else self._commands.with_odd_data(seed)
+        return requests.with_odd_requests(seed) if seed.requests else self._commands.with_odd_data(seed)
 
     def _with_flag(self, seeds: Sequence[Probe], flag: Flag) -> Iterator[Probe]:
         for seed in seeds[:3]:
@@ -86,7 +86,9 @@ class Variations:
         random = self._random
         probe = random.choice(self._favourites if self._favourites and random.random() < 0.6 else self._seeds)
         for _ in range(random.choice((1, 2, 2, 3, 3, 4, 5))):
-            probe = visits.stirred(probe, random) if probe.requests else self._commands.stirred(probe, random)
+            probe = (
+                requests.mutated(probe, random) if probe.requests else self._commands.mutated(probe, random)
+            )
             if _size(probe) > _LARGEST_PARENT:
                 break
         return probe

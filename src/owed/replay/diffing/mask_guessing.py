@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from owed.replay.masks import MASKED
+from owed.replay.diffing.masks import MASKED
 
 _DAY = "[A-Z][a-z]{2}"
 _CLOCK = r"\d\d:\d\d:\d\d"

@@ -7,9 +7,9 @@ from random import Random
 
 from msgspec.structs import replace
 
-from owed.replay.exploration import edges
-from owed.replay.exploration.messages import Message
 from owed.replay.exploration.probe import Probe
+from owed.replay.exploration.request_parts import RequestParts
+from owed.replay.exploration.variation import edges
 
 _METHODS = ("GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS")
 _VALUES = (
@@ -34,28 +34,28 @@ _MOST_REQUESTS = 12
 def with_odd_requests(seed: Probe) -> list[Iterator[Probe]]:
     """The other requests stay, since they make the state that one needs, or show the state that it made."""
 
-    def each_of(at: int, messages: Iterator[Message]) -> Iterator[Probe]:
+    def each_of(at: int, messages: Iterator[RequestParts]) -> Iterator[Probe]:
         return (_put(seed, at, message) for message in messages)
 
     queues = [
-        each_of(at, kind(Message.read(text)))
+        each_of(at, kind(RequestParts.read(text)))
         for at, text in enumerate(seed.requests)
         for kind in (_bodies, _paths, _methods)
     ]
     return [*queues, _reordered(seed)]
 
 
-def stirred(probe: Probe, random: Random) -> Probe:
+def mutated(probe: Probe, random: Random) -> Probe:
     at, roll = random.randrange(len(probe.requests)), random.random()
-    message = Message.read(probe.requests[at])
+    message = RequestParts.read(probe.requests[at])
     if roll < 0.15:
         return random.choice([probe, *_reordered(probe)])
     if roll < 0.7 and message.body:
-        return _put(probe, at, replace(message, body=edges.stirred(message.body, random).strip()))
+        return _put(probe, at, replace(message, body=edges.mutated(message.body, random).strip()))
     return _put(probe, at, random.choice([*islice(_paths(message), 60), *_methods(message)]))
 
 
-def _put(probe: Probe, at: int, message: Message) -> Probe:
+def _put(probe: Probe, at: int, message: RequestParts) -> Probe:
     if (text := message.text) is None:
         return probe
     return replace(probe, requests=(*probe.requests[:at], text, *probe.requests[at + 1 :]))
@@ -71,7 +71,7 @@ def _reordered(probe: Probe) -> Iterator[Probe]:
     yield replace(probe, requests=texts[::-1])
 
 
-def _methods(message: Message) -> Iterator[Message]:
+def _methods(message: RequestParts) -> Iterator[RequestParts]:
     for method in _METHODS:
         yield replace(message, method=method, body=message.body if method.startswith("P") else b"")
     for at in range(len(message.headers)):
@@ -80,7 +80,7 @@ def _methods(message: Message) -> Iterator[Message]:
         yield replace(message, headers=(("Content-Type", "text/plain"),))
 
 
-def _paths(message: Message) -> Iterator[Message]:
+def _paths(message: RequestParts) -> Iterator[RequestParts]:
     path, mark, query = message.path.partition("?")
     folder = path.rpartition("/")[0]
     others = (f"{path}/", path.upper(), f"{path.rstrip('/')}/1", folder or "/", "/", f"/{path}")
@@ -99,7 +99,7 @@ def _forms(form: str, value: str) -> Iterator[str]:
     )
 
 
-def _bodies(message: Message) -> Iterator[Message]:
+def _bodies(message: RequestParts) -> Iterator[RequestParts]:
     if re.match(rb"\w+=", message.body):
         form = message.body.decode(errors="replace")
         yield from (

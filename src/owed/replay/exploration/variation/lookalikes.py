@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from owed.replay.exploration import documents
-from owed.replay.exploration.documents import Node
-from owed.replay.exploration.edges import lines_of
+from owed.replay.exploration import json_tree
 from owed.replay.exploration.flags import Flag, uses
-from owed.replay.exploration.messages import Message
+from owed.replay.exploration.json_tree import Node
 from owed.replay.exploration.probe import Probe
-from owed.replay.exploration.slots import Slot, inputs_of, operands_of
+from owed.replay.exploration.request_parts import RequestParts
+from owed.replay.exploration.variation.edges import lines_of
+from owed.replay.exploration.variation.slots import Slot, inputs_of, operands_of
 
 # Escapes, tags, days, times and the like come first, and are passed over whole.
 _TOKEN = re.compile(
@@ -79,7 +79,7 @@ class Lookalikes:
 
     def _of_service(self, seed: Probe) -> Probe:
         """One renaming for all the requests, since a later one may ask for what an earlier one stored."""
-        messages = [Message.read(text) for text in seed.requests]
+        messages = [RequestParts.read(text) for text in seed.requests]
         fixed = " ".join(f"{each.path.partition('?')[0]} {each.headers}" for each in messages)
         renamer = _Renamer(self._random, fixed.encode())
 
@@ -106,7 +106,7 @@ class _Renamer:
         self._share = random.choice((1.0, 1.0, 0.5, 0.25))
 
     def input(self, content: bytes) -> bytes:
-        if values := documents.read(content):
+        if values := json_tree.read(content):
             return self._json(values, content)
         if not content or content.lstrip().startswith((b"{", b'["', b"[{")):
             return content
@@ -136,13 +136,13 @@ class _Renamer:
             return row
         return row + b" " + self._other().words(row.rpartition(b" ")[2])
 
-    def _json(self, values: documents.Values, content: bytes) -> bytes:
+    def _json(self, values: json_tree.Values, content: bytes) -> bytes:
         fresh = tuple(map(self._node, values))
-        if documents.write(values, content) == content:
-            return documents.write(fresh, content)
+        if json_tree.write(values, content) == content:
+            return json_tree.write(fresh, content)
         # Its layout stays, so only the leaves change.
-        renamed = iter(documents.TOKEN.findall(documents.write(tuple(map(self._leaves, values)), b"")))
-        return documents.TOKEN.sub(lambda _: next(renamed), content)
+        renamed = iter(json_tree.TOKEN.findall(json_tree.write(tuple(map(self._leaves, values)), b"")))
+        return json_tree.TOKEN.sub(lambda _: next(renamed), content)
 
     def _leaves(self, node: Node) -> Node:
         return self._node(node, may_grow=False)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from owed.replay.masks import decoded, masked
+from owed.replay.diffing.masks import decoded, masked
 from owed.replay.model import Terms
 
 # In a message, these stand for the names of the two sides. A program's own text is escaped, so has neither.
@@ -45,7 +45,7 @@ def unlike(expected: bytes, actual: bytes, terms: Terms) -> Unlike | None:
 def normal_form(text: str, terms: Terms) -> str:
     """Texts with one normal form are the same under the terms. It pairs off many texts at once."""
     if terms.format == "json":
-        from owed.replay.json_values import laid_out
+        from owed.replay.diffing.json_layout import laid_out
 
         text = laid_out(text) or text
     text = masked(text, terms.masks)
@@ -65,7 +65,7 @@ def _single_spaced(text: str) -> str:
 
 
 def _unlike_json(printed: tuple[str, str], as_text: Unlike, masks: tuple[str, ...]) -> Unlike | None:
-    from owed.replay.json_values import laid_out
+    from owed.replay.diffing.json_layout import laid_out
 
     left, right = map(laid_out, printed)
     if left is None or right is None:

@@ -8,23 +8,23 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from owed.contract.model import Dimension
-from owed.replay.diffs import visible
-from owed.replay.formats import ACTUAL, EXPECTED, Unlike, normal_form, unlike
-from owed.replay.masks import decoded, masked
+from owed.replay.diffing.display import visible
+from owed.replay.diffing.formats import ACTUAL, EXPECTED, Unlike, normal_form, unlike
+from owed.replay.diffing.masks import decoded, masked
 from owed.replay.model import Capture, FileChange, Response, Terms
 
 
-class Difference(NamedTuple):
+class Mismatch(NamedTuple):
     what: str
     """With `texts`, what they are of. Without, a whole statement."""
     texts: Unlike | None = None
 
 
-def differences(dimension: Dimension, expected: Capture, actual: Capture, terms: Terms) -> list[Difference]:
+def mismatches(dimension: Dimension, expected: Capture, actual: Capture, terms: Terms) -> list[Mismatch]:
     match dimension:
         case "exit":
             old, new = _ending(expected), _ending(actual)
-            return [Difference(f"the {EXPECTED} {old}, the {ACTUAL} {new}")] if old != new else []
+            return [Mismatch(f"the {EXPECTED} {old}, the {ACTUAL} {new}")] if old != new else []
         case "stdout" | "stderr":
             return _of_content(dimension, getattr(expected, dimension), getattr(actual, dimension), terms)
         case "files":
@@ -51,39 +51,39 @@ def _ending(capture: Capture) -> str:
     return "has no exit status" if capture.exit is None else f"exited {capture.exit}"
 
 
-def _of_content(what: str, expected: bytes, actual: bytes, terms: Terms) -> list[Difference]:
+def _of_content(what: str, expected: bytes, actual: bytes, terms: Terms) -> list[Mismatch]:
     texts = unlike(expected, actual, terms)
-    return [Difference(what, texts)] if texts else []
+    return [Mismatch(what, texts)] if texts else []
 
 
-def _of_processes(expected: tuple[str, ...], actual: tuple[str, ...]) -> list[Difference]:
+def _of_processes(expected: tuple[str, ...], actual: tuple[str, ...]) -> list[Mismatch]:
     if sorted(expected) == sorted(actual):
         return []
     old, new = (visible(", ".join(names)) or "nothing" for names in (expected, actual))
-    return [Difference(f"the {EXPECTED} left {old} running, the {ACTUAL} left {new}")]
+    return [Mismatch(f"the {EXPECTED} left {old} running, the {ACTUAL} left {new}")]
 
 
 def _of_response(
     name: str, old: Response | None, new: Response | None, *, terms: Terms
-) -> Iterator[Difference]:
+) -> Iterator[Mismatch]:
     if old == new:
         return
     old, new = old or Response(status=None), new or Response(status=None)
     if old.status != new.status:
         was, now = (f"status {side.status}" if side.status else "no answer" for side in (old, new))
-        yield Difference(f"{name}: the {EXPECTED} gave {was}, the {ACTUAL} {now}")
+        yield Mismatch(f"{name}: the {EXPECTED} gave {was}, the {ACTUAL} {now}")
         if not (old.status and new.status):
             return
     if old.headers != new.headers:
         headers = Unlike(header_lines(old, terms), header_lines(new, terms))
         if headers.expected != headers.actual:
-            yield Difference(f"the header list of {name}", headers)
+            yield Mismatch(f"the header list of {name}", headers)
     yield from _of_content(f"the body of {name}", old.body, new.body, terms)
 
 
 def _of_files(
     expected: tuple[FileChange, ...], actual: tuple[FileChange, ...], terms: Terms
-) -> Iterator[Difference]:
+) -> Iterator[Mismatch]:
     if expected == actual:
         return
     # A mask may give several files one name. Each still needs a partner of its own.
@@ -118,20 +118,20 @@ def _without_partners(
     return alone, [new for group in waiting.values() for new in group]
 
 
-def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: Terms) -> Iterator[Difference]:
+def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: Terms) -> Iterator[Mismatch]:
     if old is None or new is None or (old.change, old.kind) != (new.change, new.kind):
         was, now = (f"{side.change} the {_noun(side)}" if side else "did not" for side in (old, new))
-        yield Difference(
+        yield Mismatch(
             f"the {EXPECTED} {was} {name}, the {ACTUAL} {now}" if old else f"only the {ACTUAL} {now} {name}"
         )
         return
     if old.mode != new.mode:
-        yield Difference(
+        yield Mismatch(
             f"{name} has mode {old.mode:03o} from the {EXPECTED}, {new.mode:03o} from the {ACTUAL}"
         )
     for was, now in zip(_traits(old, terms), _traits(new, terms), strict=True):
         if was != now:
-            yield Difference(f"{name} {was} from the {EXPECTED}, but {now} from the {ACTUAL}")
+            yield Mismatch(f"{name} {was} from the {EXPECTED}, but {now} from the {ACTUAL}")
     what = f"the target of {name}" if old.kind == "link" else name
     ending = b"\n" if old.kind == "link" else b""
     yield from _of_content(what, old.content + ending, new.content + ending, _terms_for(old, terms))

@@ -15,10 +15,10 @@ from typing import Self
 from owed import process
 from owed.process.family import Member, words_of
 from owed.replay import snapshot
-from owed.replay.caches import without_caches
 from owed.replay.launcher import Launcher
 from owed.replay.model import WORKING_DIRECTORY, FileChange, Trial
 from owed.replay.shell import LIMITS, SHELL, is_plain_pipeline, script_for
+from owed.replay.tool_caches import without_caches
 
 
 def variables(trial: Trial) -> dict[str, str]:
@@ -27,7 +27,7 @@ def variables(trial: Trial) -> dict[str, str]:
     return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env)}
 
 
-class Stage:
+class Workspace:
     """A context manager that makes `root`, a path free of links, and unless told to `keep` it, removes it."""
 
     def __init__(self, launcher: Launcher, trial: Trial, root: str, *, keep: bool = False) -> None:
@@ -68,9 +68,9 @@ class Stage:
     def cwd(self) -> Path:
         return Path(self._folders[""])
 
-    def twin(self) -> "Stage":
-        """A fresh stage for another run of the same trial."""
-        return Stage(self._launcher, self._trial, f"{self.root}b", keep=self._keep)
+    def twin(self) -> "Workspace":
+        """A fresh workspace for another run of the same trial."""
+        return Workspace(self._launcher, self._trial, f"{self.root}b", keep=self._keep)
 
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""

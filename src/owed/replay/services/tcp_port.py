@@ -52,7 +52,7 @@ def _check_unused(port: int) -> None:
                 raise
 
 
-class Door:
+class ServicePort:
     """The only way to a service: it connects when every listener on the port is the service's own."""
 
     def __init__(self, port: int, own_pids: Callable[[], set[int]]) -> None:

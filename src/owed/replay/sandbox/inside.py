@@ -11,7 +11,7 @@ from owed.process import family
 from owed.process.piped import read_message, write_message
 from owed.replay.capture import capture_on
 from owed.replay.capture_json import to_json
-from owed.replay.stage import Stage
+from owed.replay.workspace import Workspace
 
 _PR_SET_DUMPABLE = 4
 
@@ -28,8 +28,8 @@ def serve() -> None:
 def _answer(message: bytes) -> tuple[object, tuple[str, str] | None]:
     launcher, trial, root = pickle.loads(message)
     try:
-        with Stage(launcher, trial, root, keep=True) as stage:
-            return to_json(capture_on(stage, trial)), None
+        with Workspace(launcher, trial, root, keep=True) as workspace:
+            return to_json(capture_on(workspace, trial)), None
     except OwedError as error:
         code, cause = error.code, error.message
     except OSError as error:

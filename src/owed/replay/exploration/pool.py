@@ -15,13 +15,13 @@ from owed.replay.capture import capture_all, cores
 from owed.replay.launcher import install
 from owed.replay.model import Capture, Program, Trial
 from owed.replay.sandbox import Sandbox
-from owed.replay.sandbox.cell import Cells
-from owed.replay.stage import remove
+from owed.replay.sandbox.outside import SandboxedRunner
+from owed.replay.workspace import remove
 
 Side = Literal["original", "rebuild"]
 
 
-class Arena:
+class TrialPool:
     """A context manager. Without `sandboxes`, the programs run with the caller's rights."""
 
     def __init__(
@@ -29,9 +29,9 @@ class Arena:
     ) -> None:
         self._programs, self._sandboxes, self._jobs = programs, sandboxes, jobs or cores()
         self._numbers = count()
-        self._cells: list[Cells] = []
-        self._free: LifoQueue[dict[Side, Cells]] = LifoQueue()
-        # A sandbox ends with the thread that started it, and these last as long as the arena.
+        self._runners: list[SandboxedRunner] = []
+        self._free: LifoQueue[dict[Side, SandboxedRunner]] = LifoQueue()
+        # A sandbox ends with the thread that started it, and these last as long as the pool.
         self._threads = ThreadPoolExecutor(self._jobs)
         self.seconds = 0.0
 
@@ -47,17 +47,17 @@ class Arena:
             raise
         for _ in range(self._jobs):
             pair = {
-                side: Cells(sandbox, self._folder, [self._launchers[side]])
+                side: SandboxedRunner(sandbox, self._folder, [self._launchers[side]])
                 for side, sandbox in (self._sandboxes or {}).items()
             }
-            self._cells += pair.values()
+            self._runners += pair.values()
             self._free.put(pair)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for cells in self._cells:
-            cells.close()
+        for runner in self._runners:
+            runner.close()
         self._threads.shutdown()
         remove(os.fspath(self._folder))
 

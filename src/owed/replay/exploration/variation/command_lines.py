@@ -6,10 +6,10 @@ from random import Random
 
 from msgspec.structs import replace
 
-from owed.replay.exploration import edges
 from owed.replay.exploration.flags import MISSING_FILE, Flag, uses, values_for
 from owed.replay.exploration.probe import Probe
-from owed.replay.exploration.slots import Slot, inputs_of, operands_of
+from owed.replay.exploration.variation import edges
+from owed.replay.exploration.variation.slots import Slot, inputs_of, operands_of
 
 _FILE, _OTHER_FILE = "in.txt", "more.txt"
 _PICKS = re.compile(r"\bkey|\bfields?'|\bcolumns?'|'-f',.* list", re.IGNORECASE)
@@ -91,7 +91,7 @@ class CommandLines:
         ]
         return [each for each in dict.fromkeys([*named[:2], *picking[:1]]) if each != flag]
 
-    def stirred(self, probe: Probe, random: Random) -> Probe:
+    def mutated(self, probe: Probe, random: Random) -> Probe:
         """With one random change."""
         roll = random.random()
         if roll < 0.4 and self._flags:
@@ -111,7 +111,7 @@ class CommandLines:
         slot = slots[0] if random.random() < 0.6 else random.choice(slots)
         if slot.kind == "argument":
             return slot.write(probe, random.choice(list(edges.of_word(slot.read(probe)))))
-        return slot.write(probe, edges.stirred(slot.read(probe), random))
+        return slot.write(probe, edges.mutated(slot.read(probe), random))
 
     def _without_flags(self, probe: Probe) -> Probe:
         """Those that the case has may exclude or hide a new one."""

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from owed.contract.model import Dimension, OutputFormat
 from owed.replay.compare import compare
-from owed.replay.differences import differences, masked_path
-from owed.replay.masks import EndlessMaskError
+from owed.replay.diffing.mask_guessing import mask_for
+from owed.replay.diffing.masks import EndlessMaskError
+from owed.replay.diffing.mismatches import masked_path, mismatches
 from owed.replay.model import Capture, Terms
-from owed.replay.shapes import mask_for
 
 _NARROWEST_FIRST: tuple[OutputFormat, ...] = ("json", "words", "lines")
 
@@ -31,7 +31,7 @@ def suggest(first: Capture, second: Capture, terms: Terms) -> str | None:
 def _agree(first: Capture, second: Capture, terms: Terms, unstable: list[Dimension]) -> bool:
     # Asked first, because a candidate that fails should not cost a diff.
     with suppress(EndlessMaskError):
-        if any(differences(name, first, second, terms) for name in unstable if name in terms.dimensions):
+        if any(mismatches(name, first, second, terms) for name in unstable if name in terms.dimensions):
             return False
     return compare(first, second, terms).status == "unchanged"
 
@@ -70,6 +70,6 @@ def _unlike_texts(
         )
         second = replace(second, files=tuple(files))
     for dimension in unstable:
-        for _, texts in differences(dimension, first, second, terms):
+        for _, texts in mismatches(dimension, first, second, terms):
             if texts:
                 yield texts.expected, texts.actual

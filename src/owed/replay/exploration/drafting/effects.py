@@ -8,12 +8,12 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.replay.exploration import stock
+from owed.replay.exploration.drafting import samples
+from owed.replay.exploration.drafting.calls import Call, CallLog
 from owed.replay.exploration.flags import Flag, values_for
-from owed.replay.exploration.sightings import Call, Sightings
 
 _T = TypeVar("_T")
-_INPUTS = (*stock.TEXTS.values(), *stock.ODD_TEXTS)
+_INPUTS = (*samples.TEXTS.values(), *samples.ODD_TEXTS)
 # Most flags show in the first few tries, so only the others pay for more.
 _ROUNDS_ALONE = (4, 14, 30)
 _ROUNDS_IN_PAIRS = (12, 30, 50)
@@ -53,7 +53,7 @@ def choices_of(flag: Flag) -> Sequence[str]:
 
 
 class Effects:
-    def __init__(self, seen: Sightings, flags: Sequence[Flag]) -> None:
+    def __init__(self, seen: CallLog, flags: Sequence[Flag]) -> None:
         self._seen = seen
         self.tried: dict[Flag, list[Try]] = {flag: [] for flag in flags}
         self.plain = self._plain_calls()
@@ -93,7 +93,7 @@ class Effects:
         ]
 
     def _copies(self, call: Call) -> bool:
-        inputs = (call.stdin, *map(stock.TEXTS.get, call.operands))
+        inputs = (call.stdin, *map(samples.TEXTS.get, call.operands))
         return not self._seen[call].files and self._seen[call].stdout in inputs
 
     def _differing(self, flag: Flag) -> list[Try]:
@@ -101,10 +101,10 @@ class Effects:
 
     def _plain_calls(self) -> list[Call]:
         seen = self._seen
-        seen.see(_openings())
+        seen.run(_openings())
         working = [call for call in _openings() if seen.succeeds(call)]
-        seen.see(replace(call, stdin=b"") for call in working)
-        seen.see(replace(call, bare=True) for call in working if call.uses_files)
+        seen.run(replace(call, stdin=b"") for call in working)
+        seen.run(replace(call, bare=True) for call in working if call.uses_files)
         shapes: dict[tuple[str, ...], list[Call]] = {}
         for call in working:
             unfed = replace(call, stdin=b"")
@@ -112,7 +112,7 @@ class Effects:
             if not call.uses_files or seen[replace(call, bare=True)] != seen[call]:
                 least = unfed if seen[unfed] == seen[call] else call
                 shapes.setdefault(call.operands, [least, *_with_other_data(least)])
-        seen.see(call for calls in shapes.values() for call in calls)
+        seen.run(call for calls in shapes.values() for call in calls)
         distinct: dict[object, Call] = {}
         for call in _diagonally([list(filter(seen.works, calls)) for calls in shapes.values()]):
             distinct.setdefault((seen[call], call.uses_files, len(call.operands)), call)
@@ -143,13 +143,13 @@ class Effects:
                 values = _values(flag, first.without)[: max(3, len(choices_of(flag)) + 1)]
                 tries += [replace(first, value=value) for value in values]
                 others = [*_from_a_file(first.without), *reversed(_with_other_data(first.without))]
-                others = others or [replace(first.without, operands=paths) for paths in stock.PATHS]
+                others = others or [replace(first.without, operands=paths) for paths in samples.PATHS]
                 tries += [replace(first, without=call) for call in others[:4]]
         self._try(tries)
 
     def _try(self, tries: Iterable[Try]) -> None:
         fresh = [each for each in dict.fromkeys(tries) if each not in self.tried[each.flag]]
-        self._seen.see(call for each in fresh for call in (each.call, each.without))
+        self._seen.run(call for each in fresh for call in (each.call, each.without))
         for each in fresh:
             self.tried[each.flag].append(each)
 
@@ -159,23 +159,23 @@ def _form(call: Call) -> object:
 
 
 def _openings() -> list[Call]:
-    return [Call((), operands, text) for operands in stock.OPERANDS for text in _INPUTS[:2]]
+    return [Call((), operands, text) for operands in samples.OPERANDS for text in _INPUTS[:2]]
 
 
 def _with_other_data(call: Call) -> list[Call]:
     if call.stdin:
         return [replace(call, stdin=text) for text in _INPUTS if text != call.stdin]
-    if not (given := next((word for word in call.operands if word in stock.TEXTS), None)):
+    if not (given := next((word for word in call.operands if word in samples.TEXTS), None)):
         return []
     return [
         replace(call, operands=tuple(name if word == given else word for word in call.operands))
-        for name in stock.TEXTS
+        for name in samples.TEXTS
         if name not in call.operands
     ]
 
 
 def _from_a_file(call: Call) -> list[Call]:
-    names = [name for name, text in stock.TEXTS.items() if text == call.stdin]
+    names = [name for name, text in samples.TEXTS.items() if text == call.stdin]
     return [replace(call, operands=(*call.operands, name), stdin=b"") for name in names]
 
 
@@ -210,9 +210,9 @@ def _values(flag: Flag, call: Call) -> list[tuple[str, ...] | None]:
     if flag.value is None:
         return [None]
     if len(flag.hint.split()) == 2:
-        return [(_NAME, word) for word in ("1", "data.json", stock.FILE)]
-    lists = [stock.LIST_OF_NAMES] if "NUL" in flag.description else []
-    offered = [*choices_of(flag), *lists, *values_for(flag, call.probe)[:4], *stock.VALUES]
+        return [(_NAME, word) for word in ("1", "data.json", samples.FILE)]
+    lists = [samples.LIST_OF_NAMES] if "NUL" in flag.description else []
+    offered = [*choices_of(flag), *lists, *values_for(flag, call.probe)[:4], *samples.VALUES]
     words = [word for word in dict.fromkeys(offered) if re.fullmatch(r"(?!/|-$|.*\.\.)[ -~]{1,24}", word)]
     values: list[tuple[str, ...] | None] = [(word,) for word in words[:_MOST_VALUES]]
     return [None, *values] if flag.value == "optional" else values

@@ -1,0 +1,1 @@
+"""Makes new probes out of those that a contract's cases give."""

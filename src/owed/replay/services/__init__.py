@@ -1,0 +1,1 @@
+"""Runs `Request:` cases against the program as an HTTP service."""
