@@ -226,6 +226,27 @@ def test_the_kept_result_does_not_change_the_answer_and_is_no_hiding_place(folde
     assert verdict(folder.root, copy) == ("changed", {".owed/outputs/code.py": "removed content"})
 
 
+def test_a_checkouts_git_folder_is_left_out_aloud_and_any_other_is_content():
+    a, b = (
+        pack(name, [*TREE, (".git/HEAD", name.encode(), FILE), ("module/.git", name.encode(), FILE)])
+        for name in "ab"
+    )
+    assert verdict(a, b) == ("unchanged", {})
+    assert sum(".git is left out" in text for text in compare_paths(a, b).limitations) == 2
+    assert verdict(a / ".git", b / ".git") == ("changed", {"HEAD": "changed content"})
+    exported = [*TREE, ("module/", b"", FOLDER)]
+    assert verdict(a, pack("clean.tar", exported)) == ("unchanged", {})
+    for name, path in (("leaky.tar", ".git/HEAD"), ("hiding", ".git/code.py")):
+        assert verdict(a, pack(name, [*exported, (path, b"", FILE)])) == ("changed", {path: "added content"})
+
+
+def test_evidence_made_in_a_subfolder_can_be_shown_from_there(folder):
+    for path in ("specs/a", "src/a", "src/b"):
+        folder.write(path, "")
+    answer = folder.owed("compare", "artifacts", "a", "b", "--format", "json", cwd="src").json
+    assert folder.owed("show", answer["evidence_id"], cwd="src").json["evidence_id"] == answer["evidence_id"]
+
+
 def test_the_command_pages_and_keeps_names_as_text(folder):
     left, right = pack("a", []), pack("b", [(name, b"", FILE) for name in ("a", "B\n\x1b[2J", "c")])
     run = folder.owed("compare", "artifacts", left.absolute(), right.absolute(), "--offset", 1, "--limit", 1)

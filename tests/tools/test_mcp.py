@@ -5,13 +5,16 @@ import json
 import os
 import re
 import signal
+import tomllib
 from contextlib import suppress
 
+import msgspec
 import pytest
 
 from owed.errors import OwedError
+from owed.extras import LIBRARIES
 from owed.tools.mcp.confinement import confine, held_to_base
-from owed.tools.table import TOOLS
+from owed.tools.table import TOOLS, resolve
 from pages import joined
 from support import REPOSITORY, SCRIPTS, SPEC, bound_to
 
@@ -62,6 +65,25 @@ async def until(holds):
         await asyncio.sleep(0.02)
 
 
+def undeclared(tool, answer):
+    """The keys of an answer that the tool's schema does not know."""
+
+    def lost(given, kept):
+        if isinstance(kept, msgspec.Struct):
+            kept = dict(zip(kept.__struct_encode_fields__, msgspec.structs.astuple(kept), strict=True))
+        if isinstance(given, dict):
+            for key, value in given.items():
+                if key in kept:
+                    yield from lost(value, kept[key])
+                elif key != "type":  # The tag of a piece of evidence.
+                    yield key
+        elif isinstance(given, list):
+            for pair in zip(given, kept, strict=True):
+                yield from lost(*pair)
+
+    return list(lost(answer, msgspec.convert(answer, resolve(TOOLS[tool].output))))
+
+
 def is_gone(pid):
     try:
         os.kill(pid, 0)
@@ -104,6 +126,7 @@ def test_an_agent_goes_from_red_to_green_in_replies_that_fit(project):
         assert "/verification/results" in [each["path"] for each in pages[0]["left_out"]["largest"]]
         while cursor := pages[-1].get("cursor"):
             pages.append(await session.answer("lifecycle", spec=SPEC, cursor=cursor, max_bytes=12_000))
+        assert undeclared("lifecycle", joined(pages)) == []
         results = joined(pages)["verification"]["results"]
         assert {*names, "test_value"} <= {result["scenario_name"] for result in results}
 
@@ -164,7 +187,9 @@ def test_cancelling_a_call_or_killing_the_server_ends_the_tests(project, tmp_pat
 
 def test_the_other_tools_of_the_loop_do_what_their_commands_do(project, monkeypatch):
     def call(tool, **arguments):
-        return project.owed("tool", tool, "-", stdin=json.dumps(arguments)).json
+        answer = project.owed("tool", tool, "-", stdin=json.dumps(arguments)).json
+        assert "error" in answer or undeclared(tool, answer) == []
+        return answer
 
     project.write("say.sh", "echo one two\n")
     project.spec(PORT, "program: say\noriginal: /bin/echo\nrebuild: sh ./say.sh")
@@ -173,6 +198,10 @@ def test_the_other_tools_of_the_loop_do_what_their_commands_do(project, monkeypa
     assert explored.get("differences") or explored["error"]["code"] == "no-sandbox"
     assert not call("dispute", spec=SPEC, scenario="words are echoed", reason="wrong")["withdrawn"]
     assert call("dispute", spec=SPEC, scenario="words are echoed", withdraw=True)["withdrawn"]
+
+    assert call("contract", spec=SPEC)["settings"]["program"] == "say"
+    status = call("status")
+    assert undeclared("status", status | {"contracts": [status["contracts"][0] | {"new": 1}]}) == ["new"]
 
     spec = "specs/tone.spec.md"
     body = (
@@ -263,7 +292,10 @@ def test_a_link_that_a_tool_would_follow_unasked_is_refused(folder, monkeypatch,
 def test_a_missing_extra_says_how_to_install_it(folder):
     folder.write("hide/sitecustomize.py", "import sys\nsys.modules['mcp'] = None\n")
     run = folder.owed("mcp", env={"PYTHONPATH": str(folder.root / "hide")})
-    assert (run.code, run.stdout) == (1, "") and "pip install 'owed[mcp]'" in run.stderr
+    assert (run.code, run.stdout) == (1, "") and "pip install" in run.stderr
+    assert run.stderr.endswith(f" '{LIBRARIES['mcp'][0]}'\n") and str(SCRIPTS) in run.stderr
+    declared = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert all(declared[extra] == list(libraries) for extra, libraries in LIBRARIES.items())
 
 
 def test_the_manual_lists_every_tool_with_its_hint():

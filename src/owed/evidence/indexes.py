@@ -8,11 +8,11 @@ from msgspec import UNSET
 
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical
+from owed.evidence.collation import collation_key
 from owed.evidence.records import Record
 
 INDEXES = ("artifacts", "providers", "environments", "scenarios", "captures")
 _COLLATED = ("artifacts", "providers", "environments")
-_ENGLISH = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"
 
 Entry = dict[str, Any]
 
@@ -81,11 +81,7 @@ def _is_collated(stated: list[Any], expected: list[Entry]) -> bool:
     if not all(_compact(entry).isascii() for entry in expected):
         return len(stated) == len(expected) and all(entry in stated for entry in expected)
 
-    def english(entry: Entry) -> tuple[list[int], str]:
-        text = _compact(entry)
-        return [_ENGLISH.find(character) for character in text.lower()], text.swapcase()
-
-    return stated == sorted(expected, key=english)
+    return stated == sorted(expected, key=lambda entry: collation_key(_compact(entry)))
 
 
 def _difference(stated: list[Any], expected: list[Entry]) -> str:

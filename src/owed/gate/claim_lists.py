@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from owed.compare.claims.comparisons import OPERATIONS, WITH_ITSELF, Lookup, read_finding
 from owed.compare.claims.request import Claim, ClaimsRequest, refusal
-from owed.compare.claims.result import Doubt, Finding, Verification, page
+from owed.compare.claims.result import Doubt, Finding, Verification
 from owed.compare.claims.verdicts import verify
+from owed.compare.pages import page_of
 from owed.contract.model import Case
 from owed.errors import OwedError
 from owed.evidence.bundle import read_bundle
@@ -58,7 +59,9 @@ def verify_claims(
         for comparison in made:
             outputs.keep_record(comparison)
         kept = outputs.keep_record(record)
-    return replace(result, evidence_id=kept, claims=page(result.claims.items, request.offset, request.limit))
+    return replace(
+        result, evidence_id=kept, claims=page_of(result.claims.items, request.offset, request.limit)
+    )
 
 
 def _stored(name: str) -> Record | None:

@@ -1,27 +1,9 @@
-"""One page of a comparison of artifacts, as a value and as text."""
+"""One page of a comparison of artifacts, for a terminal."""
 
-import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from owed.compare.artifacts.result import Change, Changes, Comparison
-from owed.evidence.records import Record
-from owed.report.pages import page_of
+from owed.compare.artifacts.result import Change, Comparison
 from owed.report.terminal import safe
-
-DEFAULT_LIMIT = 100
-
-
-def page(record: Record, evidence_id: str | None, offset: int, limit: int) -> Comparison:
-    whole = record.normalized_result
-    span = page_of(whole["changes"]["total"], offset, limit)
-    changes = Changes(
-        items=msgspec.convert(whole["changes"]["items"][span.span], tuple[Change, ...]),
-        offset=offset,
-        limit=limit,
-        total=span.total,
-        next_offset=span.next_offset,
-    )
-    return replace(msgspec.convert({**whole, "changes": changes}, Comparison), evidence_id=evidence_id)
 
 
 def render(comparison: Comparison) -> str:

@@ -1,13 +1,14 @@
 """`owed changes` for a person or a program. Rules and candidates are paged alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import asdict
 
+from owed.compare.pages import Page, page_of
 from owed.gate.changes.operation import Changes
 from owed.gate.changes.survey import Observation, RuleChanges
 from owed.report import candidates
-from owed.report.pages import page_of
 from owed.report.terminal import Style, count, one_line
 
 _READINGS = {
@@ -18,11 +19,10 @@ _READINGS = {
 
 
 def as_json(changes: Changes, evidence_id: str | None, offset: int, limit: int) -> dict[str, object]:
-    def paged(items: Sequence[object]) -> dict[str, object]:
-        page = page_of(len(items), offset, limit)
-        return {"items": items[page.span], **asdict(page)}
-
-    pages = {"rules": paged(changes.rules), "candidates": paged(changes.candidates)}
+    pages = {
+        "rules": page_of(changes.rules, offset, limit),
+        "candidates": page_of(changes.candidates, offset, limit),
+    }
     return asdict(changes) | pages | {"evidence_id": evidence_id}
 
 
@@ -34,15 +34,15 @@ def as_text(changes: Changes, evidence_id: str | None, offset: int, limit: int, 
         f" {counts.unresolved:,} not observed, {count(counts.static_candidates, 'static candidate')}"
         f" since {changes.base[:12]}"
     )
-    span = slice(offset, offset + limit)
+    rules, differences = page_of(changes.rules, offset, limit), page_of(changes.candidates, offset, limit)
     listed = [
         candidates.line(each, style) + (f"\n    {style.dim(each.evidence_id)}" if each.evidence_id else "")
-        for each in changes.candidates[span]
+        for each in differences.items
     ]
-    closing = [*_pages(changes, offset, limit), *changes.limitations]
+    closing = [*_position(rules, "rule"), *_position(differences, "candidate"), *changes.limitations]
     paragraphs = [
         headline,
-        *("\n".join(_rule(rule, style)) for rule in changes.rules[span]),
+        *("\n".join(_rule(rule, style)) for rule in rules.items),
         "\n".join(_observation(each, style) for each in changes.counterexamples),
         "\n".join(listed),
         "\n".join([*map(style.dim, closing), *([f"evidence: {evidence_id}"] if evidence_id else [])]),
@@ -50,12 +50,10 @@ def as_text(changes: Changes, evidence_id: str | None, offset: int, limit: int, 
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _pages(changes: Changes, offset: int, limit: int) -> Iterator[str]:
-    for noun, total in (("rule", len(changes.rules)), ("candidate", len(changes.candidates))):
-        page = page_of(total, offset, limit)
-        if page.returned < total:
-            more = "" if page.next_offset is None else f"; for more, add --offset {page.next_offset}"
-            yield f"{page.returned:,} of {count(total, noun)} shown{more}"
+def _position(page: Page[Any], noun: str) -> Iterator[str]:
+    if page.returned < page.total:
+        more = "" if page.next_offset is None else f"; for more, add --offset {page.next_offset}"
+        yield f"{page.returned:,} of {count(page.total, noun)} shown{more}"
 
 
 def _rule(rule: RuleChanges, style: Style) -> Iterator[str]:

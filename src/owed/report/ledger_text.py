@@ -2,26 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 
+from owed.compare.pages import Page
+from owed.ledger.closure import FAILURES
 from owed.ledger.result import Ledger, Obligation
-from owed.report.pages import Page
 from owed.report.terminal import Style, count, safe
 
 
 def render(
     ledger: Ledger,
-    page: Page,
+    page: Page[Obligation],
     style: Style,
     *,
     advice: Mapping[str, Sequence[str]],
+    gate: Sequence[str],
     not_checked: Sequence[str],
 ) -> str:
-    shown = ledger.obligations[page.span]
+    """`gate` holds the lines that tell this status from the gate's verdict."""
+    shown = page.items
     unproven = [entry for entry in shown if entry.status != "verified"]
     owed = [line for entry in unproven if entry.required for line in _debt(entry, advice, style)]
     optional = [line for entry in unproven if not entry.required for line in _debt(entry, advice, style)]
     proven = [_heading(entry, style) for entry in shown if entry.status == "verified"]
     paragraphs = (
-        [_status(ledger, style)],
+        [_status(ledger, style), *gate],
         _section("Gaps in the ledger itself", [f"  {_line(text)}" for text in ledger.limitations], style),
         _section("Owed", owed, style),
         _section("Open, but not required", optional, style),
@@ -49,7 +52,7 @@ def _section(title: str, lines: list[str], style: Style) -> list[str]:
 
 
 def _heading(entry: Obligation, style: Style) -> str:
-    failed = entry.status == "contradicted" or any(d.code.endswith("-failed") for d in entry.diagnostics)
+    failed = any(diagnostic.code in FAILURES for diagnostic in entry.diagnostics)
     paint = style.green if entry.status == "verified" else style.red if failed else style.yellow
     title = "" if entry.title == entry.obligation_id else f"  {_line(entry.title)}"
     return f"  {paint(f'{entry.status:<12}')} {_line(entry.obligation_id)}{title}"
@@ -63,7 +66,7 @@ def _debt(entry: Obligation, advice: Mapping[str, Sequence[str]], style: Style) 
     return [_heading(entry, style), *(f"    - {_line(step)}" for step in steps)]
 
 
-def _position(page: Page) -> list[str]:
+def _position(page: Page[Obligation]) -> list[str]:
     if page.returned == page.total:
         return []
     if not page.returned:

@@ -5,18 +5,19 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from owed.compare.artifacts import compare_paths
 from owed.compare.artifacts.comparison import compare, record_of
 from owed.compare.artifacts.inventory import DEFAULT_LIMITS, Limits
 from owed.compare.artifacts.rea import read_inventory
 from owed.compare.artifacts.result import Comparison
-from owed.errors import OwedError
-from owed.evidence.bundle import read_bundle
+from owed.compare.pages import DEFAULT_LIMIT, page_of
 from owed.evidence.parts import EvidenceId, Filled, Offset
 from owed.evidence.records import Record
-from owed.report.artifacts import DEFAULT_LIMIT, page
+from owed.gate.places import project_root
 from owed.store.outputs import Outputs
+from owed.tools.requests import read_arguments, records_in, refusal
 
 _Positive = Annotated[int, Meta(ge=1, lt=2**53)]
 
@@ -37,10 +38,7 @@ class ArtifactsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 def compare_artifacts(arguments: object) -> Comparison:
-    try:
-        request = msgspec.convert(arguments, ArtifactsRequest)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise _refusal(f"{error}. `owed schema compare_artifacts` shows what it takes") from None
+    request = read_arguments(arguments, ArtifactsRequest, "compare_artifacts")
     paths, ids = (request.left, request.right), (request.left_evidence_ids, request.right_evidence_ids)
     if request.left and request.right and not any(ids):
         limits = Limits(max_entries=request.max_entries, max_total_bytes=request.max_total_bytes)
@@ -48,22 +46,22 @@ def compare_artifacts(arguments: object) -> Comparison:
     elif all(ids) and not any(paths):
         record = _compare_inventories(request)
     else:
-        raise _refusal("give either `left` and `right`, or `left_evidence_ids` and `right_evidence_ids`")
-    with Outputs(Path()) as outputs:
-        return page(record, outputs.keep_record(record), request.offset, request.limit)
+        raise refusal("give either `left` and `right`, or `left_evidence_ids` and `right_evidence_ids`")
+    with Outputs(project_root()) as outputs:
+        kept = outputs.keep_record(record)
+    whole = msgspec.convert(record.normalized_result, Comparison)
+    return replace(
+        whole, evidence_id=kept, changes=page_of(whole.changes.items, request.offset, request.limit)
+    )
 
 
 def _compare_inventories(request: ArtifactsRequest) -> Record:
-    records = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}
+    records = records_in(request.evidence_bundle)
     sides = {"left": request.left_evidence_ids, "right": request.right_evidence_ids}
     links = dict.fromkeys((*sides["left"], *sides["right"]))
     if missing := [name for name in links if name not in records]:
-        raise _refusal(f"{missing[0]} names no record in `evidence_bundle`. Add the record")
+        raise refusal(f"{missing[0]} names no record in `evidence_bundle`. Add the record")
     left, right = (read_inventory(side, [records[name] for name in ids]) for side, ids in sides.items())
     scope = ("The inventories are taken as REA wrote them: no file was read.",)
     parameters = {f"{side}_evidence_ids": ids for side, ids in sides.items()}
     return record_of(compare(left, right, scope=scope), parameters, links)
-
-
-def _refusal(cause: str) -> OwedError:
-    return OwedError("invalid-request", cause)

@@ -1,22 +1,21 @@
 """The tools that set what was observed beside what differs in the code."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from owed.compare.behaviour import correlation, findings
 from owed.compare.behaviour.comparisons import Compared, read_comparisons
-from owed.errors import OwedError
-from owed.evidence.bundle import read_bundle
+from owed.compare.pages import Page, page_of
 from owed.evidence.records import Record, mint, read_record
-from owed.report.pages import page_of
+from owed.gate.places import project_root
 from owed.store.json_input import decode_json
 from owed.store.outputs import Outputs, read_output
+from owed.tools.requests import read_arguments, records_in, refusal
 
-_Item = TypeVar("_Item")
 _Given = dict[str, Any] | str
 _Records = Annotated[tuple[_Given, ...], Meta(min_length=1)]
 
@@ -26,9 +25,6 @@ class _Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     offset: Annotated[int, Meta(ge=0)] = 0
     limit: Annotated[int, Meta(ge=1)] | None = None
     unknown_registry_approved: bool = False
-
-
-_Asked = TypeVar("_Asked", bound=_Request)
 
 
 class TwoPaths(Struct, frozen=True):
@@ -51,21 +47,13 @@ class CorrelationRequest(_Request, frozen=True, kw_only=True):
     mappings: Annotated[tuple[correlation.Pairing, ...], Meta(min_length=1)]
 
 
-class Listed(Struct, Generic[_Item], frozen=True):
-    items: tuple[_Item, ...]
-    offset: int
-    limit: int | None
-    total: int
-    next_offset: int | None
-
-
 class BehaviourAnswer(Struct, frozen=True, kw_only=True):
     """`status` and `behavior_status` are the same."""
 
     status: findings.Behaviour
     behavior_status: findings.Behaviour
     summary: findings.FindingCounts
-    findings: Listed[findings.Finding]
+    findings: Page[findings.Finding]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
     evidence_id: str = ""
@@ -74,14 +62,14 @@ class BehaviourAnswer(Struct, frozen=True, kw_only=True):
 class CorrelationAnswer(Struct, frozen=True, kw_only=True):
     status: correlation.Outcome
     summary: correlation.CorrelationCounts
-    correlations: Listed[correlation.Correlation]
+    correlations: Page[correlation.Correlation]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
     evidence_id: str = ""
 
 
 def find_changed_behavior(arguments: object) -> BehaviourAnswer:
-    request = _read(arguments, BehaviourRequest, "find_changed_behavior")
+    request = read_arguments(arguments, BehaviourRequest, "find_changed_behavior")
     made = []
     if request.comparisons and not request.investigation_run:
         comparisons = read_comparisons(_records(request.comparisons, request))
@@ -91,52 +79,47 @@ def find_changed_behavior(arguments: object) -> BehaviourAnswer:
         made.append(compare_paths(Path(paths.left_path), Path(paths.right_path)))
         comparisons = read_comparisons(made)
     else:
-        raise OwedError("invalid-request", "give either `comparisons` or `investigation_run`")
+        raise refusal("give either `comparisons` or `investigation_run`")
     found = findings.findings_in(comparisons.values())
     status = findings.behaviour_of([each.status for each in comparisons.values() if each.kind == "process"])
     whole = BehaviourAnswer(
         status=status,
         behavior_status=status,
         summary=findings.count_findings(found),
-        findings=_listed(found, _Request()),
+        findings=page_of(found),
         evidence_links=_links(comparisons),
         limitations=findings.LIMITATIONS,
     )
     kept = _keep(whole, "owed.changed-behavior", "find_changed_behavior", "derived", made)
-    return msgspec.structs.replace(whole, findings=_listed(found, request), evidence_id=kept)
+    return msgspec.structs.replace(
+        whole, findings=page_of(found, request.offset, request.limit), evidence_id=kept
+    )
 
 
 def correlate_static_and_runtime(arguments: object) -> CorrelationAnswer:
-    request = _read(arguments, CorrelationRequest, "correlate_static_and_runtime")
+    request = read_arguments(arguments, CorrelationRequest, "correlate_static_and_runtime")
     given = (*request.static_comparisons, *request.runtime_comparisons)
     comparisons = read_comparisons(_records(given, request))
     for position, each in enumerate(comparisons.values()):
         if (each.kind == "process") == (position < len(request.static_comparisons)):
             place = "runtime" if each.kind == "process" else "static"
-            raise OwedError(
-                "invalid-request", f"{each.id} is in the wrong list. Move it to `{place}_comparisons`"
-            )
+            raise refusal(f"{each.id} is in the wrong list. Move it to `{place}_comparisons`")
     found = correlation.correlate(request.mappings, comparisons)
     whole = CorrelationAnswer(
         status=correlation.outcome_of(found),
         summary=correlation.count_correlations(found),
-        correlations=_listed(found, _Request()),
+        correlations=page_of(found),
         evidence_links=_links(comparisons),
         limitations=correlation.LIMITATIONS,
     )
     kept = _keep(whole, "owed.static-runtime-correlation", "correlate_static_and_runtime", "inferred")
-    return msgspec.structs.replace(whole, correlations=_listed(found, request), evidence_id=kept)
-
-
-def _read(arguments: object, kind: type[_Asked], tool: str) -> _Asked:
-    try:
-        return msgspec.convert(arguments, kind)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise OwedError("invalid-request", f"{error}. `owed schema {tool}` shows what it takes") from None
+    return msgspec.structs.replace(
+        whole, correlations=page_of(found, request.offset, request.limit), evidence_id=kept
+    )
 
 
 def _records(given: Iterable[_Given], request: _Request) -> Iterable[Record]:
-    bundled = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}
+    bundled = records_in(request.evidence_bundle)
     for each in given:
         if not isinstance(each, str):
             yield read_record(each)
@@ -146,11 +129,6 @@ def _records(given: Iterable[_Given], request: _Request) -> Iterable[Record]:
 
 def _links(comparisons: Mapping[str, Compared]) -> tuple[str, ...]:
     return tuple(sorted({link for each in comparisons.values() for link in each.links}))
-
-
-def _listed(items: Sequence[_Item], request: _Request) -> Listed[_Item]:
-    page = page_of(len(items), request.offset, request.limit)
-    return Listed(tuple(items[page.span]), page.offset, page.limit, page.total, page.next_offset)
 
 
 def _keep(
@@ -172,7 +150,7 @@ def _keep(
         links=whole.evidence_links,
         limitations=whole.limitations,
     )
-    with Outputs(Path()) as outputs:
+    with Outputs(project_root()) as outputs:
         for each in (*sources, record):
             outputs.keep_record(each)
     return record.evidence_id

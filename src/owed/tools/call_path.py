@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
 from owed.compare.calls.build import keep, paged, search_target
 from owed.compare.calls.rea import search_dossiers
 from owed.compare.calls.search import Result
 from owed.errors import OwedError
+from owed.tools.requests import read_arguments
 
 _DOSSIER_DEPTH = 8
 
@@ -34,10 +34,7 @@ class CallPathRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 def build(arguments: object) -> Result:
-    try:
-        request = msgspec.convert(arguments, CallPathRequest)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise OwedError("invalid-request", f"{error}. See `owed schema build_call_path`.") from None
+    request = read_arguments(arguments, CallPathRequest, "build_call_path")
     start, goal = (end if isinstance(end, str) else end.address for end in (request.start, request.goal))
     if request.target and request.functions is None:
         result = search_target(Path(request.target), start, goal, request.max_depth, request.max_paths)

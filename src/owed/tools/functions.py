@@ -7,14 +7,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from owed.compare.functions import compare_named, rea
-from owed.compare.functions.answer import Change, Changes, FunctionsAnswer
+from owed.compare.functions.answer import Change, FunctionsAnswer
 from owed.compare.functions.comparison import Comparison, DimensionResult, comparison_record
-from owed.errors import OwedError
-from owed.evidence.bundle import read_bundle
+from owed.compare.pages import page_of
 from owed.evidence.records import Record
 from owed.gate.places import project_root
-from owed.report.pages import page_of
 from owed.store.outputs import Outputs
+from owed.tools.requests import read_arguments, records_in, refusal
 
 _DIFF_LINES = 100
 _Ids = Annotated[tuple[str, ...], Meta(max_length=100)]
@@ -34,26 +33,16 @@ class FunctionsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 def compare_functions(arguments: object) -> FunctionsAnswer:
-    try:
-        request = msgspec.convert(arguments, FunctionsRequest)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise _refusal(f"{error}. `owed schema compare_functions` shows what it takes") from None
+    request = read_arguments(arguments, FunctionsRequest, "compare_functions")
     record, sources = _compared(request)
     with Outputs(project_root()) as outputs:
         stored = all(outputs.keep_record(each) for each in (*sources, record))
     comparison = msgspec.convert(record.normalized_result, Comparison)
-    changed = [result for result in comparison.dimensions if result.status != "unchanged"]
-    page = page_of(len(changed), request.offset, request.limit)
+    changed = [_shortened(result) for result in comparison.dimensions if result.status != "unchanged"]
     brief = replace(comparison, dimensions=tuple(replace(each, diff=()) for each in comparison.dimensions))
     return FunctionsAnswer(
         **asdict(brief),
-        changes=Changes(
-            items=tuple(map(_shortened, changed[page.span])),
-            offset=page.offset,
-            limit=request.limit,
-            total=page.total,
-            next_offset=page.next_offset,
-        ),
+        changes=page_of(changed, request.offset, request.limit),
         evidence_id=record.evidence_id,
         stored=stored,
     )
@@ -65,11 +54,11 @@ def _compared(request: FunctionsRequest) -> tuple[Record, list[Record]]:
     if request.left is not None and request.right is not None and not (left_ids or right_ids):
         return compare_named(request.left, request.right), []
     if request.left is not None or request.right is not None or not (left_ids and right_ids):
-        raise _refusal("give either `left` and `right`, or `left_evidence_ids` and `right_evidence_ids`")
-    records = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}
+        raise refusal("give either `left` and `right`, or `left_evidence_ids` and `right_evidence_ids`")
+    records = records_in(request.evidence_bundle)
     for identifier in left_ids + right_ids:
         if identifier not in records:
-            raise _refusal(f"`evidence_bundle` has no record {identifier[:80]}. Add the record")
+            raise refusal(f"`evidence_bundle` has no record {identifier[:80]}. Add the record")
     left, right = ([records[identifier] for identifier in ids] for ids in (left_ids, right_ids))
     dossiers = rea.dossier_of("left", left), rea.dossier_of("right", right)
     return comparison_record(*dossiers, left_ids, right_ids), left + right
@@ -78,7 +67,3 @@ def _compared(request: FunctionsRequest) -> tuple[Record, list[Record]]:
 def _shortened(result: DimensionResult) -> Change:
     shown = replace(result, diff=result.diff[:_DIFF_LINES])
     return Change(**asdict(shown), diff_left_out=len(result.diff) - len(shown.diff))
-
-
-def _refusal(cause: str) -> OwedError:
-    return OwedError("invalid-request", cause)

@@ -1,4 +1,7 @@
-"""What the tools of the retry loop take and give. No input loosens a check or names a command."""
+"""What the tools of the retry loop take and give. No input loosens a check or names a command.
+
+The answers of `status`, `contract` and `lifecycle` are built in `report/`. Here they are only described.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -116,6 +119,7 @@ class ContractStanding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     error: Problem | None = None
     summary: Summary | None = None
     ledger: LedgerStanding | None = None
+    not_checked: tuple[str, ...] = ()
     unproven: tuple[Unproven, ...] = ()
 
 

@@ -1,14 +1,12 @@
 """The tool that compares two captures, ours or REA's."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
 from owed.contract.model import Dimension, OutputFormat
-from owed.errors import OwedError
-from owed.evidence.bundle import read_bundle
 from owed.evidence.parts import Filled
 from owed.evidence.records import OWED, Record, read_record
 from owed.ledger.originals import REA_CAPTURES
@@ -17,6 +15,7 @@ from owed.replay.compare import TWO_RUNS, compare, comparison_record, unless_uns
 from owed.replay.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
 from owed.replay.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
 from owed.replay.recording import PREDICATE
+from owed.tools.requests import read_arguments, records_in, refusal
 
 _Runs = tuple[Capture, Capture]
 
@@ -56,27 +55,20 @@ class CapturesAnswer(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def compare_captures(arguments: object) -> CapturesAnswer:
-    try:
-        request = msgspec.convert(arguments, CapturesRequest)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise _refusal(f"{error}. `owed schema compare_process_captures` shows what it takes") from None
+    request = read_arguments(arguments, CapturesRequest, "compare_process_captures")
     terms = _terms(request)
-    records = read_bundle(request.evidence_bundle).records if request.evidence_bundle is not None else {}
-    left = _side("left", request.left, request.left_evidence_id, dict(records))
-    right = _side("right", request.right, request.right_evidence_id, dict(records))
+    records = records_in(request.evidence_bundle)
+    left = _side("left", request.left, request.left_evidence_id, records)
+    right = _side("right", request.right, request.right_evidence_id, records)
     if isinstance(left, tuple) and isinstance(right, tuple):
         return _compare_ours(left, right, terms)
     if isinstance(left, tuple) or isinstance(right, tuple):
-        raise _refusal("one capture is REA's and the other is ours. Capture both with one tool")
+        raise refusal("one capture is REA's and the other is ours. Capture both with one tool")
     if terms != Terms():
-        raise _refusal("`compare`, `masks` and `format` do not apply to REA's captures. Leave them out")
+        raise refusal("`compare`, `masks` and `format` do not apply to REA's captures. Leave them out")
     status, dimensions, divergence = compare_rea_captures(left, right)
     fields: dict[str, Any] = dimensions
     return CapturesAnswer(status=status, first_divergence=divergence, **fields)
-
-
-def _refusal(cause: str) -> OwedError:
-    return OwedError("invalid-request", cause)
 
 
 def _terms(request: CapturesRequest) -> Terms:
@@ -84,21 +76,21 @@ def _terms(request: CapturesRequest) -> Terms:
         try:
             re.compile(mask)
         except (re.error, OverflowError, RecursionError) as error:
-            raise _refusal(f"the mask `{mask}` is no regular expression: {error}. Mend it") from None
+            raise refusal(f"the mask `{mask}` is no regular expression: {error}. Mend it") from None
     return Terms(dimensions=request.compare, masks=request.masks, format=request.format)
 
 
 def _side(
-    name: str, given: dict[str, Any] | None, evidence_id: str | None, records: dict[str, Record]
+    name: str, given: dict[str, Any] | None, evidence_id: str | None, records: Mapping[str, Record]
 ) -> _Runs | ReaCapture:
     if given is not None and evidence_id is None:
         if "evidence_id" in given:
             return _from_record(name, read_record(given))
         return read_rea_capture(given) if "manifest" in given else _runs(name, [given])
     if given is not None or evidence_id is None:
-        raise _refusal(f"give either `{name}` or `{name}_evidence_id`")
+        raise refusal(f"give either `{name}` or `{name}_evidence_id`")
     if evidence_id not in records:
-        raise _refusal(f"`{name}_evidence_id` names no record in `evidence_bundle`. Add the record")
+        raise refusal(f"`{name}_evidence_id` names no record in `evidence_bundle`. Add the record")
     return _from_record(name, records[evidence_id])
 
 
@@ -109,7 +101,7 @@ def _from_record(name: str, record: Record) -> _Runs | ReaCapture:
     runs = result.get("runs") if isinstance(result, dict) else None
     is_ours = record.predicate_type == PREDICATE and record.provider.id == OWED.id
     if not (is_ours and isinstance(runs, list) and 1 <= len(runs) <= 2):
-        raise _refusal(f"the {name} record is no process capture. Give a line that `owed record` wrote")
+        raise refusal(f"the {name} record is no process capture. Give a line that `owed record` wrote")
     return _runs(name, runs)
 
 
@@ -117,7 +109,7 @@ def _runs(name: str, raws: list[Any]) -> _Runs:
     runs = [from_json(raw) for raw in raws]
     for run in runs:
         if run.exit is None and not (run.signal or run.responses or run.timed_out or run.trouble or run.cut):
-            raise _refusal(f"the {name} capture shows no run. It needs `exit`, `signal` or `responses`")
+            raise refusal(f"the {name} capture shows no run. It needs `exit`, `signal` or `responses`")
     return runs[0], runs[-1]
 
 

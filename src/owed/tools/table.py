@@ -19,7 +19,7 @@ class Tool(Struct, frozen=True, kw_only=True):
     input: str
     output: str
     handler: str
-    """Takes decoded JSON, refuses a bad input with an `OwedError`, and returns an `output`."""
+    """Takes decoded JSON, refuses a bad input with an `OwedError`, and returns what `output` describes."""
     read_only: bool
     """True when it runs none of the project's programs, and writes only under `.owed/`."""
     takes_progress: bool = False

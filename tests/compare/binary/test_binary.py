@@ -260,4 +260,4 @@ def test_random_damage_gives_an_answer_or_a_message(build, tmp_path):
 
 def test_a_missing_extra_gives_the_install_command(build, monkeypatch):
     monkeypatch.setitem(sys.modules, "capstone", None)
-    assert "pip install 'owed[binary]'" in refusal(build(C))
+    assert "'pyelftools>=0.33'" in refusal(build(C))

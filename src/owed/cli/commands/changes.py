@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from owed.cli import gate_flags, output
+from owed.cli import gate_flags, numbers, output
+from owed.compare.pages import DEFAULT_LIMIT
 from owed.gate.options import Options
 
 
@@ -11,16 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--base", required=True, metavar="REF", help="compare with the merge base with REF")
     gate_flags.add_code(parser)
     gate_flags.add_jobs(parser)
-    parser.add_argument(
-        "--offset", type=_offset, default=0, metavar="N", help="leave out the first N rules and candidates"
-    )
-    parser.add_argument(
-        "--limit",
-        type=gate_flags.positive,
-        default=100,
-        metavar="N",
-        help="list at most N of each (default: %(default)s)",
-    )
+    numbers.add_paging(parser, "rules and N candidates", DEFAULT_LIMIT)
     output.add_format(parser, "text", "json")
 
 
@@ -38,7 +30,3 @@ def run(arguments: Namespace) -> int:
             report.as_text(changes, evidence_id, arguments.offset, arguments.limit, output.style())
         )
     return 0 if changes.status == "observed_unchanged" else 1
-
-
-def _offset(text: str) -> int:
-    return 0 if text == "0" else gate_flags.positive(text)

@@ -1,20 +1,21 @@
 """`owed ledger`: what is proven and what is owed, for contracts or for a request in REA's format."""
 
 import gc
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Mapping, Sequence
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import UNSET
 from msgspec.structs import asdict
 
 from owed.cli import output
+from owed.cli.numbers import at_least
+from owed.compare.pages import page_of
 from owed.errors import OwedError, UsageError
 from owed.ledger.evaluate import evaluate
-from owed.ledger.request import read_request
+from owed.ledger.request import read_request, request_json
 from owed.ledger.result import Ledger
 from owed.report import ledger_text
-from owed.report.pages import page_of
 from owed.store.json_input import naming, read_json
 
 
@@ -31,8 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "a request's owner digests are checked only if it is given",
     )
     parser.add_argument("--export", type=Path, metavar="FILE", help="also write the contracts' request")
-    parser.add_argument("--offset", type=_at_least(0), metavar="N", help="leave out the first N obligations")
-    parser.add_argument("--limit", type=_at_least(1), metavar="N", help="list at most N obligations")
+    parser.add_argument("--offset", type=at_least(0), metavar="N", help="leave out the first N obligations")
+    parser.add_argument("--limit", type=at_least(1), metavar="N", help="list at most N obligations")
     output.add_format(parser, "text", "json")
 
 
@@ -45,6 +46,7 @@ def run(arguments: Namespace) -> int:
 def _of_contracts(arguments: Namespace) -> int:
     from owed.gate.accounts.standing import read_books
     from owed.gate.places import contracts_under, project_root
+    from owed.report import status_text
 
     for name in arguments.specs:
         if name == "-" or name.lower().endswith(".json"):
@@ -56,8 +58,13 @@ def _of_contracts(arguments: Namespace) -> int:
     specs = [spec for path in named for spec in (contracts_under(path) if path.is_dir() else [path])]
     books = read_books(specs, code)
     if arguments.export:
-        _export(books.request, arguments.export)
-    return _answer(books.ledger, arguments, advice=books.advice)
+        _export(request_json(books.request), arguments.export)
+    ledger = books.account.ledger
+    if arguments.format == "json" and ledger.status == "ready" and not books.run.passed:
+        output.warn("note: the ledger is ready, but the gate has not passed; `owed` alone says why")
+    advice = {debt.obligation_id: (*debt.to_prove, *debt.beyond_verdicts) for debt in books.account.debts}
+    gate = list(status_text.beside_a_ledger(books.run, ledger, output.style()))
+    return _answer(ledger, arguments, advice=advice, gate=gate)
 
 
 def _of_request(arguments: Namespace) -> int:
@@ -81,18 +88,23 @@ def _answer(
     arguments: Namespace,
     *,
     advice: Mapping[str, Sequence[str]] | None = None,
+    gate: Sequence[str] = (),
     notes: Sequence[str] = (),
     keys: Mapping[str, object] | None = None,
 ) -> int:
-    page = page_of(len(ledger.obligations), arguments.offset or 0, arguments.limit)
+    page = page_of(ledger.obligations, arguments.offset or 0, arguments.limit)
     if arguments.format == "json":
         whole = arguments.offset is None and arguments.limit is None
-        paging = {} if whole else {"obligations": ledger.obligations[page.span], "page": page}
+        position = asdict(page)
+        paging = {} if whole else {"obligations": position.pop("items"), "page": position}
         fields = {key: value for key, value in asdict(ledger).items() if value is not UNSET}
         output.print_json({**fields, **paging, **(keys or {})})
     else:
-        style = output.style()
-        output.print_text(ledger_text.render(ledger, page, style, advice=advice or {}, not_checked=notes))
+        output.print_text(
+            ledger_text.render(
+                ledger, page, output.style(), advice=advice or {}, gate=gate, not_checked=notes
+            )
+        )
     return 0 if ledger.status == "ready" else 1
 
 
@@ -107,12 +119,3 @@ def _export(request: object, file: Path) -> None:
         write_atomically(file, output.json_bytes(request))
     except OSError as error:
         raise OwedError("io", f"cannot write {file}: {error.strerror}. Export to another place.") from error
-
-
-def _at_least(lowest: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if text.isdecimal() and int(text) >= lowest:
-            return int(text)
-        raise ArgumentTypeError(f"`{text}` is not a whole number from {lowest} up")
-
-    return whole_number

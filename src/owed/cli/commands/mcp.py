@@ -4,7 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.errors import OwedError
+from owed.extras import missing_extra
 from owed.gate import places
 
 
@@ -22,8 +22,7 @@ def run(arguments: Namespace) -> int:
     except ImportError as error:
         if (error.name or "").partition(".")[0] != "mcp":
             raise
-        message = "`owed mcp` needs version 2 of the MCP SDK. Install it with: pip install 'owed[mcp]'"
-        raise OwedError("missing-extra", message) from None
+        raise missing_extra("mcp", "`owed mcp`") from None
     os.chdir(root)
     serve(arguments.base)
     return 0

@@ -10,7 +10,6 @@ from owed.compare.artifacts.inventory import Described, Entry, Inventory, Limits
 from owed.compare.artifacts.result import (
     PREDICATE,
     Change,
-    Changes,
     Classification,
     Comparison,
     Held,
@@ -18,13 +17,11 @@ from owed.compare.artifacts.result import (
     Status,
     Summary,
 )
+from owed.compare.pages import page_of
+from owed.evidence.collation import collation_key
 from owed.evidence.records import Record, mint
 
 _GAPS_SHOWN = 10
-# REA's order, which is a dictionary's: punctuation, digits, then letters in either case.
-_RANKS = str.maketrans(
-    {mark: chr(rank) for rank, mark in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789")}
-)
 _DIMENSIONS = (
     ("content", "sha256"),
     ("kind", "kind"),
@@ -41,9 +38,7 @@ def compare(
     left: Inventory, right: Inventory, *, limits: Limits | None = None, scope: tuple[str, ...] = ()
 ) -> Comparison:
     changes, unchanged = _changes(left, right)
-    changes.sort(
-        key=lambda change: (change.logical_path.lower().translate(_RANKS), change.logical_path.swapcase())
-    )
+    changes.sort(key=lambda change: collation_key(change.logical_path))
     counts: Counter[str] = Counter(change.classification for change in changes)
     summary = Summary(unchanged=unchanged, **counts)
     return Comparison(
@@ -53,7 +48,7 @@ def compare(
         left_manifest_id=left.manifest_id,
         right_manifest_id=right.manifest_id,
         summary=summary,
-        changes=Changes(items=tuple(changes), offset=0, limit=None, total=len(changes), next_offset=None),
+        changes=page_of(changes),
         limits=limits,
         limitations=(*_limitations("left", left), *_limitations("right", right), *scope),
     )

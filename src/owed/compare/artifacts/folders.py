@@ -10,16 +10,20 @@ from owed.compare.artifacts.inventory import CHUNK_BYTES, FOLDER, ROOT, Collecto
 
 # The last two guard against a file that turns into a link or a pipe after it was listed.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_GIT = ".git"
 
 
 def read_folder(root: str, found: Collector) -> None:
     """Raises `OSError` only for the root."""
     found.entries[ROOT] = FOLDER
+    is_checkout = any(map(os.path.isfile, (f"{root}/{_GIT}", f"{root}/{_GIT}/HEAD")))
+    if is_checkout:
+        found.notes.append(f"it is a git checkout, so {_GIT} is left out. To compare that, name it as a side")
     pending = [""]
     while pending:
         prefix = pending.pop()
         try:
-            pending += _read_level(root, prefix, found)
+            pending += _read_level(root, prefix, found, is_checkout=is_checkout)
         except OSError as error:
             if not prefix:
                 raise
@@ -27,7 +31,7 @@ def read_folder(root: str, found: Collector) -> None:
             found.gaps.append(f"{prefix} cannot be listed: {error.strerror}")
 
 
-def _read_level(root: str, prefix: str, found: Collector) -> list[str]:
+def _read_level(root: str, prefix: str, found: Collector, *, is_checkout: bool) -> list[str]:
     below = []
     entries = found.entries
     folder = os.open(f"{root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
@@ -36,6 +40,9 @@ def _read_level(root: str, prefix: str, found: Collector) -> list[str]:
             # Sorted, so that a limit cuts two equal trees at the same place.
             items = sorted(listing, key=attrgetter("name"))
         for item in items:
+            # At any depth, for submodules. Git tracks no path that holds this name.
+            if is_checkout and item.name == _GIT:
+                continue
             path = prefix + item.name
             try:
                 if item.is_file(follow_symlinks=False):

@@ -78,6 +78,7 @@ class Collector:
         self.limits = limits
         self.entries: dict[str, Entry] = {}
         self.gaps: list[str] = []
+        self.notes: list[str] = []
         self.complete = True
         self._entries_left = limits.max_entries
         self._bytes_left = limits.max_total_bytes
@@ -106,7 +107,7 @@ class Collector:
         self.complete = False
         self.gaps.insert(0, f"not read to the end: {why}")
 
-    def finish(self, name: str, container: str, notes: tuple[str, ...] = ()) -> Inventory:
+    def finish(self, name: str, container: str) -> Inventory:
         for path in [path for path in self.entries if ".owed" in path and re.fullmatch(_OWN_FILES, path)]:
             entry = self.entries[path]
             is_folder = path.endswith((".owed", "outputs"))
@@ -118,5 +119,5 @@ class Collector:
             entries=self.entries,
             complete=self.complete,
             gaps=tuple(self.gaps),
-            notes=notes,
+            notes=tuple(self.notes),
         )

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.compare.artifacts.inventory import Limits
+from owed.compare.pages import Page
 
 PREDICATE = "owed.artifact-comparison/v1"
 Status = Literal["unchanged", "changed", "unknown", "contradiction", "truncated"]
@@ -36,14 +37,6 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     right_artifact_id: str | None = None
 
 
-class Changes(Struct, frozen=True, kw_only=True):
-    items: tuple[Change, ...]
-    offset: int
-    limit: int | None
-    total: int
-    next_offset: int | None
-
-
 class Summary(Struct, frozen=True, kw_only=True):
     unchanged: int = 0
     added: int = 0
@@ -71,6 +64,6 @@ class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
     left_manifest_id: str | None = None
     right_manifest_id: str | None = None
     summary: Summary
-    changes: Changes
+    changes: Page[Change]
     limits: Limits | None = None
     limitations: tuple[str, ...]

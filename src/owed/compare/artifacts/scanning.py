@@ -43,7 +43,7 @@ def _scan_file(path: Path, file: BinaryIO, found: Collector) -> Inventory:
     from owed.compare.artifacts import tars, zips
 
     name, head = path.name.lower(), file.read(_BLOCK)
-    container, notes = "file", []
+    container = "file"
     try:
         # A tar starts with a member's name, which may look like any mark.
         is_tar = tars.is_header(head)
@@ -61,7 +61,7 @@ def _scan_file(path: Path, file: BinaryIO, found: Collector) -> Inventory:
             executable = bool(os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
             found.entries[ROOT] = found.file(tars.expanded(file, compression).read, executable=executable)
             if head.startswith(_UNOPENED_MARKS):
-                notes.append("this kind of archive is not opened, so it is compared by its bytes")
+                found.notes.append("this kind of archive is not opened, so it is compared by its bytes")
     except LimitError as limit:
         found.stop(str(limit))
     except (*zips.DAMAGE, *tars.DAMAGE) as error:
@@ -71,4 +71,4 @@ def _scan_file(path: Path, file: BinaryIO, found: Collector) -> Inventory:
             message = f"{path} is damaged, or is no {container} file: {error}. Fetch or build it again."
             raise OwedError("damaged-archive", message) from None
         found.stop(f"it is damaged ({error}). Fetch or build it again")
-    return found.finish(str(path), container, tuple(notes))
+    return found.finish(str(path), container)

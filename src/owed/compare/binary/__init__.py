@@ -5,7 +5,7 @@ from pathlib import Path
 
 from owed.compare.calls.graph import CallGraph
 from owed.compare.functions.dossier import Dossier
-from owed.errors import OwedError
+from owed.extras import missing_extra
 
 
 def is_elf(path: Path) -> bool:
@@ -37,8 +37,4 @@ def call_graph(path: Path) -> CallGraph:
 
 def _require_extra(path: Path) -> None:
     if not (find_spec("elftools") and find_spec("capstone")):
-        raise OwedError(
-            "missing_extra",
-            f"{path} is a binary, and reading one needs pyelftools and capstone. "
-            "Install them with: pip install 'owed[binary]'",
-        )
+        raise missing_extra("binary", f"{path} is a binary, and reading one")

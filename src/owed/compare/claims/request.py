@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from owed.compare.pages import DEFAULT_LIMIT
 from owed.contract.model import OutputFormat
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
-from owed.evidence.parts import EvidenceId, Filled
+from owed.evidence.collation import collation_key
+from owed.evidence.parts import EvidenceId, Filled, Offset
 from owed.replay.model import DIMENSIONS
 
 Kind = Literal["behavioral", "structural-function", "structural-artifact"]
@@ -24,7 +26,6 @@ _DIMENSIONS: dict[Kind, tuple[str, ...]] = {
     "structural-artifact": (),
 }
 _ONLY_IN_REA_CAPTURES = ("terminal", "interaction", "filesystem", "protocol", "process", "shim")
-_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 
 
 class Claim(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -53,8 +54,8 @@ class Specification(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 class ClaimsRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     specification: Specification
     evidence_bundle: dict[str, Any] | None = None
-    offset: Annotated[int, Meta(ge=0)] = 0
-    limit: Annotated[int, Meta(ge=1)] = 100
+    offset: Offset = 0
+    limit: Annotated[int, Meta(ge=1)] = DEFAULT_LIMIT
     unknown_registry_approved: bool = False
     """Accepted for REA's callers. No unknown is filed."""
 
@@ -73,8 +74,8 @@ def read_request(raw: object) -> tuple[ClaimsRequest, str]:
             f"{error}{kinds}. `owed schema verify_reconstruction` shows what a claim holds"
         ) from None
     _check(request.specification.claims)
-    claims = tuple(sorted(request.specification.claims, key=lambda claim: _collated(claim.claim_id)))
-    written = sorted(given["claims"], key=lambda claim: _collated(claim["claim_id"]))
+    claims = tuple(sorted(request.specification.claims, key=lambda claim: collation_key(claim.claim_id)))
+    written = sorted(given["claims"], key=lambda claim: collation_key(claim["claim_id"]))
     specification = msgspec.structs.replace(request.specification, claims=claims)
     return msgspec.structs.replace(request, specification=specification), digest(given | {"claims": written})
 
@@ -125,9 +126,3 @@ def _check_dimension(claim: Claim) -> None:
         known += _ONLY_IN_REA_CAPTURES
     if claim.dimension not in known:
         raise refusal(f"cannot have the dimension `{claim.dimension}`. Use one of: {', '.join(known)}", claim)
-
-
-def _collated(name: str) -> tuple[list[tuple[int, str]], str]:
-    """ICU's order for ASCII, on which REA's digest depends."""
-    ranks = [(_PUNCTUATION.index(c) if c in _PUNCTUATION else len(_PUNCTUATION), c) for c in name.lower()]
-    return ranks, name.swapcase()

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.compare.claims.request import Kind
+from owed.compare.pages import Page
 
 Verdict = Literal["pass", "fail", "unknown"]
 
@@ -62,29 +63,13 @@ class Summary(Struct, frozen=True, kw_only=True):
     structural: int
 
 
-class ClaimsPage(Struct, frozen=True, kw_only=True):
-    items: tuple[ClaimResult, ...]
-    offset: int
-    limit: int
-    total: int
-    next_offset: int | None
-
-
 class Verification(Struct, frozen=True, kw_only=True, omit_defaults=True):
     status: Verdict
     evidence_id: str | None = None
     name: str
     specification_sha256: str
     summary: Summary
-    claims: ClaimsPage
+    claims: Page[ClaimResult]
     recommended_probes: tuple[Probe, ...]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
-
-
-def page(claims: tuple[ClaimResult, ...], offset: int, limit: int) -> ClaimsPage:
-    end = offset + limit
-    following = end if end < len(claims) else None
-    return ClaimsPage(
-        items=claims[offset:end], offset=offset, limit=limit, total=len(claims), next_offset=following
-    )

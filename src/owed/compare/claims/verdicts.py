@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from owed.compare.claims.request import OVERALL, Claim, Specification
-from owed.compare.claims.result import ClaimResult, Finding, Probe, Summary, Verdict, Verification, page
+from owed.compare.claims.result import ClaimResult, Finding, Probe, Summary, Verdict, Verification
+from owed.compare.pages import page_of
 from owed.evidence.unknowns import Unknown
 
 SCOPE = "This covers the listed claims only. It does not show that the two sides are the same in other ways."
@@ -32,7 +33,7 @@ def verify(
             behavioral=behavioral,
             structural=len(claims) - behavioral,
         ),
-        claims=page(claims, 0, len(claims)),
+        claims=page_of(claims),
         recommended_probes=_probes(judged),
         evidence_links=tuple(sorted({link for claim in claims for link in claim.evidence_links})),
         limitations=(SCOPE, AS_THEY_WERE) if any(claim.cited for claim in claims) else (SCOPE,),
