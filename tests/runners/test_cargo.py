@@ -220,7 +220,8 @@ def test_a_hang_is_ended_and_the_other_tests_are_judged(project):
     crate(project, ".", "slow", source)
     run = project.judge("a", "hangs", "z", front="timeout: 1s", env={"RUST_TEST_THREADS": "1"})
     assert run.verdicts == {"a": "pass", "hangs": "uncertain", "z": "pass"}
-    assert "stopped after 1s" in run.results["hangs"]["reason"]
+    assert "timed out after 1s" in run.results["hangs"]["reason"]
+    assert run.results["hangs"]["cause"] == "timeout"
 
 
 def test_merged_and_separate_doc_tests_are_all_seen(project):

@@ -237,7 +237,8 @@ def test_a_command_that_only_exits_well_proves_nothing(module):
 def test_a_hang_is_ended_and_the_other_tests_are_judged(module):
     run = module.judge("TestHangs", "TestAfterHang", "TestUntagged", front="timeout: 1s")
     assert run.verdicts == {"TestHangs": "uncertain", "TestAfterHang": "pass", "TestUntagged": "pass"}
-    assert "stopped after 1s" in run.results["TestHangs"]["reason"]
+    assert "timed out after 1s" in run.results["TestHangs"]["reason"]
+    assert run.results["TestHangs"]["cause"] == "timeout"
 
 
 def test_the_code_root_may_lie_below_the_module(module):

@@ -53,6 +53,7 @@ SUMS = """
     test("namesake", () => {});
     test("boasts", () => { console.log("ok 1 - boasts\\n✓ boasts"); assert.fail("no"); });
     test("rejects", async () => { await null; throw new Error("later"); });
+    test("misuses", () => null.length);
     for (const n of [1, 2]) test(`row ${n}`, () => assert.equal(n, 1));
     describe("unready", () => { beforeAll(() => { throw Error("no db"); }); test("needs db", () => {}); });
 """
@@ -76,6 +77,7 @@ VERDICTS = {
     "costs $5 (é+[x])": "pass",
     "boasts": "fail",
     "rejects": "fail",
+    "misuses": "fail",
     "row 1": "pass",
     "row *": "fail",
     "test/whole.test.js": "pass",
@@ -124,6 +126,11 @@ def test_a_failure_shows_its_assertion_and_its_place(mixed):
     assert "boom" in said(run, "behind a throw")
 
 
+def test_the_cause_tells_an_assertion_from_an_exception_and_from_code_that_does_not_load(mixed):
+    wanted = {"subtracts": None, "misuses": "exception", "behind a typo": "build"}
+    assert {name: mixed[1].results[name].get("cause") for name in wanted} == wanted
+
+
 def test_a_failing_hook_is_blamed_for_the_tests_below_it(mixed):
     _, run = mixed
     assert run.verdicts["needs db"] == "fail"
@@ -150,7 +157,8 @@ def test_a_test_that_exits_or_never_ends_is_no_pass_and_hides_no_other(project, 
     run = project.lifecycle()
     exits = "fail" if runner == "vitest" else "uncertain"
     assert run.verdicts == {"before": "pass", "exits": exits, "spins": "uncertain", "after": "pass"}
-    assert "within 0.5s" in said(run, "spins")
+    assert "timed out after 0.5s" in said(run, "spins")
+    assert run.results["spins"]["cause"] == "timeout"
 
 
 @pytest.mark.parametrize(("runner", "fails"), [("vitest", "fails"), ("jest", "failing")])

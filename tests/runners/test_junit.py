@@ -184,6 +184,6 @@ def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, m
     monkeypatch.setattr(command, "START_UP_SECONDS", 0)
     project.write("made", REPORT)
     [[record]] = ask(project, "echo $$ > pid; cp made out.xml; exec sleep 600", "good", seconds=1)
-    assert (record.outcome, "timed out" in record.reason) == ("broken", True)
+    assert (record.outcome, record.cause) == ("broken", "timeout")
     with pytest.raises(ProcessLookupError):
         os.kill(int(project.read("pid")), 0)

@@ -186,6 +186,7 @@ def test_a_test_that_ends_or_hangs_the_runner_costs_only_its_own_verdict(project
     ended = dict.fromkeys(("test_quits", "test_calls_it_a_day", "test_hangs"), "uncertain")
     run = expect(project, {"test_before": "pass", "test_after": "pass", **ended}, front="timeout: 1s")
     assert "timed out after 1s" in said(run, "test_hangs")
+    assert run.results["test_hangs"]["cause"] == "timeout"
 
 
 def test_a_file_that_hangs_on_import_hides_only_its_own_tests(project, batch, monkeypatch):

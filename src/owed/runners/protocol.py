@@ -13,6 +13,9 @@ START_UP_SECONDS = 15.0
 BUILD_SECONDS = 3600.0
 
 Outcome = Literal["passed", "failed", "skipped", "broken"]
+Cause = Literal["timeout", "build", "no-program", "exception"]
+"""`timeout`: it ran out of time. `build`: the project's code does not build or load. `no-program`: the
+rebuild's file is not there. `exception`: a test failed by something other than an assertion."""
 
 
 class Query(Struct, frozen=True):
@@ -33,10 +36,12 @@ class Record(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     reason: str = ""
     """One line: the failed assertion, why it was skipped, or what broke and how to mend it."""
+    cause: Cause | None = None
     excerpt: str = ""
-    """The few lines that show a failure."""
+    """The lines that show a failure. The gate shortens them."""
     output: str = ""
     file: str | None = None
+    """The project's file that answers for it. A fault of the tool or the machine has none."""
     line: int | None = None
     seconds: float = 0.0
 

@@ -21,7 +21,6 @@ fields = [sys.argv[2].encode(errors="surrogateescape"), posix.getcwdb()]
 fields += map(b"=".join, posix.environ.items())
 with open(sys.argv[1], "ab") as notes: notes.write(b"\\0".join(fields) + b"\\0\\0")
 """
-_EXCERPT_LINES = 14
 
 
 class Binary(Struct, frozen=True):
@@ -164,8 +163,8 @@ def _failure(cargo: Cargo, finished: Finished, target: Target | None) -> Record:
     if not diagnostics:
         start = re.search(r"^error", stderr, re.MULTILINE)
         lines = stderr[start.start() if start else 0 :].strip().splitlines()
-        cause = "it ran out of time" if finished.timed_out else lines[0] if lines else "it gave no reason"
-        reason, excerpt = f"cargo could not build the tests: {cause}", "\n".join(lines[:_EXCERPT_LINES])
+        why = "it ran out of time" if finished.timed_out else lines[0] if lines else "it gave no reason"
+        reason, excerpt = f"cargo could not build the tests: {why}", "\n".join(lines)
         return Record(name="cargo", outcome="broken", reason=reason, excerpt=excerpt, output=stderr)
     first = diagnostics[0]
     span = next((span for span in first.spans if span.is_primary), None)
@@ -175,7 +174,8 @@ def _failure(cargo: Cargo, finished: Finished, target: Target | None) -> Record:
         name=name,
         outcome="broken",
         reason=f"{name} does not build: {first.message.splitlines()[0]}",
-        excerpt="\n".join((first.rendered or "").strip().splitlines()[:_EXCERPT_LINES]),
+        cause="build",
+        excerpt=(first.rendered or "").strip(),
         output="".join(dict.fromkeys(each.rendered or "" for each in diagnostics)),
         file=file,
         line=span.line_start if span and file else None,

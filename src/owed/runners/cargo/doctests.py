@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from owed.runners.cargo.build import Unbuilt
 from owed.runners.cargo.command import Cargo
-from owed.runners.cargo.evidence import broken, ending, judged
+from owed.runners.cargo.evidence import cut_short, judged
 from owed.runners.cargo.libtest import parse_names
 from owed.runners.cargo.log import Logged, run_logged
 from owed.runners.cargo.targets import Target, plain
 from owed.runners.matching import Matcher, spellings
-from owed.runners.protocol import START_UP_SECONDS, Query, Record
+from owed.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query, Record
 
 _NAME = re.compile(r"(?P<file>.+?) - (?:(?P<item>.+) )?\(line (?P<line>\d+)\)")
 _LINE = re.compile(r"(?: -)? \(line \d+\)$")
@@ -33,8 +33,8 @@ def answer(
                 continue
             listing = cargo.run(_argv(cargo, target, ["--list"]))
             if not listing.ok:
-                reason = f"the doc tests of {target.package} cannot be listed"
-                unbuilt.append(Unbuilt(target, broken(target.source, reason, listing)))
+                subject = f"the doc tests of {target.package} cannot be listed: rustdoc"
+                unbuilt.append(Unbuilt(target, cut_short(target.source, subject, listing, BUILD_SECONDS)))
                 continue
             tests = [found for name in parse_names(listing.stdout) if (found := _NAME.fullmatch(name))]
             known += dict.fromkeys(_LINE.sub("", test[0]) for test in tests)
@@ -94,7 +94,6 @@ def _start(
         env=cargo.env,
         scratch=cargo.batch.scratch,
         # Each example is compiled as it is run.
-        first_seconds=seconds + START_UP_SECONDS,
         seconds=seconds + START_UP_SECONDS,
     )
 
@@ -113,7 +112,7 @@ def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *
     name, place = test[0], (cargo.place(test["file"]), int(test["line"]))
     entry = logged.entries.get(name)
     if entry is None or (entry.outcome == "passed" and is_whole and not logged.is_explained):
-        return broken(name, f"rustdoc {ending(logged.finished, seconds)}", logged.finished, place)
+        return cut_short(name, "rustdoc", logged.finished, seconds, place)
     output = logged.captured().get(name, "")
     if entry.outcome == "passed" and f"test {name} - compile ... ".encode() in logged.finished.stdout:
         reason = "the example is marked `no_run`, so it was only compiled"
@@ -123,5 +122,6 @@ def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *
         return Record(name=name, outcome="broken", reason=reason, file=place[0], line=place[1])
     record = judged(cargo, name, entry, output, place)
     if entry.outcome == "failed" and output.endswith("Couldn't compile the test."):
-        return replace(record, outcome="broken", reason=f"the example does not build: {record.reason}")
+        reason = f"the example does not build: {record.reason}"
+        return replace(record, outcome="broken", reason=reason, cause="build")
     return record

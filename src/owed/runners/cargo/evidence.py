@@ -5,12 +5,12 @@ import re
 from owed.process import Finished
 from owed.runners.cargo.command import Cargo
 from owed.runners.cargo.log import Entry
+from owed.runners.endings import ending, tail, timed_out
 from owed.runners.protocol import Record
 
 _PANIC = re.compile(r"^thread '.*?'.* panicked at (?:'.*', )?(.+?):(\d+):\d+:?$", re.MULTILINE)
 _NOISE = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
 _CHATTER = ("warning: `--logfile`", "running ")
-_EXCERPT_LINES = 12
 
 Place = tuple[str | None, int | None]
 
@@ -35,29 +35,24 @@ def judged(cargo: Cargo, name: str, entry: Entry, output: str, place: Place) -> 
         name=name,
         outcome="failed",
         reason=lines[0] if lines else "the test failed",
-        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        excerpt="\n".join(lines),
         output=output,
         file=file,
         line=line,
     )
 
 
-def ending(finished: Finished, seconds: float) -> str:
-    if finished.timed_out:
-        return f"was stopped after {seconds:g}s: mend the hang, or raise `timeout`"
-    if finished.status < 0:
-        return f"was ended by signal {-finished.status}"
-    return f"exited with status {finished.status}"
-
-
-def broken(name: str, reason: str, finished: Finished, place: Place = (None, None)) -> Record:
+def cut_short(
+    name: str, subject: str, finished: Finished, limit: float, place: Place = (None, None)
+) -> Record:
+    """`subject` starts the sentence that says how the process ended."""
     stderr = finished.stderr.decode(errors="replace").splitlines()
-    lines = [line for line in stderr if line.strip() and not line.startswith(_CHATTER)]
     return Record(
         name=name,
         outcome="broken",
-        reason=reason,
-        excerpt="\n".join(lines[-_EXCERPT_LINES:]),
+        reason=f"{subject} {timed_out(limit) if finished.timed_out else f'ended ({ending(finished)})'}",
+        cause="timeout" if finished.timed_out else None,
+        excerpt=tail("\n".join(line for line in stderr if not line.startswith(_CHATTER))),
         output=finished.text,
         file=place[0],
         line=place[1],

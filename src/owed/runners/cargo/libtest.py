@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from owed import process
 from owed.runners.cargo.build import Binary
 from owed.runners.cargo.command import Cargo
-from owed.runners.cargo.evidence import broken, ending, judged
+from owed.runners.cargo.evidence import cut_short, judged
 from owed.runners.cargo.log import Logged, run_logged
 from owed.runners.cargo.targets import Sources, Target
 from owed.runners.protocol import START_UP_SECONDS, Record
@@ -19,8 +19,8 @@ def list_names(binary: Binary) -> list[str] | Record:
     finished = process.run(argv, cwd=binary.cwd, env=binary.env, timeout=START_UP_SECONDS, limit=None)
     if not finished.ok:
         source = binary.target.source
-        reason = f"the tests of {source} cannot be listed: their binary {ending(finished, START_UP_SECONDS)}"
-        return broken(source, reason, finished)
+        subject = f"the tests of {source} cannot be listed: their binary"
+        return cut_short(source, subject, finished, START_UP_SECONDS)
     return parse_names(finished.stdout)
 
 
@@ -88,11 +88,13 @@ class _Run:
                 self._blame(passed, logged, "before the run was complete, its process")
         return lost
 
-    def _blame(self, names: Sequence[str], logged: Logged, lead: str) -> None:
-        target, reason = self._binary.target, f"{lead} {ending(logged.finished, self._seconds)}"
+    def _blame(self, names: Sequence[str], logged: Logged, subject: str) -> None:
+        target = self._binary.target
         for name in names:
             place = self._sources.locate(target, name)
-            self._records[name] = broken(target.test_id(name), reason, logged.finished, place)
+            self._records[name] = cut_short(
+                target.test_id(name), subject, logged.finished, self._seconds, place
+            )
 
     def _start(self, names: Sequence[str], *, serial: bool = False) -> Logged:
         arguments, env = self._cargo.test_arguments, self._binary.env
@@ -104,7 +106,6 @@ class _Run:
             cwd=self._binary.cwd,
             env=env,
             scratch=self._cargo.batch.scratch,
-            first_seconds=self._seconds,
             seconds=self._seconds,
         )
 

@@ -46,7 +46,6 @@ def run_logged(
     cwd: Path,
     env: Mapping[str, str],
     scratch: Path,
-    first_seconds: float,
     seconds: float,
 ) -> Logged:
     """Run `argv(log path)`, which has `seconds` from each result to the next."""
@@ -64,7 +63,7 @@ def run_logged(
         return seconds if len(log) > before else None
 
     try:
-        finished = process.run(argv(str(path)), cwd=cwd, env=env, timeout=first_seconds, progress=progress)
+        finished = process.run(argv(str(path)), cwd=cwd, env=env, timeout=seconds, progress=progress)
         progress()
     finally:
         os.close(pipe)

@@ -5,6 +5,9 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from owed.runners.endings import tail, timed_out
 from owed.runners.go.events import PackageEvents
 from owed.runners.go.execute import Attempt
 from owed.runners.go.selection import Unit
@@ -15,7 +18,8 @@ _MESSAGE = re.compile(r"^\s*(\S+\.go):(\d+): ?(.*)", re.MULTILINE)
 _COMPILER = re.compile(r"^(\S+\.go):(\d+):(?:\d+:)? (.*)", re.MULTILINE)
 _CRASH = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
 _STACK_FRAME = re.compile(r"^\t(\S.*\.go):(\d+)", re.MULTILINE)
-_EXCERPT_LINES = 12
+_STACK_LINES = 12
+_SHOWN_WHOLE = 12
 
 
 def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_guess: bool) -> list[Record]:
@@ -88,30 +92,27 @@ def _is_explained(events: PackageEvents, output: str) -> bool:
     return bool(events.running or (_CRASH.search(output) and events.has_failure))
 
 
-def _plain(test: Test, name: str, outcome: Outcome, reason: str, output: str = "") -> Record:
-    crash = _CRASH.search(output)
-    lines = output[crash.start() :].splitlines()[:_EXCERPT_LINES] if crash else output.splitlines()
-    return Record(
-        name=test.package.test_id(name),
-        outcome=outcome,
-        reason=reason,
-        excerpt="\n".join(lines[-_EXCERPT_LINES:]),
-        output=output,
-        file=test.file,
-        line=test.line,
-    )
+def _plain(test: Test, name: str, outcome: Outcome, reason: str) -> Record:
+    test_id = test.package.test_id(name)
+    return Record(name=test_id, outcome=outcome, reason=reason, file=test.file, line=test.line)
 
 
 def _cut_short(test: Test, name: str, attempt: Attempt, when: str) -> Record:
     output = str(attempt.events.everything)
+    crash = _CRASH.search(output)
     if attempt.stopped_after is not None:
-        how = f"was stopped after {attempt.stopped_after:g}s: mend the hang, or raise `timeout`"
-    elif crash := _CRASH.search(output):
+        how = timed_out(attempt.stopped_after)
+    elif crash:
         how = f"crashed: {crash[0]}"
     else:
         how = "failed" if attempt.events.is_complete else "exited"
         how += ": look at `TestMain`, `init` and calls that exit"
-    return _plain(test, name, "broken", f"{when}, its process {how}", output)
+    return replace(
+        _plain(test, name, "broken", f"{when}, its process {how}"),
+        cause=None if attempt.stopped_after is None else "timeout",
+        excerpt="\n".join(output[crash.start() :].splitlines()[:_STACK_LINES]) if crash else tail(output),
+        output=output,
+    )
 
 
 def _never_began(test: Test, attempt: Attempt) -> Record:
@@ -128,12 +129,13 @@ def _never_began(test: Test, attempt: Attempt) -> Record:
     lines = [line for line in said.splitlines() if not line.startswith(("#", "FAIL", "go: downloading"))]
     error = _COMPILER.search(said)
     file = os.path.relpath(test.package.module / error[1], attempt.root) if error else None
-    cause = error[3] if error else next(iter(lines), "go gave no reason")
+    why = error[3] if error else next(iter(lines), "go gave no reason")
     return Record(
         name=test.package.import_path,
         outcome="broken",
-        reason=f"{file or test.package.import_path} does not build: {cause}",
-        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        reason=f"{file or test.package.import_path} does not build: {why}",
+        cause="build",
+        excerpt="\n".join(lines),
         output=said,
         file=file,
         line=int(error[2]) if error else None,
@@ -159,7 +161,7 @@ def _failure(test: Test, name: str, attempt: Attempt, output: str) -> Record:
         path = attempt.root / test.package.folder / last[1]
         if path.is_file():
             file, line = os.path.relpath(path, attempt.root), int(last[2])
-        if len(lines) > _EXCERPT_LINES:
+        if len(lines) > _SHOWN_WHOLE:
             lines = textwrap.dedent(output[last.start() :]).strip().splitlines()
     elif lines[:1] == ["got:"]:
         reason = "the example printed something other than its `// Output:` comment"
@@ -167,7 +169,8 @@ def _failure(test: Test, name: str, attempt: Attempt, output: str) -> Record:
         name=test.package.test_id(name),
         outcome="failed",
         reason=reason,
-        excerpt="\n".join(lines[:_EXCERPT_LINES]),
+        cause="exception" if crash else None,
+        excerpt="\n".join(lines),
         output=output,
         file=file,
         line=line,

@@ -4,29 +4,24 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from owed.runners.causes import cause_of_failure
+from owed.runners.endings import uncoloured
 from owed.runners.javascript.journal import Event
 from owed.runners.javascript.names import full_name
 from owed.runners.javascript.sources import Source
 from owed.runners.protocol import Record
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?(?: \{)?|.*\((?:<anonymous>|native|index \d+)\))$")
 _COMPARED = re.compile(r"(Expected|Received)[\w ]*: |[+-] (?!actual|Expected|Received)|\S+ [!=]==? \S+$")
-_EXCERPT_LINES = 14
 _REASON_LENGTH = 240
 
 
 def record(root: Path, source: Source, event: Event) -> Record:
-    output = _COLOUR.sub("", event.error).strip("\n")
+    output = uncoloured(event.error).strip("\n")
     lines = [line.rstrip() for line in output.replace(f"{root}/", "").splitlines() if line.strip()]
     message = [line for line in lines if not _FRAME.match(line)]
-    line = _line_in(source.path, lines) or _line_of_title(source, event)
-    shown = message[:_EXCERPT_LINES]
-    if len(message) > _EXCERPT_LINES:
-        shown.append(f"[{len(message) - _EXCERPT_LINES} more lines]")
-    if message:
-        shown += _source_line(source, _line_in(source.path, lines))
-        shown += _thrown_at(source, lines)
+    line = _line_in(source.path, lines)
+    shown = [*message, *_source_line(source, line), *_thrown_at(source, lines)] if message else []
     reason = ": ".join(filter(None, (event.reason, _headline(message))))
     if reason == "skipped" and re.search(r"\b(it|test|describe|suite)\.only\b", source.text):
         reason = "skipped, or silenced by an `only` in its file"
@@ -34,10 +29,11 @@ def record(root: Path, source: Source, event: Event) -> Record:
         name=full_name(source.path, event.titles),
         outcome=event.outcome,
         reason=" ".join(reason.split()),
+        cause=cause_of_failure(reason) if event.outcome == "failed" else event.cause,
         excerpt="\n".join(shown),
         output=output,
         file=source.path,
-        line=line,
+        line=line or _line_of_title(source, event),
         seconds=event.seconds,
     )
 

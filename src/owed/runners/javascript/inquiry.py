@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from owed.code.tree import Tree
 from owed.errors import OwedError
+from owed.runners.endings import ending, timed_out
 from owed.runners.javascript.attempt import Attempt, attempt, time_limit
 from owed.runners.javascript.evidence import record
 from owed.runners.javascript.journal import Event, FileLog
 from owed.runners.javascript.launch import Tool
 from owed.runners.javascript.names import Selection, Titles, full_name, parts
 from owed.runners.javascript.sources import Package, Source, find_sources
-from owed.runners.protocol import Answers, Batch, Query, Record
+from owed.runners.protocol import Answers, Batch, Cause, Query, Record
 
 
 def detect(tool: Tool, tree: Tree) -> bool:
@@ -61,6 +62,7 @@ class _Inquiry:
         self._tool, self._batch, self._queries, self._searching = tool, batch, queries, searching
         self._selections: dict[str, Selection] = {}
         self._settled: defaultdict[str, set[Titles]] = defaultdict(set)
+        self._loaded: set[Source] = set()
         self._records: defaultdict[Query, list[Record]] = defaultdict(list)
         self.troubles: list[tuple[Source, Record]] = []
         """The files and suites whose tests could not all be seen."""
@@ -101,6 +103,7 @@ class _Inquiry:
         """Keep what the attempt established, and return the groups of files that need another."""
         journal, finished = tried.journal, tried.finished
         logs = {source: journal.files[source.path] for source in group if source.path in journal.files}
+        self._loaded.update(logs)
         stuck = [source for source, log in logs.items() if log.running or log.busy or not log.done]
         ended = not finished.timed_out and (journal.end is not None or not self._tool.reports_end)
         stray = journal.end.error if journal.end else ""
@@ -142,10 +145,11 @@ class _Inquiry:
             bystander = finished.timed_out and any(late.values()) and not culprits
             if bystander or self._blame(source, log, culprits, tried):
                 others.append(source)
+            elif log.error and not log.seen:
+                self._give_up([source], f"{source.path} did not load", log.error, log)
             else:
-                ending = "did not load" if log.error and not log.seen else _ending(tried)
                 said = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
-                self._give_up([source], f"{source.path} {ending}", log.error or said, log)
+                self._give_up([source], f"{source.path} {_ending(tried)}", log.error or said, log)
         return [others]
 
     def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:
@@ -155,10 +159,11 @@ class _Inquiry:
         for test in culprits:
             if tried.finished.timed_out:
                 limit = time_limit(self._batch, selection, test)
-                reason = f"it did not finish within {limit:g}s: mend the hang, or raise `timeout`"
+                blamed = replace(test, reason=f"the test {timed_out(limit)}", cause="timeout")
             else:
                 reason = "the process ended while it ran: look for `process.exit` or a crash"
-            self._enter(source, replace(test, outcome="broken", reason=reason, error=log.error), opaque=True)
+                blamed = replace(test, reason=reason)
+            self._enter(source, replace(blamed, outcome="broken", error=log.error), opaque=True)
             settled.add(test.titles)
         for result in log.results if culprits else ():
             if result.outcome == "failed":
@@ -184,7 +189,9 @@ class _Inquiry:
             above = (result.titles[:depth] for depth in range(len(result.titles) + 1))
             suite = next((overruling[titles] for titles in above if titles in overruling), None)
             if suite and result.outcome != "failed" and (suite.titles != result.titles or not result.error):
-                result = replace(result, outcome=suite.outcome, reason=suite.reason, error=suite.error)
+                result = replace(
+                    result, outcome=suite.outcome, reason=suite.reason, cause=None, error=suite.error
+                )
             self._enter(source, result, opaque=result.opaque)
         for suite in log.suites:
             if not any(
@@ -208,8 +215,13 @@ class _Inquiry:
         """Nothing in these files counts as a pass."""
         for source in group:
             selection = self._selections[source.path]
-            trouble = record(self._batch.tree.root, source, Event("done", reason=reason, error=error))
             tests = [*log.seen, *log.results] if log else []
+            cause: Cause | None = "build" if log and log.error and not tests else None
+            trouble = record(
+                self._batch.tree.root, source, Event("done", reason=reason, cause=cause, error=error)
+            )
+            if source not in self._loaded:
+                trouble = replace(trouble, file=None, line=None)
             meant = {query for test in tests for query in selection.covering(test.titles, each=test.each)}
             self._add(meant | source.seems_to_define(selection.queries), trouble)
             self.troubles.append((source, trouble))
@@ -229,4 +241,4 @@ def _explains_failure(log: FileLog) -> bool:
 def _ending(tried: Attempt) -> str:
     if tried.finished.timed_out:
         return "hung outside any test (while loading, in a hook, or on a handle left open)"
-    return f"ended with status {tried.finished.status} and no full result"
+    return f"ended ({ending(tried.finished)}) with no full result"

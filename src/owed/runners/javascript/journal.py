@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.runners.javascript.names import Titles
-from owed.runners.protocol import Outcome
+from owed.runners.protocol import Cause, Outcome
 
 
 class Event(Struct, frozen=True):
@@ -21,6 +21,7 @@ class Event(Struct, frozen=True):
     each: bool = False
     outcome: Outcome = "broken"
     reason: str = ""
+    cause: Cause | None = None
     error: str = ""
     opaque: bool = False
     """The test may have ended before all its subtests had started."""

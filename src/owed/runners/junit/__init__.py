@@ -11,14 +11,16 @@ from msgspec.structs import replace
 from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.process import Finished
-from owed.runners.endings import ending, tail
+from owed.runners.causes import cause_of_breakdown, cause_of_failure
+from owed.runners.endings import broken, ending, timed_out
 from owed.runners.junit.command import one_at_a_time, run_command, takes_selectors, time_limit
 from owed.runners.junit.naming import full_name, spelled
 from owed.runners.junit.report import Case, UnreadableError, read_cases
 from owed.runners.matching import Matcher
 from owed.runners.protocol import Answers, Batch, Query, Record
 
-_EXCERPT_LINES = 12
+_COMMAND = "test_command"
+_CAUSES = {"failed": cause_of_failure, "broken": cause_of_breakdown}
 _LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
 
 
@@ -43,7 +45,8 @@ def run(batch: Batch) -> Answers:
     records: dict[Query, list[Record]] = {}
     for query in batch.timeouts:
         if takes_selectors(batch) and query.filter.startswith(("-", "@")):
-            records[query] = [_broken(f"`{query.filter}` would be read as an option: name its suite too")]
+            reason = f"`{query.filter}` would be read as an option: name its suite too"
+            records[query] = [broken(_COMMAND, reason)]
         else:
             records[query] = []
             asked.setdefault(query.filter, []).append(query)
@@ -61,7 +64,9 @@ def run(batch: Batch) -> Answers:
             found[:] = [*(record for record in found if record.outcome != "passed"), done.trouble]
         elif hiding and not found:
             reason = f"no result, perhaps because {hiding[0].name} failed: {hiding[0].reason}"
-            found.append(replace(hiding[0], outcome="broken", reason=reason))
+            found.append(
+                replace(hiding[0], outcome="broken", reason=reason, cause=cause_of_breakdown(reason))
+            )
     return Answers(records, sorted({full_name(case) for _, case in done.cases if not case.hides_tests}))
 
 
@@ -79,9 +84,9 @@ def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
         try:
             finished, reports = run_command(batch, selectors)
         except OwedError as error:
-            return _Run((), _broken(error.message))
+            return _Run((), broken(_COMMAND, error.message))
         except OSError as error:
-            return _Run((), _broken(f"cannot look for `test_report`: {error}"))
+            return _Run((), broken(_COMMAND, f"cannot look for `test_report`: {error}"))
         for report in reports:
             path = os.path.relpath(report, batch.tree.root)
             try:
@@ -89,14 +94,15 @@ def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
             except UnreadableError as error:
                 unreadable = f"{path} is not a usable JUnit report: {error}"
     fault = _fault(batch, finished, reports, unreadable, [case for _, case in cases])
-    return _Run(cases, _broken(fault, finished.text) if fault else None)
+    trouble = broken(_COMMAND, fault, finished.text, "timeout" if finished.timed_out else None)
+    return _Run(cases, trouble if fault else None)
 
 
 def _fault(
     batch: Batch, finished: Finished, reports: Sequence[Path], unreadable: str, cases: Sequence[Case]
 ) -> str:
     if finished.timed_out:
-        return f"`test_command` timed out after {time_limit(batch):g}s: mend the hang, or raise `timeout`"
+        return f"`test_command` {timed_out(time_limit(batch))}"
     if not reports:
         advice = "check `test_report`" if finished.ok else "read its output"
         return f"`test_command` ended ({ending(finished)}) without writing `{batch.report}`: {advice}"
@@ -123,14 +129,12 @@ def _record(tree: Tree, case: Case, limit: float) -> Record:
     outcome, reason = case.outcome, (case.message.strip() or "".join(lines[:1])).partition("\n")[0]
     if outcome == "passed" and case.seconds > limit:
         outcome, reason = "broken", f"the test took more than its `timeout` of {limit:g}s"
-    if len(lines) > _EXCERPT_LINES:
-        half = _EXCERPT_LINES // 2
-        lines[half:-half] = [f"[{len(lines) - 2 * half} lines left out]"]
     file, line = _place(tree, case)
     return Record(
         name=full_name(case),
         outcome=outcome,
         reason=reason,
+        cause=read_cause(reason) if (read_cause := _CAUSES.get(outcome)) else None,
         excerpt="\n".join(lines),
         output="\n".join(filter(None, (case.details, case.printed))),
         file=file,
@@ -151,7 +155,3 @@ def _place(tree: Tree, case: Case) -> tuple[str | None, int | None]:
             ((file, int(frame[2])) for file in tree.files if f"/{file}".endswith(suffix)), (None, None)
         )
     return None, None
-
-
-def _broken(reason: str, output: str = "") -> Record:
-    return Record(name="test_command", outcome="broken", reason=reason, excerpt=tail(output), output=output)

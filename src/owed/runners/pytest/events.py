@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from owed.runners.causes import cause_of_failure
 from owed.runners.protocol import Outcome, Record
 
-_EXCERPT_LINES = 14
 _FRAME = re.compile(r"^(\S.*?):(\d+): in \S+$", re.MULTILINE)
 _DOUBTS: dict[str, tuple[Outcome, str]] = {
     "false": ("failed", "the test returned False, which pytest ignores: use `assert`"),
@@ -59,6 +59,7 @@ def finished_record(test: Event) -> Record:
         name=test.name,
         outcome=outcome,
         reason=reason,
+        cause=cause_of_failure(failures[0].message or reason) if failures else None,
         excerpt=_excerpt(shown[0].text) if shown else "",
         output="\n\n".join(report.text + report.captured for report in shown),
         file=file,
@@ -77,6 +78,7 @@ def load_record(unloaded: Event) -> Record:
         name=name,
         outcome="broken",
         reason=f"{name} does not load: {last_error(report.text)}",
+        cause="build",
         excerpt=_excerpt(report.text),
         output=report.text + report.captured,
         file=report.path if report.path and _is_own(report.path) else file,
@@ -139,7 +141,4 @@ def _excerpt(text: str) -> str:
         lines = [own, *rest[:foreign], *(line for line in rest[foreign:] if line.startswith("E "))]
     else:
         lines = [line for line in lines if line.startswith("E ")] or lines
-    if len(lines) > _EXCERPT_LINES:
-        half = _EXCERPT_LINES // 2
-        lines[half:-half] = [f"[{len(lines) - 2 * half} lines left out]"]
     return "\n".join(lines)

@@ -15,7 +15,8 @@ from msgspec import Struct
 
 from owed import process
 from owed.runners import python_project
-from owed.runners.endings import ending, tail
+from owed.runners.causes import cause_of_breakdown
+from owed.runners.endings import broken, ending, timed_out
 from owed.runners.protocol import START_UP_SECONDS, Batch, Record
 from owed.runners.pytest.events import Event, finished_record, last_error, load_record
 
@@ -65,7 +66,7 @@ class Session:
                 pass
         except process.CannotStartError as error:
             reason = f"{error.message}; create the project's `.venv`, or set `test_command`"
-            self.trouble = Record(name="pytest", outcome="broken", reason=reason)
+            self.trouble = broken("pytest", reason)
 
     def _start(self) -> bool:
         """Run what has no record yet, and say whether another start would get further."""
@@ -87,11 +88,11 @@ class Session:
         progressed = len(self.tests) + len(self.unloaded) > before
         excused = culprits or (progressed and not self._collected)
         if not excused and (fault := self._fault(finished, argv)):
-            self.trouble = _broken("pytest", fault, finished.text)
+            self.trouble = broken("pytest", fault, finished.text, cause_of_breakdown(fault))
         elif not self._collected or self.covered.keys() - self.tests.keys():
             if progressed and not self.trouble:
                 return True
-            self.trouble = _broken("pytest", "pytest ended before it had run every test", finished.text)
+            self.trouble = broken("pytest", "pytest ended before it had run every test", finished.text)
         return False
 
     def _install(self) -> Path:
@@ -140,7 +141,7 @@ class Session:
             try:
                 self._take(_decode(line))
             except _GARBLED:
-                self.trouble = _broken("pytest", "something else wrote to the log of test results", "")
+                self.trouble = broken("pytest", "something else wrote to the log of test results")
         if not lines:
             return None
         if self._busy:
@@ -191,12 +192,18 @@ class Session:
         if finished is None:
             reason = f"{what} ended its xdist worker"
         elif finished.timed_out:
-            reason = f"{what} timed out after {self._limit(busy.name):g}s: mend the hang, or raise `timeout`"
+            reason = f"{what} {timed_out(self._limit(busy.name))}"
         else:
             reason = f"{what} ended pytest ({ending(finished)}) before it had a result"
-        record = _broken(busy.name, reason, finished.text if finished else "")
-        # pytest's progress display says nothing about one test.
-        record = msgspec.structs.replace(record, excerpt="", file=busy.name.partition("::")[0] or None)
+        # No excerpt: pytest's progress display says nothing about one test.
+        record = Record(
+            name=busy.name,
+            outcome="broken",
+            reason=reason,
+            cause="timeout" if finished and finished.timed_out else None,
+            output=finished.text if finished else "",
+            file=busy.name.partition("::")[0] or None,
+        )
         if busy.is_test:
             self._keep(record)
         else:
@@ -230,7 +237,3 @@ def _decode(line: bytes) -> Event:
         # A test's output may hold lone surrogates, which strict JSON refuses.
         text = _SURROGATE.sub("\ufffd", json.dumps(json.loads(line), ensure_ascii=False))
         return msgspec.json.decode(text, type=Event)
-
-
-def _broken(name: str, reason: str, output: str) -> Record:
-    return Record(name=name, outcome="broken", reason=reason, excerpt=tail(output), output=output)

@@ -30,13 +30,14 @@ function listener(file, environment, threw) {
   const [wanted, fromTable] = [new Set(), new Set()];
   const isEach = (test) => lineage(test).some((block) => fromTable.has(block));
   const place = (test) => ({ file, titles: titles(test), each: isEach(test) });
-  const result = (test, outcome, reason, error) =>
-    write("result", { ...place(test), outcome, reason, error, seconds: (test.duration ?? 0) / 1000 });
+  const result = (test, outcome, reason, error, cause) =>
+    write("result", { ...place(test), outcome, reason, cause, error, seconds: (test.duration ?? 0) / 1000 });
   const inTable = (event) => /jest-each/.test(event.asyncError?.stack?.split("\n").slice(0, 6).join());
 
   function finish(test) {
     const error = test.errors.map(explainFailure).join("\n");
-    if (error) return result(test, /Exceeded timeout of/.test(error) ? "broken" : "failed", "", error);
+    if (/Exceeded timeout of/.test(error)) return result(test, "broken", "", error, "timeout");
+    if (error) return result(test, "failed", "", error);
     if (test.failing) return result(test, "skipped", "expected to fail");
     if (test.invocations > 1) return result(test, "broken", "it is flaky: it passed only on a retry");
     if (threw.has(test)) return result(test, "broken", HIDDEN);

@@ -21,7 +21,7 @@ function watch({ explain, planFor, write }) {
   const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
   const titles = (test) => lineage(test).map(({ name }) => String(name));
   const place = (test) => ({ file, titles: titles(test) });
-  const cause = (error) => (error?.code === "ERR_TEST_FAILURE" && error.cause ? cause(error.cause) : error);
+  const unwrap = (error) => (error?.code === "ERR_TEST_FAILURE" && error.cause ? unwrap(error.cause) : error);
 
   // Subtests exist only once their parent runs.
   function mayHoldWanted(test) {
@@ -54,10 +54,9 @@ function watch({ explain, planFor, write }) {
 
   function outcome(test) {
     if (lineage(test).some(({ isTodo }) => isTodo)) return ["skipped", "marked todo"];
-    if (test.error) {
-      const cutShort = ["testTimeoutFailure", "cancelledByParent", "testAborted"];
-      return [cutShort.includes(test.error.failureType) ? "broken" : "failed"];
-    }
+    const failure = test.error?.failureType;
+    if (failure === "testTimeoutFailure") return ["broken", "", "timeout"];
+    if (test.error) return [["cancelledByParent", "testAborted"].includes(failure) ? "broken" : "failed"];
     if (test.skipped) return ["skipped", test.message ? `skipped: ${test.message}` : "skipped"];
     if (test.expectFailure) return ["skipped", "expected to fail"];
     if (threw.has(test)) return ["broken", HIDDEN];
@@ -70,15 +69,15 @@ function watch({ explain, planFor, write }) {
     if (test.error) failures++;
     if (!test.parent) {
       finished = true;
-      if (test.error && test.error.failureType !== "subtestsFailed") troubles.push(explain(cause(test.error)));
+      if (test.error && test.error.failureType !== "subtestsFailed") troubles.push(explain(unwrap(test.error)));
       return;
     }
-    const [verdict, reason] = outcome(test);
-    const error = test.error ? explain(cause(test.error)) : "";
+    const [verdict, reason, cause] = outcome(test);
+    const error = test.error ? explain(unwrap(test.error)) : "";
     if (!isSuite(test)) {
       const seconds = Number((test.endTime ?? 0n) - (test.startTime ?? test.endTime ?? 0n)) / 1e9;
       const opaque = verdict !== "passed" && test.error?.failureType !== "subtestsFailed";
-      const result = { ...place(test), outcome: verdict, reason, error, opaque, seconds };
+      const result = { ...place(test), outcome: verdict, reason, cause, error, opaque, seconds };
       if (!passedOver.has(test)) write("result", result);
     } else if (test.skipped || (test.error && test.error.failureType !== "subtestsFailed")) {
       write("suite", { ...place(test), outcome: verdict, reason, error });

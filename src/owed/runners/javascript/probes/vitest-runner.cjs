@@ -14,7 +14,8 @@ const unfinished = new WeakSet();
 
 function outcome(test) {
   const { state, retryCount, note } = test.result ?? {};
-  if (state === "fail") return [/^(Error: )?(Test|Hook) timed out in/.test(errorOf(test)) ? "broken" : "failed"];
+  if (state === "fail" && /^(Error: )?(Test|Hook) timed out in/.test(errorOf(test))) return ["broken", "", "timeout"];
+  if (state === "fail") return ["failed"];
   if (lineage(test).some(({ mode }) => mode === "todo")) return ["skipped", "marked todo"];
   if (state !== "pass") return ["skipped", note ? `skipped: ${note}` : "skipped"];
   if (test.fails) return ["skipped", "expected to fail"];
@@ -34,9 +35,9 @@ module.exports = (Base) => {
   function report(test) {
     started.delete(test);
     if (!waiting.delete(test)) return;
-    const [verdict, reason] = outcome(test);
+    const [verdict, reason, cause] = outcome(test);
     const [error, seconds] = [reason ? "" : errorOf(test), (test.result?.duration ?? 0) / 1000];
-    write("result", { ...place(test), outcome: verdict, reason, error, seconds });
+    write("result", { ...place(test), outcome: verdict, reason, cause, error, seconds });
   }
 
   // Says whether anything in the task is to run, so that an idle suite's hooks do not.
