@@ -115,6 +115,23 @@ def test_a_runner_that_cannot_start_hides_no_slip(port):
     assert run.code == 1 and "could not be tried" in notes(run)
 
 
+def test_a_javascript_runner_that_is_not_installed_hides_no_slip(project):
+    project.write("package.json", '{"devDependencies": {"jest": "*"}}')
+    project.write("a.test.js", 'test("works", () => {});')
+    project.spec(bound_to("works"))
+    branch(project)
+    run = ratchet(project)
+    assert run.code == 1 and "could not be tried" in notes(run)
+
+
+def test_a_rebuild_that_was_not_yet_written_at_the_base_has_not_slipped(project):
+    project.spec(ENDS_WELL, "program: tool\nrebuild: sh ./tool.sh")
+    branch(project)
+    project.write("tool.sh", "exit 1\n")
+    run = ratchet(project)
+    assert outcome(run) == (0, []) and "no verdict on" in notes(run)
+
+
 @pytest.mark.parametrize("build", ["build: cp source.sh out", ""])
 def test_a_program_built_from_the_present_code_does_not_stand_for_the_base(project, build):
     project.write(".gitignore", "out\n")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.model import Scenario
+from owed.runners.protocol import Cause
 
 Verdict = Literal["pass", "fail", "skip", "uncertain", "pending_review"]
 Provenance = Literal["computational", "inferential"]
@@ -107,6 +108,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     layer: str
     reason: str = ""
     """One line that says why, for anything but a pass."""
+    cause: Cause | None = None
+    """What decisions go by, where the verdict does not say enough. They never read `reason`."""
     excerpt: str = ""
     """The few lines that show it."""
     next: str = ""
@@ -208,6 +211,7 @@ def scenario_result(
     location: str = "",
     evidence: Iterable[Evidence] = (),
     seconds: float = 0.0,
+    cause: Cause | None = None,
     missing_test: bool = False,
 ) -> Result:
     steps = (StepResult(step.text, verdict, reason) for step in scenario.steps)
@@ -218,6 +222,7 @@ def scenario_result(
         excerpt=excerpt,
         next=next,
         location=location,
+        cause=cause,
         missing_test=missing_test,
     )
 
@@ -230,6 +235,7 @@ def overruled(result: Result, verdict: Verdict, reason: str, next: str, *evidenc
         step_results=tuple(StepResult(step.step_text, verdict, reason) for step in result.step_results),
         evidence=(*result.evidence, *evidence),
         reason=reason,
+        cause=None,
         excerpt="",
         next=next,
     )

@@ -20,8 +20,6 @@ Reaction = Literal["noticed", "crashed", "unnoticed", "void"]
 
 _LEAST_SECONDS = 4.0
 _SLOWDOWN = 10
-_HANG = re.compile(r"mend the hang|(?:Test|Hook) timed out|rebuild ran out of time")
-_CRASH = re.compile(r"(?:^|failed: )(?:[\w.]+(?<!Assertion)(?:Error|Exception)\b|StopIteration|panic: )")
 _IMPORT = re.compile(r"^.*?\b(?P<word>import|from|require)\b.*$", re.MULTILINE)
 _FORGIVEN = re.compile(
     r"(?:\s*(?:import|from) .*)*\s*except(?:\s*:| .*\b(?:(?:Base)?Exception|SyntaxError)\b)"
@@ -137,9 +135,9 @@ def _module_of(path: str) -> str:
 def _reaction(result: Result, alteration: Alteration) -> Reaction:
     if result.verdict == "pass":
         return "unnoticed"
-    if _HANG.search(result.reason):
+    if result.cause == "timeout":
         return "noticed"
     if result.verdict != "fail":
         return "void"
-    weak = alteration.kind == "raising" or _CRASH.search(result.reason)
+    weak = alteration.kind == "raising" or result.cause == "exception"
     return "crashed" if weak and result.layer != "replay" else "noticed"

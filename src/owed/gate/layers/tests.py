@@ -110,6 +110,7 @@ def _judge(
         scenario,
         _VERDICTS[outcome],
         reason=_reason(selector, deciding, len(records)),
+        cause=first.cause,
         excerpt=""
         if outcome == "passed" or first.excerpt.strip() == first.reason
         else few_lines(first.excerpt),
