@@ -227,12 +227,10 @@ def test_the_kept_result_does_not_change_the_answer_and_is_no_hiding_place(folde
 
 
 def test_a_checkouts_git_folder_is_left_out_aloud_and_any_other_is_content():
-    a, b = (
-        pack(name, [*TREE, (".git/HEAD", name.encode(), FILE), ("module/.git", name.encode(), FILE)])
-        for name in "ab"
-    )
+    kept = (".git/HEAD", "module/.git", ".owed/history")
+    a, b = (pack(name, [*TREE, *((path, name.encode(), FILE) for path in kept)]) for name in "ab")
     assert verdict(a, b) == ("unchanged", {})
-    assert sum(".git is left out" in text for text in compare_paths(a, b).limitations) == 2
+    assert sum(".git and .owed are left out" in text for text in compare_paths(a, b).limitations) == 2
     assert verdict(a / ".git", b / ".git") == ("changed", {"HEAD": "changed content"})
     exported = [*TREE, ("module/", b"", FOLDER)]
     assert verdict(a, pack("clean.tar", exported)) == ("unchanged", {})

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 from compare.test_artifact_inventories import inventory
 
-from owed.compare.claims.comparisons import read_finding
+from owed.compare.claims.findings import read_finding
 from owed.compare.claims.request import Claim, Specification, read_request
 from owed.compare.claims.result import Finding
 from owed.compare.claims.sources import unfit_sources
@@ -89,6 +89,7 @@ def test_a_perfect_copy_passes_and_its_evidence_can_be_shown(project):
     run = project.owed("claims", "claims.json")
     assert run.code == 0 and "covers the listed claims only" in run.stdout, run
     assert "Pass: of 3 claims, 3 passed" in run.stdout and "as they were" not in run.stdout
+    assert "b: Only the cases given were run: 1." in run.stdout
     shown = project.owed("show", run.stdout.split("evidence: ")[1].split()[0]).json
     assert shown["normalized_result"]["status"] == "pass"
     assert [(project.root / ".owed/outputs" / link).exists() for link in shown["evidence_links"]] == [
@@ -122,12 +123,28 @@ def test_what_proves_nothing_is_unknown_and_gets_a_probe(project):
         own_program=BEHAVIOUR | {"right": "sh alias/hi.sh"},
         never_started=BEHAVIOUR | {"run": ["hi", "true"], "dimension": "stdout"},
         no_such_dimension=FUNCTION | {"dimension": "assembly"},
+        no_name=BEHAVIOUR | {"program": "../hi"},
+        no_scripts_for_any_runner=BEHAVIOUR | {"left": "true nothing.ts", "right": "true nought.ts"},
         no_artifacts=ARTIFACT | {"left": "nothing", "right": "nought"},
         no_programs=BEHAVIOUR | {"left": "./nothing", "right": "./nought"},
         no_scripts=BEHAVIOUR | {"left": "sh nothing.sh", "right": "sh nought.sh", "dimension": "stdout"},
     )
     assert statuses(result) == dict.fromkeys(statuses(result), "unknown") and result.status == "unknown"
     assert {name for probe in result.recommended_probes for name in probe.claim_ids} == set(statuses(result))
+
+
+def test_a_script_may_come_with_the_fixtures(project):
+    for name in ("one", "two"):
+        project.write(f"fixtures/{name}.sh", "echo hi\n")
+    claim = BEHAVIOUR | {"left": "sh one.sh", "right": "sh two.sh", "files": "fixtures"}
+    assert settle(a=claim).status == "pass"
+
+
+def test_a_claim_cannot_cite_a_comparison_that_its_own_parts_belie():
+    result = {"status": "unchanged", "dimensions": {"exit": "changed"}}
+    belied = record("compare_programs", "owed.program-comparison", result)
+    with pytest.raises(OwedError, match="its own parts do not"):
+        read_finding(Claim(claim_id="a", kind="behavioral"), belied, {}.get)
 
 
 def test_a_claim_cites_what_compare_stored_and_says_that_it_is_of_the_past(project):

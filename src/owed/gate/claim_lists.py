@@ -1,13 +1,12 @@
 """Settles a list of claims: finds the comparisons that they cite, and makes the others."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.compare.claims.comparisons import OPERATIONS, WITH_ITSELF, Lookup, read_finding
+from owed.compare.claims.findings import OPERATIONS, WITH_ITSELF, Lookup, read_finding
 from owed.compare.claims.request import Claim, ClaimsRequest, refusal
 from owed.compare.claims.result import Doubt, Finding, Verification
 from owed.compare.claims.verdicts import verify
@@ -15,10 +14,11 @@ from owed.compare.pages import page_of
 from owed.contract.model import Case
 from owed.errors import OwedError
 from owed.evidence.bundle import read_bundle
-from owed.evidence.records import Record, mint, read_record
+from owed.evidence.records import Record, mint
+from owed.gate.places import project_root
 from owed.replay.model import DIMENSIONS, Terms, Trial
-from owed.store.json_input import decode_json
-from owed.store.outputs import Outputs, read_output
+from owed.store.kept_records import kept_record
+from owed.store.outputs import Outputs
 
 _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl|php|lua)")
 
@@ -26,11 +26,11 @@ _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl|php|lua)")
 def verify_claims(
     request: ClaimsRequest, digest: str, progress: Callable[[str], None] = lambda _: None
 ) -> Verification:
-    """Paths start at the working directory, where the evidence is kept too."""
+    """Paths start at the working directory."""
     bundle = read_bundle(request.evidence_bundle) if request.evidence_bundle is not None else None
 
     def lookup(name: str) -> Record | None:
-        return (bundle.records.get(name) if bundle else None) or _stored(name)
+        return (bundle.records.get(name) if bundle else None) or kept_record(Path(), name)
 
     claims = request.specification.claims
     # A wrong citation is refused before any program runs.
@@ -55,24 +55,13 @@ def verify_claims(
         limitations=result.limitations,
     )
     # Written last, so that no comparison meets the evidence of another.
-    with Outputs(Path()) as outputs:
+    with Outputs(project_root()) as outputs:
         for comparison in made:
             outputs.keep_record(comparison)
         kept = outputs.keep_record(record)
     return replace(
         result, evidence_id=kept, claims=page_of(result.claims.items, request.offset, request.limit)
     )
-
-
-def _stored(name: str) -> Record | None:
-    try:
-        content = read_output(Path(), name)
-    except OwedError:
-        return None
-    record = read_record(decode_json(content, name))
-    if record.evidence_id != name:
-        raise OwedError("record-id-mismatch", f"the file kept as {name} holds another record. Compare again")
-    return record
 
 
 def _cited(claim: Claim, name: str, lookup: Lookup) -> Finding:
@@ -122,18 +111,16 @@ def _compare(claim: Claim, left: str, right: str) -> Record:
 def _run_both(claim: Claim, left: str, right: str) -> Record:
     from owed.gate.ports.programs import compare_programs, program_here, programs_record
     from owed.replay.cases import default_name
+    from owed.replay.launcher import require_script
 
     name = claim.program or default_name(left)
-    if name in ("", ".", "..") or "/" in name:
-        raise refusal(f"`{name}` cannot be a program's name. Give `program` a bare name, such as `wc`")
     files = Path(claim.files).absolute() if claim.files else None
     if files and not files.is_dir():
         raise refusal(f"`files` names no folder: {claim.files}. Give the folder that holds the fixtures")
-    original, rebuild = program_here(left, name), program_here(right, name)
-    # Two interpreters that find no script fail alike, which would pass for the same behaviour.
-    for script in (word for program in (original, rebuild) for word in program.argv[1:2]):
-        if _SCRIPT.fullmatch(script) and not os.path.isfile((files or Path()) / script):  # noqa: PTH113
-            raise refusal(f"{script} does not exist. Give its path from the working directory")
+    original, rebuild = (program_here(line, name, files=files) for line in (left, right))
+    # Any two interpreters that find no script fail alike, which would pass for the same behaviour.
+    for script in filter(_SCRIPT.fullmatch, (*original.argv[1:2], *rebuild.argv[1:2])):
+        require_script(script, files or Path())
     trials = [Trial(cases=(Case("run", line, 0),), files=files) for line in claim.run]
     dimensions = tuple(each for each in DIMENSIONS if each == claim.dimension) or DIMENSIONS
     terms = Terms(dimensions=dimensions, masks=claim.masks, format=claim.format)

@@ -1,6 +1,6 @@
 """A list of claims and their verdicts, for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from owed.compare.claims.result import ClaimResult, Verification
 from owed.report.terminal import Style, count, one_line
@@ -12,7 +12,7 @@ def render(result: Verification, style: Style) -> str:
     if len(page.items) < page.total:
         more = f" Next: --offset {page.next_offset}" if page.next_offset else ""
         lines.append(f"[{len(page.items)} of {count(page.total, 'claim')} shown.{more}]")
-    lines += ["", *result.limitations]
+    lines += ["", *(style.dim(one_line(text)) for text in _limitations(page.items)), *result.limitations]
     if result.evidence_id:
         lines.append(style.dim(f"evidence: {result.evidence_id}"))
     counts = f"{tally.passed} passed, {tally.failed} failed, {tally.unknown} unknown"
@@ -29,8 +29,17 @@ def _claim(claim: ClaimResult, result: Verification, style: Style) -> Iterator[s
         if claim.claim_id in probe.claim_ids:
             yield f"  to settle it: {one_line(probe.rationale)} ({one_line(probe.operation)})"
     if claim.comparison_evidence_id:
-        when = "cited, as the files were then" if claim.cited else "compared now"
+        when = "cited, and not checked against the files as they are now" if claim.cited else "compared now"
         yield style.dim(f"  {when}: {claim.comparison_evidence_id}")
+
+
+def _limitations(claims: Iterable[ClaimResult]) -> list[str]:
+    """Each once, after the claims that it bears on."""
+    bearing: dict[str, list[str]] = {}
+    for claim in claims:
+        for text in claim.limitations:
+            bearing.setdefault(text, []).append(claim.claim_id)
+    return [f"{', '.join(names)}: {text}" for text, names in bearing.items()]
 
 
 def _painted(status: str, text: str, style: Style) -> str:

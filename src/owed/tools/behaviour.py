@@ -1,19 +1,20 @@
 """The tools that set what was observed beside what differs in the code."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from owed.compare.behaviour import correlation, findings
-from owed.compare.behaviour.comparisons import Compared, read_comparisons
 from owed.compare.pages import Page, page_of
+from owed.compare.recorded import KINDS, Compared, read_comparison
+from owed.errors import OwedError
 from owed.evidence.records import Record, mint, read_record
 from owed.gate.places import project_root
-from owed.store.json_input import decode_json
-from owed.store.outputs import Outputs, read_output
+from owed.store.kept_records import kept_record
+from owed.store.outputs import Outputs
 from owed.tools.requests import read_arguments, records_in, refusal
 
 _Given = dict[str, Any] | str
@@ -56,7 +57,7 @@ class BehaviourAnswer(Struct, frozen=True, kw_only=True):
     findings: Page[findings.Finding]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
-    evidence_id: str = ""
+    evidence_id: str | None = None
 
 
 class CorrelationAnswer(Struct, frozen=True, kw_only=True):
@@ -65,19 +66,19 @@ class CorrelationAnswer(Struct, frozen=True, kw_only=True):
     correlations: Page[correlation.Correlation]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
-    evidence_id: str = ""
+    evidence_id: str | None = None
 
 
 def find_changed_behavior(arguments: object) -> BehaviourAnswer:
     request = read_arguments(arguments, BehaviourRequest, "find_changed_behavior")
     made = []
     if request.comparisons and not request.investigation_run:
-        comparisons = read_comparisons(_records(request.comparisons, request))
+        comparisons = _read_comparisons(_records(request.comparisons, request))
     elif (paths := request.investigation_run) and not request.comparisons:
         from owed.compare.artifacts import compare_paths
 
         made.append(compare_paths(Path(paths.left_path), Path(paths.right_path)))
-        comparisons = read_comparisons(made)
+        comparisons = _read_comparisons(made)
     else:
         raise refusal("give either `comparisons` or `investigation_run`")
     found = findings.findings_in(comparisons.values())
@@ -91,15 +92,13 @@ def find_changed_behavior(arguments: object) -> BehaviourAnswer:
         limitations=findings.LIMITATIONS,
     )
     kept = _keep(whole, "owed.changed-behavior", "find_changed_behavior", "derived", made)
-    return msgspec.structs.replace(
-        whole, findings=page_of(found, request.offset, request.limit), evidence_id=kept
-    )
+    return replace(whole, findings=page_of(found, request.offset, request.limit), evidence_id=kept)
 
 
 def correlate_static_and_runtime(arguments: object) -> CorrelationAnswer:
     request = read_arguments(arguments, CorrelationRequest, "correlate_static_and_runtime")
     given = (*request.static_comparisons, *request.runtime_comparisons)
-    comparisons = read_comparisons(_records(given, request))
+    comparisons = _read_comparisons(_records(given, request))
     for position, each in enumerate(comparisons.values()):
         if (each.kind == "process") == (position < len(request.static_comparisons)):
             place = "runtime" if each.kind == "process" else "static"
@@ -113,18 +112,38 @@ def correlate_static_and_runtime(arguments: object) -> CorrelationAnswer:
         limitations=correlation.LIMITATIONS,
     )
     kept = _keep(whole, "owed.static-runtime-correlation", "correlate_static_and_runtime", "inferred")
-    return msgspec.structs.replace(
-        whole, correlations=page_of(found, request.offset, request.limit), evidence_id=kept
-    )
+    return replace(whole, correlations=page_of(found, request.offset, request.limit), evidence_id=kept)
 
 
-def _records(given: Iterable[_Given], request: _Request) -> Iterable[Record]:
+def _records(given: Iterable[_Given], request: _Request) -> Iterator[Record]:
     bundled = records_in(request.evidence_bundle)
     for each in given:
         if not isinstance(each, str):
             yield read_record(each)
+        elif record := bundled.get(each) or kept_record(Path(), each):
+            yield record
         else:
-            yield bundled.get(each) or read_record(decode_json(read_output(Path(), each), each))
+            raise refusal(f"{each} is neither in `evidence_bundle` nor kept in .owed/ here. Compare again")
+
+
+def _read_comparisons(records: Iterable[Record]) -> dict[str, Compared]:
+    found: dict[str, Compared] = {}
+    for record in records:
+        if record.evidence_id in found:
+            raise _invalid(record, "is given twice. Give each comparison once")
+        if record.predicate_type not in KINDS:
+            raise _invalid(record, "is no comparison. Give one of runs, of functions or of artifacts")
+        try:
+            found[record.evidence_id] = compared = read_comparison(record)
+        except ValueError as error:
+            raise _invalid(record, f"is ill-formed: {error}. Compare again") from None
+        if compared.offset:
+            raise _invalid(record, "is a later page of its changes. Give the page at offset 0")
+    return found
+
+
+def _invalid(record: Record, cause: str) -> OwedError:
+    return OwedError("invalid-comparison", f"evidence record {record.evidence_id} {cause}")
 
 
 def _links(comparisons: Mapping[str, Compared]) -> tuple[str, ...]:
@@ -137,8 +156,8 @@ def _keep(
     operation: str,
     confidence: str,
     sources: Iterable[Record] = (),
-) -> str:
-    result = msgspec.structs.asdict(whole)
+) -> str | None:
+    result = asdict(whole)
     del result["evidence_id"]
     record = mint(
         predicate_type=predicate,
@@ -151,6 +170,6 @@ def _keep(
         limitations=whole.limitations,
     )
     with Outputs(project_root()) as outputs:
-        for each in (*sources, record):
+        for each in sources:
             outputs.keep_record(each)
-    return record.evidence_id
+        return outputs.keep_record(record)

@@ -90,6 +90,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from owed.gate.places import project_root
     from owed.gate.ports.programs import compare_programs, program_here, programs_record
     from owed.report import programs_text
     from owed.store.outputs import Outputs
@@ -109,7 +110,7 @@ def run(arguments: Namespace) -> int:
     )
     with output.progress() as progress:
         outcome = compare_programs(original, rebuild, trials, terms, jobs=arguments.jobs, progress=progress)
-    with Outputs(Path()) as outputs:
+    with Outputs(project_root()) as outputs:
         kept = outputs.keep_record(programs_record(original, rebuild, terms, outcome))
     outcome = replace(outcome, evidence_id=kept)
     if arguments.format == "json":

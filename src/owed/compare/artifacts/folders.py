@@ -10,15 +10,16 @@ from owed.compare.artifacts.inventory import CHUNK_BYTES, FOLDER, ROOT, Collecto
 
 # The last two guard against a file that turns into a link or a pipe after it was listed.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-_GIT = ".git"
+# What git and owed keep about a checkout is no part of it. At any depth, for submodules.
+_BOOKKEEPING = (".git", ".owed")
 
 
 def read_folder(root: str, found: Collector) -> None:
     """Raises `OSError` only for the root."""
     found.entries[ROOT] = FOLDER
-    is_checkout = any(map(os.path.isfile, (f"{root}/{_GIT}", f"{root}/{_GIT}/HEAD")))
+    is_checkout = any(map(os.path.isfile, (f"{root}/.git", f"{root}/.git/HEAD")))
     if is_checkout:
-        found.notes.append(f"it is a git checkout, so {_GIT} is left out. To compare that, name it as a side")
+        found.notes.append("in this checkout, .git and .owed are left out. To compare one, name it as a side")
     pending = [""]
     while pending:
         prefix = pending.pop()
@@ -40,8 +41,7 @@ def _read_level(root: str, prefix: str, found: Collector, *, is_checkout: bool) 
             # Sorted, so that a limit cuts two equal trees at the same place.
             items = sorted(listing, key=attrgetter("name"))
         for item in items:
-            # At any depth, for submodules. Git tracks no path that holds this name.
-            if is_checkout and item.name == _GIT:
+            if is_checkout and item.name in _BOOKKEEPING:
                 continue
             path = prefix + item.name
             try:

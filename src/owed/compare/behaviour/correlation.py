@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.compare.behaviour.comparisons import Compared, Conclusion, Part, Status
+from owed.compare.recorded import UNSETTLED, Compared, Conclusion, Part, Status
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.records import plain
@@ -140,7 +140,7 @@ def _correlation(pairing: Pairing, comparisons: Mapping[str, Compared]) -> Corre
         hypothesis=hypothesis,
         observed_pattern=pattern,
         classification="unresolved_branch"
-        if pattern in ("unknown", "truncated")
+        if pattern in UNSETTLED
         else "hypothesis"
         if pattern == hypothesis.expected_pattern
         else "contradiction",

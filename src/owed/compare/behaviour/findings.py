@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.compare.behaviour.comparisons import UNSETTLED, Compared, Conclusion, Part, Status
+from owed.compare.recorded import UNSETTLED, Compared, Conclusion, Part, Status
 
 Behaviour = Literal["observed_changed", "observed_unchanged", "unknown", "truncated"]
 Scope = Literal["runtime", "resource", "protocol", "static_candidate"]

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from owed.compare.functions.comparison import DIMENSIONS as FUNCTION_DIMENSIONS
 from owed.compare.pages import DEFAULT_LIMIT
+from owed.compare.recorded import REA_PROCESS_DIMENSIONS
 from owed.contract.model import OutputFormat
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
@@ -19,13 +21,9 @@ OVERALL = "overall"
 
 _DIMENSIONS: dict[Kind, tuple[str, ...]] = {
     "behavioral": DIMENSIONS,
-    "structural-function": (
-        *("identity", "text", "pseudocode", "assembly", "comments"),
-        *("calls", "references", "strings_names", "cfg"),
-    ),
+    "structural-function": FUNCTION_DIMENSIONS,
     "structural-artifact": (),
 }
-_ONLY_IN_REA_CAPTURES = ("terminal", "interaction", "filesystem", "protocol", "process", "shim")
 
 
 class Claim(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -123,6 +121,6 @@ def _check_sides(claim: Claim) -> None:
 def _check_dimension(claim: Claim) -> None:
     known = (OVERALL, *_DIMENSIONS[claim.kind])
     if claim.kind == "behavioral" and claim.comparison_evidence_id:
-        known += _ONLY_IN_REA_CAPTURES
+        known = tuple(dict.fromkeys(known + REA_PROCESS_DIMENSIONS))
     if claim.dimension not in known:
         raise refusal(f"cannot have the dimension `{claim.dimension}`. Use one of: {', '.join(known)}", claim)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from owed.compare.claims.request import Kind
 from owed.compare.pages import Page
+from owed.compare.recorded import Status
 
 Verdict = Literal["pass", "fail", "unknown"]
 
@@ -16,7 +17,7 @@ class Doubt(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
-    observed: str
+    observed: Status
     evidence_id: str | None = None
     left_ids: tuple[str, ...] = ()
     right_ids: tuple[str, ...] = ()
@@ -35,7 +36,7 @@ class ClaimResult(Struct, frozen=True, kw_only=True):
     kind: Kind
     dimension: str
     status: Verdict
-    observed_status: str
+    observed_status: Status
     cited: bool
     """The comparison was made earlier, so it is about the files as they were then."""
     reason: str | None

@@ -5,11 +5,13 @@ from collections.abc import Collection, Sequence
 from owed.compare.claims.request import OVERALL, Claim, Specification
 from owed.compare.claims.result import ClaimResult, Finding, Probe, Summary, Verdict, Verification
 from owed.compare.pages import page_of
+from owed.compare.recorded import UNSETTLED
 from owed.evidence.unknowns import Unknown
 
 SCOPE = "This covers the listed claims only. It does not show that the two sides are the same in other ways."
-AS_THEY_WERE = "A cited comparison is about the files as they were when it was made, not as they are now."
-_DIFFERENT = ("changed", "added", "removed", "contradiction")
+AS_THEY_WERE = (
+    "A cited comparison is about the files as they were then. Whether they have changed was not checked."
+)
 _DETAILS_SHOWN = 3
 
 
@@ -79,11 +81,11 @@ def _verdict(claim: Claim, finding: Finding, unsettled: list[Unknown]) -> tuple[
     """The status, its reason, and what would settle it."""
     if finding.unfit:
         return "unknown", finding.unfit.reason, finding.unfit.remedy
-    if finding.observed in _DIFFERENT:
-        return "fail", _told(claim, finding), ""
-    if finding.observed != "unchanged":
+    if finding.observed in UNSETTLED:
         remedy = "Remove what kept the comparison from deciding, or claim a dimension that it did decide."
         return "unknown", _told(claim, finding), remedy
+    if finding.observed != "unchanged":
+        return "fail", _told(claim, finding), ""
     if unsettled:
         questions = "; ".join(unknown.question for unknown in unsettled)
         return "unknown", f"an open question bears on its evidence: {questions}", "Resolve the open question."
