@@ -1,7 +1,9 @@
 """Small requests that are `ready` until a test spoils one thing."""
 
 from owed.evidence.bundle import bundle_json
-from owed.evidence.records import mint
+from owed.evidence.canonical import digest as digest_of
+from owed.evidence.records import mint, plain
+from owed.evidence.unknowns import read_unknown, unknown_id
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 
@@ -30,6 +32,41 @@ def proof(name="a", *, fixture=True, verifier=True, digest=DIGEST, version=1, ki
     }
     operation, predicate = "verify_reconstruction_obligations", "rea.reconstruction-proof"
     return record({"bindings": [entry]}, operation=operation, predicate=predicate, **more)
+
+
+def mint_unknown(*, question, domain):
+    """An open unknown, and the record that logs it. A bundle needs both."""
+    absent = "previous_revision_digest scope_digest required_authority required_environment resolution"
+    empty = "supporting_evidence_ids contradicting_evidence_ids recommended_probes relationships"
+    first = {
+        "unknown_id": unknown_id(domain, question),
+        "revision": 1,
+        "question": question,
+        "domain": domain,
+        "status": "open",
+        "severity": "medium",
+        "required_confidence": "observed",
+        "mutation_evidence_ids": [],
+    }
+    return _logged(first | dict.fromkeys(absent.split()) | {key: [] for key in empty.split()})
+
+
+def revise(unknown, **changes):
+    """The next revision with these fields changed, and the record that logs it."""
+    content = plain(unknown) | plain(changes)
+    content |= {"revision": unknown.revision + 1, "previous_revision_digest": content.pop("revision_digest")}
+    return _logged(content)
+
+
+def _logged(content):
+    log = record(content, predicate="rea.residual-unknown-mutation", authority="analyst-inference")
+    content = content | {"mutation_evidence_ids": [*content["mutation_evidence_ids"], log.evidence_id]}
+    return read_unknown(content | {"revision_digest": digest_of(content)}), log
+
+
+def bundle_with(records, unknowns):
+    revisions = sorted(set(unknowns), key=lambda unknown: (unknown.unknown_id, unknown.revision))
+    return bundle_json(records) | {"unknowns": plain(revisions)}
 
 
 class Draft:
@@ -86,7 +123,7 @@ class Draft:
 
     def json(self):
         return {
-            "evidence_bundle": bundle_json(self.records, self.unknowns),
+            "evidence_bundle": bundle_with(self.records, self.unknowns),
             "reviewed_obligations": self.obligations,
             "manifest": {"bindings": self.bindings, "contradictions": self.contradictions},
         }

@@ -1,15 +1,13 @@
 """The Python API. It gives the command's own JSON, so that no inner type has to stay as it is."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from owed.contract import load
 from owed.errors import OwedError
+from owed.evidence.records import plain
 from owed.gate import operations
 from owed.gate.options import Options
 from owed.ledger.evaluate import evaluate
@@ -23,7 +21,7 @@ _Place = str | os.PathLike[str]
 
 def load_contract(spec: _Place) -> dict[str, Any]:
     """A contract with what it inherits, as `owed contract --format json` prints it."""
-    return _plain(contract_json.contract_json(load.load_contract(Path(spec))))
+    return dict(plain(contract_json.contract_json(load.load_contract(Path(spec)))))
 
 
 def lifecycle(
@@ -41,14 +39,9 @@ def lifecycle(
         challenge="quick" if challenge else None,
         resume="incremental" if resume else None,
     )
-    return _plain(gate_json.lifecycle(operations.lifecycle(Path(spec), options)))
+    return dict(plain(gate_json.lifecycle(operations.lifecycle(Path(spec), options))))
 
 
 def build_ledger(request: Mapping[str, Any]) -> dict[str, Any]:
     """Evaluate a ledger request, and give what `owed tool build_reconstruction_obligation_ledger` prints."""
-    return _plain(evaluate(read_request(dict(request))))
-
-
-def _plain(answer: object) -> dict[str, Any]:
-    # Through text, so that tuples become lists as they do for a reader of the command.
-    return dict(json.loads(json.dumps(msgspec.to_builtins(answer))))
+    return dict(plain(evaluate(read_request(dict(request)))))

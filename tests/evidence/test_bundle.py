@@ -1,12 +1,13 @@
 import json
 
 import pytest
+from ledger_requests import bundle_with, mint_unknown, revise
 
 from owed.errors import OwedError
 from owed.evidence.bundle import bundle_json, read_bundle
 from owed.evidence.canonical import MAX_DEPTH, digest
 from owed.evidence.records import mint, plain, read_record
-from owed.evidence.unknowns import Relationship, Resolution, mint_unknown, revise
+from owed.evidence.unknowns import Relationship, Resolution
 from support import corpus_files
 
 FAULTS_OUTSIDE_THE_BUNDLE = ("bad-obligation-id", "extra-field", "no-case-kinds", "review-evidence-absent")
@@ -101,7 +102,7 @@ def test_an_unknown_is_resolved_only_by_strong_enough_evidence_and_a_whole_histo
         second, logged = revise(
             first, status="resolved", supporting_evidence_ids=cited, resolution=resolution
         )
-        return read_bundle(bundle_json([opened, logged, record], [second, *history]))
+        return read_bundle(bundle_with([opened, logged, record], [second, *history]))
 
     assert resolved_by(seen(), [first]).unknowns[first.unknown_id].status == "resolved"
     with pytest.raises(OwedError, match="no supporting record"):
@@ -115,6 +116,6 @@ def test_unknowns_that_depend_on_each_other_are_refused():
     for (one, _), (other, _) in zip(pairs[:], pairs[::-1], strict=True):
         pairs.append(revise(one, relationships=[Relationship("depends-on", other.unknown_id)]))
     unknowns, records = zip(*pairs, strict=True)
-    assert len(read_bundle(bundle_json(records, unknowns[:3])).unknowns) == 2
+    assert len(read_bundle(bundle_with(records, unknowns[:3])).unknowns) == 2
     with pytest.raises(OwedError, match="cycle"):
-        read_bundle(bundle_json(records, unknowns))
+        read_bundle(bundle_with(records, unknowns))

@@ -183,6 +183,10 @@ def test_the_digest_is_the_same_in_another_folder_locale_and_time_zone(money, tm
 def test_a_plain_contract_passes_on_its_verdicts_while_its_ledger_is_only_reported(money):
     run = money.judge("test_parse")
     assert (run.code, run.json["ledger"]["status"], run.json["ledger"]["required"]) == (0, "open", False)
+    assert f"the verdicts alone decide {SPEC}; `owed ledger`" in money.owed().stdout
+    status, why = money.owed("ledger").stdout.splitlines()[:2]
+    assert status.startswith("OPEN")
+    assert why.startswith(f"The gate has passed. The ledger does not gate {SPEC}")
     money.spec(bound_to("test_parse"), "ledger: required")
     assert money.lifecycle().code == 1
     money.replace("money.py", "def parse", "# owed: owns task\ndef parse")
@@ -268,6 +272,43 @@ def test_owed_alone_does_not_forget_a_ban(money):
     assert money.owed().code == 1
     money.lifecycle()
     assert "[structural]" in money.owed().stdout
+
+
+def test_a_ready_ledger_says_when_the_gate_has_not_passed(money):
+    money.rules(rule("parse", OWNER), before="## Boundaries\n### Allowed Changes\n- money.py\n")
+    money.lifecycle()
+    assert "not checked in the last run: boundaries, integrity" in money.owed().stdout
+    assert "The gate" not in money.owed("ledger").stdout
+
+    money.owed("dispute", SPEC, "--scenario", "parse works", "--reason", "it is wrong")
+    assert money.lifecycle("--layers", "boundaries", "--change", "test_money.py").code == 1
+    shown = money.owed("ledger")
+    assert shown.code == 0
+    assert shown.stdout.splitlines()[1].startswith("The gate has not passed")
+    assert "is disputed" in shown.stdout and "[boundaries]" in shown.stdout
+    assert "the gate has not passed" in ledger(money).stderr
+    assert "[boundaries]" in money.owed().stdout
+
+
+@pytest.mark.parametrize(
+    ("front", "field", "flags", "code"),
+    [
+        ("risk: A", "Kind: positive", ["--challenge"], 0),
+        ("", "Review: human", ["--review-mode", "strict"], 1),
+    ],
+)
+def test_owed_alone_judges_by_the_flags_of_the_last_run(money, front, field, flags, code):
+    money.rules(scenario("digits", "test_parse", field), front=front)
+    assert (money.lifecycle(*flags).code, money.owed().code) == (code, code)
+
+
+def test_owed_alone_owes_what_lint_refuses_and_a_ban_that_no_run_has_checked(money):
+    money.rules("\nScenario: vague\n  Test: test_parse\n  Then it should probably look nice\n")
+    money.write("specs/all.spec.md", "spec: project\nname: All\n---\n## Constraints\n- Do not use `int(`\n")
+    assert money.owed("verify", SPEC).code == 0
+    parent, task = money.owed("status", "--format", "json").json["contracts"]
+    assert (task["passed"], task["error"]["code"]) == (False, "lint")
+    assert (parent["passed"], parent["unproven"][0]["verdict"]) == (False, "skip")
 
 
 def test_owed_alone_fits_a_screen_and_shows_a_broken_contract_beside_the_others(money):

@@ -2,7 +2,7 @@ import pytest
 
 from owed.code.tree import Tree
 from owed.contract.model import Rule
-from owed.gate.accounts.owners import Owners, owner_digest
+from owed.gate.accounts.owners import Owners
 
 MARKED = {
     "a.py": "# owed: owns t.r\n# More.\n@cache\ndef f():\n    return 1\n",
@@ -28,7 +28,7 @@ def test_a_definition_named_both_ways_is_one_owner_with_either_line_end(project,
     (marked,) = ownership(project).owners
     assert ownership(project, owner=f"{path}::{symbol}").owners == (marked,)
     project.write(path, MARKED[path].replace("\n", "\r\n").encode())
-    assert owner_digest(Tree(project.root), path, symbol) == marked.sha256
+    assert Owners(Tree(project.root)).digest(path, symbol) == marked.sha256
 
 
 def test_only_comments_in_code_mark_whether_committed_or_not(project):

@@ -1,10 +1,9 @@
 import msgspec
 import pytest
-from ledger_requests import ABSENT, DIGEST, Draft, codes, outcome, proof, record
+from ledger_requests import ABSENT, DIGEST, Draft, codes, mint_unknown, outcome, proof, record, revise
 
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
-from owed.evidence.unknowns import mint_unknown, revise
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 

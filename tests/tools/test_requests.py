@@ -14,7 +14,7 @@ from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.evidence.bundle import bundle_json
 from owed.evidence.records import mint
-from owed.gate.accounts.owners import owner_digest
+from owed.gate.accounts.owners import Owners
 from owed.ledger.result import Code
 from owed.tools.schemas import describe
 from owed.tools.table import TOOLS
@@ -176,7 +176,7 @@ def test_flags_that_make_no_sense_are_usage_errors(folder, flags):
 
 def test_an_owner_digest_holds_until_the_definition_changes(folder):
     folder.write("greet.py", SOURCE)
-    request = proven_request(digest=owner_digest(Tree(folder.root), "greet.py", "greet"))
+    request = proven_request(digest=Owners(Tree(folder.root)).digest("greet.py", "greet"))
     folder.write("greet.py", f"{SOURCE}\n\ndef wave():\n    pass\n")
     honest = ledger(folder, request, "--code", ".")
     assert (honest.code, honest.json["not_checked"]) == (0, [])
@@ -238,7 +238,8 @@ def test_each_vector_and_its_answer_fit_the_schemas(file, validators):
 
 def test_the_manual_gives_a_fix_for_every_diagnostic():
     section = (REPOSITORY / "docs/ledger.md").read_text().split("## Diagnostics")[1].split("\n## ")[0]
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)) == set(get_args(Code))
+    with_cause_and_fix = re.findall(r"^\| `([a-z-]+)` \| \S[^|]* \| \S[^|]* \|$", section, re.MULTILINE)
+    assert sorted(with_cause_and_fix) == sorted(get_args(Code))
 
 
 def test_an_export_that_cannot_be_written_is_an_error_and_spares_the_contract(folder):

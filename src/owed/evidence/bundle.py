@@ -7,7 +7,6 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from owed.errors import OwedError
-from owed.evidence.indexes import INDEXES, check_indexes, indexes_of
 from owed.evidence.records import Record, plain, read_record
 
 if TYPE_CHECKING:
@@ -38,6 +37,8 @@ class Envelope(Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_bundle(raw: object) -> Bundle:
     """A bundle with no index at all is shorthand, and its lists may come in any order."""
+    from owed.evidence.indexes import INDEXES, check_indexes
+
     try:
         envelope = msgspec.convert(raw, Envelope)
     except ValueError as error:
@@ -57,12 +58,17 @@ def read_bundle(raw: object) -> Bundle:
     return Bundle(records=records, unknowns=unknowns, dialect="versioned" if versioned else "later")
 
 
-def bundle_json(records: Iterable[Record], unknowns: "Iterable[Unknown]" = ()) -> dict[str, Any]:
-    """A later-dialect bundle. `unknowns` holds every revision; order and repeats do not matter."""
+def bundle_of(records: Iterable[Record]) -> Bundle:
+    """A later-dialect bundle of records that are known to be intact. Order and repeats do not matter."""
     by_id = {record.evidence_id: record for record in records}
-    ordered = [by_id[evidence_id] for evidence_id in sorted(by_id)]
-    revisions = sorted(set(unknowns), key=lambda unknown: (unknown.unknown_id, unknown.revision))
-    return {**indexes_of(ordered), "unknowns": plain(revisions), "records": _as_json(ordered)}
+    return Bundle(records=dict(sorted(by_id.items())), unknowns={}, dialect="later")
+
+
+def bundle_json(records: Iterable[Record]) -> dict[str, Any]:
+    from owed.evidence.indexes import indexes_of
+
+    ordered = list(bundle_of(records).records.values())
+    return {**indexes_of(ordered), "unknowns": [], "records": _as_json(ordered)}
 
 
 def _as_json(records: list[Record]) -> Any:

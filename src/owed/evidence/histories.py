@@ -9,8 +9,9 @@ from msgspec.structs import asdict
 
 from owed.evidence.parts import Confidence
 from owed.evidence.records import Record
-from owed.evidence.unknowns import MUTATION, Unknown, read_unknown, refusal
+from owed.evidence.unknowns import Unknown, read_unknown, refusal
 
+_MUTATION = "rea.residual-unknown-mutation"
 _STRONGEST_FIRST = get_args(Confidence)
 
 
@@ -60,7 +61,7 @@ def _settles(record: Record, unknown: Unknown) -> bool:
     return (
         record.evidence_id in unknown.supporting_evidence_ids
         and record.evidence_id not in unknown.mutation_evidence_ids
-        and record.predicate_type.partition("/")[0] != MUTATION
+        and record.predicate_type.partition("/")[0] != _MUTATION
         and unknown.required_authority in (None, record.authority)
         and _STRONGEST_FIRST.index(record.confidence) <= _STRONGEST_FIRST.index(unknown.required_confidence)
         and (

@@ -17,7 +17,7 @@ Isolation = Literal["none", "process", "container", "virtual-machine"]
 
 
 class Part(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
-    pass
+    """There are very many and none is in a cycle, so the collector skips them."""
 
 
 class Checksum(Part, frozen=True):

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from owed.errors import OwedError
 from owed.evidence.canonical import digest, shallow_digest
@@ -62,31 +63,33 @@ def mint(
     operation: str,
     parameters: Mapping[str, object],
     result: object,
-    authority: str,
-    confidence: str = "observed",
+    authority: Authority,
+    confidence: Confidence = "observed",
     links: Iterable[str] = (),
     limitations: Iterable[str] = (),
 ) -> Record:
     """A record of ours. It equals what reading its JSON gives: Structs become objects, and tuples lists."""
-    content: dict[str, object] = {
-        "subject": None,
-        "provider": msgspec.structs.asdict(OWED),
-        "analysis_profile": None,
-        "relationship_coverage": None,
-        "predicate_type": predicate_type,
-        "operation": operation,
-        "parameters": plain(dict(parameters)),
-        "raw_result": None,
-        "normalized_result": plain(result),
-        "confidence": confidence,
-        "authority": authority,
-        "environment": None,
-        "limitations": tuple(limitations),
-        "locations": (),
-        "evidence_links": tuple(links),
-    }
-    content["evidence_id"] = "ev_" + shallow_digest(content)
-    return msgspec.convert(content, Record)
+    record = Record(
+        evidence_id="",
+        subject=None,
+        provider=OWED,
+        analysis_profile=None,
+        relationship_coverage=None,
+        predicate_type=predicate_type,
+        operation=operation,
+        parameters=plain(dict(parameters)),
+        raw_result=None,
+        normalized_result=plain(result),
+        confidence=confidence,
+        authority=authority,
+        environment=None,
+        limitations=tuple(limitations),
+        locations=(),
+        evidence_links=tuple(links),
+    )
+    content = {key: value for key, value in asdict(record).items() if value is not UNSET}
+    del content["evidence_id"]
+    return replace(record, evidence_id="ev_" + shallow_digest(content))
 
 
 def plain(value: object) -> Any:
@@ -100,7 +103,7 @@ def plain(value: object) -> Any:
     return plain(msgspec.to_builtins(value))
 
 
-def read_record(raw: object) -> Record:
+def read_record(raw: object, *, fix: str = "Restore it, or produce it again") -> Record:
     if not isinstance(raw, dict):
         raise OwedError("invalid-record", "an evidence record must be a JSON object")
     try:
@@ -116,14 +119,13 @@ def read_record(raw: object) -> Record:
     except (ValueError, OwedError) as error:
         raise OwedError(
             "invalid-record",
-            f"evidence record {name_of(raw, 'evidence_id')} is not valid: {error}. "
-            "Restore it, or produce it again",
+            f"evidence record {name_of(raw, 'evidence_id')} is not valid: {error}. {fix}",
         ) from None
     if not intact:
         raise OwedError(
             "record-id-mismatch",
             f"evidence record {name_of(raw, 'evidence_id')} does not match its id, so it was changed after "
-            "it was made. Restore it, or produce it again",
+            f"it was made. {fix}",
         )
     return record
 
@@ -184,7 +186,7 @@ def _check_profile(record: Record, profile: Profile) -> None:
         raise ValueError("`analysis_profile` has its two version fields exactly when the record has one")
     if profile.provider != record.provider or profile.provider.version is None:
         raise ValueError("`analysis_profile.provider` must be the record's provider, with a version")
-    if profile.digest != digest(msgspec.structs.replace(profile, digest=UNSET)):
+    if profile.digest != digest(replace(profile, digest=UNSET)):
         raise ValueError("`analysis_profile` does not match its digest")
 
 

@@ -1,6 +1,6 @@
 """Residual unknowns: open questions, each kept as a chain of whole revisions."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -8,12 +8,10 @@ from msgspec import UNSET, Meta, UnsetType
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.parts import Authority, Confidence, Digest, EvidenceId, Filled, Isolation, Part
-from owed.evidence.records import Record, mint, name_of, plain
+from owed.evidence.records import name_of, plain
 
-MUTATION = "rea.residual-unknown-mutation"
 UnknownId = Annotated[str, Meta(pattern="^unk_[0-9a-f]{64}$", max_length=68)]
 Text = Annotated[str, Meta(pattern=r"\S")]
-Severity = Literal["low", "medium", "high", "critical"]
 # ECMAScript's white space, which is not quite Python's.
 _SPACES = dict.fromkeys(
     [*b"\t\n\v\f\r\xa0", 0x1680, *range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000, 0xFEFF], " "
@@ -55,7 +53,7 @@ class Unknown(Part, frozen=True, kw_only=True):
     question: Text
     domain: Text
     status: Literal["open", "investigating", "blocked", "contradicted", "resolved"]
-    severity: Severity
+    severity: Literal["low", "medium", "high", "critical"]
     supporting_evidence_ids: tuple[EvidenceId, ...]
     contradicting_evidence_ids: tuple[EvidenceId, ...]
     required_authority: Authority | None
@@ -69,40 +67,8 @@ class Unknown(Part, frozen=True, kw_only=True):
 
 def unknown_id(domain: str, question: str, scope_digest: str | None = None) -> str:
     words = " ".join(word for word in question.translate(_SPACES).split(" ") if word)
-    return "unk_" + digest({"domain": _trimmed(domain), "question": words, "scope_digest": scope_digest})
-
-
-def mint_unknown(
-    *, question: str, domain: str, severity: Severity = "medium", scope_digest: str | None = None
-) -> tuple[Unknown, Record]:
-    """An open unknown, and the record that logs it. A bundle needs both."""
-    first = {
-        "unknown_id": unknown_id(domain, question, scope_digest),
-        "revision": 1,
-        "previous_revision_digest": None,
-        "scope_digest": scope_digest,
-        "question": _trimmed(question),
-        "domain": _trimmed(domain),
-        "status": "open",
-        "severity": severity,
-        "supporting_evidence_ids": [],
-        "contradicting_evidence_ids": [],
-        "required_authority": None,
-        "required_confidence": "observed",
-        "required_environment": None,
-        "recommended_probes": [],
-        "relationships": [],
-        "resolution": None,
-        "mutation_evidence_ids": [],
-    }
-    return _logged(first, "record_unknown")
-
-
-def revise(unknown: Unknown, **changes: object) -> tuple[Unknown, Record]:
-    """The next revision with these fields changed, and the record that logs it."""
-    content = plain(unknown) | plain(changes)
-    content |= {"revision": unknown.revision + 1, "previous_revision_digest": content.pop("revision_digest")}
-    return _logged(content, "update_unknown")
+    trimmed = domain.strip(" " + "".join(map(chr, _SPACES)))
+    return "unk_" + digest({"domain": trimmed, "question": words, "scope_digest": scope_digest})
 
 
 def read_unknown(raw: object) -> Unknown:
@@ -163,20 +129,3 @@ def _rules(unknown: Unknown) -> list[tuple[bool, str]]:
             "it is resolved as `verified` while a record contradicts it",
         ),
     ]
-
-
-def _logged(content: dict[str, Any], operation: str) -> tuple[Unknown, Record]:
-    record = mint(
-        predicate_type=MUTATION,
-        operation=operation,
-        parameters={"unknown_id": content["unknown_id"], "revision": content["revision"]},
-        result=content,
-        authority="analyst-inference",
-        confidence="derived",
-    )
-    content = content | {"mutation_evidence_ids": [*content["mutation_evidence_ids"], record.evidence_id]}
-    return read_unknown(content | {"revision_digest": digest(content)}), record
-
-
-def _trimmed(text: str) -> str:
-    return text.strip(" " + "".join(map(chr, _SPACES)))

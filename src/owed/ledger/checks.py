@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from owed.ledger.authority import BACKED_BY, MET_BY
+from owed.evidence.levels import MET_BY
+from owed.ledger.authority import BACKED_BY
 from owed.ledger.definition import Definition
 from owed.ledger.originals import SHOWN_BY
 from owed.ledger.proofs import Outcomes, Worth, failures

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import UNSET
 
 from owed.evidence.canonical import digest
+from owed.evidence.parts import Authority
 from owed.ledger.request import Layer, Request
 from owed.ledger.result import (
     Count,
@@ -24,14 +25,7 @@ from owed.ledger.result import (
     Summary,
 )
 
-_RECORD_AUTHORITIES = (
-    "shipped-artifact",
-    "controlled-replay",
-    "historical-reference",
-    "external-service",
-    "analyst-inference",
-)
-_FAILURES = frozenset({"contradiction", "verifier-failed", "fixture-failed"})
+FAILURES = frozenset({"contradiction", "verifier-failed", "fixture-failed"})
 
 
 def close(
@@ -76,7 +70,7 @@ def close(
 
 def _status(owed: Sequence[Obligation], *, limited: bool) -> LedgerStatus:
     codes = {diagnostic.code for found in owed for diagnostic in found.diagnostics}
-    if codes & _FAILURES:
+    if codes & FAILURES:
         return "failed"
     if limited or "dependency-missing" in codes or any(found.status == "unknown" for found in owed):
         return "unknown"
@@ -98,7 +92,7 @@ def _summary(obligations: Sequence[Obligation], unverified: int, owed: int, *, v
         by_status=_counts(get_args(Status), [found.status for found in obligations]),
         by_application_layer=_counts(get_args(Layer), [found.application_layer for found in obligations]),
         by_source_state=UNSET if versioned else by_state,
-        by_evidence_authority=by_state if versioned else _counts(_RECORD_AUTHORITIES, authorities),
+        by_evidence_authority=by_state if versioned else _counts(get_args(Authority), authorities),
     )
 
 

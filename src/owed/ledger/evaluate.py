@@ -1,9 +1,9 @@
 """Obligations, a manifest and evidence in; the ledger out."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from owed.ledger.checks import Checks
+from owed.ledger.checks import Checks, OwnerDigests
 from owed.ledger.closure import close
 from owed.ledger.definition import Definition
 from owed.ledger.dependencies import in_order, settle
@@ -25,9 +25,7 @@ _STATUS_BY_CODE: tuple[tuple[str, Status], ...] = (
 )
 
 
-def evaluate(
-    request: Request, *, owner_digests: Mapping[tuple[str, str], str | None] | None = None
-) -> Ledger:
+def evaluate(request: Request, *, owner_digests: OwnerDigests | None = None) -> Ledger:
     """`owner_digests` holds, by module path and symbol, the digest in the files: None if it is gone."""
     sources = Sources(request.evidence_bundle)
     definitions = sources.definitions(request.reviewed_obligations)

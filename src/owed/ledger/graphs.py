@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from owed.evidence.levels import ProofLevel
+from owed.evidence.parts import Digest
 from owed.evidence.records import Record
-from owed.ledger.authority import Level
 from owed.ledger.definition import Definition, UnreadableError, generated_id, strongest_state
 from owed.ledger.request import (
     ApplicationNodeId,
     CaseKind,
-    Digest,
     Layer,
     ReviewedObligation,
     SemanticNodeId,
@@ -47,7 +47,7 @@ _KINDS: dict[str, CaseKind] = {
 class _Demand(Struct, frozen=True):
     layer: Layer
     family: str
-    level: Level
+    level: ProofLevel
     kinds: str
     parser: bool = False
 

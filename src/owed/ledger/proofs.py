@@ -3,12 +3,14 @@
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
+from owed.evidence.parts import Part
 from owed.evidence.records import Record
 from owed.ledger.authority import BACKED_BY
 from owed.ledger.request import CaseKind
 
+PROOF_PREDICATE = "rea.reconstruction-proof"
 PROOF_OPERATION = "verify_reconstruction_obligations"
 
 Worth = Literal["good", "failed", "weak", "inapplicable", "absent"]
@@ -16,23 +18,19 @@ Outcomes = dict[tuple[str, str, str], bool]
 """Whether a check passed, by record id and the check's pair of names."""
 
 
-class _Exact(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
-    pass
-
-
-class _FixtureOutcome(_Exact, frozen=True):
+class _FixtureOutcome(Part, frozen=True):
     fixture_id: str
     case_kind: CaseKind
     passed: bool
 
 
-class _VerifierOutcome(_Exact, frozen=True):
+class _VerifierOutcome(Part, frozen=True):
     verifier_id: str
     claim_id: str
     passed: bool
 
 
-class _Entry(_Exact, frozen=True):
+class _Entry(Part, frozen=True):
     obligation_id: str
     obligation_version: int
     owner_sha256: str
@@ -40,7 +38,7 @@ class _Entry(_Exact, frozen=True):
     verifiers: tuple[_VerifierOutcome, ...]
 
 
-class _Result(_Exact, frozen=True):
+class _Result(Part, frozen=True):
     bindings: Annotated[tuple[_Entry, ...], Meta(min_length=1)]
 
 
@@ -48,7 +46,7 @@ class _VersionedResult(_Result, frozen=True, forbid_unknown_fields=False):
     """May also hold flat lists, which name no digest or version and so prove nothing."""
 
 
-_RESULTS = {"rea.reconstruction-proof": _Result, "rea.reconstruction-proof/v1": _VersionedResult}
+_RESULTS = {PROOF_PREDICATE: _Result, f"{PROOF_PREDICATE}/v1": _VersionedResult}
 
 
 class Proofs:

@@ -3,7 +3,8 @@
 import re
 from typing import Any, get_args
 
-from owed.ledger.authority import Level, OriginalAuthority
+from owed.evidence.levels import ProofLevel
+from owed.ledger.authority import OriginalAuthority
 from owed.ledger.request import CaseKind, Disposition, Layer, VerifierStatus
 
 _CHOICES = {
@@ -12,9 +13,9 @@ _CHOICES = {
     "kind": CaseKind,
     "case_kind": CaseKind,
     "required_original_authority": OriginalAuthority,
-    "required_fixture_authority": Level,
-    "required_verifier_authority": Level,
-    "authority": Level,
+    "required_fixture_authority": ProofLevel,
+    "required_verifier_authority": ProofLevel,
+    "authority": ProofLevel,
     "disposition": Disposition,
     "status": VerifierStatus,
 }

@@ -7,8 +7,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
 from owed.errors import OwedError
-from owed.evidence.bundle import Bundle, read_bundle
-from owed.ledger.authority import Level, OriginalAuthority
+from owed.evidence.bundle import Bundle, bundle_json, read_bundle
+from owed.evidence.levels import ProofLevel
+from owed.evidence.parts import Digest, EvidenceId, Part
+from owed.ledger.authority import OriginalAuthority
 
 CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
 Layer = Literal[
@@ -28,8 +30,6 @@ VerifierStatus = Literal["pass", "fail", "unknown", "unsupported", "skipped"]
 
 # Python's `$` also matches before a final line break, and JSON Schema has no `\Z`.
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9._:/-]*$(?!\n)")]
-Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$", max_length=64)]
-EvidenceId = Annotated[str, Meta(pattern=r"^ev_[0-9a-f]{64}$", max_length=67)]
 ApplicationNodeId = Annotated[str, Meta(pattern=r"^jag_node_[0-9a-f]{64}$", max_length=73)]
 SemanticNodeId = Annotated[str, Meta(pattern=r"^jsrg_node_[0-9a-f]{64}$", max_length=74)]
 # Beyond this bound two versions would be one number in canonical JSON.
@@ -37,8 +37,8 @@ Version = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 _SOME = Meta(min_length=1)
 
 
-class Part(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
-    """A piece of a request. There are very many and none is in a cycle, so the collector skips them."""
+class _Trimmed(Part, frozen=True):
+    """Its text is trimmed. Callers test for the need first, as a call for each part would be felt."""
 
     def _trim(self, *fields: str) -> None:
         for field in fields:
@@ -49,7 +49,7 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
             force_setattr(self, field, trimmed)
 
 
-class Target(Part, frozen=True, kw_only=True):
+class Target(_Trimmed, frozen=True, kw_only=True):
     artifact_sha256: Digest | None = None
     application_node_id: ApplicationNodeId | None = None
     semantic_node_id: SemanticNodeId | None = None
@@ -60,7 +60,7 @@ class Target(Part, frozen=True, kw_only=True):
             self._trim("location")
 
 
-class ReviewedObligation(Part, frozen=True, kw_only=True):
+class ReviewedObligation(_Trimmed, frozen=True, kw_only=True):
     obligation_id: Name
     obligation_version: Version
     title: str | None = None
@@ -70,8 +70,8 @@ class ReviewedObligation(Part, frozen=True, kw_only=True):
     required: bool
     required_case_kinds: Annotated[tuple[CaseKind, ...], _SOME]
     required_original_authority: OriginalAuthority
-    required_fixture_authority: Level
-    required_verifier_authority: Level
+    required_fixture_authority: ProofLevel
+    required_verifier_authority: ProofLevel
     requires_parser_type: bool
     dependency_obligation_ids: tuple[Name, ...]
     residual_unknown_ids: tuple[Name, ...]
@@ -89,7 +89,7 @@ class ReviewedObligation(Part, frozen=True, kw_only=True):
             self._trim("unavailable_authority", "required_next_evidence")
 
 
-class Owner(Part, frozen=True, kw_only=True):
+class Owner(_Trimmed, frozen=True, kw_only=True):
     module_path: str
     symbol: str
     owner_sha256: Digest
@@ -100,7 +100,7 @@ class Owner(Part, frozen=True, kw_only=True):
             self._trim("module_path", "symbol")
 
 
-class ParserType(Part, frozen=True, kw_only=True):
+class ParserType(_Trimmed, frozen=True, kw_only=True):
     parser: str
     schema: str
     domain_type: str
@@ -109,7 +109,7 @@ class ParserType(Part, frozen=True, kw_only=True):
         self._trim("parser", "schema", "domain_type")
 
 
-class OriginalCase(Part, frozen=True, kw_only=True):
+class OriginalCase(_Trimmed, frozen=True, kw_only=True):
     kind: CaseKind
     evidence_id: EvidenceId
     location: str
@@ -122,11 +122,11 @@ class OriginalCase(Part, frozen=True, kw_only=True):
 class Fixture(Part, frozen=True, kw_only=True):
     fixture_id: Name
     case_kind: CaseKind
-    authority: Level
+    authority: ProofLevel
     evidence_ids: Annotated[tuple[EvidenceId, ...], _SOME]
 
 
-class Nondeterminism(Part, frozen=True, kw_only=True):
+class Nondeterminism(_Trimmed, frozen=True, kw_only=True):
     mode: Literal["total-order", "partial-order", "finite-traces"]
     specification: str
 
@@ -135,11 +135,11 @@ class Nondeterminism(Part, frozen=True, kw_only=True):
             self._trim("specification")
 
 
-class Verifier(Part, frozen=True, kw_only=True):
+class Verifier(_Trimmed, frozen=True, kw_only=True):
     verifier_id: Name
     claim_id: Name
     command: str
-    authority: Level
+    authority: ProofLevel
     status: VerifierStatus
     result_evidence_id: EvidenceId
     enumerated_obligation_ids: Annotated[tuple[Name, ...], _SOME]
@@ -220,3 +220,12 @@ def read_request(raw: object) -> Request:
         manifest=written.manifest,
         limits=written.limits,
     )
+
+
+def request_json(request: Request) -> dict[str, object]:
+    """In the later dialect, for a request with no unknowns and no limits, as a contract's is."""
+    return {
+        "evidence_bundle": bundle_json(request.evidence_bundle.records.values()),
+        "reviewed_obligations": request.reviewed_obligations,
+        "manifest": request.manifest,
+    }

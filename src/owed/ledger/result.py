@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from owed.ledger.authority import Level, OriginalAuthority
+from owed.evidence.levels import ProofLevel
+from owed.ledger.authority import OriginalAuthority
 from owed.ledger.request import Binding, CaseKind, Layer, OriginalCase, Target
 
 LedgerStatus = Literal["ready", "open", "failed", "unknown"]
@@ -73,8 +74,8 @@ class Obligation(Struct, frozen=True, kw_only=True, gc=False):
     required: bool
     required_case_kinds: tuple[CaseKind, ...]
     required_original_authority: OriginalAuthority
-    required_fixture_authority: Level
-    required_verifier_authority: Level
+    required_fixture_authority: ProofLevel
+    required_verifier_authority: ProofLevel
     requires_parser_type: bool
     dependency_obligation_ids: tuple[str, ...]
     residual_unknown_ids: tuple[str, ...]

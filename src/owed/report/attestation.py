@@ -22,7 +22,7 @@ def statement(
     tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
     for entry in entries(judged):
         name = f"{locations.name(entry.contract)}::{entry.name}" if entry.contract else entry.name
-        tests[_LISTS.get(entry.standing, "failedTests")].append(name)
+        tests[_LISTS.get(entry.state, "failedTests")].append(name)
     tests["failedTests"] += _shortcomings(judged, before, after)
     contracts = {
         locations.name(contract.path): contract.path

@@ -11,12 +11,12 @@ from owed.gate.options import Options
 from owed.gate.results import NotChecked, Result
 from owed.report.tally import hints
 
-Standing = Literal["proven", "disproved", "owed", "tolerated"]
+State = Literal["proven", "disproved", "owed", "tolerated"]
 
 
 class Entry(Struct, frozen=True, kw_only=True):
     name: str
-    standing: Standing
+    state: State
     """`tolerated` is not proven, and yet lets the gate pass."""
     layer: str
     verdict: str
@@ -30,7 +30,7 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     @property
     def blocks(self) -> bool:
-        return self.standing in ("disproved", "owed")
+        return self.state in ("disproved", "owed")
 
     @property
     def story(self) -> str:
@@ -70,7 +70,7 @@ def _of_contract(judgement: Judgement, *, held: bool) -> list[Entry]:
     found += (
         Entry(
             name=f"[ledger] {debt.obligation_id}",
-            standing="owed",
+            state="owed",
             layer="ledger",
             verdict=debt.status,
             reason=f"the obligation is {debt.status}",
@@ -86,26 +86,26 @@ def _of_contract(judgement: Judgement, *, held: bool) -> list[Entry]:
 def _of_result(
     result: Result, options: Options, contract: Path | None = None, line: int = 1, *, optional: bool = False
 ) -> Entry:
-    standing: Standing
+    state: State
     reason = result.reason
     if not result.rechecked:
-        standing, reason = "owed", "it passed on earlier code, and was not run again"
+        state, reason = "owed", "it passed on earlier code, and was not run again"
     elif result.verdict == "pass":
-        standing = "proven"
+        state = "proven"
     elif optional:
-        standing, reason = "tolerated", f"not required: {reason}"
+        state, reason = "tolerated", f"not required: {reason}"
     elif not any_blocks([result], options):
-        standing = "tolerated"
+        state = "tolerated"
     else:
-        standing = "disproved" if result.verdict == "fail" else "owed"
+        state = "disproved" if result.verdict == "fail" else "owed"
     details = (result.excerpt, *hints(result), result.next and f"next: {result.next}")
     return Entry(
         name=result.scenario_name,
-        standing=standing,
+        state=state,
         layer=result.layer,
         verdict=result.verdict if result.rechecked else "carried",
         reason=reason,
-        details=() if standing == "proven" else details,
+        details=() if state == "proven" else details,
         location=result.location,
         contract=contract,
         line=line,
@@ -120,7 +120,7 @@ def _refusal(judgement: Judgement) -> Iterator[Entry]:
     diagnostics = (lint.errors or lint.diagnostics) if lint else ()
     yield Entry(
         name="[lint] the contract can be judged",
-        standing="disproved",
+        state="disproved",
         layer="lint",
         verdict="fail",
         reason=judgement.refusal,
@@ -139,4 +139,4 @@ def _remainder(found: list[Entry], held: bool, actions: list[str], contract: Pat
         return []
     reason = "; ".join(actions) or "the gate has not passed"
     name = "[gate] nothing is owed"
-    return [Entry(name=name, standing="owed", layer="gate", verdict="open", reason=reason, contract=contract)]
+    return [Entry(name=name, state="owed", layer="gate", verdict="open", reason=reason, contract=contract)]

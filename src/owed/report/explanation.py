@@ -8,7 +8,7 @@ from owed.gate.judgement import Judgement, by_urgency
 from owed.gate.results import AiAnalysis, Approved, Result
 from owed.report import gate_json, history, matrix
 from owed.report.markdown import bullets, fenced, plain
-from owed.report.tally import outcome
+from owed.report.tally import approval, banner, heading, outcome
 from owed.report.terminal import Style, count, one_line, safe
 
 Section = tuple[str, Iterable[str]]
@@ -30,8 +30,7 @@ def as_text(judgement: Judgement, timeline: Timeline | None, style: Style) -> st
                 yield "\n".join([style.bold(title), *lines])
 
     contract = judgement.contract
-    banner = style.bold(style.green("PASSED") if judgement.passed else style.red("NOT PASSED"))
-    blocks = [f"{banner} {one_line(contract.name)}: {one_line(outcome(judgement))}"]
+    blocks = [f"{banner(judgement.passed, style)} {one_line(contract.name)}: {one_line(outcome(judgement))}"]
     blocks += listed(_for_the_reviewer(judgement))
     if contract.intent:
         lines = (f"  {line}".rstrip() for line in safe(contract.intent).splitlines())
@@ -51,7 +50,7 @@ def as_markdown(judgement: Judgement, timeline: Timeline | None) -> str:
                 yield f"### {title}\n\n{lines}"
 
     contract = judgement.contract
-    blocks = [f"## {'Passed' if judgement.passed else 'Not passed'}: {plain(contract.name)}"]
+    blocks = [f"## {heading(judgement.passed)}: {plain(contract.name)}"]
     blocks += [plain(outcome(judgement)), *listed(_for_the_reviewer(judgement))]
     if contract.intent:
         blocks += ["### Intent", *filter(None, map(plain, contract.intent.split("\n\n")))]
@@ -76,20 +75,14 @@ def _for_the_reviewer(judgement: Judgement) -> Iterator[Section]:
     yield "Escalated to a person", judgement.escalate
     results = judgement.results
     yield "Awaiting review", [each.scenario_name for each in results if each.verdict == "pending_review"]
-    yield "Approvals", [line for result in results for line in _approvals(result)]
+    evidence = [(result.scenario_name, each) for result in results for each in result.evidence]
+    yield "Approvals", [f"{name}: {approval(each)}" for name, each in evidence if isinstance(each, Approved)]
     yield (
         "Inferential verdicts (a model's opinion, which closes no obligation)",
         [_inference(result) for result in results if result.provenance == "inferential"],
     )
     if judgement.refusal and judgement.lint:
         yield "Lint", [f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics]
-
-
-def _approvals(result: Result) -> Iterator[str]:
-    for evidence in result.evidence:
-        if isinstance(evidence, Approved):
-            signature = "signed" if evidence.signed else "not signed"
-            yield f"{result.scenario_name}: approved by {evidence.by} ({signature})"
 
 
 def _inference(result: Result) -> str:

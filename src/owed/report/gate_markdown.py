@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import NotChecked, Result
 from owed.report.markdown import bullets, fenced, plain, table
-from owed.report.tally import hints, outcome
+from owed.report.tally import heading, hints, outcome
 
 
 def lifecycle(judgement: Judgement) -> str:
@@ -19,7 +19,7 @@ def lifecycle(judgement: Judgement) -> str:
 
 
 def guard(run: Run) -> str:
-    blocks = [f"# {_word(run.passed)}", *_ratchet(run.ratchet), *_problems(run.checks)]
+    blocks = [f"# {heading(run.passed)}", *_ratchet(run.ratchet), *_problems(run.checks)]
     unchecked = list(run.not_checked)
     for judgement in run.judgements:
         blocks += _contract(judgement, not holds_back(judgement))
@@ -38,7 +38,7 @@ def failure_summary(judgement: Judgement) -> str:
 
 
 def error(message: str) -> str:
-    return f"# {_word(False)}: the gate could not run\n\n{fenced(message)}"
+    return f"# {heading(False)}: the gate could not run\n\n{fenced(message)}"
 
 
 def _ratchet(holds: bool | None) -> Iterator[str]:
@@ -48,12 +48,8 @@ def _ratchet(holds: bool | None) -> Iterator[str]:
         yield "The ratchet does not hold: a scenario regressed, or a check is red."
 
 
-def _word(passed: bool) -> str:
-    return "Passed" if passed else "Not passed"
-
-
 def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
-    yield f"## {_word(passed)}: {plain(judgement.contract.name)}"
+    yield f"## {heading(passed)}: {plain(judgement.contract.name)}"
     if judgement.refusal and judgement.lint:
         yield plain(judgement.refusal)
         yield bullets(f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics)

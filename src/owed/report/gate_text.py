@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Advice, NotChecked, Result
 from owed.report import candidates, lint_text
-from owed.report.tally import hints, outcome, tally
+from owed.report.tally import banner, hints, outcome, tally
 from owed.report.terminal import Style, count, safe
 
 _PROBLEMS_SHOWN = 20
@@ -15,7 +15,7 @@ _INDENT = "    "
 
 
 def lifecycle(judgement: Judgement, style: Style) -> str:
-    headline = f"{_banner(judgement.passed, style)} {safe(judgement.contract.name)}: {outcome(judgement)}"
+    headline = f"{banner(judgement.passed, style)} {safe(judgement.contract.name)}: {outcome(judgement)}"
     return _paragraphs(
         headline,
         _ratchet(judgement.ratchet, style),
@@ -28,7 +28,7 @@ def lifecycle(judgement: Judgement, style: Style) -> str:
 def guard(run: Run, style: Style) -> str:
     counts = tally(run.judgements, run.checks)
     paragraphs = [
-        f"{_banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {counts}",
+        f"{banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {counts}",
         _ratchet(run.ratchet, style),
         *_problems(run.checks, style),
     ]
@@ -57,10 +57,6 @@ def _only_carried(judgement: Judgement) -> bool:
 
 def _paragraphs(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
-
-
-def _banner(passed: bool, style: Style) -> str:
-    return style.bold(style.green("PASSED") if passed else style.red("NOT PASSED"))
 
 
 def _ratchet(holds: bool | None, style: Style) -> str:

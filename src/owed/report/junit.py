@@ -32,7 +32,7 @@ def render(judged: Judgement | Run) -> str:
 
 def render_error(code: str, message: str) -> str:
     """For a gate that could not run: many readers take an empty report for a clean one."""
-    entry = Entry(name="[gate] the gate ran", standing="owed", layer="gate", verdict=code, reason=message)
+    entry = Entry(name="[gate] the gate ran", state="owed", layer="gate", verdict=code, reason=message)
     root = Element("testsuites", _totals(_SHARED, [entry]))
     SubElement(root, "testsuite", root.attrib).append(_case(entry, _SHARED, None))
     return _document(root)
@@ -42,14 +42,14 @@ def _case(entry: Entry, suite: str, place: tuple[str, int] | None) -> Element:
     case = Element("testcase", name=_text(entry.name), classname=_text(suite), time=_seconds([entry]))
     if place:
         case.attrib |= {"file": _text(place[0]), "line": str(place[1])}
-    if tag := _TAGS.get(entry.standing):
+    if tag := _TAGS.get(entry.state):
         outcome = SubElement(case, tag, message=_text(entry.reason), type=entry.verdict)
         outcome.text = _text(entry.story)
     return case
 
 
 def _totals(name: str, members: Sequence[Entry]) -> dict[str, str]:
-    counts = Counter(entry.standing for entry in members)
+    counts = Counter(entry.state for entry in members)
     return {
         "name": _text(name),
         "tests": str(len(members)),

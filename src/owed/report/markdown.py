@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from owed.report.terminal import safe
+from owed.report.terminal import one_line, safe
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$@#!]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(safe(text).split()))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 def fenced(text: str) -> str:

@@ -8,7 +8,7 @@ from owed.contract.model import Scenario
 from owed.gate.judgement import Judgement
 from owed.gate.results import Approved, Provenance, Result, TestOutput, Verdict, scenario_result
 from owed.report import markdown, terminal
-from owed.report.tally import outcome
+from owed.report.tally import heading, outcome
 from owed.report.terminal import Style, count, one_line
 
 _HEADER = ("Rule", "Scenario", "Test", "Found", "Verdict", "Provenance")
@@ -53,7 +53,7 @@ def markdown_table(judgement: Judgement) -> str:
 
 
 def _conclusion(judgement: Judgement) -> str:
-    return f"{'Passed' if judgement.passed else 'Not passed'}: {outcome(judgement)}"
+    return f"{heading(judgement.passed)}: {outcome(judgement)}"
 
 
 def _pairs(judgement: Judgement) -> Iterator[tuple[Scenario | None, Result]]:

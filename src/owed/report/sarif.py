@@ -16,7 +16,7 @@ _LINK = re.compile(r"\[([^\]]*)\](?=\()")
 
 
 def render(judged: Judgement | Run) -> dict[str, object]:
-    unproven = [entry for entry in entries(judged) if entry.standing != "proven"]
+    unproven = [entry for entry in entries(judged) if entry.state != "proven"]
     locations = Locations(judged.options.code)
     # Code scanning refuses a result with no place, as one about all the contracts may be.
     anywhere = (locations.name(judgements(judged)[0].contract.path), 1)

@@ -21,13 +21,16 @@ def render(standing: Standing) -> dict[str, object]:
 
 
 def _contract(judgement: Judgement) -> dict[str, object]:
+    refused = {"error": {"code": "lint", "message": judgement.refusal}} if judgement.refusal else {}
     return {
         "path": str(judgement.contract.path),
         "spec_name": judgement.contract.name,
         "passed": not holds_back(judgement),
         "summary": judgement.summary,
         "ledger": ledger(judgement),
+        "not_checked": [str(item) for item in judgement.not_checked],
         "unproven": [_unproven(result) for result in by_urgency(judgement.results)],
+        **refused,
     }
 
 

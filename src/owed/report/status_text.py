@@ -1,12 +1,14 @@
 """Where things stand, on one screen: what is owed and why, what is proven, and the one best next action."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from owed.gate.accounts.standing import Standing
-from owed.gate.judgement import Judgement, by_urgency, holds_back
+from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Result
+from owed.ledger.result import Ledger
 from owed.report.tally import outcome
-from owed.report.terminal import Style, count, safe
+from owed.report.terminal import Style, count, one_line, safe
 
 _LINES = 16
 _WIDTH = 160
@@ -43,7 +45,44 @@ def render(standing: Standing, style: Style) -> str:
         lines.append(f"{style.green('proven')}  {count(len(proven), 'contract')}: --format json lists them")
     if not standing.passed:
         lines += ["", f"{style.bold('next:')} {safe(standing.next[0])}"]
+    elif caveats := list(_caveats(standing.run)):
+        lines += ["", *map(style.dim, caveats)]
     return "\n".join(lines)
+
+
+def beside_a_ledger(run: Run, ledger: Ledger, style: Style) -> Iterator[str]:
+    """A ledger covers rules only and need not gate, so its status is not the gate's verdict."""
+    if ledger.status == "ready" and not run.passed:
+        yield f"{style.bold(style.red('The gate has not passed'))}: it judges more than the ledger's rules."
+        yield from islice(
+            _reasons([*run.checks, *(each for one in run.judgements for each in one.gating)]), 3
+        )
+        yield f"{style.bold('next:')} {safe(run.next[0])}"
+    elif reported := _only_reported(run):
+        yield (
+            f"The gate has {'' if run.passed else 'not '}passed. The ledger does not gate {reported}: "
+            "the verdicts alone decide, unless the front matter says `ledger: required`."
+        )
+
+
+def _caveats(run: Run) -> Iterator[str]:
+    if layers := dict.fromkeys(note.layer for each in run.judgements for note in each.not_checked):
+        yield f"not checked in the last run: {', '.join(layers)}; --format json says why"
+    if reported := _only_reported(run):
+        yield f"the verdicts alone decide {reported}; `owed ledger` lists what would close the ledger too"
+
+
+def _only_reported(run: Run) -> str | None:
+    """Names the contracts whose ledger is not ready and does not gate."""
+    paths = [
+        safe(str(each.contract.path))
+        for each in run.judgements
+        if each.scenarios
+        and each.account
+        and each.account.ledger.status != "ready"
+        and not each.gating_account
+    ]
+    return count(len(paths), "contract") if len(paths) > 1 else next(iter(paths), None)
 
 
 def _row(word: str, judgement: Judgement, style: Style) -> str:
@@ -65,7 +104,7 @@ def _reasons(results: Iterable[Result]) -> Iterator[str]:
 
 
 def _detail(text: str) -> str:
-    line = " ".join(safe(text).split())
+    line = one_line(text)
     return f"          {line if len(line) <= _WIDTH else line[:_WIDTH] + ' ...'}"
 
 

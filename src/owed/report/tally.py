@@ -3,8 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from owed.gate.judgement import Judgement
-from owed.gate.results import CaseComparison, Result, TestOutput, summarise
-from owed.report.terminal import count
+from owed.gate.results import Approved, CaseComparison, Result, TestOutput, summarise
+from owed.report.terminal import Style, count
+
+
+def banner(passed: bool, style: Style) -> str:
+    return style.bold(style.green("PASSED") if passed else style.red("NOT PASSED"))
+
+
+def heading(passed: bool) -> str:
+    return "Passed" if passed else "Not passed"
+
+
+def approval(evidence: Approved) -> str:
+    return f"approved by {evidence.by} ({'signed' if evidence.signed else 'not signed'})"
 
 
 def outcome(judgement: Judgement) -> str:
@@ -28,7 +40,8 @@ def hints(result: Result) -> Iterator[str]:
     if case := next(cases, None):
         if case.output_id:
             yield f"whole diff: owed show {case.output_id}"
-        yield f"by hand: {case.reproduce}"
+        if case.reproduce:
+            yield f"by hand: {case.reproduce}"
 
 
 def tally(judgements: Sequence[Judgement], shared_checks: Sequence[Result] = ()) -> str:

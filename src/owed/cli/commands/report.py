@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli import output
+from owed.cli import gate_flags, output
 from owed.errors import OwedError
 from owed.gate import places
 from owed.gate.overview import read_overview, tree_digest
@@ -12,17 +12,14 @@ from owed.store.files import write_atomically
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the HTML page to write")
-    parser.add_argument(
-        "--code", type=Path, metavar="DIR", help="the code root (default: the nearest folder with a specs/)"
-    )
+    gate_flags.add_code(parser)
     parser.add_argument(
         "--spec-dir", type=Path, metavar="DIR", help="where the contracts are (default: specs)"
     )
 
 
 def run(arguments: Namespace) -> int:
-    out = arguments.out
-    code = arguments.code or (Path() if arguments.spec_dir else places.project_root())
+    out, code = arguments.out, arguments.code
     if arguments.spec_dir and not arguments.spec_dir.is_dir():
         raise OwedError("no-contracts", f"{arguments.spec_dir} is not a folder; check `--spec-dir`")
     overview = read_overview(arguments.spec_dir or places.default_spec_folder(code), code)

@@ -1,16 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli import output
+from owed.cli import gate_flags, output
 from owed.gate import places
 from owed.gate.accounts.standing import read_standing
 from owed.report import status_json, status_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--code", type=Path, metavar="DIR", help="the code root (default: the nearest folder with a specs/)"
-    )
+    gate_flags.add_code(parser)
     parser.add_argument(
         "--spec-dir", type=Path, metavar="DIR", help="where the contracts are (default: specs)"
     )
@@ -18,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    code = arguments.code or (Path() if arguments.spec_dir else places.project_root())
+    code = arguments.code
     standing = read_standing(arguments.spec_dir or places.default_spec_folder(code), code)
     if arguments.format == "json":
         output.print_json(status_json.render(standing))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from owed.contract.obligations import level_of
+from owed.evidence.levels import meets
 from owed.gate.accounts.claims import Claim
-from owed.ledger.authority import meets
 
 _WAY_TO = {
     "integration": "a `Test:` with `Level: integration`, or a `Run:` case",

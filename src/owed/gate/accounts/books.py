@@ -1,37 +1,18 @@
 """Evaluates claims and proofs. A run and `owed ledger` both come through here, so they cannot disagree."""
 
-from collections.abc import Mapping, Sequence
-
-from msgspec import Struct
+from collections.abc import Sequence
 
 from owed.gate.accounts.advice import beyond_verdicts
 from owed.gate.accounts.claims import Claim
 from owed.gate.accounts.proofs import Proof
-from owed.gate.accounts.request import Entry, Json, build_request
+from owed.gate.accounts.request import Entry, build_request
 from owed.gate.judgement import Account, Debt, actions_for
 from owed.gate.results import Result, scenario_result
 from owed.ledger.evaluate import evaluate
-from owed.ledger.request import read_request
-from owed.ledger.result import Ledger
 
 
-class Books(Struct, frozen=True):
-    request: Json
-    ledger: Ledger
-    debts: tuple[Debt, ...]
-
-    @property
-    def account(self) -> Account:
-        return Account(self.ledger, self.debts)
-
-    @property
-    def advice(self) -> Mapping[str, tuple[str, ...]]:
-        return {debt.obligation_id: (*debt.to_prove, *debt.beyond_verdicts) for debt in self.debts}
-
-
-def balance(entries: Sequence[Entry]) -> Books:
-    request = build_request(entries)
-    ledger = evaluate(read_request(request))
+def account_of(entries: Sequence[Entry]) -> Account:
+    ledger = evaluate(build_request(entries))
     statuses = {obligation.obligation_id: obligation.status for obligation in ledger.obligations}
     debts = tuple(
         Debt(
@@ -45,7 +26,7 @@ def balance(entries: Sequence[Entry]) -> Books:
         for claim, proof in entries
         if statuses[claim.obligation.id] != "verified"
     )
-    return Books(request, ledger, debts)
+    return Account(ledger, debts)
 
 
 def standing_results(claim: Claim, proof: Proof | None) -> tuple[Result, ...]:

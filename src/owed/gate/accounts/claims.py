@@ -9,10 +9,10 @@ from owed.contract.essence import essence
 from owed.contract.model import Contract, Scenario
 from owed.contract.obligations import Obligation, level_of
 from owed.evidence.canonical import digest
+from owed.evidence.levels import meets
 from owed.evidence.records import Record
 from owed.gate.accounts.owners import Ownership
 from owed.gate.ports.originals import Originals
-from owed.ledger.authority import meets
 
 if TYPE_CHECKING:
     from owed.gate.accounts.objections import Objection

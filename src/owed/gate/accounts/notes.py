@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.gate.judgement import Run
+from owed.gate.options import Challenge, Options, ReviewMode
 from owed.gate.places import key_of
 from owed.gate.results import Advice, NotChecked
 from owed.store.documents import Shelf
@@ -12,18 +13,29 @@ from owed.store.documents import Shelf
 _NO_BASE = NotChecked("integrity", "with no `--base`, nothing was held against an approved revision")
 
 
-class Notes(Struct, frozen=True):
-    not_checked: tuple[NotChecked, ...]
+class Notes(Struct, frozen=True, kw_only=True):
+    not_checked: tuple[NotChecked, ...] = ()
     advice: tuple[Advice, ...] = ()
     escalate: tuple[str, ...] = ()
+    # The flags that decide whether the same verdicts are a pass.
+    review_mode: ReviewMode = "auto"
+    challenge: Challenge | None = None
+    min_score: float = Options().min_score
 
 
 def keep_notes(run: Run) -> None:
-    code = run.options.code
+    options, code = run.options, run.options.code
     # Whoever ran the gate knows what flags they gave. A reviewer does not.
-    shared = run.not_checked if run.options.base else (*run.not_checked, _NO_BASE)
+    shared = run.not_checked if options.base else (*run.not_checked, _NO_BASE)
     for each in run.judgements:
-        notes = Notes(tuple(dict.fromkeys((*each.not_checked, *shared))), each.advice, each.escalate)
+        notes = Notes(
+            not_checked=tuple(dict.fromkeys((*each.not_checked, *shared))),
+            advice=each.advice,
+            escalate=each.escalate,
+            review_mode=options.review_mode,
+            challenge=options.challenge,
+            min_score=options.min_score,
+        )
         if not each.refusal and notes != last_notes(each.contract.path, code):
             _shelf(code).write(key_of(each.contract.path, code), notes)
 

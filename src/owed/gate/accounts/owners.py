@@ -73,6 +73,7 @@ class Owners:
         return Ownership(tuple(dict.fromkeys(owners)), resolved, bool(written), tuple(problems))
 
     def digest(self, path: str, symbol: str) -> str | None:
+        """`None` if the definition is not there. The symbol `*` is the whole file."""
         try:
             return self._owner(path if symbol == _WHOLE_FILE else f"{path}::{symbol}").sha256
         except _UnresolvedError:
@@ -147,11 +148,6 @@ class Owners:
                 holding = set(tree.repository.holding(tree.root, "owed:"))
                 return [path for path in tree.files if path in holding or path not in unchanged]
         return tree.files
-
-
-def owner_digest(tree: Tree, path: str, symbol: str) -> str | None:
-    """`None` if the definition is not there. The symbol `*` is the whole file."""
-    return Owners(tree).digest(path, symbol)
 
 
 def _marked(marker: Marker) -> Definition:

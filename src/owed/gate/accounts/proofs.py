@@ -1,15 +1,14 @@
 """Turns the verdicts on a claim into a proof record."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 
 from owed.evidence.records import Record, mint
 from owed.gate.accounts.claims import VERIFIER, Claim
 from owed.gate.results import Result
-
-VerifierStatus = Literal["pass", "fail", "unknown", "skipped"]
+from owed.ledger.proofs import PROOF_OPERATION, PROOF_PREDICATE
+from owed.ledger.request import VerifierStatus
 
 
 class Proof(Struct, frozen=True):
@@ -18,13 +17,13 @@ class Proof(Struct, frozen=True):
     claim_id: str
     tree_sha256: str
     results: tuple[Result, ...]
-    record: dict[str, object] | None
+    record: Record | None
     """Absent unless the obligation had exactly one owner."""
 
 
 def prove(claim: Claim, results: Sequence[Result]) -> Proof:
     owned = len(claim.ownership.owners) == 1
-    record = to_builtins(_record(claim, results)) if owned else None
+    record = _record(claim, results) if owned else None
     return Proof(claim.id, claim.tree_sha256, tuple(results), record)
 
 
@@ -60,8 +59,8 @@ def _record(claim: Claim, results: Sequence[Result]) -> Record:
         "verifiers": [verifier] if status in ("pass", "fail") else [],
     }
     return mint(
-        predicate_type="rea.reconstruction-proof",
-        operation="verify_reconstruction_obligations",
+        predicate_type=PROOF_PREDICATE,
+        operation=PROOF_OPERATION,
         parameters={"text_sha256": claim.text_sha256, "tree_sha256": claim.tree_sha256},
         result={"bindings": [binding]},
         authority="controlled-replay",

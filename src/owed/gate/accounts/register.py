@@ -11,7 +11,7 @@ from owed.code.tree import Tree
 from owed.contract.essence import essence
 from owed.contract.model import Contract
 from owed.evidence.canonical import digest
-from owed.gate.accounts.books import Books, balance
+from owed.gate.accounts.books import account_of
 from owed.gate.accounts.casebook import Casebook
 from owed.gate.accounts.claims import Claim, make_claim
 from owed.gate.accounts.needs import Catalogue, Owing
@@ -19,6 +19,7 @@ from owed.gate.accounts.owners import Owners, Ownership
 from owed.gate.accounts.proofs import Proof, prove
 from owed.gate.accounts.request import Entry
 from owed.gate.approvals import undermined
+from owed.gate.judgement import Account, Run
 from owed.gate.places import key_of
 from owed.gate.ports.originals import Originals
 from owed.gate.results import Result
@@ -65,8 +66,8 @@ class Register:
             for contract, obligation in self.catalogue.owed_by(contracts)
         ]
 
-    def books(self, contracts: Iterable[Contract]) -> Books:
-        return balance(self.entries(contracts))
+    def account(self, contract: Contract) -> Account:
+        return account_of(self.entries([contract]))
 
     def checks(self, contract: Contract | None) -> tuple[Result, ...] | None:
         """The layers' own results, if they still hold. `None` as the contract means those that all share."""
@@ -101,6 +102,20 @@ class Register:
         if shared_checks is not None:
             saved.append(self._shelf.write(_SHARED, _Page({}, shared_checks, self._checked(None))))
         return all(saved)
+
+    def save_failures(self, run: Run) -> None:
+        """A run with layers left out cannot replace what a whole one found, but it can add a red check."""
+        for contract, checks in [
+            *((each.contract, each.checks) for each in run.judgements),
+            (None, run.checks),
+        ]:
+            red = [each for each in checks if each.verdict in ("fail", "uncertain")]
+            key, checked = self._key(contract.path) if contract else _SHARED, self._checked(contract)
+            page = self._shelf.read(key) or _Page()
+            holds = page.checked == checked
+            if red and (holds or contract is None):
+                by_name = {each.scenario_name: each for each in (*(page.checks if holds else ()), *red)}
+                self._shelf.write(key, _Page(page.proofs, tuple(by_name.values()), checked))
 
     def _contested(self, contract: Contract, identifier: str) -> Claim:
         claim, kept = self._claims[contract.path][identifier], self.casebook.of(contract)

@@ -1,41 +1,53 @@
-"""Writes claims and their proofs as a ledger request, in REA's later dialect."""
+"""Puts claims and their proofs as a request to the evaluator."""
 
 from collections.abc import Sequence
 
-import msgspec
-
 from owed.contract.obligations import level_of
-from owed.evidence.bundle import bundle_json
-from owed.evidence.records import Record, mint, read_record
+from owed.evidence.bundle import bundle_of
+from owed.evidence.levels import meets
+from owed.evidence.records import Record, mint
 from owed.gate.accounts.claims import VERIFIER, Claim
 from owed.gate.accounts.owners import Owned
 from owed.gate.accounts.proofs import Proof, verifier_status
-from owed.ledger.authority import meets
+from owed.ledger.request import (
+    Binding,
+    Contradiction,
+    Fixture,
+    Layer,
+    Manifest,
+    Nondeterminism,
+    OriginalCase,
+    Owner,
+    ParserType,
+    Request,
+    ReviewedObligation,
+    Target,
+    Verifier,
+)
 
-Json = dict[str, object]
 Entry = tuple[Claim, Proof | None]
 """The proof is the latest for the obligation, and may be for an earlier claim."""
 
 
-def build_request(entries: Sequence[Entry]) -> Json:
-    records: dict[str, Record] = {}
-    obligations, bindings, contradictions = [], [], []
+def build_request(entries: Sequence[Entry]) -> Request:
+    records, obligations, bindings, contradictions = [], [], [], []
     for claim, proof in entries:
         statement = _statement(claim)
-        proven = read_record(proof.record) if proof and proof.record else None
-        records |= {record.evidence_id: record for record in (statement, proven) if record}
-        records |= {seen.record.evidence_id: seen.record for seen in claim.observations}
+        records += [statement, *(seen.record for seen in claim.observations)]
+        if proof and proof.record:
+            records.append(proof.record)
         obligations.append(_obligation(claim, statement))
-        bindings += [_binding(claim, owner, statement, proof, proven) for owner in claim.ownership.owners]
+        bindings += [_binding(claim, owner, statement, proof) for owner in claim.ownership.owners]
         for objection in claim.objections:
-            captures = {record.evidence_id: record for record in objection.records}
-            records |= captures
-            contradictions.append({"obligation_id": claim.obligation.id, "evidence_ids": list(captures)})
-    return {
-        "evidence_bundle": msgspec.to_builtins(bundle_json(list(records.values()))),
-        "reviewed_obligations": obligations,
-        "manifest": {"bindings": bindings, "contradictions": contradictions},
-    }
+            captures = objection.records
+            records += captures
+            cited = tuple(record.evidence_id for record in captures)
+            contradictions.append(Contradiction(obligation_id=claim.obligation.id, evidence_ids=cited))
+    return Request(
+        evidence_bundle=bundle_of(records),
+        reviewed_obligations=tuple(obligations),
+        manifest=Manifest(bindings=tuple(bindings), contradictions=tuple(contradictions)),
+    )
 
 
 def _statement(claim: Claim) -> Record:
@@ -49,97 +61,82 @@ def _statement(claim: Claim) -> Record:
     )
 
 
-def _obligation(claim: Claim, statement: Record) -> Json:
+def _obligation(claim: Claim, statement: Record) -> ReviewedObligation:
     obligation, is_port = claim.obligation, claim.contract.settings.original is not None
-    port_layer = "protocol" if obligation.level == "protocol" else "cli"
-    return {
-        "obligation_id": obligation.id,
-        "obligation_version": obligation.version,
-        "title": obligation.title,
-        "application_layer": port_layer if is_port else "application",
-        "family": claim.contract.id,
-        "target": {
-            "artifact_sha256": None,
-            "application_node_id": None,
-            "semantic_node_id": None,
-            "location": obligation.id,
-        },
-        "required": obligation.required,
-        "required_case_kinds": list(obligation.kinds),
-        "required_original_authority": "process" if is_port else "contract",
-        "required_fixture_authority": obligation.level,
-        "required_verifier_authority": obligation.level,
-        "requires_parser_type": claim.ownership.types_required,
-        "dependency_obligation_ids": [as_name(needed) for needed in obligation.needs],
-        "residual_unknown_ids": _unknowns(claim),
-        "unavailable_authority": [],
-        "required_next_evidence": [],
-        "disposition": "active",
-        "review_evidence_ids": [statement.evidence_id],
-    }
+    port_layer: Layer = "protocol" if obligation.level == "protocol" else "cli"
+    return ReviewedObligation(
+        obligation_id=obligation.id,
+        obligation_version=obligation.version,
+        title=obligation.title.strip() or None,
+        application_layer=port_layer if is_port else "application",
+        family=claim.contract.id,
+        target=Target(location=obligation.id),
+        required=obligation.required,
+        required_case_kinds=obligation.kinds,
+        required_original_authority="process" if is_port else "contract",
+        required_fixture_authority=obligation.level,
+        required_verifier_authority=obligation.level,
+        requires_parser_type=claim.ownership.types_required,
+        dependency_obligation_ids=tuple(map(_as_name, obligation.needs)),
+        residual_unknown_ids=_unknowns(claim),
+        review_evidence_ids=(statement.evidence_id,),
+    )
 
 
-def _unknowns(claim: Claim) -> list[str]:
+def _unknowns(claim: Claim) -> tuple[str, ...]:
     questions = [f"{claim.contract.id}.{label}" for label in claim.obligation.open_questions]
     unstable = [
         f"unstable-original.{seen.record.evidence_id}" for seen in claim.observations if not seen.stable
     ]
-    return list(dict.fromkeys(map(as_name, questions + unstable)))
+    return tuple(dict.fromkeys(map(_as_name, questions + unstable)))
 
 
-def _original_cases(claim: Claim, statement: Record) -> list[Json]:
+def _original_cases(claim: Claim, statement: Record) -> tuple[OriginalCase, ...]:
     if claim.contract.settings.original is None:
         sightings = [(scenario, statement) for scenario in claim.obligation.scenarios]
     else:
         sightings = [(seen.scenario, seen.record) for seen in claim.observations]
-    return [
-        {"kind": scenario.kind, "evidence_id": record.evidence_id, "location": scenario.name}
+    return tuple(
+        OriginalCase(kind=scenario.kind, evidence_id=record.evidence_id, location=scenario.name)
         for scenario, record in sightings
-    ]
+    )
 
 
-def _binding(
-    claim: Claim, owner: Owned, statement: Record, proof: Proof | None, proven: Record | None
-) -> Json:
-    types = claim.ownership.types
-    parser = f"{owner.path}::{owner.symbol}"
-    return {
-        "obligation_id": claim.obligation.id,
-        "owner": {"module_path": owner.path, "symbol": owner.symbol, "owner_sha256": owner.sha256},
-        "parser_type": {"parser": parser, "schema": types[0], "domain_type": types[-1]} if types else None,
-        "original_cases": _original_cases(claim, statement),
-        "fixtures": _fixtures(claim, proven) if proven else [],
-        "verifier": _verifier(claim, proof, proven) if proof and proven else None,
-    }
+def _binding(claim: Claim, owner: Owned, statement: Record, proof: Proof | None) -> Binding:
+    types, parser = claim.ownership.types, f"{owner.path}::{owner.symbol}"
+    cited = proof.record.evidence_id if proof and proof.record else None
+    return Binding(
+        obligation_id=claim.obligation.id,
+        owner=Owner(module_path=owner.path, symbol=owner.symbol, owner_sha256=owner.sha256),
+        parser_type=ParserType(parser=parser, schema=types[0], domain_type=types[-1]) if types else None,
+        original_cases=_original_cases(claim, statement),
+        fixtures=_fixtures(claim, cited) if cited else (),
+        verifier=_verifier(claim, proof, cited) if proof and cited else None,
+    )
 
 
-def _fixtures(claim: Claim, proven: Record) -> list[Json]:
-    return [
-        {
-            "fixture_id": identifier,
-            "case_kind": scenario.kind,
-            "authority": level_of(scenario),
-            "evidence_ids": [proven.evidence_id],
-        }
-        for identifier, scenario in claim.fixtures
-    ]
+def _fixtures(claim: Claim, cited: str) -> tuple[Fixture, ...]:
+    return tuple(
+        Fixture(fixture_id=name, case_kind=scenario.kind, authority=level_of(scenario), evidence_ids=(cited,))
+        for name, scenario in claim.fixtures
+    )
 
 
-def _verifier(claim: Claim, proof: Proof, proven: Record) -> Json:
+def _verifier(claim: Claim, proof: Proof, cited: str) -> Verifier:
     levels = [level_of(scenario) for _, scenario in claim.fixtures]
-    return {
-        "verifier_id": VERIFIER,
-        "claim_id": claim.id,
-        "command": "owed lifecycle",
-        "authority": next((level for level in levels if meets(level, claim.obligation.level)), "unit"),
-        "status": verifier_status(proof.results) if proof.claim_id == claim.id else "unknown",
-        "result_evidence_id": proven.evidence_id,
-        "enumerated_obligation_ids": [claim.obligation.id],
-        "nondeterminism": {"mode": "total-order", "specification": "every scenario of the rule passes"},
-    }
+    return Verifier(
+        verifier_id=VERIFIER,
+        claim_id=claim.id,
+        command="owed lifecycle",
+        authority=next((level for level in levels if meets(level, claim.obligation.level)), "unit"),
+        status=verifier_status(proof.results) if proof.claim_id == claim.id else "unknown",
+        result_evidence_id=cited,
+        enumerated_obligation_ids=(claim.obligation.id,),
+        nondeterminism=Nondeterminism(mode="total-order", specification="every scenario of the rule passes"),
+    )
 
 
-def as_name(text: str) -> str:
+def _as_name(text: str) -> str:
     """A ledger name is ASCII and starts with a letter, while a question's label may be Chinese."""
     name = "".join(
         char if char.isascii() and (char.isalnum() or char in "._:/-") else f"u{ord(char):04x}"

@@ -9,13 +9,19 @@ from msgspec.structs import replace
 from owed.contract.load import find_contracts, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate import discipline, gaps, places
+from owed.gate import gaps, pipeline, places
 from owed.gate.accounts import casebook
-from owed.gate.accounts.books import Books, balance, standing_results
+from owed.gate.accounts.books import account_of, standing_results
+from owed.gate.accounts.notes import Notes, last_notes
 from owed.gate.accounts.register import Register
-from owed.gate.judgement import Judgement, Run
+from owed.gate.accounts.request import Entry, build_request
+from owed.gate.discipline.assessment import EarlierRuns
+from owed.gate.judgement import Account, Judgement, Run, holds_back
 from owed.gate.options import Options
-from owed.gate.results import check_result
+from owed.gate.results import NotChecked, Result, check_result
+from owed.ledger.request import Request
+
+_NEVER_RUN = Notes(not_checked=(NotChecked("all layers", "no whole run of this contract is stored here"),))
 
 
 class Standing(Struct, frozen=True):
@@ -40,70 +46,101 @@ class Standing(Struct, frozen=True):
         return mending + (self.run.next if self.run.judgements else [])
 
 
+class Books(Struct, frozen=True):
+    """One ledger for several contracts, and what the gate, which judges more than rules, says of them."""
+
+    entries: Sequence[Entry]
+    account: Account
+    run: Run
+
+    @property
+    def request(self) -> Request:
+        return build_request(self.entries)
+
+
 def read_books(specs: Sequence[Path], code: Path) -> Books:
     """With no `specs`, every contract under `specs/`."""
     paths = places.distinct(specs or places.contracts_under(places.default_spec_folder(code)))
     contracts = [load_contract(path) for path in paths]
-    return _register(contracts, code).books(contracts)
+    run, register = _recall(contracts, code)
+    entries = register.entries(contracts)
+    return Books(entries, account_of(entries), run)
 
 
 def read_standing(folder: Path, code: Path) -> Standing:
     """A contract that does not load is reported beside the others."""
-    options = Options(code=code)
     contracts, unreadable = [], {}
     for path in places.distinct(find_contracts(folder) if folder.is_dir() else []):
         try:
             contracts.append(load_contract(path))
         except OwedError as error:
             unreadable[path] = error
-    if not contracts:
-        return Standing(folder, Run(options=options, judgements=()), unreadable)
-    register = _register(contracts, code)
-    tree = places.open_tree(code)
-    judgements = tuple(
-        replace(each, checks=discipline.brought_up_to_date(each.checks, each.contract, contracts, tree, code))
-        for each in (_recall(contract, register, options) for contract in contracts)
-    )
-    run = Run(options=options, judgements=judgements, checks=register.checks(None) or ())
+    run = _recall(contracts, code)[0] if contracts else Run(options=Options(code=code), judgements=())
     return Standing(folder, run, unreadable)
 
 
-def _register(contracts: Sequence[Contract], code: Path) -> Register:
+def _recall(contracts: Sequence[Contract], code: Path) -> tuple[Run, Register]:
     tree = places.open_tree(code)
-    return Register(contracts, tree, places.tree_fingerprint(tree).digest)
+    register = Register(contracts, tree, places.tree_fingerprint(tree).digest)
+    inherited = {parent.path.resolve() for contract in contracts for parent in contract.parents}
+    judgements = []
+    earlier = EarlierRuns(tree, contracts, code)
+    for contract in contracts:
+        entries = register.entries([contract])
+        own = [(claim, proof) for claim, proof in entries if claim.contract.path == contract.path]
+        checks = register.checks(contract)
+        if checks is None:
+            checks = _unchecked(contract, own, has_heir=contract.path.resolve() in inherited)
+        checks = earlier.brought_up_to_date(_contested(checks, own), contract)
+        judgements.append(_judgement(contract, checks, own, account_of(entries), code))
+    shared = register.checks(None) or ()
+    return Run(options=Options(code=code), judgements=tuple(judgements), checks=shared), register
 
 
-def _recall(contract: Contract, register: Register, options: Options) -> Judgement:
-    entries = register.entries([contract])
-    results = {
-        result.scenario_name: result
-        for claim, proof in entries
-        if claim.contract.path == contract.path
-        for result in standing_results(claim, proof)
-    }
-    checks = register.checks(contract)
-    if checks is None:
-        checks = tuple(gaps.empty_rules(contract))
-        if results and all(result.layer != "ledger" for result in results.values()):
-            reason, action = (
-                "they have not been checked as they are now",
-                f"run `owed lifecycle {contract.path}`",
-            )
-            checks += (check_result("contract", "bans and boundaries", "skip", reason=reason, next=action),)
-    # What contradicts a rule may have changed since the run, with no change to the tree.
-    checks = (
+def _unchecked(contract: Contract, own: Sequence[Entry], *, has_heir: bool) -> tuple[Result, ...]:
+    """In place of checks that no longer hold, unless stale scenarios or a parent's heirs ask for a run."""
+    checks = tuple(gaps.empty_rules(contract))
+    if contract.scenarios:
+        command = f"owed lifecycle {contract.path}"
+        goes_unsaid = all(proof and proof.claim_id == claim.id for claim, proof in own)
+    else:
+        command = "owed guard"
+        goes_unsaid = bool(contract.constraints) and not has_heir
+    if not goes_unsaid:
+        return checks
+    reason, action = "they have not been checked as they are now", f"run `{command}`"
+    return (*checks, check_result("contract", "bans and boundaries", "skip", reason=reason, next=action))
+
+
+def _contested(checks: Sequence[Result], own: Sequence[Entry]) -> list[Result]:
+    """What contradicts a rule may have changed since the run, with no change to the tree."""
+    return [
         *(each for each in checks if each.verdict != "fail" or each.layer not in (casebook.LAYER, "explore")),
-        *(
-            objection.result()
-            for claim, _ in entries
-            if claim.contract.path == contract.path and claim.obligation.required
-            for objection in claim.objections
-        ),
+        *(each.result() for claim, _ in own if claim.obligation.required for each in claim.objections),
+    ]
+
+
+def _judgement(
+    contract: Contract, checks: tuple[Result, ...], own: Sequence[Entry], account: Account, code: Path
+) -> Judgement:
+    results = {result.scenario_name: result for entry in own for result in standing_results(*entry)}
+    red = {name for name, result in results.items() if result.verdict in ("fail", "uncertain")}
+    notes = last_notes(contract.path, code) or (_NEVER_RUN if contract.scenarios else Notes())
+    options = Options(
+        code=code, review_mode=notes.review_mode, challenge=notes.challenge, min_score=notes.min_score
     )
-    return Judgement(
+    judgement = Judgement(
         contract=contract,
         options=options,
         checks=checks,
         scenarios=tuple(results[scenario.name] for scenario in contract.scenarios),
-        account=balance(entries).account,
+        account=account,
+        not_checked=notes.not_checked,
+        advice=notes.advice,
+        escalate=tuple(name for name in notes.escalate if name in red),
     )
+    if holds_back(judgement):
+        return judgement
+    # `verify` proves what lint refuses, and a refusal stores nothing. What is unbound was judged by AI.
+    linted = pipeline.admit(contract, replace(options, ai_mode="stub"))
+    return linted if linted.refusal else judgement

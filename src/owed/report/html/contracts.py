@@ -20,7 +20,7 @@ _UNFOLDED_OBLIGATIONS = 20
 _UNFOLDED_FAILURES = 3
 
 
-class Entry(Struct, frozen=True):
+class JudgedObligation(Struct, frozen=True):
     """An obligation as written and as evaluated."""
 
     written: Obligation
@@ -59,7 +59,7 @@ class Entry(Struct, frozen=True):
         return f"obligation-{self.written.id}"
 
 
-def entries_of(judgement: Judgement) -> list[Entry]:
+def obligations_in(judgement: Judgement) -> list[JudgedObligation]:
     if (account := judgement.account) is None:
         return []
     judged = {each.obligation_id: each for each in account.ledger.obligations}
@@ -69,7 +69,7 @@ def entries_of(judgement: Judgement) -> list[Entry]:
         owners[edge.obligation_id].append(f"{edge.module_path}::{edge.symbol}".removesuffix("::*"))
     by_name, gates = judgement.by_scenario, judgement.gating_account is not None
     return [
-        Entry(
+        JudgedObligation(
             written=each,
             judged=judged[each.id],
             scenarios=tuple(by_name[scenario.name] for scenario in each.scenarios),
@@ -81,7 +81,7 @@ def entries_of(judgement: Judgement) -> list[Entry]:
     ]
 
 
-def section(judgement: Judgement, entries: Sequence[Entry]) -> Html:
+def section(judgement: Judgement, obligations: Sequence[JudgedObligation]) -> Html:
     contract = judgement.contract
     if holds_back(judgement):
         state = badge("bad" if judgement.summary.failed else "owed", "not passed")
@@ -90,7 +90,9 @@ def section(judgement: Judgement, entries: Sequence[Entry]) -> Html:
     said: dict[str | None, list[str]] = defaultdict(list)
     for remark in judgement.remarks:
         said[remark.scenario].append("disputed" if remark.kind == "dispute" else "amended")
-    unfolded = {each.anchor for each in [each for each in entries if not each.proven][:_UNFOLDED_OBLIGATIONS]}
+    unfolded = {
+        each.anchor for each in [each for each in obligations if not each.proven][:_UNFOLDED_OBLIGATIONS]
+    }
     heading = tag(
         "h2", state, tag("span.name", contract.name), badge("word", "amended") if said[None] else None
     )
@@ -100,7 +102,7 @@ def section(judgement: Judgement, entries: Sequence[Entry]) -> Html:
         tag("p.aside", outcome(judgement)),
         tag("p.intent", prose(contract.intent)) if contract.intent else None,
         checks(judgement.checks),
-        (_obligation(each, judgement, said, unfolded=each.anchor in unfolded) for each in entries),
+        (_obligation(each, judgement, said, unfolded=each.anchor in unfolded) for each in obligations),
     )
 
 
@@ -109,57 +111,62 @@ def checks(found: Sequence[Result]) -> Content:
 
 
 def _obligation(
-    entry: Entry, judgement: Judgement, said: dict[str | None, list[str]], *, unfolded: bool
+    obligation: JudgedObligation, judgement: Judgement, said: dict[str | None, list[str]], *, unfolded: bool
 ) -> Html:
-    written = entry.written
+    written = obligation.written
     kinds = {scenario.name: scenario.kind for scenario in written.scenarios}
-    words = (word for each in entry.scenarios for word in (*said[each.scenario_name], *results.marks(each)))
+    words = (
+        word for each in obligation.scenarios for word in (*said[each.scenario_name], *results.marks(each))
+    )
     summary = tag(
         "summary.head",
-        badge(f"verdict.{entry.tone}", entry.label),
+        badge(f"verdict.{obligation.tone}", obligation.label),
         tag("span.name", tag("b", written.title), " ", tag("code.aside", written.id)),
         (badge("word", word) for word in dict.fromkeys(words)),
         None if written.required else badge("plain", "not required"),
-        tag("span.aside", f"{sum(map(results.is_proven, entry.scenarios)):,}/{len(entry.scenarios):,}"),
+        tag(
+            "span.aside",
+            f"{sum(map(results.is_proven, obligation.scenarios)):,}/{len(obligation.scenarios):,}",
+        ),
     )
-    unproven = by_urgency(entry.scenarios)
+    unproven = by_urgency(obligation.scenarios)
     failures = [each.scenario_name for each in unproven[:_UNFOLDED_FAILURES] if each.verdict == "fail"]
     rows = (
         results.row(each, kind=kinds[name], said=said[name], unfolded=name in failures)
-        for each in (*unproven, *(each for each in entry.scenarios if each.verdict == "pass"))
+        for each in (*unproven, *(each for each in obligation.scenarios if each.verdict == "pass"))
         for name in [each.scenario_name]
     )
     return tag(
         "details.obligation",
         summary,
-        tag("div.facts", _owner(entry), _grid(entry), _diagnostics(entry, judgement)),
+        tag("div.facts", _owner(obligation), _grid(obligation), _diagnostics(obligation, judgement)),
         rows,
-        id=entry.anchor,
-        data_is="proven" if entry.proven else "owed failed" if entry.tone == "bad" else "owed",
+        id=obligation.anchor,
+        data_is="proven" if obligation.proven else "owed failed" if obligation.tone == "bad" else "owed",
         open=unfolded,
     )
 
 
-def _owner(entry: Entry) -> Html:
-    named = entry.written.rule.owner if entry.written.rule else None
+def _owner(obligation: JudgedObligation) -> Html:
+    named = obligation.written.rule.owner if obligation.written.rule else None
     lacking = f"{named} (not resolved)" if named else "none"
     facts: dict[str, Content] = {
-        "Owner": tag("code", ", ".join(entry.owners)) if entry.owners else lacking,
-        "Ledger": entry.judged.status + ("" if entry.gates else " (the verdicts alone decide)"),
-        "Proof": entry.written.level,
-        "Needs": ", ".join(entry.written.needs),
+        "Owner": tag("code", ", ".join(obligation.owners)) if obligation.owners else lacking,
+        "Ledger": obligation.judged.status + ("" if obligation.gates else " (the verdicts alone decide)"),
+        "Proof": obligation.written.level,
+        "Needs": ", ".join(obligation.written.needs),
     }
     return tag(
         "dl", (tag("div", tag("dt", name), " ", tag("dd", fact), " ") for name, fact in facts.items() if fact)
     )
 
 
-def _grid(entry: Entry) -> Html:
-    fixtures = {scenario.name: scenario.kind for scenario in entry.written.fixtures}
+def _grid(obligation: JudgedObligation) -> Html:
+    fixtures = {scenario.name: scenario.kind for scenario in obligation.written.fixtures}
 
     def cell(kind: CaseKind) -> Html:
-        found = [each for each in entry.scenarios if fixtures.get(each.scenario_name) == kind]
-        required = kind in entry.written.kinds
+        found = [each for each in obligation.scenarios if fixtures.get(each.scenario_name) == kind]
+        required = kind in obligation.written.kinds
         if found:
             tones = set(map(results.tone, found))
             tone: str = next(each for each in ("bad", "owed", "word", "good") if each in tones)
@@ -172,18 +179,18 @@ def _grid(entry: Entry) -> Html:
     return tag("ul.kinds", map(cell, get_args(CaseKind)), aria_label="Case kinds")
 
 
-def _diagnostics(entry: Entry, judgement: Judgement) -> Iterator[Content]:
-    if entry.gates and entry.debt:
-        yield listing("ul", ([tag("b", "Next: "), prose(each)] for each in entry.debt.beyond_verdicts))
-    if found := entry.judged.diagnostics:
+def _diagnostics(obligation: JudgedObligation, judgement: Judgement) -> Iterator[Content]:
+    if obligation.gates and obligation.debt:
+        yield listing("ul", ([tag("b", "Next: "), prose(each)] for each in obligation.debt.beyond_verdicts))
+    if found := obligation.judged.diagnostics:
         codes = ", ".join(dict.fromkeys(each.code for each in found))
         details = listing("ul", ([tag("code", each.code), " ", prose(each.detail)] for each in found))
-        title = "diagnostics" if entry.gates else "diagnostics that do not gate"
+        title = "diagnostics" if obligation.gates else "diagnostics that do not gate"
         yield tag("details.more", tag("summary", f"{title}: {codes}"), details)
     for advice in judgement.advice:
         if advice.rule in (
-            entry.written.id,
-            entry.written.rule.id if entry.written.rule else entry.written.title,
+            obligation.written.id,
+            obligation.written.rule.id if obligation.written.rule else obligation.written.title,
         ):
             yield [
                 tag("p", tag("b", "Advice of the last run: "), prose(advice.text)),

@@ -8,8 +8,9 @@ from owed.gate.judgement import Judgement, holds_back
 from owed.gate.overview import Overview
 from owed.gate.results import AiAnalysis, Approved
 from owed.report.html import results
-from owed.report.html.contracts import Entry
+from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag
+from owed.report.tally import approval
 from owed.report.terminal import count
 
 _TONES = {"good": "proven", "word": "inferred or in review", "bad": "failed", "owed": "owed"}
@@ -24,9 +25,9 @@ def headline(overview: Overview) -> str:
     return f"{'nothing owed' if standing.passed else 'still owed'}, {share}"
 
 
-def banner(standing: Standing, entries: Sequence[Entry]) -> Html:
+def banner(standing: Standing, obligations: Sequence[JudgedObligation]) -> Html:
     title = "Nothing owed" if standing.passed else "No contracts" if standing.is_empty else "Still owed"
-    gating = [each.tone for each in entries if each.gates and each.written.required]
+    gating = [each.tone for each in obligations if each.gates and each.written.required]
     scenarios = [results.tone(each) for judgement in standing.run.judgements for each in judgement.scenarios]
     meters = {"contract": _contract_tones(standing), "obligation": gating, "scenario": scenarios}
     return tag(
@@ -91,7 +92,7 @@ def _words(judgement: Judgement) -> Iterator[tuple[str, Content]]:
             yield "inferential", [name, f": {result.verdict} is the opinion of {model}, and closes nothing"]
         for evidence in result.evidence:
             if isinstance(evidence, Approved):
-                yield "approval", [name, f": {results.approval(evidence)}"]
+                yield "approval", [name, f": {approval(evidence)}"]
         if "deviation" in results.marks(result):
             yield "deviation", [name, ": the contract overrules the original"]
 

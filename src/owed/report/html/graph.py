@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from owed.report.html.contracts import Entry
+from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Html, card, tag
 
 _ROW = 30
@@ -11,9 +11,9 @@ _NODES_AT = 60
 _LABEL_CHARS = 22
 
 
-def dependencies(entries: Sequence[Entry]) -> Html:
-    known = {each.written.id: each for each in entries}
-    needs = {each.written.id: each.written.needs for each in entries if each.written.needs}
+def dependencies(obligations: Sequence[JudgedObligation]) -> Html:
+    known = {each.written.id: each for each in obligations}
+    needs = {each.written.id: each.written.needs for each in obligations if each.written.needs}
     if not needs:
         return card("Dependencies", "dependencies", tag("p.aside", "No obligation needs another."))
     heights = {name: row * _ROW + _ROW // 2 for row, name in enumerate(_needed_first(needs))}
@@ -59,9 +59,11 @@ def _arc(start: int, end: int, *, met: bool) -> Html:
     )
 
 
-def _node(name: str, entry: Entry | None, height: int) -> Html:
-    tone, state = (entry.tone, entry.label) if entry else ("owed", "not here")
-    needs = f"; needs {', '.join(entry.written.needs)}" if entry and entry.written.needs else ""
+def _node(name: str, obligation: JudgedObligation | None, height: int) -> Html:
+    tone, state = (obligation.tone, obligation.label) if obligation else ("owed", "not here")
+    needs = (
+        f"; needs {', '.join(obligation.written.needs)}" if obligation and obligation.written.needs else ""
+    )
     label = name if len(name) <= _LABEL_CHARS else f"…{name[1 - _LABEL_CHARS :]}"
     return tag(
         "a",
@@ -69,5 +71,5 @@ def _node(name: str, entry: Entry | None, height: int) -> Html:
         tag(f"circle.{tone}", cx=_NODES_AT, cy=height, r=6),
         tag("text.label", label, x=_NODES_AT + 13, y=height + 4),
         tag(f"text.{tone}", state, x=_WIDTH - 2, y=height + 4, text_anchor="end"),
-        href=f"#{entry.anchor}" if entry else None,
+        href=f"#{obligation.anchor}" if obligation else None,
     )

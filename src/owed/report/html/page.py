@@ -48,8 +48,8 @@ def _source(text: str) -> str:
 def _body(overview: Overview) -> Content:
     standing = overview.standing
     judgements = standing.run.judgements
-    parts = [(each, contracts.entries_of(each)) for each in judgements]
-    entries = [entry for _, own in parts for entry in own]
+    parts = [(each, contracts.obligations_in(each)) for each in judgements]
+    obligations = [obligation for _, own in parts for obligation in own]
     # What is owed comes first.
     parts.sort(key=lambda part: (part[0].passed or not part[0].scenarios, not part[0].summary.failed))
     top = tag(
@@ -71,7 +71,7 @@ def _body(overview: Overview) -> Content:
         glance.on_trust(judgements),
         glance.not_checked(judgements),
     )
-    side = tag("aside", dependencies(entries), burn_down(overview))
+    side = tag("aside", dependencies(obligations), burn_down(overview))
     jumps = tag(
         "nav", tag("a", "Dependencies", href="#dependencies"), tag("a", "Burn-down", href="#burn-down")
     )
@@ -80,7 +80,7 @@ def _body(overview: Overview) -> Content:
         "only. The verdict that counts is a fresh run in CI with `--base`."
     )
     return [
-        tag("header", top, glance.banner(standing, entries), jumps),
+        tag("header", top, glance.banner(standing, obligations), jumps),
         tag("main", said, ledger, side),
         tag("footer.aside", prose(footer)),
     ]

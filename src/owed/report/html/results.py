@@ -14,6 +14,7 @@ from owed.gate.results import (
 )
 from owed.report.html.diffs import side_by_side
 from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
+from owed.report.tally import approval
 
 
 def is_proven(result: Result) -> bool:
@@ -94,10 +95,6 @@ def _evidence(evidence: Evidence) -> Content:
         case PatternMatch():
             found = ", ".join(evidence.locations) or ("matched" if evidence.matched else "no match")
             return tag("p", tag("code", evidence.pattern), f" {found}")
-
-
-def approval(evidence: Approved) -> str:
-    return f"approved by {evidence.by} ({'signed' if evidence.signed else 'not signed'})"
 
 
 def _case(case: CaseComparison) -> Iterator[Content]:
