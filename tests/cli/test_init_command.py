@@ -77,8 +77,10 @@ def test_a_file_in_the_place_of_the_specs_folder_is_a_clear_error(folder):
 
 def test_a_draft_from_green_tests_lints_clean_and_passes_until_one_breaks(project):
     project.write("test_sums.py", TESTS)
+    project.write("test_benchmarks.py", "def test_speed(benchmark): benchmark(sum, [])")
     run = project.owed("init", "--from-tests")
     assert "2 scenarios" in run.stdout and "test_later" in run.stdout
+    assert "1 test left out, as benchmarks" in run.stdout
     assert project.owed("lint", "--min-score", "1", "--format", "json").json["diagnostics"] == []
     assert project.lifecycle().code == 0
     project.replace("test_sums.py", "1 + 1 == 2", "1 + 1 == 30")

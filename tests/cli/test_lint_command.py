@@ -36,6 +36,7 @@ def test_with_no_file_every_contract_is_linted_and_one_error_fails_the_run(folde
     run = folder.owed("lint")
     assert run.code == 1
     assert f"OK {SPEC}" in run.stdout and "FAIL specs/later/empty.spec" in run.stdout
+    assert f"OK ../../{SPEC}" in folder.owed("lint", cwd="specs/later").stdout
 
 
 def test_linting_nothing_is_not_a_success(folder):

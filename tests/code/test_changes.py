@@ -158,3 +158,10 @@ def test_jj_gives_both_names_of_a_rename_and_counts_lines(started, tmp_path, mon
         (("../vault/密钥", "moved"), "renamed", (0, 0)),
         (("new.py",), "added", (2, 0)),
     ]
+
+
+@pytest.mark.parametrize("scope", ["staged", "worktree"])
+def test_a_repository_that_git_refuses_is_an_error_in_gits_own_words(started, scope):
+    started.git("config", "core.repositoryformatversion", "99")
+    with pytest.raises(OwedError, match="repo version"):
+        changes(started.root, scope=scope)

@@ -63,6 +63,8 @@ def depending(graph):
         ("implicit-dep", "info", bound("b", 'Given "kim"', 'When "{}" pays "1.5"', "Then ok"), "lee", "kim"),
         ("bdd-scenario-shape", "warning", bound("b", "{} asked", "Then ok"), "Given", "When"),
         ("bdd-scenario-shape", "warning", bound("b", "{} x", "When asked", "Then ok"), "And", "Given"),
+        ("implicit-dep", "info", bound("b", "When asked", '{} it says "hi"', "Then ok"), "When", "Then"),
+        ("bdd-scenario-shape", "warning", bound("b", "Env: A=1", "{}"), "", "Run: app"),
         ("bdd-rule-grouping", "warning", "Rule: limits\n{}", "", bound("b")),
         ("bdd-rule-grouping", "info", "{}\n" + bound("b") + bound("c"), "", "Rule: limits"),
         ("explicit-test-binding", "error", scenario("b", "{}"), "Review: human", "Review: ai"),
@@ -153,4 +155,6 @@ def test_the_corpus_gets_the_score_and_findings_that_agent_spec_gives(file):
     got = Counter(found.rule for found in report.diagnostics)
     # We read all of a wrapped decision, and its later lines may hold a word that a scenario has.
     assert got.pop("decision-coverage", 0) <= wanted.pop("decision-coverage", 0)
+    # We take what a Then step quotes for an expected value, and not for an input.
+    assert got.pop("implicit-dep", 0) <= wanted.pop("implicit-dep", 0)
     assert got == wanted

@@ -19,3 +19,5 @@ def test_pruning_takes_the_oldest_first_and_spares_what_is_in_use(tmp_path):
         os.utime(tmp_path / name, (100 - age, 100 - age))
     prune(tmp_path, max_files=4, max_bytes=25, keep=frozenset("e"))
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a", "b", "e"]
+    prune(tmp_path / "deleted during the run", max_files=0, max_bytes=0)
+    assert len(list(tmp_path.iterdir())) == 3

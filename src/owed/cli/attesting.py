@@ -60,7 +60,7 @@ class Witness:
         top = self._repository.top
         caches = Caches(top)
         aside = self._reports | {(self._root / path).resolve() for path in places.aside(self._root)}
-        return self._repository.snapshot(lambda path: caches.hold(path) or top / path in aside)
+        return self._repository.snapshot(lambda path: caches.covers(path) or top / path in aside)
 
 
 def _is_statement(content: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Flags that take a whole number."""
+"""Flags that take a number."""
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
@@ -12,6 +12,15 @@ def at_least(least: int) -> Callable[[str], int]:
         raise ArgumentTypeError(f"`{text}` is not a whole number from {least}")
 
     return whole_number
+
+
+def fraction(text: str) -> float:
+    try:
+        if 0 <= (value := float(text)) <= 1:
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"`{text}` is not a number from 0 to 1")
 
 
 def add_paging(parser: ArgumentParser, things: str, limit: int | None) -> None:

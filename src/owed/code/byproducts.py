@@ -32,15 +32,15 @@ class Caches:
         self._root = root
         self._folders = {"": False}
 
-    def hold(self, path: str) -> bool:
+    def covers(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
-        return name in _CACHES or f"/{path}".endswith(_CACHE_FILES) or self.hold_folder(folder)
+        return name in _CACHES or f"/{path}".endswith(_CACHE_FILES) or self.covers_folder(folder)
 
-    def hold_folder(self, folder: str) -> bool:
+    def covers_folder(self, folder: str) -> bool:
         if folder not in self._folders:
             parent, _, name = folder.rpartition("/")
             self._folders[folder] = (
-                self.hold_folder(parent)
+                self.covers_folder(parent)
                 or name in _CACHES
                 or f"/{folder}".endswith((".egg-info", "/.agent-spec/runs"))
                 or any((self._root / folder / marker).exists() for marker in _MARKED.get(name, ()))

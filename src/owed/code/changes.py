@@ -141,7 +141,7 @@ def _on_disk(repository: Repository, commit: str, root: Path) -> Iterator[Change
 def _untracked(repository: Repository) -> Iterator[str]:
     caches = Caches(repository.top)
     for path in repository.untracked():
-        if not caches.hold(path.rstrip("/")):
+        if not caches.covers(path.rstrip("/")):
             inner = Tree(repository.top / path).files if path.endswith("/") else ("",)
             yield from (f"{repository.top}/{path}{name}" for name in inner)
 
@@ -186,7 +186,7 @@ def _in_jj(root: Path) -> Iterator[Change]:
     for position, (word, old, new) in enumerate(jj.differences(top)):
         status = _JJ_STATUS.get(word, "modified")
         # jj tracks a new file unasked, so a cache is `added` here where git would call it untracked.
-        if status != "added" or not caches.hold(new):
+        if status != "added" or not caches.covers(new):
             old_path = relative(top / old, root) if status == "renamed" else None
             yield Change(
                 relative(top / new, root), status, old_path, partial(lambda n: counts()[n], position)

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from owed.code.tree import Tree
 from owed.errors import OwedError
+from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 
-_LEFT_OUT_ENDINGS = (".spec.md", ".spec", ".evidence.jsonl")
-_LEFT_OUT = re.compile(r"(?:^|/)(?:\.owed/|\.agent-spec/|allowed_signers$)")
-_CONVERSION = re.compile(rb"\s(?:filter=|ident\b|working-tree-encoding=|eol=crlf)")
+_LEFT_OUT = r"(?:^|/)(?:\.owed/|\.agent-spec/|allowed_signers$)"
+_CONVERSION = rb"\s(?:filter=|ident\b|working-tree-encoding=|eol=crlf)"
 _SHA1_BLOB = len("100644 ") + 40
 _MOST_FILES_TO_STAT = 5000
 
@@ -34,9 +34,9 @@ def fingerprint(tree: Tree, *, without: Collection[str] = ()) -> Fingerprint:
     entries = {
         path: known.get(path) or _entry(f"{root}/{path}")
         for path in tree.files
-        if not path.endswith(_LEFT_OUT_ENDINGS)
+        if not path.endswith(CONTRACT_AND_EVIDENCE_SUFFIXES)
         # The substrings spare most paths the slower pattern.
-        and not (("owed" in path or ".agent-spec" in path) and _LEFT_OUT.search(path))
+        and not (("owed" in path or ".agent-spec" in path) and re.search(_LEFT_OUT, path))
         # Python rewrites its bytecode as the tests run, even where it was committed by mistake.
         and not ("__pycache__/" in path and path.endswith(".pyc"))
         and path not in without
@@ -56,7 +56,7 @@ def _trusted_blobs(tree: Tree) -> Mapping[str, str]:
     if len(next(iter(blobs.values()), "")) != _SHA1_BLOB:
         return {}
     attributes = [path for path in tree.files if path.endswith(".gitattributes")]
-    if any(_CONVERSION.search(tree.read(path)) for path in attributes):
+    if any(re.search(_CONVERSION, tree.read(path)) for path in attributes):
         return {}
     if len(blobs) > _MOST_FILES_TO_STAT:
         return blobs

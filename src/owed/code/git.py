@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed import process
+from owed.code.byproducts import Caches
 from owed.errors import OwedError
 
 _TIMEOUT = 300
@@ -83,7 +84,11 @@ class Repository:
 
     def head(self) -> str:
         """What to compare with: HEAD, or the empty tree before the first commit."""
-        return self.commit("HEAD") or self._run("hash-object", "-t", "tree", os.devnull).decode().strip()
+        if commit := self.commit("HEAD"):
+            return commit
+        # A repository that git refuses, such as another user's, must not pass for one with no commit.
+        self._run("rev-parse", "--git-dir")
+        return self._run("hash-object", "-t", "tree", os.devnull).decode().strip()
 
     @cached_property
     def branch(self) -> str | None:
@@ -212,10 +217,8 @@ class Repository:
 
     def _unchanged_head(self) -> str:
         """A tree names a repository inside it by a commit alone, which must then be what is on disk."""
-        from owed.code.byproducts import Caches
-
         head, caches = self.commit("HEAD"), Caches(self.top)
-        if not head or self.differences(head, staged=False) or not all(map(caches.hold, self.untracked())):
+        if not head or self.differences(head, staged=False) or not all(map(caches.covers, self.untracked())):
             raise GitError(f"no git tree can name the uncommitted work in {self.top}. Commit it there first.")
         return head
 

@@ -52,7 +52,7 @@ class Tree:
         caches = Caches(self.root)
         listing = repository.listing(self.root)
         blobs = listing.unchanged
-        doubtful = listing.doubtful.union(path for path in listing.untracked if not caches.hold(path))
+        doubtful = listing.doubtful.union(path for path in listing.untracked if not caches.covers(path))
         found = list(blobs)
         for path in doubtful:
             place = f"{self.root}/{path}"
@@ -72,9 +72,9 @@ class Tree:
             for entry in self._entries(prefix):
                 path = prefix + entry.name
                 if entry.is_dir(follow_symlinks=False):
-                    if not caches.hold_folder(path):
+                    if not caches.covers_folder(path):
                         folders.append(f"{path}/")
-                elif not caches.hold(path) and _leads_to_a_file(entry):
+                elif not caches.covers(path) and _leads_to_a_file(entry):
                     found.add(path)
         return found
 

@@ -36,8 +36,8 @@ def assemble(lines: list[str], path: Path) -> Contract:
     criteria = CriteriaReader(scanner, unread)
     for part in each("acceptance_criteria"):
         criteria.read(part)
-    names = unique("scenario name", ((draft.name, draft.line) for draft in criteria.scenarios))
-    rule_ids = unique("rule id", ((draft.id, draft.line) for draft in criteria.rules))
+    names = unique("scenario name", ((builder.name, builder.line) for builder in criteria.scenarios))
+    rule_ids = unique("rule id", ((builder.id, builder.line) for builder in criteria.rules))
     labels = {question.label for question in questions if question.label}
     return replace(
         contract,
@@ -51,9 +51,9 @@ def assemble(lines: list[str], path: Path) -> Contract:
             text for section in sections if section.kind == "out_of_scope" for text in section.texts
         ),
         questions=questions,
-        rules=tuple(draft.finish(rule_ids, labels) for draft in criteria.rules),
+        rules=tuple(builder.finish(rule_ids, labels) for builder in criteria.rules),
         malformed_rules=tuple(criteria.malformed_rules),
-        scenarios=tuple(draft.finish(names) for draft in criteria.scenarios),
+        scenarios=tuple(builder.finish(names) for builder in criteria.scenarios),
         sections=sections,
         lint_acks=tuple(acks),
         unread=tuple(sorted(unread, key=lambda item: item.line)),

@@ -6,29 +6,16 @@ from owed.contract import keywords
 from owed.contract.markdown import Line, Scanner
 from owed.contract.mistakes import LineError, near_miss, quote
 from owed.contract.model import MalformedRule, Unread
-from owed.contract.scenarios import RuleDraft, ScenarioDraft, StepDraft
+from owed.contract.scenarios import RuleBuilder, ScenarioBuilder, StepBuilder
 from owed.contract.values import Value, unticked
 
 _RULE_ID = re.compile(r"[a-z][a-z0-9-]*")
-_GHERKIN_FENCE = re.compile(r"[`~]+ *(?:gherkin|feature|cucumber)", re.IGNORECASE)
+_GHERKIN_FENCE = r"(?i)[`~]+ *(?:gherkin|feature|cucumber)"
 # Ordinary words that are one letter away from a keyword.
 _OTHER_WORDS = frozenset(
     {"code", "model", "more", "node", "made", "role", "task", "mark", "text", "best", "rest", "edit", "end"}
-    | {
-        "find",
-        "mind",
-        "seeds",
-        "fun",
-        "ran",
-        "preview",
-        "lever",
-        "filler",
-        "formal",
-        "fixes",
-        "tiles",
-        "exist",
-    }
-    | {"the", "they", "them", "than", "thin", "ten", "give", "gives", "hen", "thes", "wren"}
+    | {"find", "mind", "seeds", "fun", "ran", "preview", "lever", "filler", "formal", "fixes", "tiles"}
+    | {"exist", "the", "they", "them", "than", "thin", "ten", "give", "gives", "hen", "thes", "wren"}
 )
 _MEANT = {
     **dict.fromkeys(("場景", "场境", "情景", "场影"), "场景"),
@@ -43,13 +30,13 @@ _UNSUPPORTED = ("scenario outline", "scenario template", "场景大纲")
 
 class CriteriaReader:
     def __init__(self, scanner: Scanner, unread: list[Unread]) -> None:
-        self.scenarios: list[ScenarioDraft] = []
-        self.rules: list[RuleDraft] = []
+        self.scenarios: list[ScenarioBuilder] = []
+        self.rules: list[RuleBuilder] = []
         self.malformed_rules: list[MalformedRule] = []
         self._scanner = scanner
         self._unread = unread
-        self._scenario: ScenarioDraft | None = None
-        self._rule: RuleDraft | None = None
+        self._scenario: ScenarioBuilder | None = None
+        self._rule: RuleBuilder | None = None
         self._open_step: Line | None = None
 
     def read(self, section: list[Line]) -> None:
@@ -73,7 +60,11 @@ class CriteriaReader:
         """Without blank lines. A `gherkin` fence only colours its scenarios, unless it is a step's data."""
         lines: list[Line] = []
         for line in section:
-            if line.block is not None and _GHERKIN_FENCE.match(line.text) and not _takes_block(lines, line):
+            if (
+                line.block is not None
+                and re.match(_GHERKIN_FENCE, line.text)
+                and not _takes_block(lines, line)
+            ):
                 lines.extend(inner for inner in self._scanner.scan(line.block, line.number + 1) if inner.text)
             elif line.block is not None or line.text.strip("-=*_ "):
                 lines.append(line)
@@ -84,7 +75,7 @@ class CriteriaReader:
         key = keywords.KEYWORDS[value.label.lower()]
         if key == "scenario":
             rule = self._rule.id if self._rule else None
-            self._scenario = ScenarioDraft(value, rule, keywords.heading_depth(line.text))
+            self._scenario = ScenarioBuilder(value, rule, keywords.heading_depth(line.text))
             self.scenarios.append(self._scenario)
         elif key == "rule":
             self._start_rule(value)
@@ -113,7 +104,7 @@ class CriteriaReader:
         rule_id, *name = re.split(r"—+|–|  ", text, maxsplit=1)
         rule_id = unticked(rule_id.strip())
         if _RULE_ID.fullmatch(rule_id):
-            self._rule = RuleDraft(rule_id, "".join(name).strip(" —") or rule_id, value.line)
+            self._rule = RuleBuilder(rule_id, "".join(name).strip(" —") or rule_id, value.line)
             self.rules.append(self._rule)
         else:
             self.malformed_rules.append(MalformedRule(text, value.line))
@@ -129,7 +120,7 @@ class CriteriaReader:
             return False
         steps = self._scenario.steps
         if found and not line.text.startswith("#"):
-            steps.append(StepDraft(found[0], line.number, [found[1]], []))
+            steps.append(StepBuilder(found[0], line.number, [found[1]], []))
         elif steps and line.text.startswith("|"):
             steps[-1].add_row(line.text)
         elif open_step and _continues(line, open_step):

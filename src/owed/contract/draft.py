@@ -143,11 +143,21 @@ def writable(selector: str) -> str:
     return re.sub(r"(?:[\x00-\x1f\x7f-\x9f\u2028\u2029]|<!--|-->)+|^[\s`\"']+|\s+$", "*", selector)
 
 
+def is_benchmark(selector: str) -> bool:
+    """Known by the name of its file or module, as in `tests/test_benchmarks.py` or `benches::parse`."""
+    words = re.findall("[a-z]+", _group_of(selector).lower())
+    return not {"bench", "benches", "benchmark", "benchmarks"}.isdisjoint(words)
+
+
+def _group_of(selector: str) -> str:
+    first, *rest = re.split(r"::| > ", selector, maxsplit=1)
+    return first if rest else "tests"
+
+
 def _grouped(selectors: Iterable[str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for selector in selectors:
-        first, *rest = re.split(r"::| > ", selector, maxsplit=1)
-        groups.setdefault(first if rest else "tests", []).append(selector)
+        groups.setdefault(_group_of(selector), []).append(selector)
     return groups
 
 

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from owed.contract.essence import essence
 from owed.contract.load import parse_contract
 from owed.contract.model import Contract, Scenario
-from owed.contract.source import decode, encoding_of
+from owed.contract.source import LINE_END, decode
 from owed.errors import OwedError
-
-_LINE_END = re.compile(r"\r{0,2}\n|\r")
+from owed.store.decoding import encoding_of
 
 
 def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes:
@@ -22,7 +21,7 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
     before = parse_contract(text, path)
     model = next(each for each in before.scenarios if each.name == like)
     mark = data[: len(data) - len(text.encode(codec))]
-    ends = list(_LINE_END.finditer(text))
+    ends = list(LINE_END.finditer(text))
     starts = [0, *(end.end() for end in ends)]
     newline = ends[model.line - 2][0]
     heading = re.match(r"[ \t]*(#+ )?", text[starts[model.line - 1] :])

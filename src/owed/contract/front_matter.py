@@ -1,7 +1,6 @@
 """The `key: value` lines above `---`: a small, forgiving part of YAML."""
 
 import re
-import zlib
 from pathlib import Path
 from typing import get_args
 
@@ -10,6 +9,7 @@ from owed.contract.markdown import refuse_conflict
 from owed.contract.mistakes import LineError, near_miss, quote
 from owed.contract.model import Contract, Level, RunnerName, Settings, Unread
 from owed.contract.values import DIMENSIONS, Fields, Value, unquoted
+from owed.store.names import stem
 
 _KEYS = {word: key for key, chinese in keywords.FRONT_KEYS.items() for word in (key, chinese)}
 _LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env"})
@@ -20,14 +20,10 @@ _OTHER_WORDS = frozenset({"task", "server", "date", "rank", "origin", "built", "
 _MEANT = {"extends": "inherits", "parent": "inherits", "test_cmd": "test_command", "test_runner": "runner"}
 _ENTRY = re.compile(r"""["']?([^\W\d][\w .-]{0,40}?)["']?\s?[:：](.*)""")
 _DASHES = re.compile(r"-{3,}|\.\.\.|—-?")
-_LEGAL_ID = re.compile(r"[A-Za-z][A-Za-z0-9._-]{0,59}")
+_BLOCK_MARKS = ("|", "|-", "|+", ">", ">-", ">+")
 _START = "A contract starts with `spec: task`, `name: ...` and a line of `---`."
 
 Entry = tuple[int, str, list[tuple[int, str]]]
-
-
-def stem(path: Path) -> str:
-    return path.name.removesuffix(".md").removesuffix(".spec")
 
 
 def read_front_matter(lines: list[str], path: Path, unread: list[Unread]) -> tuple[Contract, int]:
@@ -92,7 +88,7 @@ def _entries(lines: list[str]) -> tuple[list[Entry], int]:
 
 
 def _is_nested(text: str, indented: bool, above: str) -> bool:
-    if re.search(r"[:：] *[|>][-+]?$", above[-80:]):
+    if above[-80:].replace("：", ":").rpartition(":")[2].lstrip(" ") in _BLOCK_MARKS:
         return indented
     if _DASHES.fullmatch(text) or text.startswith("#"):
         return False
@@ -110,7 +106,7 @@ def _begins_body(text: str) -> bool:
 
 
 def _key(label: str) -> str:
-    return re.sub("[ -]", "_", label.strip().lower())
+    return label.strip().lower().replace(" ", "_").replace("-", "_")
 
 
 def _read_entry(
@@ -131,7 +127,7 @@ def _read_entry(
 
 
 def _values(key: str, head: Value, below: list[tuple[int, str]]) -> list[Value]:
-    if re.fullmatch("[|>][-+]?", head.raw):
+    if head.raw in _BLOCK_MARKS:
         from textwrap import dedent
 
         block = dedent("\n".join(raw for _, raw in below))
@@ -152,6 +148,8 @@ def _item(key: str, text: str) -> str:
 
 
 def _uncommented(key: str, text: str) -> str:
+    if "#" not in text:
+        return text
     if quoted := re.match(r"""("[^"]*"|'[^']*')\s+#""", text):
         return quoted[1]
     return text if key in _FREE_TEXT else re.split(r"(?:^|\s)#", text, maxsplit=1)[0].strip()
@@ -177,7 +175,7 @@ def _settings(fields: Fields) -> Settings:
 
 def _contract_id(written: Value | None, path: Path) -> str:
     if written:
-        if not _LEGAL_ID.fullmatch(written.text()):
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,59}", written.text()):
             raise written.refuse("Write a letter, then up to 59 letters, digits, `.`, `_` or `-`.")
         return written.text()
     name = stem(path)
@@ -188,8 +186,9 @@ def _contract_id(written: Value | None, path: Path) -> str:
         return legal
     # Letters were lost, so a checksum keeps two such names apart. macOS may store a name decomposed.
     from unicodedata import normalize
+    from zlib import crc32
 
     composed = normalize("NFC", name)
     if composed != name:
         return _contract_id(None, Path(f"{composed}.spec"))
-    return f"{legal[:51]}-{zlib.crc32(name.encode(errors='replace')):08x}"
+    return f"{legal[:51]}-{crc32(name.encode(errors='replace')):08x}"

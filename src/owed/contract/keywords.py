@@ -2,11 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
 
-from owed.contract.model import SectionKind
-
-StepKind = Literal["given", "when", "then", "and", "but"]
+from owed.contract.model import SectionKind, StepKind
 
 FRONT_KEYS = {
     "spec": "级别",
@@ -121,9 +118,9 @@ _MARKS = re.compile(r"[-_*`#\s]+")
 _NUMBERING = re.compile(r"^[\W\d]+")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,4}[.)])(?:\s+|$)|[•–]\s*|\d{1,4}、\s*|-(?!-)")
 _DECORATION = re.compile(
-    r"(?:>\s*)?(?:#+\s*)?(?:(?:[-+•]|\*(?=\s)|\d{1,4}[.)、])\s*(?:\[[ xX]\]\s*)?)?"
-    r"(?:[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+\s*)?"
+    r"(?:>\s*)?(?:#+\s*)?(?:(?:[-+]|•|\*(?=\s)|\d{1,4}[.)]|\d{1,4}、)\s*(?:\[[ xX]\]\s*)?)?"
 )
+_EMOJI = r"^[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+\s*"
 _LABEL = re.compile(r"([*_`]{0,3})([^\W_][^:：*`]{0,30}?)([*_`]{0,3})\s?[:：]")
 _STEP = re.compile(
     r"([*_]{0,3})(?:(given|when|then|and|but)(?=[\s:：,*]|_+\s)|(假设|当|那么|并且|但是))[:：,]?([*_]{0,3})[:：]?",
@@ -144,18 +141,16 @@ def bullet(text: str) -> str | None:
 def undecorated(text: str) -> str:
     """A line without its quote mark, heading marks, bullet, check box and emoji."""
     found = _DECORATION.match(text)
-    return text[found.end() :] if found else text
+    rest = text[found.end() :] if found else text
+    return rest if rest[:1].isascii() else re.sub(_EMOJI, "", rest)
 
 
 def heading_depth(text: str) -> int:
     """0 for a line that is no heading, which includes `#12 is the ticket`."""
     title = text.lstrip("#")
     depth = len(text) - len(title)
-    return 0 if depth == 1 and title[:1].isascii() and title[:1].strip() and not _is_section(title) else depth
-
-
-def _is_section(title: str) -> bool:
-    return title.lower() in SECTIONS
+    is_glued = depth == 1 and title[:1].isascii() and title[:1].strip()
+    return 0 if is_glued and title.lower() not in SECTIONS else depth
 
 
 # Each line is asked about several times, and steps repeat.

@@ -9,10 +9,7 @@ from msgspec import Struct
 from owed.contract import keywords
 from owed.contract.markdown import Line
 from owed.contract.mistakes import LineError, did_you_mean, near_miss, quote
-from owed.contract.model import Boundary, Constraint, Question, Unread
-
-ConstraintCategory = Literal["must", "must_not", "decided", "general"]
-BoundaryCategory = Literal["allow", "deny", "symbols", "general"]
+from owed.contract.model import Boundary, BoundaryCategory, Constraint, ConstraintCategory, Question, Unread
 
 _NEGATION = r"\b(?:not|no|never|cannot|non)\b|n['’]t\b|不|勿"
 _CHANGING = r"\b(?:must|do|don|touch|touched|change|changes|changed|modify|modified|edit|edited)\b|改|做|动"
@@ -21,10 +18,15 @@ _FORBIDDING = (
 )
 _ALLOWING = r"\b(?:allow|allowed|allowlist|permitted)\b|允许|可修改"
 _BOUNDARY_HEADINGS = ("Allowed Changes", "Forbidden", "Symbols")
-_PLAIN_LABEL = re.compile(
-    r"(?:not )?(?:allowed|forbidden|disallowed)(?: changes| paths| files)?|must(?: not)?|symbols|decided"
-    r"|允许修改|禁止(?:做|修改)?|必须做|符号"
-)
+_PLAIN_LABELS = {
+    *("must", "must not", "symbols", "decided", "允许修改", "禁止", "禁止做", "禁止修改", "必须做", "符号"),
+    *(
+        f"{negation}{verb}{noun}"
+        for negation in ("", "not ")
+        for verb in ("allowed", "forbidden", "disallowed")
+        for noun in ("", " changes", " paths", " files")
+    ),
+}
 _CATEGORY_WORDS = ("must not", "forbidden", "allowed", "allowed changes", "disallowed", "decided")
 
 
@@ -37,7 +39,7 @@ class Item(Struct, frozen=True):
     depth: int = 0
 
 
-def read_items(lines: list[Line], *, labels: bool = False) -> list[Item]:
+def _read_items(lines: list[Line], *, labels: bool = False) -> list[Item]:
     """Wrapped lines are joined, and nested bullets flattened."""
     items: list[tuple[Item, list[str]]] = []
     after_blank = False
@@ -70,7 +72,7 @@ def _items_on(line: Line, text: str, labels: bool) -> Iterator[Item]:
     is_label = body.rstrip("*_").endswith((":", "：")) or re.fullmatch(r"\*\*[^*/]+\*\*", body)
     if (
         labels
-        and _PLAIN_LABEL.fullmatch(keywords.title(body))
+        and keywords.title(body) in _PLAIN_LABELS
         and (is_label or (not line.indent and bulleted is None))
     ):
         yield Item("label", body, line.number)
@@ -78,7 +80,7 @@ def _items_on(line: Line, text: str, labels: bool) -> Iterator[Item]:
         yield Item("bullet", body, line.number)
     elif labels and is_label and not line.indent:
         yield Item("label", body, line.number)
-    elif labels and (found := keywords.labelled(text)) and _PLAIN_LABEL.fullmatch(found[0]):
+    elif labels and (found := keywords.labelled(text)) and found[0] in _PLAIN_LABELS:
         yield Item("label", found[0], line.number)
         yield Item("bullet", found[1], line.number)
     else:
@@ -98,7 +100,7 @@ def _is_path(text: str) -> bool:
 
 
 def plain_items(lines: list[Line], unread: list[Unread], *, paragraphs: bool = True) -> Iterator[Item]:
-    for item in read_items(lines):
+    for item in _read_items(lines):
         if item.form == "bullet" or (paragraphs and item.form == "paragraph"):
             yield item
         elif item.form != "heading":
@@ -118,7 +120,7 @@ def read_questions(lines: list[Line], unread: list[Unread]) -> Iterator[Question
 def read_constraints(lines: list[Line], unread: list[Unread]) -> Iterator[Constraint]:
     category: ConstraintCategory = "general"
     depth = 0
-    for item in read_items(lines, labels=True):
+    for item in _read_items(lines, labels=True):
         if item.form in ("bullet", "paragraph"):
             yield Constraint(item.text, category, item.line)
         elif item.form in ("heading", "label") and (named := _constraint_category(item)):
@@ -149,7 +151,7 @@ def _constraint_category(item: Item) -> ConstraintCategory | None:
 def read_boundaries(lines: list[Line], unread: list[Unread]) -> Iterator[Boundary]:
     category: BoundaryCategory = "general"
     listed = False
-    for item in read_items(lines, labels=True):
+    for item in _read_items(lines, labels=True):
         if item.form == "row":
             raise LineError(item.line, "a table sets no boundary. Write one bullet for each path.")
         if item.form in ("heading", "label"):
@@ -170,12 +172,7 @@ def _boundary_category(item: Item, current: BoundaryCategory, listed: bool) -> B
         bool(re.search(words, title)) for words in (_NEGATION, _FORBIDDING, _ALLOWING)
     )
     introduces_list = item.form == "label" and not listed and not near_miss(title, _CATEGORY_WORDS)
-    if (
-        introduces_list
-        and current != "general"
-        and not _PLAIN_LABEL.fullmatch(title)
-        and not (negated or forbids)
-    ):
+    if introduces_list and current != "general" and title not in _PLAIN_LABELS and not (negated or forbids):
         return None
     if forbids and not (negated or allows):
         return "deny"
@@ -197,4 +194,4 @@ def _boundary_category(item: Item, current: BoundaryCategory, listed: bool) -> B
 
 def _without_aside(heading: str) -> str:
     """`Allowed (nothing else may change)` allows."""
-    return re.split("[(（]", keywords.title(heading[:400]))[0].strip()
+    return keywords.title(heading[:400]).replace("（", "(").partition("(")[0].strip()

@@ -7,13 +7,12 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from owed.contract.body import assemble
-from owed.contract.front_matter import stem
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import Contract, Settings
+from owed.contract.model import Contract, Scenario, Settings
 from owed.contract.source import read_text, split_lines
 from owed.errors import OwedError
+from owed.store.names import CONTRACT_SUFFIXES, stem
 
-SUFFIXES = (".spec.md", ".spec")
 _MOST_ANCESTORS = 100
 
 
@@ -64,6 +63,15 @@ def load_contract(path: Path, disk: Disk = _DISK) -> Contract:
     return lineage[-1]
 
 
+def scenario_named(contract: Contract, name: str) -> Scenario:
+    """For a name that a user typed."""
+    by_name = {scenario.name: scenario for scenario in contract.scenarios}
+    if name not in by_name:
+        advice = did_you_mean(name, by_name) or f" `owed contract {contract.path}` lists them."
+        raise OwedError("unknown-scenario", f"{contract.path} has no scenario {quote(name)}.{advice}")
+    return by_name[name]
+
+
 def find_contracts(folder: Path) -> list[Path]:
     """Every contract in `folder` and below it, in a stable order. Hidden files and folders are left out."""
 
@@ -81,7 +89,9 @@ def find_contracts(folder: Path) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found.extend(Path(parent, name) for name in files if name.endswith(SUFFIXES) and name[0] != ".")
+        found.extend(
+            Path(parent, name) for name in files if name.endswith(CONTRACT_SUFFIXES) and name[0] != "."
+        )
     return sorted(found)
 
 
@@ -98,14 +108,16 @@ def _parent_path(name: str, chain: list[Contract], disk: Disk) -> Path:
     folders = list(dict.fromkeys([*_search_folders(chain[0].path, disk), *_search_folders(heir.path, disk)]))
     names = (
         [name]
-        if name.endswith(SUFFIXES)
-        else [name + end + suffix for end in ("", "-spec") for suffix in SUFFIXES]
+        if name.endswith(CONTRACT_SUFFIXES)
+        else [name + end + suffix for end in ("", "-spec") for suffix in CONTRACT_SUFFIXES]
     )
     if "/" in name:
         folders.insert(0, heir.path.absolute().parent)
     files = [folder / file for folder in folders for file in names if disk.is_file(folder / file)]
     if not files:
-        known = {stem(file) for folder in folders for end in SUFFIXES for file in folder.glob(f"*{end}")}
+        known = {
+            stem(file) for folder in folders for end in CONTRACT_SUFFIXES for file in folder.glob(f"*{end}")
+        }
         advice = did_you_mean(name, known - {stem(heir.path)})
         raise OwedError(
             "parent-not-found",

@@ -9,11 +9,11 @@ from owed.contract import keywords
 from owed.contract.mistakes import LineError
 from owed.contract.model import LintAck, Unread
 
-_FENCE = re.compile(r'(`{3,}+)([^`]*)$|(~{3,}+)([^~]*)$|(""")(\w*)$')
-_CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)")
+_FENCE = r'(`{3,}+)([^`]*)$|(~{3,}+)([^~]*)$|(""")(\w*)$'
+_CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>", "|||||||")
 # What is quoted is skipped, so that a contract can speak about comments.
-_COMMENT_START = re.compile(r'`[^`]*`|"[^"]*"|“[^“”]*”|(<!--)')
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_COMMENT_START = r'`[^`]*`|"[^"]*"|“[^“”]*”|(<!--)'
+_COLOUR = r"\x1b\[[0-9;]*m"
 _INVISIBLE = "\u200b\u2060\ufeff"
 
 
@@ -35,7 +35,7 @@ class Line(Struct, frozen=True):
 
 
 def refuse_conflict(raw: str, number: int) -> None:
-    if _CONFLICT.match(raw):
+    if raw[:8].removesuffix(" ") in _CONFLICT_MARKERS:
         raise LineError(number, "this is a merge conflict marker. Resolve the conflict first.")
 
 
@@ -50,13 +50,13 @@ class Scanner:
         for number, raw in rest:
             refuse_conflict(raw, number)
             if "\x1b" in raw and keywords.keyword(raw.strip()) not in keywords.VERBATIM:
-                raw = _COLOUR.sub("", raw)
+                raw = re.sub(_COLOUR, "", raw)
             text = raw.strip()
-            if not text.isascii():
+            if text and text[0] in _INVISIBLE:
                 text = re.sub(rf"^[\s{_INVISIBLE}]+", "", text)
             margin = raw[: raw.find(text)]
             indent = len(margin.expandtabs(4))
-            if fence := _FENCE.match(text):
+            if text[:3] in ("```", "~~~", '"""') and (fence := re.match(_FENCE, text)):
                 mark = fence[1] or fence[3] or fence[5]
                 lines.append(Line(number, text, indent, _fenced(mark, margin, number, rest)))
             elif "<!--" in text and keywords.keyword(text) not in keywords.VERBATIM:
@@ -76,7 +76,7 @@ class Scanner:
     ) -> Iterator[Line]:
         kept: list[str] = []
         start = position = 0
-        while found := _COMMENT_START.search(text, position):
+        while found := re.compile(_COMMENT_START).search(text, position):
             position = found.end()
             if not found.lastindex:
                 continue

@@ -29,9 +29,7 @@ def merge(contract: Contract) -> Merged:
         must_not=constraints("must_not"),
         decisions=_once(text for each in lineage for text in _decisions(each)),
         allowed_changes=_once(item.text for item in contract.boundaries if item.category == "allow"),
-        forbidden=_once(
-            item.text for each in lineage for item in each.boundaries if item.category in ("deny", "general")
-        ),
+        forbidden=_once(item.text for each in lineage for item in each.boundaries if item.forbids),
     )
 
 

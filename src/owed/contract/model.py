@@ -5,21 +5,18 @@ from typing import Literal
 
 from msgspec import Struct
 
+from owed.evidence.levels import ProofLevel
+
 Level = Literal["org", "project", "capability", "task"]
 RunnerName = Literal["pytest", "cargo", "go", "node", "vitest", "jest", "junit"]
 CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
 Dimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
 OutputFormat = Literal["text", "words", "lines", "json"]
-ProofLevel = Literal[
-    "unit",
-    "integration",
-    "protocol",
-    "renderer",
-    "packaged-process",
-    "native-abi",
-    "live-observation",
-    "external",
-]
+StepKind = Literal["given", "when", "then", "and", "but"]
+Review = Literal["auto", "human", "ai"]
+Mode = Literal["standard", "optimize"]
+ConstraintCategory = Literal["must", "must_not", "decided", "general"]
+BoundaryCategory = Literal["allow", "deny", "symbols", "general"]
 SectionKind = Literal[
     "intent", "constraints", "decisions", "boundaries", "acceptance_criteria", "out_of_scope", "questions"
 ]
@@ -27,16 +24,19 @@ SectionKind = Literal[
 
 class Constraint(Struct, frozen=True):
     text: str
-    category: Literal["must", "must_not", "decided", "general"]
+    category: ConstraintCategory
     line: int
 
 
 class Boundary(Struct, frozen=True):
-    """A `general` boundary stands under no sub-heading, and forbids."""
-
     text: str
-    category: Literal["allow", "deny", "symbols", "general"]
+    category: BoundaryCategory
     line: int
+
+    @property
+    def forbids(self) -> bool:
+        """A `general` boundary stands under no sub-heading, and forbids too."""
+        return self.category in ("deny", "general")
 
 
 class Decision(Struct, frozen=True):
@@ -84,7 +84,7 @@ class Question(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    kind: Literal["given", "when", "then", "and", "but"]
+    kind: StepKind
     text: str
     line: int
     params: tuple[str, ...] = ()
@@ -132,8 +132,8 @@ class Scenario(Struct, frozen=True, kw_only=True):
     rule: str | None = None
     steps: tuple[Step, ...] = ()
     tags: tuple[str, ...] = ()
-    review: Literal["auto", "human", "ai"] = "auto"
-    mode: Literal["standard", "optimize"] = "standard"
+    review: Review = "auto"
+    mode: Mode = "standard"
     depends_on: tuple[str, ...] = ()
     selector: Selector | None = None
     kind: CaseKind = "positive"
@@ -217,3 +217,10 @@ class Contract(Struct, frozen=True, kw_only=True):
     def lineage(self) -> tuple["Contract", ...]:
         """The remotest ancestor first, this contract last."""
         return (*self.parents, self)
+
+    def scenarios_by_rule(self) -> dict[str | None, list[Scenario]]:
+        """By the id of every rule, and under `None` those outside any."""
+        members: dict[str | None, list[Scenario]] = {None: [], **{rule.id: [] for rule in self.rules}}
+        for scenario in self.scenarios:
+            members.setdefault(scenario.rule, []).append(scenario)
+        return members

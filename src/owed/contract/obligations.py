@@ -1,11 +1,11 @@
 """What a contract owes: an obligation for each rule, and one for the scenarios outside any rule."""
 
-from collections import defaultdict
 from typing import get_args
 
 from msgspec import Struct
 
-from owed.contract.model import CaseKind, Contract, ProofLevel, Rule, Scenario
+from owed.contract.model import CaseKind, Contract, Rule, Scenario
+from owed.evidence.levels import ProofLevel
 
 _PORT_KINDS: tuple[CaseKind, ...] = ("positive", "negative", "malformed")
 
@@ -31,16 +31,14 @@ class Obligation(Struct, frozen=True, kw_only=True):
 
 
 def obligations_of(contract: Contract) -> tuple[Obligation, ...]:
-    grouped: dict[str | None, list[Scenario]] = defaultdict(list)
-    for scenario in contract.scenarios:
-        grouped[scenario.rule].append(scenario)
+    grouped = contract.scenarios_by_rule()
     # A parent or a capability may state a rule that only its tasks give scenarios to.
-    rules = [rule for rule in contract.rules if contract.level == "task" or rule.id in grouped]
+    rules = [rule for rule in contract.rules if contract.level == "task" or grouped[rule.id]]
     own_ids = frozenset(rule.id for rule in contract.rules)
     answered = frozenset(question.label for question in contract.questions if question.resolved).difference(
         question.label for question in contract.questions if not question.resolved
     )
-    loose: list[Rule | None] = [None] if None in grouped else []
+    loose: list[Rule | None] = [None] if grouped[None] else []
     return tuple(
         _obligation(contract, rule, tuple(grouped[rule.id if rule else None]), own_ids, answered)
         for rule in (*loose, *rules)

@@ -7,23 +7,22 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.contract.keywords import StepKind, tidy
+from owed.contract.keywords import tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import Case, OutputFormat, ProofLevel, Rule, Scenario, Selector, Step
-from owed.contract.requests import parse_request
+from owed.contract.model import Case, Mode, OutputFormat, Review, Rule, Scenario, Selector, Step, StepKind
 from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
 from owed.errors import OwedError
+from owed.evidence.levels import LEVELS
 
 _REPEATABLE = frozenset({"env", "mask"})
 _FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
-_REVIEWS: tuple[Literal["auto", "human", "ai"], ...] = ("auto", "human", "ai")
-_MODES: tuple[Literal["standard", "optimize"], ...] = ("standard", "optimize")
-_PARAMETER = re.compile(r'["“”]([^"“”]*)["“”]')
+_REVIEWS: tuple[Review, ...] = get_args(Review)
+_MODES: tuple[Mode, ...] = get_args(Mode)
 _DOUBLED = "Keep one of them, or, if a new scenario starts between them, check its `Scenario:` line."
 _MOST_COMMAS_IN_A_NAME = 12
 
 
-class StepDraft(Struct):
+class StepBuilder(Struct):
     kind: StepKind
     line: int
     pieces: list[str]
@@ -39,18 +38,19 @@ class StepDraft(Struct):
         text = " ".join(self.pieces).strip()
         if not text and not self.rows and self.block is None:
             raise LineError(self.line, "this step says nothing. Finish it, or remove the line.")
-        params = tuple(filter(None, _PARAMETER.findall(text)))
+        quoted = text.replace("“", '"').replace("”", '"').split('"')[1:-1:2]
+        params = tuple(filter(None, quoted))
         return Step(self.kind, text, self.line, params, tuple(self.rows), self.block)
 
 
-class ScenarioDraft:
+class ScenarioBuilder:
     def __init__(self, heading: Value, rule: str | None, depth: int) -> None:
         self.name = tidy(heading.raw)
         if not self.name:
             raise heading.refuse("Write the scenario's name after the colon.")
         self.line = self.end_line = heading.line
         self.depth = depth
-        self.steps: list[StepDraft] = []
+        self.steps: list[StepBuilder] = []
         self._rule = rule
         self._fields = Fields(_REPEATABLE)
         self._cases: list[Case] = []
@@ -75,6 +75,8 @@ class ScenarioDraft:
         elif key == "run":
             self._cases.append(Case("run", content.removesuffix("\n"), value.line))
         else:
+            from owed.contract.requests import parse_request
+
             try:
                 parse_request(content.removesuffix("\n"))
             except OwedError as error:
@@ -167,7 +169,7 @@ def _split_names(text: str, names: Collection[str]) -> list[str]:
     return found
 
 
-class RuleDraft:
+class RuleBuilder:
     def __init__(self, rule_id: str, name: str, line: int) -> None:
         self.id, self.name, self.line = rule_id, name, line
         self.fields = Fields()
@@ -190,7 +192,7 @@ class RuleDraft:
             types=self._types(),
             needs=fields.items("needs"),
             unknowns=fields.items("unknowns"),
-            authority=fields.choice("authority", get_args(ProofLevel)),
+            authority=fields.choice("authority", LEVELS),
             version=version.integer(1, 1_000_000) if version else None,
             required=required in ("yes", "true") if required else None,
         )

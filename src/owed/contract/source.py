@@ -1,21 +1,15 @@
 """From a file to its lines of text."""
 
-import codecs
 import re
 from pathlib import Path
 
 from owed.contract.mistakes import LineError, did_you_mean
 from owed.errors import OwedError
+from owed.store.decoding import encoding_of
 
 MAX_MEGABYTES = 8
 _MAX_BYTES = MAX_MEGABYTES * 1024 * 1024
-# UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read_text(path: Path) -> str:
@@ -52,24 +46,13 @@ def decode(data: bytes, path: Path) -> str:
 
 def split_lines(text: str) -> list[str]:
     # Not `splitlines`: it also breaks at form feeds and the like, which no editor counts as lines.
-    lines = re.split(r"\r{0,2}\n|\r", text.lstrip("\ufeff").rstrip("\x1a"))
+    lines = LINE_END.split(text.lstrip("\ufeff").rstrip("\x1a"))
     if "\0" in text:
         line = next(number for number, line in enumerate(lines, 1) if "\0" in line)
         raise LineError(line, "the file is binary, not text. Save the contract as UTF-8 text.")
     if not any(line.strip() for line in lines):
         raise LineError(1, "the file is empty. A contract starts with `spec: task`; `owed init` writes one.")
     return lines
-
-
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero bytes of the first two letters.
-    zeros = [byte == 0 for byte in data[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
 
 
 def _what_is_there(path: Path) -> str:

@@ -71,7 +71,8 @@ class Value(Struct, frozen=True):
         text = unticked(tidy(self.raw))
         if text.startswith("[") and text.endswith("]"):
             text = text[1:-1]
-        return tuple(item for piece in re.split("[,，、]", text) if (item := unquoted(piece.strip())))
+        pieces = text.replace("，", ",").replace("、", ",").split(",")
+        return tuple(item for piece in pieces if (item := unquoted(piece.strip())))
 
     def choice(self, choices: tuple[Choice, ...]) -> Choice:
         word = unquoted(tidy(self.raw)).lower()

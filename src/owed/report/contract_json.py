@@ -6,11 +6,12 @@ from typing import Protocol, TypeVar
 
 from msgspec.structs import asdict
 
-from owed.contract.front_matter import stem
 from owed.contract.merged import merge
 from owed.contract.model import Case, Contract, Scenario, Section, Settings, Step
+from owed.store.names import stem
 
 Json = dict[str, object]
+_Members = Mapping[str | None, list[Scenario]]
 
 
 class _Placed(Protocol):
@@ -35,10 +36,10 @@ def parse_json(contract: Contract) -> Json:
             satisfies=contract.satisfies,
             risk=contract.risk,
             id=contract.id if contract.id != stem(contract.path) else None,
-            settings=settings_json(contract.settings),
+            settings=_settings(contract.settings),
         ),
     }
-    members = _members(contract)
+    members = contract.scenarios_by_rule()
     return {
         "meta": meta,
         "sections": [_section(contract, section, members) for section in contract.sections],
@@ -54,12 +55,12 @@ def contract_json(contract: Contract) -> Json:
         "out_of_scope": contract.out_of_scope,
         "completion_criteria": [_scenario(scenario) for scenario in contract.scenarios],
         **_written(
-            rules=_rules(contract, None, _members(contract)), settings=settings_json(contract.settings)
+            rules=_rules(contract, None, contract.scenarios_by_rule()), settings=_settings(contract.settings)
         ),
     }
 
 
-def settings_json(settings: Settings) -> Json:
+def _settings(settings: Settings) -> Json:
     return _written(**asdict(settings) | {"env": dict(settings.env)})
 
 
@@ -78,7 +79,7 @@ def _inside(section: Section | None, items: Sequence[Placed]) -> Sequence[Placed
     return items[first : bisect_right(items, section.end_line, key=lambda item: item.line)]
 
 
-def _section(contract: Contract, section: Section, members: Mapping[str | None, list[str]]) -> Json:
+def _section(contract: Contract, section: Section, members: _Members) -> Json:
     content: Json
     if section.kind == "intent":
         content = {"content": "".join(section.texts)}
@@ -108,22 +109,13 @@ def _item(text: str, category: str, line: int) -> Json:
     return {"text": text, "category": category, "span": _span(line)}
 
 
-def _members(contract: Contract) -> Mapping[str | None, list[str]]:
-    members: dict[str | None, list[str]] = {}
-    for scenario in contract.scenarios:
-        members.setdefault(scenario.rule, []).append(scenario.name)
-    return members
-
-
-def _rules(
-    contract: Contract, section: Section | None, members: Mapping[str | None, list[str]]
-) -> list[Json]:
+def _rules(contract: Contract, section: Section | None, members: _Members) -> list[Json]:
     scope = {"capability": contract.name} if contract.level == "capability" else {"task": stem(contract.path)}
     return [
         {
             "key": {"scope": scope, "id": rule.id},
             "name": rule.name,
-            **_written(scenario_names=members.get(rule.id)),
+            **_written(scenario_names=[scenario.name for scenario in members[rule.id]]),
             **_written(**{key: value for key, value in asdict(rule).items() if key not in ("id", "line")}),
             "span": _span(rule.line),
         }

@@ -111,9 +111,7 @@ def _settings(settings: Settings) -> Iterator[str]:
 
 def _criteria(contract: Contract) -> Iterator[str]:
     # Scenarios outside any rule come first, so that none seems to belong to the rule above it.
-    members: dict[str | None, list[Scenario]] = {None: [], **{rule.id: [] for rule in contract.rules}}
-    for scenario in contract.scenarios:
-        members[scenario.rule].append(scenario)
+    members = contract.scenarios_by_rule()
     for rule in (None, *contract.rules):
         if rule:
             yield from _rule(rule)

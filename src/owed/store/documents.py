@@ -55,8 +55,7 @@ class Shelf(Generic[Content]):
             if is_new and is_due_for_pruning(folder):
                 prune(folder, max_files=5000, max_bytes=256 * 2**20, keep=frozenset([self._path(key).name]))
         except (OSError, UnicodeEncodeError):
-            with suppress(OSError):
-                self._path(key).unlink()
+            self.discard(key)
             return False
         return True
 

@@ -1,10 +1,9 @@
 """`NAME.evidence.jsonl`, beside a contract: records of any kind, one a line. It cannot be made again."""
 
 import codecs
-import fcntl
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +11,13 @@ import msgspec
 
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, read_record
-from owed.store.files import read_within, write_atomically
-from owed.store.json_faults import read_number
+from owed.store.decoding import encoding_of, read_number
+from owed.store.files import locked, read_within, write_atomically
+from owed.store.names import EVIDENCE_SUFFIX, stem
 
-SUFFIX = ".evidence.jsonl"
 MAX_BYTES = 512 * 2**20
 RESTORE = "Restore the file from git, or delete that line and run `owed record`."
 _CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||", b"%%%%%%%", b"+++++++")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # What a reader of a diff looks for comes first on the line.
 _LEADING = dict.fromkeys(("parameters", "normalized_result"))
 _decode = msgspec.json.Decoder(float_hook=read_number).decode
@@ -31,13 +29,13 @@ class Entry(NamedTuple):
 
 
 def evidence_path(contract: Path) -> Path:
-    return contract.with_name(contract.name.removesuffix(".md").removesuffix(".spec") + SUFFIX)
+    return contract.with_name(stem(contract) + EVIDENCE_SUFFIX)
 
 
 def read_entries(path: Path, *, mentioning: Sequence[str] = ()) -> list[Entry]:
     """A file that does not exist holds none. Lines without one of the words `mentioning` may be left out."""
     content = _content(path)
-    if mentioning and not content.startswith(_UTF16_MARKS):
+    if mentioning and encoding_of(content) == "utf-8":
         # Checking every record of a large recording is slow. Blank lines keep the numbering.
         words = [word.encode() for word in mentioning if word.encode() in content]
         lines = content.splitlines() if words else []
@@ -47,8 +45,8 @@ def read_entries(path: Path, *, mentioning: Sequence[str] = ()) -> list[Entry]:
 
 def parse_entries(content: bytes, path: Path) -> list[Entry]:
     """`path` names the file in messages. It is not opened."""
-    if content.startswith(_UTF16_MARKS):
-        content = content.decode("utf-16", "replace").encode()
+    if (encoding := encoding_of(content)) != "utf-8":
+        content = content.decode(encoding, "replace").encode()
     entries = []
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
         if line := line.strip():
@@ -62,7 +60,7 @@ def parse_entries(content: bytes, path: Path) -> list[Entry]:
 def update(path: Path, change: Callable[[list[Entry]], Sequence[Record]]) -> None:
     """Read, change and write in one step that no other run can come between. No change, no write."""
     try:
-        with _locked(Path(os.path.realpath(path)).parent) as folder:
+        with locked(Path(os.path.realpath(path)).parent) as folder:
             entries = read_entries(path)
             records = change(entries)
             if [record.evidence_id for record in records] == [entry.record.evidence_id for entry in entries]:
@@ -84,18 +82,6 @@ def newer_format(version: object) -> OwedError:
         f"this record is in format {ascii(version)[:20]}, which this release of owed cannot read. "
         "Upgrade owed.",
     )
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[int]:
-    """The lock is on the folder: the file itself is replaced, and a lock file would litter the tree."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems have no locks. The write is still atomic.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _content(path: Path) -> bytes:
@@ -136,11 +122,7 @@ def _record(line: bytes) -> Record:
     ours = provider if isinstance(provider, dict) and provider.get("id") == OWED.id else {}
     if (version := ours.get("version", OWED.version)) != OWED.version:
         raise newer_format(version)
-    try:
-        return read_record(raw)
-    except OwedError as error:
-        cause = error.message.removesuffix(". Restore it, or produce it again")
-        raise OwedError(error.code, f"{cause}. {RESTORE}") from None
+    return read_record(raw, fix=RESTORE)
 
 
 def _line(record: Record) -> bytes:

@@ -1,7 +1,9 @@
 """Writes that a kill, a full disk or a second run cannot leave half done."""
 
+import fcntl
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -52,6 +54,18 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = False) -> No
         raise
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[int]:
+    """The lock is on a folder: its files get replaced, and a lock file would litter the tree."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
 def state_folder(root: Path, name: str) -> Path:
     """A folder under the code root's `.owed/`, made on first use and hidden from git."""
     folder = root / STATE_FOLDER / name
@@ -72,7 +86,8 @@ def is_due_for_pruning(folder: Path) -> bool:
 def prune(folder: Path, *, max_files: int, max_bytes: int, keep: frozenset[str] = frozenset()) -> None:
     """Remove the oldest files until the folder is within both limits."""
     entries = []
-    with os.scandir(folder) as listing:
+    # The folder is safe to delete at any time, as a test that runs `git clean` does.
+    with suppress(OSError), os.scandir(folder) as listing:
         for entry in listing:
             # Another run may be pruning too.
             with suppress(OSError):

@@ -1,13 +1,11 @@
 """Files under `.owed/` that grow a line at a time. A line cut short by a kill harms no other line."""
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from owed.store.files import STATE_FOLDER, is_due_for_pruning, prune, state_folder, write_atomically
+from owed.store.files import STATE_FOLDER, is_due_for_pruning, locked, prune, state_folder, write_atomically
 
 MAX_BYTES = 2**20
 
@@ -29,7 +27,7 @@ class Journal:
     ) -> None:
         """Add what `follow` makes of the lines so far, newest first. `shorten` runs on a full file."""
         folder = state_folder(self._root, self._folder)
-        with _locked(folder), self._path.open("a+b") as file:
+        with locked(folder), self._path.open("a+b") as file:
             file.seek(0)
             content = file.read()
             line = follow(_backwards(content))
@@ -49,15 +47,3 @@ def _backwards(content: bytes) -> Iterator[bytes]:
         start = content.rfind(b"\n", 0, end)
         yield content[start + 1 : end]
         end = start
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The lock is on the folder, since shortening replaces the file."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems have no locks.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

@@ -5,6 +5,7 @@ import math
 import re
 
 from owed.errors import OwedError
+from owed.store.decoding import read_number
 
 _TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*')
 _HINTS = (
@@ -54,13 +55,6 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     if len(members) != len(pairs):
         raise ValueError("a repeated key")
     return members
-
-
-def read_number(spelling: str) -> float:
-    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
-    if not math.isfinite(number := float(spelling)):
-        raise ValueError("no finite number")
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _integer(spelling: str) -> int:

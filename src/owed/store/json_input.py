@@ -9,20 +9,14 @@ from pathlib import Path
 import msgspec
 
 from owed.errors import OwedError
+from owed.store.decoding import encoding_of, read_number
 from owed.store.files import read_within
-from owed.store.json_faults import decode_carefully, read_number
+from owed.store.json_faults import decode_carefully
 
 STANDARD_INPUT = "-"
 MAX_BYTES = 512 * 2**20
 MAX_DEPTH = 200
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)).difference(b'"[]{}'))
 
@@ -49,10 +43,7 @@ def naming(source: str | Path) -> Iterator[None]:
 def decode_json(content: bytes, name: str) -> object:
     content = _as_utf8(content, name)
     if _is_too_deep(content):
-        raise OwedError(
-            "invalid-json",
-            f"{name} nests more than {MAX_DEPTH} lists and objects. Flatten it.",
-        )
+        raise OwedError("invalid-json", f"{name} nests more than {MAX_DEPTH} lists and objects. Flatten it.")
     try:
         value = msgspec.json.Decoder(float_hook=read_number).decode(content)
         if _lost_no_key(content, value):
@@ -84,11 +75,7 @@ def _content(source: str | Path) -> bytes:
 
 
 def _as_utf8(content: bytes, name: str) -> bytes:
-    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), None)
-    # JSON starts with an ASCII character, so a zero beside it gives UTF-16 away without a mark.
-    if not encoding and content[:2].count(0) == 1:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    if encoding:
+    if (encoding := encoding_of(content)) != "utf-8":
         try:
             content = content.decode(encoding).encode()
         except UnicodeError as error:

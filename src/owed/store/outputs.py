@@ -10,7 +10,6 @@ from owed.evidence.records import Record
 from owed.store.files import STATE_FOLDER, prune, state_folder, write_atomically
 
 _FOLDER = "outputs"
-_ID = re.compile(r"out_[0-9a-f]{12}|ev_[0-9a-f]{64}")
 
 
 class Outputs:
@@ -48,7 +47,7 @@ class Outputs:
 
 def read_output(start: Path, identifier: str) -> bytes:
     """Looks in `start` and the folders above it, so that it works from a subfolder."""
-    if not _ID.fullmatch(identifier):
+    if not re.fullmatch(r"out_[0-9a-f]{12}|ev_[0-9a-f]{64}", identifier):
         raise OwedError("unknown-id", f"`{identifier}` is not an id from a report, such as out_3f2a9c1b7d04")
     start = start.resolve()
     for root in (start, *start.parents):

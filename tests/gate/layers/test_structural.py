@@ -124,6 +124,7 @@ def test_paths_limit_a_ban_outside_git_too(folder):
     )
     assert places(run) == [["src/a.py:1"], ["main.py:1", "src/a.py:1", "src/deep/cli.py:1"]]
     assert "`scr/`" in notes(run)
+    assert judge(folder, "No `print` in `src/{1..5000}`").json["error"]["code"] == "bad-glob"
 
 
 def test_a_ban_that_cannot_be_searched_for_is_named_and_never_passed(project):

@@ -8,6 +8,7 @@ from owed.cli.output import print_text, progress
 from owed.errors import UsageError
 from owed.gate.drafts import drafting
 from owed.report.terminal import count, safe
+from owed.store.names import stem
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--original", metavar="CMD", help="draft and record a port's contract, by trying this program"
     )
     parser.add_argument("--rebuild", metavar="CMD", help="the port's command line; it need not exist yet")
+    parser.add_argument("--build", metavar="CMD", help="what compiles the port, before each run of the gate")
     parser.add_argument(
         "--program", metavar="NAME", help="what cases call either one (default: the original's base name)"
     )
@@ -48,8 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.original is not None:
         return _draft_a_port(arguments)
-    if arguments.rebuild is not None or arguments.program is not None or arguments.no_sandbox:
-        raise UsageError("--rebuild, --program and --no-sandbox are for drafting a port. Add --original CMD")
+    if arguments.no_sandbox or {arguments.rebuild, arguments.build, arguments.program} != {None}:
+        raise UsageError("--rebuild, --build, --program and --no-sandbox are for a port. Add --original CMD")
     level = arguments.level
     name = level if arguments.name is None else arguments.name
     if level != "task" and (arguments.from_tests or arguments.template == "rewrite-parity"):
@@ -64,7 +66,7 @@ def run(arguments: Namespace) -> int:
     elif level == "task":
         lines = [f"Wrote {drafted.path}", f"Next: replace its placeholders, then run {gate}"]
     else:
-        inherits = f"inherits: {drafted.path.name.removesuffix('.spec.md')}"
+        inherits = f"inherits: {stem(drafted.path)}"
         lines = [f"Wrote {drafted.path}", f"Next: fill it in. A contract takes it on with `{inherits}`"]
     print_text("\n".join(map(safe, lines)))
     return 0
@@ -85,6 +87,7 @@ def _draft_a_port(arguments: Namespace) -> int:
         port = write_port(
             arguments.original,
             arguments.rebuild,
+            build=arguments.build,
             name=arguments.name,
             program=arguments.program,
             code=arguments.code,
@@ -107,7 +110,7 @@ def _draft_a_port(arguments: Namespace) -> int:
         lines.append(f"Every rule's owner is {port.owner}")
     else:
         lines.append("No rule has an owner yet. Under each, write `Owner: PATH` with the port's source file")
-    if not port.is_script:
+    if not port.is_script and not contract.settings.build:
         lines.append(
             "If the port is compiled, add `build: COMMAND` under `rebuild:`, so that every run builds it"
         )
@@ -129,4 +132,6 @@ def _findings(drafted: drafting.Drafted) -> list[str]:
     if drafted.left_out:
         lines.append(f"{count(len(drafted.left_out), 'test')} left out, as wholly or partly skipped:")
         lines += [f"  {selector}" for selector in drafted.left_out]
+    if drafted.benchmarks:
+        lines.append(f"{count(drafted.benchmarks, 'test')} left out, as benchmarks by their file or module")
     return lines

@@ -3,12 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli.gate_flags import fraction
+from owed.cli.numbers import fraction
 from owed.cli.output import add_format, print_json, print_text, style
 from owed.contract.lint import lint
-from owed.contract.load import find_contracts, load_contract
-from owed.errors import OwedError
-from owed.report import lint_markdown, lint_text
+from owed.contract.load import load_contract
+from owed.report import lint_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,17 +29,17 @@ def run(arguments: Namespace) -> int:
         elif arguments.format == "text":
             print_text(lint_text.render(path, report, style(), arguments.min_score))
         else:
+            from owed.report import lint_markdown
+
             print_text(lint_markdown.render(path, report, arguments.min_score))
     return 0 if all(report.passes(arguments.min_score) for _, report in reports) else 1
 
 
 def _contracts(named: list[Path]) -> list[Path]:
-    if not named and not Path("specs").is_dir():
-        raise OwedError("no-contracts", "there is no specs/ folder here. Name a contract, or run `owed init`")
-    paths: list[Path] = []
-    for path in named or [Path("specs")]:
-        found = find_contracts(path) if path.is_dir() else [path]
-        if not found:
-            raise OwedError("no-contracts", f"{path} holds no *.spec.md or *.spec file. Run `owed init`")
-        paths += found
-    return paths
+    if named and not any(map(Path.is_dir, named)):
+        return named
+    from owed.gate.places import contracts_under, project_root
+
+    if not named:
+        return contracts_under(project_root() / "specs")
+    return [file for path in named for file in (contracts_under(path) if path.is_dir() else [path])]

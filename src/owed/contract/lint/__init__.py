@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from owed.contract.lint import coverage, dependencies, rules, structure, wording
+from owed.contract.lint import closing, coverage, dependencies, structure, wording
 from owed.contract.lint.model import Diagnostic, LintReport, Score
 from owed.contract.model import Contract
 
@@ -25,8 +25,8 @@ _CHECKS = (
     structure.grouping,
     structure.shapes,
     structure.open_questions,
-    rules.provability,
-    rules.needs,
+    closing.provability,
+    closing.needs,
 )
 
 

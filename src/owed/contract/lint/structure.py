@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 from owed.contract.lint.coverage import criteria_line
 from owed.contract.lint.model import Diagnostic, at
-from owed.contract.model import Contract
+from owed.contract.model import Contract, Scenario
 
 
 def implicit_inputs(contract: Contract) -> Iterator[Diagnostic]:
+    """Only a When step has inputs: what a Then step quotes is the result that is expected."""
     for scenario in contract.scenarios:
         given = {value for step in scenario.steps if step.kind in ("given", "and") for value in step.params}
-        acting = False
         for step in scenario.steps:
-            acting = acting or step.kind == "when"
-            for value in step.params if acting else ():
+            for value in step.params if step.kind == "when" else ():
                 if value not in given and not _explains_itself(value):
                     fix = "If the scenario relies on it being there, set it up in a Given step."
                     yield at(step.line, "info", "implicit-dep", f'no Given step introduces "{value}"', fix)
@@ -57,6 +56,10 @@ def grouping(contract: Contract) -> Iterator[Diagnostic]:
 
 def shapes(contract: Contract) -> Iterator[Diagnostic]:
     for scenario in contract.scenarios:
+        if not scenario.cases and (idle := ", ".join(_case_fields(scenario))):
+            message = f'the scenario "{scenario.name}" has no case, so nothing uses its {idle}'
+            fix = "Add a `Run:` or `Request:`, or remove the line. A `Test:` is not affected by it."
+            yield at(scenario.line, "warning", "bdd-scenario-shape", message, fix)
         if not scenario.steps:
             continue
         kinds = {step.kind for step in scenario.steps}
@@ -76,6 +79,19 @@ def open_questions(contract: Contract) -> Iterator[Diagnostic]:
         if not question.resolved:
             fix = "Write down the answer, and begin the bullet with `[x]`."
             yield at(question.line, "warning", "open-question", f"still open: {question.text}", fix)
+
+
+def _case_fields(scenario: Scenario) -> list[str]:
+    written = {
+        "Files": scenario.files,
+        "Env": scenario.env,
+        "Compare": scenario.compare,
+        "Mask": scenario.masks,
+        "Format": scenario.format != "text",
+        "Signal": scenario.signal,
+        "Terminal": scenario.terminal,
+    }
+    return [f"`{label}:`" for label, value in written.items() if value]
 
 
 def _explains_itself(value: str) -> bool:

@@ -11,11 +11,12 @@ from owed.contract.load import load_contract, parse_contract
 from owed.contract.model import Level, RunnerName, Settings
 from owed.errors import OwedError, UsageError
 from owed.gate.layers.tests import DEFAULT_TIMEOUT_SECONDS
+from owed.gate.places import open_tree
 from owed.runners import registry
 from owed.runners.protocol import Batch, Outcome, Query
+from owed.store.names import CONTRACT_SUFFIXES
 
 SPECS = Path("specs")
-_SUFFIXES = (".spec.md", ".spec")
 _STEM_BYTES = 200
 
 
@@ -26,6 +27,8 @@ class Drafted(Struct, frozen=True):
     """Bound, and not passing today."""
     left_out: tuple[str, ...] = ()
     """Tests that did not run, and so could prove nothing."""
+    benchmarks: int = 0
+    """How many tests were left out for measuring rather than checking."""
 
 
 def write_template(level: Level, name: str, language: draft.Language, template: draft.Template) -> Drafted:
@@ -37,18 +40,19 @@ def write_template(level: Level, name: str, language: draft.Language, template: 
 def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted:
     """Runs the tests once: a list of names does not show which of them are skipped."""
     path = free_path(name)
-    if not code.is_dir():
-        raise OwedError("no-code", f"{code} is not a folder. Give the project's root with --code")
+    tree = open_tree(code)
     parent = parent_of("task")
     inherited = _existing(parent) if parent else None
     settings = load_contract(inherited).settings if inherited else Settings()
-    tree = Tree(code)
     listed = registry.list_tests(tree, settings.runner, settings.test_command, settings.test_report)
     runners = {runner for runner, _ in listed}
     runner = runners.pop() if len(runners) == 1 else None
     if not listed:
         raise OwedError("no-tests", f"found no tests in {tree.root}. For a template, leave out --from-tests")
-    outcomes = _outcomes(tree, [draft.writable(selector) for _, selector in listed], runner, settings)
+    selectors = [draft.writable(selector) for _, selector in listed]
+    # Where every test is named so, benchmarks are the project's subject.
+    tests = [selector for selector in selectors if not draft.is_benchmark(selector)] or selectors
+    outcomes = _outcomes(tree, tests, runner, settings)
     failing = {selector: None for selector, seen in outcomes.items() if seen & {"failed", "broken"}}
     bound = [selector for selector, seen in outcomes.items() if seen == {"passed"} or selector in failing]
     left_out = sorted(outcomes.keys() - bound)
@@ -56,7 +60,7 @@ def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted
         raise OwedError("no-tests", f"every test in {tree.root} is skipped. Make one run, and try again")
     heading = draft.Heading("task", name, language, parent)
     create(path, draft.from_tests(heading, bound, left_out, runner), name)
-    return Drafted(path, tuple(bound), tuple(failing), tuple(left_out))
+    return Drafted(path, tuple(bound), tuple(failing), tuple(left_out), len(selectors) - len(tests))
 
 
 def _outcomes(
@@ -79,11 +83,11 @@ def free_path(name: str) -> Path:
         raise UsageError(f"--name {name!r} cannot name a file. Give one short line with a letter or digit")
     if taken := _existing(stem):
         raise _exists(taken)
-    return SPECS / f"{stem}{_SUFFIXES[0]}"
+    return SPECS / f"{stem}{CONTRACT_SUFFIXES[0]}"
 
 
 def _existing(stem: str) -> Path | None:
-    return next(filter(Path.exists, (SPECS / f"{stem}{suffix}" for suffix in _SUFFIXES)), None)
+    return next(filter(Path.exists, (SPECS / f"{stem}{suffix}" for suffix in CONTRACT_SUFFIXES)), None)
 
 
 def parent_of(level: Level) -> str | None:

@@ -32,6 +32,7 @@ class Port(Struct, frozen=True, kw_only=True):
     program: str
     original: str
     rebuild: str
+    build: str | None
     parent: str | None
     owner: str | None
     files: str
@@ -48,6 +49,7 @@ def render(port: Port, topics: Sequence[Topic], line_of: Callable[[Call], str]) 
         f"program: {port.program}",
         f"original: {port.original}",
         f"rebuild: {port.rebuild}",
+        *([f"build: {port.build}"] if port.build else []),
         "---",
         "",
         "## Intent",

@@ -1,7 +1,6 @@
 """One pass over the project's source for all bans. A file is parsed only if it holds a banned text."""
 
 import codecs
-import re
 from collections.abc import Iterable
 
 from owed.code.syntax.languages import Role, is_test, is_vendored, role_of
@@ -9,6 +8,7 @@ from owed.code.syntax.search import Pattern
 from owed.code.syntax.source import Source, decode
 from owed.code.tree import Tree
 from owed.gate.layers.bans import Ban
+from owed.gate.layers.globs import Globs, composed
 from owed.gate.results import CodeSnippet
 
 
@@ -27,9 +27,10 @@ class Search:
         self._outside = _globs(ban.outside)
 
     def covers(self, path: str) -> bool:
-        if self._within and not self._within.match(path):
+        path = composed(path)
+        if self._within and not self._within.first_match(path):
             return False
-        return not (self._outside and self._outside.match(path))
+        return not (self._outside and self._outside.first_match(path))
 
     def candidates(self, content: bytes, role: Role) -> list[Pattern]:
         """In settings, a name is not a use of it, unless the ban is on the text or names the file."""
@@ -81,13 +82,7 @@ def _search_file(tree: Tree, path: str, role: Role | None, searches: list[Search
                 found.look(source, pattern)
 
 
-def _globs(paths: tuple[str, ...]) -> re.Pattern[str] | None:
+def _globs(paths: tuple[str, ...]) -> Globs | None:
     """Each is a file, a folder or a glob. Without a `/` it may lie at any depth."""
-    if not paths:
-        return None
-    from wcmatch import glob
-
-    rooted = [path.removeprefix("./").strip("/") if "/" in path else f"**/{path}" for path in paths]
-    patterns = [pattern for path in rooted for pattern in (path, f"{path}/**")]
-    expressions, _ = glob.translate(patterns, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE)
-    return re.compile("|".join(expressions))
+    rooted = [path.strip("/") if "/" in path else f"**/{path}" for path in paths]
+    return Globs([each for path in rooted for each in (path, f"{path}/**")], "a ban") if paths else None

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 from owed.code.changes import Change, printable, relative
 from owed.contract.model import Boundary, Contract
-from owed.gate.layers import remit
+from owed.gate.layers import limits
 from owed.gate.layers.globs import Globs, composed
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, check_result
@@ -21,14 +22,37 @@ _TASKS_SHOWN = 2
 _MANIFESTS = ("Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "package.json", "pom.xml")
 
 
-class _Bullet(Struct, frozen=True):
-    """A boundary that names paths. They are read from each of `roots`."""
+class _Bullet:
+    """A boundary, read for the paths that it names. They start at each of `roots`."""
 
-    forbids: bool
-    patterns: tuple[str, ...]
-    exceptions: tuple[str, ...]
-    roots: tuple[Path, ...]
-    location: str
+    def __init__(self, contract: Contract, boundary: Boundary, job: Job) -> None:
+        from owed.gate.layers.path_bullets import read_paths
+
+        def exists(name: str) -> bool:
+            if any(os.path.lexists(root / name) for root in self.roots):
+                return True
+            return any(name in path.split("/") for path in (job.changes.paths if job.changes else ()))
+
+        self.forbids = boundary.forbids
+        self.roots = _roots(contract, job)
+        self.location = limits.location_of(contract, boundary.line, job)
+        paths = read_paths(boundary.text, forbids=self.forbids, exists=exists)
+        self.patterns, self._exceptions = paths.patterns, paths.exceptions
+
+    @cached_property
+    def _globs(self) -> tuple[Globs, Globs]:
+        return (
+            Globs(self.patterns, self.location, anywhere=self.forbids),
+            Globs(self._exceptions, self.location, anywhere=not self.forbids),
+        )
+
+    def match(self, spellings: dict[Path, str]) -> str | None:
+        patterns, exceptions = self._globs
+        names = [spellings[root] for root in self.roots]
+        for name in names:
+            if pattern := patterns.first_match(name):
+                return None if any(map(exceptions.first_match, names)) else pattern
+        return None
 
 
 class _Ruling(Struct, frozen=True):
@@ -39,28 +63,14 @@ class _Ruling(Struct, frozen=True):
     location: str = ""
 
 
-class _Fence:
-    def __init__(self, bullet: _Bullet) -> None:
-        self.bullet = bullet
-        self._patterns = Globs(bullet.patterns, bullet.location, anywhere=bullet.forbids)
-        self._exceptions = Globs(bullet.exceptions, bullet.location, anywhere=not bullet.forbids)
-
-    def match(self, spellings: dict[Path, str]) -> str | None:
-        names = [spellings[root] for root in self.bullet.roots]
-        for name in names:
-            if pattern := self._patterns.first_match(name):
-                return None if any(map(self._exceptions.first_match, names)) else pattern
-        return None
-
-
 def check(job: Job) -> Iterable[Finding]:
     if any(owner.boundaries for contract in job.contracts for owner in contract.lineage):
-        return [Finding(remit.subject(job), outcome) for outcome in _outcomes(job)]
+        return [Finding(limits.sole_contract(job), outcome) for outcome in _outcomes(job)]
     return ()
 
 
 def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
-    binding = {contract.path.resolve(): contract for contract in remit.binding(job)}
+    binding = {contract.path.resolve(): contract for contract in limits.binding_contracts(job)}
     judged = {contract.path.resolve(): contract for contract in job.contracts}
     in_hand = [judged[path] for path in map(Path.resolve, job.named) if path in judged]
     # Thirty finished tasks allow nearly everything between them, so they do not widen a named one's list.
@@ -68,13 +78,10 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
     allowing = judged.keys() & binding.keys() if narrowed else judged.keys()
     bullets = []
     for path, contract in (binding | judged).items():
-        roots = _roots(contract, job)
         for boundary in contract.boundaries:
-            if boundary.category == "symbols" or path not in (
-                allowing if boundary.category == "allow" else binding
-            ):
+            if boundary.category == "symbols" or path not in (binding if boundary.forbids else allowing):
                 continue
-            bullet = _read(boundary, roots, remit.where(contract, boundary.line, job), job)
+            bullet = _Bullet(contract, boundary, job)
             if bullet.patterns:
                 bullets.append(bullet)
             elif path in binding and not _bans_code(boundary):
@@ -85,7 +92,7 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
     if not any(contract.level == "task" for contract in in_hand):
         yield from _unenforced([contract for path, contract in judged.items() if path not in binding], job)
     if bullets:
-        yield remit.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
+        yield limits.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(job, bullets)
 
 
 def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
@@ -94,12 +101,7 @@ def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
         return
     crossed: dict[str, list[tuple[Contract, str]]] = {}
     for contract in older:
-        roots = _roots(contract, job)
-        bullets = [
-            _read(boundary, roots, remit.where(contract, boundary.line, job), job)
-            for boundary in contract.boundaries
-            if boundary.category in ("deny", "general")
-        ]
+        bullets = [_Bullet(contract, boundary, job) for boundary in contract.boundaries if boundary.forbids]
         bullets = [bullet for bullet in bullets if bullet.patterns]
         if bullets and (result := _judge(job, bullets)).verdict == "fail":
             crossed.setdefault(result.reason, []).append((contract, result.location))
@@ -116,21 +118,8 @@ def _bans_code(boundary: Boundary) -> bool:
     """Such a bullet is for the structural layer to check."""
     from owed.gate.layers.bans import Ban, read_bans
 
-    bans = read_bans(boundary.text, negated=False) if boundary.category != "allow" else ()
+    bans = read_bans(boundary.text, negated=False) if boundary.forbids else ()
     return any(isinstance(ban, Ban) for ban in bans)
-
-
-def _read(boundary: Boundary, roots: tuple[Path, ...], location: str, job: Job) -> _Bullet:
-    from owed.gate.layers.path_bullets import read_paths
-
-    def exists(name: str) -> bool:
-        if any(os.path.lexists(root / name) for root in roots):
-            return True
-        return any(name in path.split("/") for path in (job.changes.paths if job.changes else ()))
-
-    forbids = boundary.category != "allow"
-    paths = read_paths(boundary.text, forbids=forbids, exists=exists)
-    return _Bullet(forbids, paths.patterns, paths.exceptions, roots, location)
 
 
 def _roots(contract: Contract, job: Job) -> tuple[Path, ...]:
@@ -146,15 +135,14 @@ def _roots(contract: Contract, job: Job) -> tuple[Path, ...]:
 
 
 def _judge(job: Job, bullets: Sequence[_Bullet]) -> Result:
-    fences = [_Fence(bullet) for bullet in bullets]
-    forbidden = [fence for fence in fences if fence.bullet.forbids]
-    allowed = [fence for fence in fences if not fence.bullet.forbids]
+    forbidden = [bullet for bullet in bullets if bullet.forbids]
+    allowed = [bullet for bullet in bullets if not bullet.forbids]
     roots = {root for bullet in bullets for root in bullet.roots}
-    changes = {path: change for change in remit.judged_changes(job) for path in change.paths}
+    changes = {path: change for change in limits.judged_changes(job) for path in change.paths}
     rulings = []
     for path in sorted(changes):
         spellings = {root: composed(_seen_from(root, path, job.tree.root)) for root in roots}
-        rulings.append(_rule(path, spellings, forbidden, allowed))
+        rulings.append(_ruling_on(path, spellings, forbidden, allowed))
     return _result(rulings, changes, allowed)
 
 
@@ -162,21 +150,21 @@ def _seen_from(folder: Path, path: str, root: Path) -> str:
     return path if folder is root else relative(os.path.normpath(f"{root}/{path}"), folder)
 
 
-def _rule(
-    path: str, spellings: dict[Path, str], forbidden: Sequence[_Fence], allowed: Sequence[_Fence]
+def _ruling_on(
+    path: str, spellings: dict[Path, str], forbidden: Sequence[_Bullet], allowed: Sequence[_Bullet]
 ) -> _Ruling:
-    for fence in forbidden:
-        if pattern := fence.match(spellings):
-            return _Ruling(path, False, pattern, f"is forbidden by `{pattern}`", fence.bullet.location)
-    for fence in allowed:
-        if pattern := fence.match(spellings):
+    for bullet in forbidden:
+        if pattern := bullet.match(spellings):
+            return _Ruling(path, False, pattern, f"is forbidden by `{pattern}`", bullet.location)
+    for bullet in allowed:
+        if pattern := bullet.match(spellings):
             return _Ruling(path, True, pattern, f"is allowed by `{pattern}`")
     if allowed:
-        return _Ruling(path, False, NOT_ALLOWED, "is outside the allowed paths", allowed[0].bullet.location)
+        return _Ruling(path, False, NOT_ALLOWED, "is outside the allowed paths", allowed[0].location)
     return _Ruling(path, True, "", "is not forbidden")
 
 
-def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Sequence[_Fence]) -> Result:
+def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Sequence[_Bullet]) -> Result:
     steps = tuple(
         StepResult(printable(each.path), "pass" if each.holds else "fail", each.reason) for each in rulings
     )
@@ -195,7 +183,7 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
     if len(broken) > _PATHS_SHOWN:
         lines.append(f"and {len(broken) - _PATHS_SHOWN} more, listed by --format json")
     if any(ruling.pattern == NOT_ALLOWED for ruling in broken):
-        patterns = list(dict.fromkeys(pattern for fence in allowed for pattern in fence.bullet.patterns))
+        patterns = list(dict.fromkeys(pattern for bullet in allowed for pattern in bullet.patterns))
         rest = f" and {len(patterns) - _PATHS_SHOWN} more" if len(patterns) > _PATHS_SHOWN else ""
         lines.append(f"allowed: {', '.join(patterns[:_PATHS_SHOWN])}{rest}")
     return check_result(
@@ -212,7 +200,7 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
 
 
 def _describe(ruling: _Ruling, change: Change) -> str:
-    how = {"named": ""}.get(change.status, f" ({change.status})")
+    how = "" if change.status == "named" else f" ({change.status})"
     if change.old_path:
         how = (
             f" (renamed to {change.path})"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from owed.code.changes import Lines, printable
-from owed.gate.layers import remit
+from owed.gate.layers import limits
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, Verdict, check_result
 
@@ -30,27 +30,27 @@ class _Limit(Struct, frozen=True):
 def check(job: Job) -> Iterable[Finding]:
     contracts = (owner for contract in job.contracts for owner in contract.lineage)
     if any(_is_about_ratio(constraint.text) for owner in contracts for constraint in owner.constraints):
-        return [Finding(remit.subject(job), outcome) for outcome in _outcomes(job)]
+        return [Finding(limits.sole_contract(job), outcome) for outcome in _outcomes(job)]
     return ()
 
 
 def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
-    limits = []
-    for contract in remit.binding(job):
+    written = []
+    for contract in limits.binding_contracts(job):
         for constraint in contract.constraints:
             if not _is_about_ratio(constraint.text):
                 continue
-            location = remit.where(contract, constraint.line, job)
+            location = limits.location_of(contract, constraint.line, job)
             if found := next(
                 filter(None, (re.search(form, constraint.text, re.I | re.A) for form in _LIMITS)), None
             ):
-                limits.append(_Limit(float(found[1]), constraint.text, location))
+                written.append(_Limit(float(found[1]), constraint.text, location))
             else:
                 fix = "write it as `line ratio <= 3`"
                 yield NotChecked(_LAYER, f'{location}: no limit can be read from "{constraint.text}"; {fix}')
-    if limits:
-        strictest = min(limits, key=lambda limit: limit.ratio)
-        yield remit.nothing_to_judge(job, _LAYER, "the line ratio") or _judge(job, strictest)
+    if written:
+        strictest = min(written, key=lambda limit: limit.ratio)
+        yield limits.nothing_to_judge(job, _LAYER, "the line ratio") or _judge(job, strictest)
 
 
 def _is_about_ratio(text: str) -> bool:
@@ -63,7 +63,7 @@ def _is_about_ratio(text: str) -> bool:
 
 
 def _judge(job: Job, limit: _Limit) -> Result | NotChecked:
-    changes = remit.judged_changes(job)
+    changes = limits.judged_changes(job)
     if changes and all(change.status == "named" for change in changes):
         return NotChecked(_LAYER, "git shows no difference in the named paths to count; pass --base REF")
     lines = {change.path: change.lines() for change in changes}

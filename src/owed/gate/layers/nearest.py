@@ -4,8 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-_SEGMENT_BREAK = re.compile(r"::| > |/")
-_PARAMETERS = re.compile(r"\[.*\]$")
+_PARAMETERS = r"\[.*\]$"
 # Comparing names is slow, and a contract whose tests are all still to be written misses with every selector.
 _COMPARISONS = 100_000
 
@@ -13,7 +12,7 @@ _COMPARISONS = 100_000
 class NearestNames:
     def __init__(self, known: Iterable[str]) -> None:
         self._by_last_segment: dict[str, list[str]] = defaultdict(list)
-        for name in dict.fromkeys(_PARAMETERS.sub("", name) for name in known):
+        for name in dict.fromkeys(re.sub(_PARAMETERS, "", name) for name in known):
             self._by_last_segment[_last_segment(name)].append(name)
         self._comparisons_left = _COMPARISONS
 
@@ -23,7 +22,7 @@ class NearestNames:
         if self._comparisons_left <= 0:
             return []
         self._comparisons_left -= len(self._by_last_segment)
-        wanted = _last_segment(_PARAMETERS.sub("", selector))
+        wanted = _last_segment(re.sub(_PARAMETERS, "", selector))
         close = get_close_matches(wanted, self._by_last_segment, n=3, cutoff=0.6)
         longer = [segment for segment in self._by_last_segment if wanted and wanted in segment]
         segments = dict.fromkeys([*close, *sorted(longer, key=len)])
@@ -31,4 +30,4 @@ class NearestNames:
 
 
 def _last_segment(name: str) -> str:
-    return _SEGMENT_BREAK.split(name)[-1].lower()
+    return re.split(r"::| > |/", name)[-1].lower()

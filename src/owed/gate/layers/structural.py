@@ -71,7 +71,7 @@ def bullets_of(contract: Contract) -> list[_Bullet]:
                 bullets.setdefault(constraint.text, False)
         for boundary in holder.boundaries:
             is_sentence = " " in boundary.text or not boundary.text.isascii()
-            if boundary.category in ("deny", "general") and is_sentence:
+            if boundary.forbids and is_sentence:
                 bullets.setdefault(boundary.text, False)
     return [_Bullet(*bullet) for bullet in bullets.items()]
 

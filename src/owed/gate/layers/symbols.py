@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from owed.code.syntax.model import Resolution
 from owed.code.tree import Tree
 from owed.contract.model import Boundary, Contract
 from owed.gate.layers.protocol import Finding, Job
@@ -15,6 +14,7 @@ from owed.gate.results import PatternMatch, Result, StepResult, Verdict, check_r
 
 if TYPE_CHECKING:
     from owed.code.syntax.crates import Crates
+    from owed.code.syntax.model import Resolution
     from owed.code.syntax.references import Sources
 
 # agent-spec's name for this result, which its users' scripts look for.
@@ -40,7 +40,8 @@ class _Resolver:
 
         return Crates(self._sources)
 
-    def resolve(self, bullet: str) -> Resolution:
+    def resolve(self, bullet: str) -> "Resolution":
+        from owed.code.syntax.model import Resolution
         from owed.code.syntax.references import resolve
 
         # A remark may follow the reference.
@@ -66,7 +67,7 @@ def check(job: Job) -> Iterable[Finding]:
             )
 
 
-def _judge(contract: Contract, resolved: list[tuple[Boundary, Resolution]]) -> Result:
+def _judge(contract: Contract, resolved: "list[tuple[Boundary, Resolution]]") -> Result:
     steps = tuple(
         StepResult(bullet.text, _VERDICTS.get(found.status, "pass"), _describe(found))
         for bullet, found in resolved
@@ -96,7 +97,7 @@ def _judge(contract: Contract, resolved: list[tuple[Boundary, Resolution]]) -> R
     return replace(result, scenario_name=_NAME)
 
 
-def _describe(found: Resolution) -> str:
+def _describe(found: "Resolution") -> str:
     if found.status in _VERDICTS:
         return found.reason + (f"; nearest: {', '.join(found.nearest)}" if found.nearest else "")
     places = ", ".join(definition.location for definition in found.definitions)

@@ -5,14 +5,15 @@ from owed.code.changes import Change, new_on_branch, relative
 from owed.contract.model import Contract
 from owed.gate.layers.protocol import Job
 from owed.gate.results import NotChecked
+from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES, EVIDENCE_SUFFIX, stem
 
 
-def subject(job: Job) -> Contract | None:
+def sole_contract(job: Job) -> Contract | None:
     """The contract that a finding on the change set belongs to, if it is the only one and was named."""
     return job.contracts[0] if len(job.contracts) == 1 and job.named else None
 
 
-def binding(job: Job) -> list[Contract]:
+def binding_contracts(job: Job) -> list[Contract]:
     """Parents, and the tasks that are named or new. A finished task does not limit later work."""
     named = {path.resolve() for path in job.named}
     found = [contract.path for contract in job.contracts if contract.path.resolve() not in named]
@@ -56,14 +57,17 @@ def nothing_to_judge(job: Job, layer: str, what: str) -> NotChecked | None:
     return None
 
 
-def where(contract: Contract, line: int, job: Job) -> str:
+def location_of(contract: Contract, line: int, job: Job) -> str:
     return f"{relative(contract.path.resolve(), job.tree.root)}:{line}"
 
 
-def _own_files(contract: Contract, job: Job) -> tuple[str, str]:
-    path = relative(contract.path.parent.resolve() / contract.path.name, job.tree.root)
-    return path, path.removesuffix(".md").removesuffix(".spec") + ".evidence.jsonl"
+def _own_files(contract: Contract, job: Job) -> list[str]:
+    folder, names = (
+        contract.path.parent.resolve(),
+        (contract.path.name, stem(contract.path) + EVIDENCE_SUFFIX),
+    )
+    return [relative(folder / name, job.tree.root) for name in names]
 
 
 def _is_contract_file(path: str) -> bool:
-    return path.endswith((".spec", ".spec.md", ".evidence.jsonl"))
+    return path.endswith(CONTRACT_AND_EVIDENCE_SUFFIXES)

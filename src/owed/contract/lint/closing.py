@@ -5,14 +5,9 @@ from collections.abc import Iterator
 from owed.contract.lint.model import Diagnostic, at
 from owed.contract.model import Contract
 from owed.contract.obligations import Obligation, ledger_gates, level_of, obligations_of
+from owed.evidence.levels import meets
 
-# The levels at which a scenario can prove, and the demands that each meets.
-_REACHES = {
-    "unit": ("unit",),
-    "integration": ("unit", "integration"),
-    "protocol": ("unit", "integration", "protocol"),
-    "packaged-process": ("unit", "integration", "protocol", "renderer", "packaged-process"),
-}
+# The levels that a scenario can reach, and what reaches each.
 _PROOFS = {
     "unit": "a `Test:` or a case",
     "integration": "a `Test:` of `Level: integration`, or a case",
@@ -59,7 +54,7 @@ def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
         fix = f"Give it {proof}, or move it to a rule with `Required: no`."
         return "it has a `Review: ai` scenario, and an opinion is no proof", fix
     usable = owed.fixtures
-    strong = [scenario for scenario in usable if owed.level in _REACHES[level_of(scenario)]]
+    strong = [scenario for scenario in usable if meets(level_of(scenario), owed.level)]
     if usable and not strong:
         return f"no scenario reaches `Authority: {owed.level}`", f"Give its scenarios {proof}, or lower it."
     proven = {scenario.kind for scenario in strong}
