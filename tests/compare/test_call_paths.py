@@ -111,6 +111,9 @@ void not_found_plain(String s) { System.out.println(s.length()); }
 void unknown_interface(Runnable r) { r.run(); }
 Runnable unknown_reference() { return Lib::goal; }
 }""",
+        "Base.java": "class Base { void put(String s) {} }",
+        "Sub.java": "class Sub extends Base { void put(int i) { Lib.goal(); }\n"
+        'void unknown_inherited() { put(""); } }',
     },
     "c": {
         "lib.h": "void goal(void);\n#define GO() goal()\n#define NOW goal()\n",
@@ -124,8 +127,28 @@ void unknown_pointer(void (*goal)(void)) { goal(); }
 void unknown_sort(int *a) { qsort(a, 1, 1, goal); }
 """,
     },
+    "constructor": {
+        "a.cpp": "void goal() {}\nstruct C { C(int) { goal(); } };\n"
+        "void unknown_copy(C &c) { new C(c); }\nvoid found_literal() { new C(1); }\n"
+    },
     "cpp": {
         "o.h": "void o(int, int);\nvoid o(int) { n::goal(); }\nvoid unknown_overload() { o(1, 2); }\n",
+        "overloads.cpp": """void ahead(int); void ahead(double d) { n::goal(); }
+void unknown_same_count() { ahead(1); }
+struct M { void put(int); void put(long) { n::goal(); } void unknown_member() { put(1); } };
+void unknown_on_value() { M m; m.put(1); }
+struct K { void get() const; void get() { n::goal(); } };
+void unknown_constant(const K &k) { k.get(); }
+void log(const char *) { n::goal(); }
+void unknown_standard_name() { log(2.0); }
+namespace far { void near(T); } void near(int) { n::goal(); }
+void unknown_other_namespace(far::T t) { near(t); }
+void system_too(int) { n::goal(); }
+void unknown_other_count() { system_too(1, 2); }
+void one(const A &, unsigned int = 2, char *c[] = 0);
+void one(const A &a, unsigned int b, char *c[]) { n::goal(); }
+void found_despite_prototype(A a) { one(a); }
+""",
         "a.cpp": """namespace n { void goal() {} }
 struct A { virtual void v() {} void m() { n::goal(); } void found_member() { m(); } };
 struct B : A { void v() { n::goal(); } };
@@ -171,9 +194,12 @@ def test_a_name_must_mean_one_function(project):
 
 
 def dossier(address, *callees, complete=True):
-
+    lists = "assembly comments callers referenced_strings referenced_names basic_blocks incoming_references"
     result = {
-        "procedure": {"address": address, "name": "f"},
+        **{key: {"items": [], "total": 0} for key in (*lists.split(), "outgoing_references")},
+        "procedure": {"address": address, "name": "f", "signature": None, "locals": []},
+        "instruction_scan": {"scanned": 1, "truncated": False},
+        "pseudocode": {"text": "", "total_chars": 0},
         "callees": {
             "items": [{"address": each, "name": "g"} for each in callees],
             "total": len(callees) if complete else None,
@@ -183,7 +209,7 @@ def dossier(address, *callees, complete=True):
         mint(
             predicate_type="rea.analysis/v2",
             operation="analyze_function",
-            parameters={},
+            parameters={"procedure": "f"},
             result=result,
             authority="shipped-artifact",
         )
@@ -206,7 +232,7 @@ def test_dossiers_prove_absence_only_when_all_are_there_and_complete(tmp_path, m
     assert status(start, dossier("0x2")) == "not_found"
     assert status(start) == status(start, dossier("0x2", complete=False)) == "unknown"
     assert status(dossier("0x1", "0x2", "0x3"), dossier("0x2", "0x3"), max_paths=1) == "truncated"
-    for functions in ((start, start), (dossier("0x2"),)):
+    for functions in ((start, start), (dossier("0x2"),), (start, [])):
         with pytest.raises(OwedError, match="dossier"):
             status(*functions)
 

@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
-from owed.compare.calls.build import keep, paged, search_target
-from owed.compare.calls.rea import search_dossiers
+from owed.compare.calls.build import search_target
 from owed.compare.calls.search import Result
-from owed.errors import OwedError
-from owed.tools.requests import read_arguments
+from owed.compare.pages import page_of
+from owed.evidence.records import mint
+from owed.gate.places import project_root
+from owed.store.outputs import Outputs
+from owed.tools.requests import read_arguments, refusal
 
 _DOSSIER_DEPTH = 8
 
@@ -39,10 +42,39 @@ def build(arguments: object) -> Result:
     if request.target and request.functions is None:
         result = search_target(Path(request.target), start, goal, request.max_depth, request.max_paths)
     elif request.functions and request.target is None:
+        from owed.compare.calls.rea import search_dossiers
+
         depth = _DOSSIER_DEPTH if request.max_depth is None else request.max_depth
         result = search_dossiers(request.functions, start, goal, depth, request.max_paths)
     else:
-        raise OwedError(
-            "invalid-request", "give either `target`, a path, or `functions`, a list of dossiers."
-        )
-    return paged(keep(result, request.target), request.offset, request.limit)
+        raise refusal("give either `target`, a path, or `functions`, a list of dossiers")
+    paths = page_of(result.paths.items, request.offset, request.limit)
+    return replace(
+        result,
+        paths=replace(result.paths, **(asdict(paths) | {"total": result.paths.total})),
+        frontier=page_of(result.frontier.items, request.offset, request.limit),
+        evidence_id=_keep(result, request.target),
+    )
+
+
+def _keep(result: Result, target: str | None) -> str | None:
+    """The id of its record, or `None` where that cannot be written."""
+    scope = result.search_scope
+    record = mint(
+        predicate_type="owed.call-path/v1",
+        operation="build_call_path",
+        parameters={
+            "target": target,
+            "start": result.start,
+            "goal": result.goal,
+            "max_depth": scope.max_depth,
+            "max_paths": scope.max_paths,
+        },
+        result=result,
+        authority="analyst-inference",
+        confidence="derived",
+        links=result.evidence_links,
+        limitations=result.limitations,
+    )
+    with Outputs(project_root()) as outputs:
+        return outputs.keep_record(record)

@@ -29,7 +29,7 @@ int work(int x) {
 }
 int indirect(int (*f)(int)) { return f(1) + 1; }
 void farewell(void) { puts("bye"); }
-int registers(void) { return atexit(farewell); }
+void exit(int); void registers(void) { exit(atexit(farewell)); }
 int main(int n, char **v) { return work(n); }
 """
 PADDING = r"""
@@ -207,7 +207,10 @@ def test_the_graph_has_tail_calls_imports_and_callbacks(build):
     assert not graph.calls("work").unresolved
     assert (graph.find("puts"), graph.find("absent")) == (["puts"], [])
     assert [each.reason for each in graph.calls("indirect").unresolved] == ["an indirect call"]
-    assert [each.reason for each in graph.calls("registers").unresolved] == ["takes the address of farewell"]
+    assert [each.reason for each in graph.calls("registers").unresolved] == [
+        "takes the address of farewell",
+        "the imported `exit` may call back",
+    ]
 
 
 def test_data_without_a_name_or_length_is_never_called_unchanged(build):
@@ -243,7 +246,6 @@ def test_damage_another_architecture_and_an_object_file_are_explained(build, tmp
     path.write_bytes(content[:18] + b"\xf3\0" + content[20:])
     assert "RISCV" in refusal(path)
     assert "Link it" in refusal(build(C, "-c"))
-    assert not binary.is_elf(tmp_path)
 
 
 def test_random_damage_gives_an_answer_or_a_message(build, tmp_path):

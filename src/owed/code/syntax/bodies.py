@@ -11,7 +11,7 @@ from msgspec import Struct
 from owed.code.syntax import constants
 from owed.code.syntax.constants import Constants
 from owed.code.syntax.model import Definition, Span
-from owed.code.syntax.nodes import find, parse, span_of
+from owed.code.syntax.nodes import find, span_of
 from owed.code.syntax.source import Source, span_at
 
 if TYPE_CHECKING:
@@ -64,22 +64,12 @@ class Function(Struct, frozen=True, kw_only=True):
     void: bool
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
-    """An edit inside what another replaces is dropped."""
-    pieces, at = [], 0
-    for edit in sorted(edits):
-        if edit.span.start >= at:
-            pieces += [text[at : edit.span.start], edit.text]
-            at = edit.span.end
-    return "".join(pieces) + text[at:]
-
-
 def functions_in(source: Source) -> Iterator[Function]:
     """Those that are no tests."""
     if source.language not in _FUNCTIONS:
         return
     kinds = _FUNCTIONS[source.language].split()
-    nodes = find(parse(source.text, source.language), kinds)
+    nodes = find(source.root, kinds)
     by_body = {span_of(body): (node, body) for node in nodes if (body := node.field("body"))}
     for found in source.definitions:
         if found.body in by_body and not span_at(source.test_spans, found.span.start):

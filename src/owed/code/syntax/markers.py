@@ -28,7 +28,7 @@ def markers_in(source: Source, obligation_id: str) -> Iterator[Marker]:
         if match[3] != obligation_id:
             continue
         at = match.start(1)
-        comment = next((span for span in source.comment_spans if span.start <= at < span.end), None)
+        comment = span_at(source.comment_spans, at)
         # A docstring is among the comments, but it is a string.
         if comment and source.text[comment.start] not in "\"'rRuU":
             yield Marker(match[2], match[3], source.path, source.line_at(at), _below(source, comment))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from owed.code.syntax.bodies import Edit
 from owed.code.syntax.model import Span
-from owed.code.syntax.nodes import find, parse, span_of
+from owed.code.syntax.nodes import find, span_of
 from owed.code.syntax.source import Source
 
 _SCRIPT = "binary_expression augmented_assignment_expression", "number true false"
@@ -36,7 +36,7 @@ def mutants_in(source: Source, bodies: Sequence[Span]) -> Iterator[Edit]:
     if source.language not in _KINDS:
         return
     operations, literals = (kinds.split() for kinds in _KINDS[source.language])
-    for node in find(parse(source.text, source.language), operations + literals):
+    for node in find(source.root, operations + literals):
         if not any(body.start <= span_of(node).start < body.end for body in bodies):
             continue
         tokens = (

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from owed.code.syntax.model import Span
-from owed.code.syntax.nodes import Named, Readers, find, span_of
+from owed.code.syntax.nodes import Named, Readers, span_of
 from owed.code.syntax.readers import c, go, java, javascript, python, rust
 
 if TYPE_CHECKING:
@@ -37,57 +35,57 @@ _GROUPS = {
     "field_declaration",
     "constant_declaration",
 }
+# Where an attribute or a decorator may stand beside what it marks, and not in it.
+_WITH_ATTRIBUTES = ("rust", "javascript", "typescript", "tsx")
+
+Entry = tuple[Named, tuple[str, ...], Span, int]
+"""What is declared, its full name, its extent, and how many of its names are namespaces."""
 
 
-class Entry(Struct, frozen=True):
-    named: Named
-    names: tuple[str, ...]
-    span: Span
-    namespaces: int
-    in_function: bool
-
-
-def outline(root: SgNode, language: str) -> Iterator[Entry]:
+def outline(nodes: Iterable[tuple[SgNode, str]], language: str) -> Iterator[Entry]:
+    """Takes nodes with their kinds, in the order of the text, and passes over those that declare nothing."""
     readers = READERS[language]
-    scopes: list[Entry] = []
-    for node in find(root, readers):
-        start = span_of(node).start
-        while scopes and scopes[-1].span.end <= start:
+    scopes: list[tuple[float, tuple[str, ...], int, bool]] = [(float("inf"), (), 0, False)]
+    for node, kind in nodes:
+        if kind not in readers:
+            continue
+        span = span_of(node)
+        while scopes[-1][0] <= span.start:
             scopes.pop()
-        outer = scopes[-1] if scopes else Entry(Named((), "other"), (), Span(0, 0), 0, False)
-        entries = [
-            Entry(
-                named,
-                outer.names + named.names,
-                _extent(node),
-                outer.namespaces + (len(named.names) if named.namespace else 0),
-                outer.in_function or named.kind == "function",
-            )
-            for named in readers[node.kind()](node)
-            if not (named.variable and outer.in_function)
-        ]
-        yield from (entry for entry in entries if not entry.named.scope_only)
-        if entries and _opens_scope(node, entries[0].named):
-            scopes.append(entries[0])
+        _, outer, outer_namespaces, in_function = scopes[-1]
+        if in_function and kind == "assignment" and "lambda" not in node.text():
+            continue
+        extent = None
+        for named in readers[kind](node):
+            if named.variable and in_function:
+                continue
+            names = outer + named.names
+            namespaces = outer_namespaces + (len(named.names) if named.namespace else 0)
+            if extent is None:
+                extent = _extent(node, kind, span, language)
+                if _opens_scope(node, kind, named):
+                    scopes.append((extent.end, names, namespaces, in_function or named.kind == "function"))
+            if not named.scope_only:
+                yield named, names, extent, namespaces
 
 
-def _opens_scope(node: SgNode, named: Named) -> bool:
+def _opens_scope(node: SgNode, kind: str, named: Named) -> bool:
     """In `a = b = 1`, `struct s {...} v` and `typedef struct s {...} t`, neither name is under the other."""
-    if node.kind() == "type_definition":
+    if kind == "type_definition":
         stated = node.field("type")
         return not (stated and stated.field("name"))
-    if node.kind() in ("assignment", "declaration", "field_declaration", "enum_body"):
+    if kind in ("assignment", "declaration", "field_declaration", "enum_body"):
         return named.body is not None
     return True
 
 
-def _extent(node: SgNode) -> Span:
-    kind = node.kind()
+def _extent(node: SgNode, kind: str, span: Span, language: str) -> Span:
     while (parent := node.parent()) and (
-        parent.kind() in _WRAPPERS or (parent.kind() in _GROUPS and _is_alone(node, kind))
+        (above := parent.kind()) in _WRAPPERS or (above in _GROUPS and _is_alone(node, kind))
     ):
-        node = parent
-    span = span_of(node)
+        node, span = parent, span_of(parent)
+    if language not in _WITH_ATTRIBUTES:
+        return span
     start, before = span.start, node.prev()
     while before and before.kind() in ("attribute_item", "decorator", "line_comment", "block_comment"):
         if not before.kind().endswith("comment"):

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import codecs
-import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from owed.code.syntax import lexical
 from owed.code.syntax.languages import language_of, suffix_of
 from owed.code.syntax.model import Comment, Definition, Span
 from owed.code.syntax.nodes import find, parse, span_of
-from owed.code.syntax.outline import READERS, Entry, outline
+from owed.code.syntax.outline import READERS, outline
 from owed.code.syntax.readers import python, rust
 
 if TYPE_CHECKING:
@@ -68,29 +68,38 @@ class Source:
     @cached_property
     def definitions(self) -> tuple[Definition, ...]:
         """In the order of the text, each before those that it holds."""
+        if suffix_of(self.path) not in ("c", "cc", "cpp", "cxx"):
+            return self.declarations
+        # A header defines its interface by prototypes. Elsewhere one only promises a function.
+        return tuple(
+            each
+            for each in self.declarations
+            if each.body or each.kind != "function" or len(each.names) > each.namespaces + 1
+        )
+
+    @cached_property
+    def declarations(self) -> tuple[Definition, ...]:
+        """The definitions, and the prototypes that are none."""
         if self.language not in READERS:
             return ()
+        text, starts = self.text, self._line_starts
         return tuple(
             Definition(
                 path=self.path,
-                names=entry.names,
-                kind=entry.named.kind,
-                line=self.line_at(entry.span.start),
-                end_line=self.line_at(entry.span.end - 1),
-                span=entry.span,
-                text=self.text[entry.span.start : entry.span.end],
-                body=span_of(entry.named.body) if entry.named.body else None,
-                namespaces=entry.namespaces,
+                names=names,
+                kind=named.kind,
+                line=bisect_right(starts, span.start),
+                end_line=bisect_right(starts, span.end - 1),
+                span=span,
+                text=text[span.start : span.end],
+                body=span_of(named.body) if named.body else None,
+                namespaces=namespaces,
             )
-            for entry in outline(self._root, self.language)
-            if not self._is_forward_declaration(entry)
+            for named, names, span, namespaces in outline(self._declaring_nodes(), self.language)
         )
 
-    def _is_forward_declaration(self, entry: Entry) -> bool:
-        """A header defines its interface by prototypes. Elsewhere one only promises a function."""
-        is_prototype = entry.named.kind == "function" and entry.named.body is None
-        is_free = len(entry.names) == entry.namespaces + 1
-        return is_prototype and is_free and suffix_of(self.path) in ("c", "cc", "cpp", "cxx")
+    def _declaring_nodes(self) -> Iterable[tuple[SgNode, str]]:
+        return ((node, node.kind()) for node in find(self.root, READERS[self.language or ""]))
 
     @cached_property
     def comments(self) -> tuple[Comment, ...]:
@@ -106,13 +115,13 @@ class Source:
     def comment_spans(self) -> list[Span]:
         if self.language is None:
             return lexical.comments_and_strings(self.path, self.text)[0]
-        nodes = find(self._root, _COMMENTS.get(self.language, "comment").split())
+        nodes = find(self.root, _COMMENTS.get(self.language, "comment").split())
         spans = [span_of(node) for node in nodes]
         if self.language == "python":
-            spans += [span_of(node) for node in find(self._root, ["string"]) if python.is_docstring(node)]
+            spans += [span_of(node) for node in find(self.root, ["string"]) if python.is_docstring(node)]
         elif self.language in ("c", "cpp"):
             # The grammar leaves a macro's body, and a comment after it, as one token.
-            for body in find(self._root, ["preproc_arg"]):
+            for body in find(self.root, ["preproc_arg"]):
                 start = span_of(body).start
                 inside = lexical.comments_and_strings("macro.m", body.text())[0]
                 spans += [Span(start + span.start, start + span.end) for span in inside]
@@ -123,25 +132,25 @@ class Source:
         if self.language is None:
             return lexical.comments_and_strings(self.path, self.text)[1]
         kinds = _STRINGS.get(self.language, "").split()
-        return _outermost(map(span_of, find(self._root, kinds))) if kinds else []
+        return _outermost(map(span_of, find(self.root, kinds))) if kinds else []
 
     @cached_property
     def test_spans(self) -> list[Span]:
         """Tests that stand among the code, as Rust's do."""
-        return _outermost(rust.test_spans(self._root)) if self.language == "rust" else []
+        return _outermost(rust.test_spans(self.root)) if self.language == "rust" else []
 
     @cached_property
-    def rust_exports(self) -> tuple[rust.Import, ...]:
-        return tuple(rust.exports(self._root)) if self.language == "rust" else ()
+    def rust_exports(self) -> tuple[rust.Export, ...]:
+        return tuple(rust.exports(self.root)) if self.language == "rust" else ()
 
     @cached_property
     def unreadable_spans(self) -> list[Span]:
         """Where the grammar gave up, or a macro holds items: a definition there goes unseen."""
         if self.language is None:
             return []
-        nodes = self._root.find_all(kind="ERROR")
+        nodes = self.root.find_all(kind="ERROR")
         if self.language == "rust":
-            nodes += rust.item_macros(self._root)
+            nodes += rust.item_macros(self.root)
         return _outermost(map(span_of, nodes))
 
     def line_at(self, offset: int) -> int:
@@ -153,15 +162,10 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
-
-    @property
-    def root(self) -> SgNode:
-        """The syntax tree, for the modules of this package only."""
-        return self._root
+        return list(accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]], initial=0))
 
     @cached_property
-    def _root(self) -> SgNode:
+    def root(self) -> SgNode:
         assert self.language is not None
         text, root = self.text, parse(self.text, self.language)
         while self.language == "rust" and (unwrapped := rust.unwrap_macros(root, text)) != text:

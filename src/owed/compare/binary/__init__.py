@@ -1,11 +1,17 @@
 """Functions and calls read from x86-64 and AArch64 ELF files. Nothing in them is ever run."""
 
+from __future__ import annotations
+
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from owed.compare.calls.graph import CallGraph
-from owed.compare.functions.dossier import Dossier
+from owed.errors import OwedError
 from owed.extras import missing_extra
+
+if TYPE_CHECKING:
+    from owed.compare.functions.dossier import Dossier
 
 
 def is_elf(path: Path) -> bool:
@@ -14,8 +20,9 @@ def is_elf(path: Path) -> bool:
             return False
         with path.open("rb") as file:
             return file.read(4) == b"\x7fELF"
-    except OSError:
-        return False
+    except OSError as error:
+        message = f"cannot read {path}: {error.strerror}. Name a file that you may read."
+        raise OwedError("unreadable-file", message) from error
 
 
 def dossier_of(path: Path, symbol: str) -> Dossier:

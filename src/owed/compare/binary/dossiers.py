@@ -24,7 +24,7 @@ def dossier(image: Image, name: str) -> Dossier:
     body = read_body(image, function)
     if not body.code:
         raise OwedError(
-            "symbol_not_found",
+            "unknown-function",
             f"{image.path} names {name} but holds no code of a known size for it. "
             "Use the program and not its debug file; in assembly, add a `.size` directive.",
         )
@@ -76,11 +76,12 @@ def _only(image: Image, name: str) -> Symbol:
     if len(found) > 1:
         choices = ", ".join(f"{name}@{each.start:#x}" for each in found)
         raise OwedError(
-            "ambiguous_symbol", f"{image.path} has {len(found)} functions named {name}. Name one: {choices}."
+            "ambiguous-function",
+            f"{image.path} has {len(found)} functions named {name}. Name one: {choices}.",
         )
     if found and found[0].kind == "ifunc":
         raise OwedError(
-            "symbol_not_found",
+            "unknown-function",
             f"{image.path} chooses among several versions of {name} when it is loaded. Name one of those.",
         )
     if found:
@@ -91,7 +92,7 @@ def _only(image: Image, name: str) -> Symbol:
         cause = "is stripped, so only exported functions have names. Use a build that is not stripped"
     else:
         cause = "has none of that name. It may be inlined or mangled: `nm` lists the names"
-    raise OwedError("symbol_not_found", f"There is no function {name} to read: {image.path} {cause}.")
+    raise OwedError("unknown-function", f"There is no function {name} to read: {image.path} {cause}.")
 
 
 def _text(each: Instruction, fillings: list[str]) -> str:

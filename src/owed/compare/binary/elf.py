@@ -23,14 +23,16 @@ def load(path: Path) -> Image:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise OwedError("unreadable", f"{path} cannot be read: {error.strerror}. Check the path.") from error
+        raise OwedError(
+            "unreadable-file", f"{path} cannot be read: {error.strerror}. Check the path."
+        ) from error
     try:
         return _image(path, content)
     except OwedError:
         raise
     except Exception as error:  # pyelftools answers damage with errors of every type
         raise OwedError(
-            "damaged_binary", f"{path} is a damaged ELF file ({error}). Build it or copy it again."
+            "damaged-binary", f"{path} is a damaged ELF file ({error}). Build it or copy it again."
         ) from error
 
 
@@ -40,7 +42,7 @@ def _image(path: Path, content: bytes) -> Image:
     parts = list(elf.iter_sections())
     if not parts:
         raise OwedError(
-            "stripped_binary", f"{path} is stripped of its section table. Use a build that is not stripped."
+            "stripped-binary", f"{path} is stripped of its section table. Use a build that is not stripped."
         )
     sections = [_section(part, content) for part in parts if part["sh_flags"] & (_ALLOC | _TLS) == _ALLOC]
     tables = {
@@ -69,13 +71,13 @@ def _machine(path: Path, elf: Any) -> Machine:
         name = str(elf["e_machine"]).removeprefix("EM_")
         order = "little" if elf.little_endian else "big"
         raise OwedError(
-            "unsupported_binary",
+            "unsupported-binary",
             f"{path} is for {name} ({elf.elfclass}-bit, {order}-endian). "
             "Only 64-bit little-endian x86-64 and AArch64 are read: use such a build, or the source.",
         )
     if elf["e_type"] not in ("ET_EXEC", "ET_DYN"):
         raise OwedError(
-            "unsupported_binary",
+            "unsupported-binary",
             f"{path} is not a linked program or shared library, so its calls have no targets. "
             "Link it first, for example with `cc -shared`.",
         )

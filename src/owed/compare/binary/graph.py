@@ -4,6 +4,7 @@ from owed.compare.binary.body import read_body
 from owed.compare.binary.data import Describer
 from owed.compare.binary.image import Image, Symbol
 from owed.compare.binary.instructions import Reference
+from owed.compare.calls import standard
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.errors import OwedError
 
@@ -22,7 +23,7 @@ class BinaryGraph:
             return [self._imported(name)]
         if image.stripped:
             raise OwedError(
-                "symbol_not_found",
+                "unknown-function",
                 f"{image.path} is stripped, and neither exports nor imports {name}. "
                 "Use a build that is not stripped.",
             )
@@ -54,6 +55,11 @@ class BinaryGraph:
             return Calls(unresolved=(Unresolved("code that is chosen at load time", f"{function.start:#x}"),))
         body = read_body(image, function)
         unresolved = list(body.unresolved)
+        unresolved += [
+            (at, f"the imported `{to.name}` may call back")
+            for at, to in body.callees.items()
+            if not (to.function or standard.is_plain_import(to.name))
+        ]
         for each in body.code:
             if each.doubt:
                 unresolved.append((each.address, each.doubt))

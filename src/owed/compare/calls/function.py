@@ -2,19 +2,19 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
-from owed.code.syntax.calls import UNKNOWN, Site
+from owed.code.syntax.calls import UNKNOWN, Site, words_beyond, words_in
 from owed.code.syntax.model import Definition, Span
 from owed.compare.calls import standard
-from owed.compare.calls.index import Index, family_of
+from owed.compare.calls.index import Index
 from owed.compare.calls.names import Chain, Meaning, meaning
+from owed.compare.calls.overloads import may_mean_another
 
 Outcome = Definition | str
 """What is surely called, or why there is no telling."""
 
-_WORD = re.compile(r"[\w$]+")
 _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
@@ -35,29 +35,28 @@ class Function:
         self._index = index
         self._self = definition
         self._file = file = index.files[definition.path]
-        self._family = family_of(file)
-        self._sites = file.sites.get(definition.span.start, [])
-        span = definition.span
-        self._outermost = next(
-            (
-                each
-                for each in index.within(file, definition.names[0])
-                if each.kind == "function" and each.span.start <= span.start < each.span.end
-            ),
-            None,
-        ) or next(each for each in file.functions if each.span.start <= span.start < each.span.end)
-        # A word that stands only where it is called needs no look at the syntax tree.
-        words = Counter(_WORD.findall(self._outermost.text))
-        words.subtract([definition.names[-1], *(site.chain[-1] for site in self._sites)])
-        self._not_called = {word for word, count in words.items() if count > 0}
+        self._family = file.family
+        self._sites = file.sites[definition.span.start]
+        self._nest = file.nests[definition.span.start]
+        self._outermost = self._nest[0]
+
+    @cached_property
+    def _not_called(self) -> set[str]:
+        """A word that stands only where it is called needs no look at the syntax tree."""
+        placed = [self._self.names[-1], *(site.chain[-1] for site in self._sites)]
+        return words_beyond(self._outermost.text, placed)
 
     def outcomes(self) -> Iterator[tuple[Outcome, int]]:
         """Each with its offset in the file."""
         called = set()
         for site in self._sites:
+            if site.chain in self._file.harmless:
+                continue
             for outcome in self._call(site):
                 if isinstance(outcome, str):
                     yield outcome, site.offset
+                elif self._file.language in ("cpp", "java") and may_mean_another(self._index, site, outcome):
+                    yield f"`{outcome.symbol}` is overloaded, so the call may mean another", site.offset
                 elif site.deferred:
                     yield (
                         f"`{outcome.symbol}` is called in a closure or macro, which may not run",
@@ -72,12 +71,12 @@ class Function:
     def _unwritten(self, called: set[Span]) -> Iterator[tuple[str, int]]:
         """Ways on that no call shows."""
         span, names = self._self.span, self._self.names
-        if self._family == "python" and "raise" in self._not_called:
+        if self._family == "python" and "raise" in self._self.text:
             for raised in _BARE_RAISE.finditer(self._file.text, span.start, span.end):
                 made = self._meaning(tuple(raised[1].split("."))).definitions
                 if any(each.kind == "type" and self._construct(each) for each in made):
                     yield f"raising `{raised[1]}` constructs it", raised.start()
-        for inner in self._file.functions:
+        for inner in self._nest:
             if span.start < inner.span.start < span.end and inner.span not in called:
                 yield f"the inner function `{inner.names[-1]}` may be called from elsewhere", inner.span.start
         if (error := self._file.first_error) is not None:
@@ -88,9 +87,9 @@ class Function:
                     yield f"the decorator `{name}` wraps `{names[-1]}`", span.start
 
     def _bindings(self, name: str) -> int:
-        if name not in self._not_called:
+        if name not in self._file.loose_words or name not in self._not_called:
             return 0
-        return sum(role == "binding" for role, _ in self._file.uses(name, self._outermost.span))
+        return sum(use == "binding" for use, _ in self._file.uses(name, self._outermost.span))
 
     def _meaning(self, chain: Chain) -> Meaning:
         return meaning(self._index, self._file, self._self.names, chain)
@@ -121,6 +120,9 @@ class Function:
                 return [doubt]
             return self._enter(name, meant.definitions)
         if meant.outside and standard.is_function(family, meant.outside):
+            rebound = head in self._file.loose_words or self._file.named(name) or family == "c"
+            if not (rebound or standard.callbacks(family, name)):
+                self._file.harmless.add(chain)
             return self._callbacks(site)
         if site.dotted and head not in self._file.imports:
             return self._method(site)
@@ -129,15 +131,15 @@ class Function:
     def _is_inner(self, name: str) -> bool:
         """Its one binding is the function that it names."""
         span = self._outermost.span
-        inner = self._index.within(self._file, name)
+        inner = self._file.named(name)
         return self._bindings(name) == 1 and any(
             each.kind == "function"
             and each.span.start <= offset < each.body.start
             and span.start < each.span.start
             for each in inner
             if each.body
-            for role, offset in self._file.uses(name, span)
-            if role == "binding"
+            for use, offset in self._file.uses(name, span)
+            if use == "binding"
         )
 
     def _callbacks(self, site: Site) -> list[Outcome]:
@@ -162,9 +164,7 @@ class Function:
         file, name = self._index.files[made.path], made.names[-1]
         outcomes: list[Outcome] = []
         for constructor in _CONSTRUCTORS.get(self._family, (name,)):
-            pool = (
-                self._index.named("c", name) if self._family == "c" else self._index.within(file, constructor)
-            )
+            pool = self._index.named("c", name) if self._family == "c" else file.named(constructor)
             if found := tuple(each for each in pool if each.names[:-1] == made.names and each.body):
                 outcomes += self._enter(name, found)
         head = file.text[made.span.start : made.body.start if made.body else made.span.end]
@@ -232,17 +232,18 @@ class Function:
     def _values(self) -> Iterator[tuple[str, int]]:
         """Functions and macros that are named and not called: whoever gets them may call them."""
         file, index = self._file, self._index
-        for word in sorted(self._not_called):
-            imported = word in file.imports
-            if word not in index.holders and not imported:
+        suspects = index.suspects(file)
+        for word in sorted(suspects.intersection(words_in(self._self.text))) if suspects else ():
+            if word not in self._not_called:
                 continue
+            imported = word in file.imports
             anywhere = [each for each in index.named(self._family, word) if _may_run(each)]
             bare = (anywhere or imported) and any(map(_may_run, self._meaning((word,)).definitions))
             if not (anywhere or bare):
                 continue
             bare = bare and not (self._family == "python" and self._bindings(word))
-            for role, offset in file.uses(word, file.extent(self._self)):
-                if (role == "member" and anywhere) or (role == "value" and bare):
+            for use, offset in file.uses(word, file.extent(self._self)):
+                if (use == "member" and anywhere) or (use == "value" and bare):
                     yield f"`{word}` is used as a value, a property or a macro", offset
                     break
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from owed.code.syntax.calls import FileCalls
@@ -18,47 +18,76 @@ _MAY_DEFINE = {
 _SCRIPT_ENDS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 
 
-def family_of(file: FileCalls) -> str:
-    """Languages of one family call each other by name."""
-    return _FAMILIES.get(file.language or "", file.language or "")
+class File(FileCalls):
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(path, text)
+        self.family = _FAMILIES.get(self.language or "", self.language or "")
+        """Languages of one family call each other by name."""
+        self.harmless: set[tuple[str, ...]] = set()
+        """Calls that were found to lead nowhere, whichever function of this file makes them."""
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Definition]]:
+        table: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            table.setdefault(definition.names[-1], []).append(definition)
+        return table
+
+    def named(self, name: str) -> Sequence[Definition]:
+        return self.by_name.get(name, ())
 
 
 class Index:
-    def __init__(self, files: Mapping[str, FileCalls], root_name: str, go_modules: Mapping[str, str]) -> None:
+    def __init__(self, files: Mapping[str, File], root_name: str, go_modules: Mapping[str, str]) -> None:
         self.files = files
         self._root_name = root_name
         self._go_modules = go_modules
-        self._tables: dict[str, dict[str, list[Definition]]] = {}
         self._named: dict[tuple[str, str], list[Definition]] = {}
+        self._declared: dict[tuple[str, str], list[Definition]] = {}
+        self._suspects: dict[File, set[str]] = {}
 
     @cached_property
-    def holders(self) -> dict[str, list[FileCalls]]:
-        holders: dict[str, list[FileCalls]] = {}
+    def holders(self) -> dict[str, list[File]]:
+        """The files that may define each word."""
+        holders: dict[str, list[File]] = {}
         for file in self.files.values():
-            patterns: tuple[str, ...] = _MAY_DEFINE.get(file.language or "", (r"[\w$]+",))
+            patterns: tuple[str, ...] = _MAY_DEFINE.get(file.family, (r"[\w$]+",))
             if file.language == "python" and "lambda" in file.text:
                 patterns = (*patterns, r"(?m)^[ \t]*(\w+)[^=\n]*= *lambda")
             for word in {word for pattern in patterns for word in re.findall(pattern, file.text)}:
                 holders.setdefault(word, []).append(file)
         return holders
 
-    def within(self, file: FileCalls, name: str) -> list[Definition]:
-        if file.path not in self._tables:
-            table = self._tables[file.path] = {}
-            for definition in file.definitions:
-                table.setdefault(definition.names[-1], []).append(definition)
-        return self._tables[file.path].get(name, [])
+    def suspects(self, file: File) -> set[str]:
+        """The words of a file that may name a function without calling it."""
+        if file not in self._suspects:
+            self._suspects[file] = {
+                word for word in file.loose_words if word in self.holders or word in file.imports
+            }
+        return self._suspects[file]
 
     def named(self, family: str, name: str) -> list[Definition]:
         if (family, name) not in self._named:
             word = re.search(r"[\w$]+", name)
             files = self.holders.get(word[0], ()) if word else ()
             self._named[family, name] = [
-                each for file in files if family in ("", family_of(file)) for each in self.within(file, name)
+                each for file in files if family in ("", file.family) for each in file.named(name)
             ]
         return self._named[family, name]
 
-    def module(self, importer: FileCalls, module: str) -> FileCalls | None:
+    def declared(self, family: str, name: str) -> list[Definition]:
+        """The functions of this name, with every prototype."""
+        if (family, name) not in self._declared:
+            files = (file for file in self.holders.get(name, ()) if file.family == family)
+            self._declared[family, name] = [
+                each
+                for file in files
+                for each in file.declarations
+                if each.names[-1] == name and each.kind == "function"
+            ]
+        return self._declared[family, name]
+
+    def module(self, importer: File, module: str) -> File | None:
         """The Python or JavaScript file that an import means, if it is here and there is no doubt."""
         folder = posixpath.dirname(importer.path)
         if importer.language != "python":
@@ -76,9 +105,9 @@ class Index:
         return options[0] if len(options) == 1 else None
 
     @cached_property
-    def _python_modules(self) -> dict[str, list[FileCalls]]:
+    def _python_modules(self) -> dict[str, list[File]]:
         """Any folder that is not itself a package may be on the import path."""
-        modules: dict[str, list[FileCalls]] = {}
+        modules: dict[str, list[File]] = {}
         for path, file in self.files.items():
             if suffix_of(path) == "py":
                 parts = [self._root_name, *path.removesuffix(".py").split("/")]

@@ -5,9 +5,8 @@ import re
 
 from msgspec import Struct
 
-from owed.code.syntax.calls import FileCalls
 from owed.code.syntax.model import Definition
-from owed.compare.calls.index import Index, family_of
+from owed.compare.calls.index import File, Index
 
 Chain = tuple[str, ...]
 _MOST_HOPS = 12
@@ -20,28 +19,24 @@ class Meaning(Struct, frozen=True):
     outside: Chain = ()
 
 
-def meaning(index: Index, file: FileCalls, scope: Chain, chain: Chain) -> Meaning:
-    family = family_of(file)
-    for depth in range(len(scope), 0, -1):
+def meaning(index: Index, file: File, scope: Chain, chain: Chain) -> Meaning:
+    family = file.family
+    pool = index.named(family, chain[-1]) if family == "c" and len(scope) > 1 else file.named(chain[-1])
+    pool = [each for each in pool if len(each.names) > len(chain)]
+    for depth in range(len(scope) if pool else 0, 0, -1):
         outer = scope[:depth]
+        found = [each for each in pool if each.names == outer + chain]
         # The body of a class is a scope for its methods only in Java and C++.
-        if family not in ("java", "c") and not _is_lexical(index, file, outer):
-            continue
-        pool = (
-            index.named(family, chain[-1])
-            if family == "c" and len(scope) > 1
-            else index.within(file, chain[-1])
-        )
-        if found := [each for each in pool if each.names == outer + chain]:
+        if found and (family in ("java", "c") or _is_lexical(file, outer)):
             return _among(found)
     if family in ("python", "script"):
         return _in_module(index, file, chain, _MOST_HOPS)
     return {"go": _go, "c": _c}.get(family, _by_path)(index, file, chain)
 
 
-def _is_lexical(index: Index, file: FileCalls, names: Chain) -> bool:
+def _is_lexical(file: File, names: Chain) -> bool:
     kinds = ("function", "other") if file.language == "rust" else ("function",)
-    return any(each.names == names and each.kind in kinds for each in index.within(file, names[-1]))
+    return any(each.names == names and each.kind in kinds for each in file.named(names[-1]))
 
 
 def _among(found: list[Definition]) -> Meaning:
@@ -49,17 +44,17 @@ def _among(found: list[Definition]) -> Meaning:
     return Meaning(tuple([each for each in found if each.body or each.kind != "function"] or found))
 
 
-def _in_module(index: Index, file: FileCalls, chain: Chain, hops: int) -> Meaning:
-    own = [each for each in index.within(file, chain[-1]) if each.names == chain]
+def _in_module(index: Index, file: File, chain: Chain, hops: int) -> Meaning:
+    own = [each for each in file.named(chain[-1]) if each.names == chain]
     if chain == ("default",) and (
         default := re.search(r"(?m)^export default (?:async |function |class )*(\w+)(?=[;\s(]|$)", file.text)
     ):
-        own = own or [each for each in index.within(file, default[1]) if len(each.names) == 1]
+        own = own or [each for each in file.named(default[1]) if len(each.names) == 1]
     origins = file.imports.get(chain[0], [])
     if not origins:
         if own:
             return _among(own)
-        hidden = "*" in file.imports or any(len(each.names) == 1 for each in index.within(file, chain[0]))
+        hidden = "*" in file.imports or any(len(each.names) == 1 for each in file.named(chain[0]))
         return Meaning() if hidden or hops < _MOST_HOPS else Meaning(outside=chain)
     if own or len(origins) > 1 or not hops:
         return Meaning()
@@ -78,7 +73,7 @@ def _in_module(index: Index, file: FileCalls, chain: Chain, hops: int) -> Meanin
     return Meaning(outside=(module, *rest))
 
 
-def _go(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+def _go(index: Index, file: File, chain: Chain) -> Meaning:
     folder: str | None = posixpath.dirname(file.path)
     if len(chain) > 1 and (origins := file.imports.get(chain[0])):
         if (folder := index.go_folder(origins[0].module)) is None:
@@ -89,32 +84,28 @@ def _go(index: Index, file: FileCalls, chain: Chain) -> Meaning:
     return _among(found) if found else Meaning(outside=chain if len(chain) == 1 else ())
 
 
-def _c(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+def _c(index: Index, file: File, chain: Chain) -> Meaning:
     pool = [
         each
         for each in index.named("c", chain[-1])
         if each.names == chain or (len(chain) > 1 and each.names[-len(chain) :] == chain)
     ]
     own = [each for each in pool if each.path == file.path and (each.body or each.kind != "function")]
-    shared = [each for each in pool if each not in own and not _is_private(each)]
+    shared = [each for each in pool if each not in own and not is_private(each)]
     macros = [each for each in shared if each.text.startswith("#")]
     found = own + macros if own else shared
-    # A prototype with no body here may be another overload.
-    declared = [each for each in pool if each.kind == "function" and (each in found or not each.body)]
-    if file.language == "cpp" and len({each.text.partition(")")[0].count(",") for each in declared}) > 1:
-        return Meaning(tuple(declared))
     return _among(found) if found else Meaning(outside=chain)
 
 
-def _is_private(definition: Definition) -> bool:
+def is_private(definition: Definition) -> bool:
     in_unit = definition.path.endswith((".c", ".cc", ".cpp", ".cxx")) and len(definition.names) == 1
     return in_unit and re.match(r"#|[^({]*\bstatic\b", definition.text) is not None
 
 
-def _by_path(index: Index, file: FileCalls, chain: Chain) -> Meaning:
+def _by_path(index: Index, file: File, chain: Chain) -> Meaning:
     """Rust and Java: a full name ends the folders, the file and the names of what it means."""
-    family = family_of(file)
-    if own := [each for each in index.within(file, chain[-1]) if each.names == chain]:
+    family = file.family
+    if own := [each for each in file.named(chain[-1]) if each.names == chain]:
         return _among(own)
     origins = file.imports.get(chain[0], [])
     if len(origins) > 1:

@@ -3,88 +3,37 @@
 import re
 from collections.abc import Sequence
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.search import Node, Result, search
+from owed.compare.functions.rea_pages import Pages
 from owed.errors import OwedError
 from owed.evidence.records import Record, read_record
-
-
-class _Procedure(Struct, frozen=True):
-    address: str
-    name: str
-
-
-class _Callees(Struct, frozen=True):
-    items: tuple[_Procedure, ...]
-    total: int | None
-
-
-class _Kind(Struct, frozen=True):
-    call: bool = False
-    indirect: bool = False
-    computed: bool = False
-
-
-class _Reference(Struct, frozen=True):
-    source_address: str
-    kind: _Kind
-
-
-class _References(Struct, frozen=True):
-    items: tuple[_Reference, ...] = ()
-
-
-class _Page(Struct, frozen=True):
-    procedure: _Procedure
-    callees: _Callees
-    outgoing_references: _References = _References()
-
-
-class _Offsets(Struct, frozen=True):
-    callees: int = 0
-
-
-class _Parameters(Struct, frozen=True):
-    collection_offset: _Offsets = _Offsets()
 
 
 class _Dossiers:
     def __init__(self, functions: Sequence[Sequence[Record]]) -> None:
         self.names: dict[str, str] = {}
         self._calls: dict[str, Calls] = {}
-        for records in functions:
-            self._add(records)
+        for number, records in enumerate(functions):
+            self._add(Pages(f"`functions[{number}]`", records))
 
-    def _add(self, records: Sequence[Record]) -> None:
-        pages = [msgspec.convert(record.normalized_result, _Page) for record in records]
-        if len({(page.procedure, page.callees.total) for page in pages}) != 1:
-            raise _refusal(
-                "the pages of a dossier are missing, or disagree. Give one function's pages in each list"
-            )
-        address, total = _address(pages[0].procedure.address), pages[0].callees.total
+    def _add(self, pages: Pages) -> None:
+        address = _address(pages.procedure.address)
         if address in self.names:
             raise _refusal(f"there are two dossiers for {address}. Keep one")
-        callees: dict[int, str] = {}
-        for record, page in zip(records, pages, strict=True):
-            first = msgspec.convert(record.parameters, _Parameters).collection_offset.callees
-            for position, callee in enumerate(page.callees.items, first):
-                if callees.setdefault(position, _address(callee.address)) != _address(callee.address):
-                    raise _refusal(f"the pages for {address} disagree on its callees. Analyse it again")
+        callees, complete = pages.merged("callees")
         doubts = [
-            Unresolved("an indirect call", reference.source_address)
-            for page in pages
-            for reference in page.outgoing_references.items
-            if reference.kind.call and (reference.kind.indirect or reference.kind.computed)
+            Unresolved("an indirect call", each.source_address)
+            for each in pages.merged("outgoing_references")[0]
+            if each.kind.get("call") and (each.kind.get("indirect") or each.kind.get("computed"))
         ]
-        if total is None or not all(position in callees for position in range(total)):
+        if not complete:
             doubts.append(Unresolved("its list of callees is incomplete", address))
-        self.names[address] = pages[0].procedure.name
+        self.names[address] = pages.procedure.name
         self._calls[address] = Calls(
-            tuple(Call(callee, address) for callee in callees.values()), tuple(doubts)
+            tuple(Call(_address(callee.address), address) for callee in callees), tuple(doubts)
         )
 
     def find(self, name: str) -> Sequence[str]:
@@ -101,17 +50,12 @@ def search_dossiers(
         [read_record(page) for page in (each if isinstance(each, list) else [each])] for each in functions
     ]
     records = [record for group in groups for record in group]
-    origins = []
-    for record in records:
-        if record.operation != "analyze_function" or record.subject is None:
-            raise _refusal(f"{record.evidence_id} is no function dossier. Give `analyze_function` records")
-        origins.append((replace(record.subject, name="", local_path=""), record.provider))
+    graph = _Dossiers(groups)
+    origins = [
+        (each.subject and replace(each.subject, name="", local_path=""), each.provider) for each in records
+    ]
     if any(origin != origins[0] for origin in origins):
         raise _refusal("the dossiers are of several binaries or providers. Give those of one")
-    try:
-        graph = _Dossiers(groups)
-    except msgspec.ValidationError as error:
-        raise _refusal(f"a dossier is not valid: {error}. Produce it again") from None
     if _address(start) not in graph.names:
         raise _refusal(f"there is no dossier for the start, {_address(start)}. Add it to `functions`")
     result = search(graph, _address(start), _address(goal), max_depth, max_paths)
@@ -135,4 +79,4 @@ def _address(text: str) -> str:
 
 
 def _refusal(message: str) -> OwedError:
-    return OwedError("invalid-dossiers", f"{message}.")
+    return OwedError("invalid-request", message)

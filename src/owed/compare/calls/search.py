@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.compare.calls.graph import CallGraph
+from owed.compare.pages import Page, page_of
 
 _MOST_STEPS = 100_000
 
@@ -45,15 +46,6 @@ class Gap(Struct, frozen=True):
     location: str
 
 
-class Frontier(Struct, frozen=True, kw_only=True):
-    items: tuple[Gap, ...]
-    offset: int = 0
-    limit: int | None = None
-    total: int
-    returned: int
-    next_offset: int | None = None
-
-
 class Scope(Struct, frozen=True):
     max_depth: int | None
     max_paths: int
@@ -74,7 +66,7 @@ class Result(Struct, frozen=True, kw_only=True):
     search_scope: Scope
     explored: Explored
     paths: Paths
-    frontier: Frontier
+    frontier: Page[Gap]
     evidence_links: tuple[str, ...] = ()
     limitations: tuple[str, ...] = ()
     evidence_id: str | None = None
@@ -120,7 +112,7 @@ def search(graph: CallGraph, start: str, goal: str, max_depth: int | None, max_p
             truncated=truncated,
             lower_bound=len(chains),
         ),
-        frontier=Frontier(items=tuple(gaps), total=len(gaps), returned=len(gaps)),
+        frontier=page_of(gaps),
     )
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from owed.code.syntax.calls import FileCalls
 from owed.code.syntax.languages import language_of, role_of, suffix_of
 from owed.code.syntax.model import Definition
 from owed.code.syntax.outline import READERS
@@ -14,7 +13,7 @@ from owed.code.tree import Tree
 from owed.compare.calls import standard
 from owed.compare.calls.function import Function
 from owed.compare.calls.graph import Call, Calls, Unresolved
-from owed.compare.calls.index import Index, family_of
+from owed.compare.calls.index import File, Index
 from owed.errors import OwedError
 
 
@@ -28,7 +27,7 @@ class SourceGraph:
                 if module := re.search(r"(?m)^module\s+(\S+)", decode(tree.read(path))):
                     go_modules[module[1]] = posixpath.dirname(path)
             elif not whole or _is_source(path):
-                file = FileCalls(path, decode(tree.read(path)))
+                file = File(path, decode(tree.read(path)))
                 if file.has_outline:
                     files[path] = file
         if not files:
@@ -84,7 +83,7 @@ class SourceGraph:
     def implicit(self, start: str) -> dict[str, str]:
         """Operators, destructors and the like, which run with no call written, and where they are."""
         index = self._index
-        family = family_of(index.files[self._definitions[start].path])
+        family = index.files[self._definitions[start].path].family
         if family == "c":
             pool = [
                 each for file in index.files.values() if file.language == "cpp" for each in file.functions
@@ -100,7 +99,7 @@ class SourceGraph:
 
     def _node(self, definition: Definition) -> str:
         node = f"{definition.path}::{definition.symbol}"
-        twins = self._index.within(self._index.files[definition.path], definition.names[-1])
+        twins = self._index.files[definition.path].named(definition.names[-1])
         if len(twins) > 1 and sum(each.names == definition.names and bool(each.body) for each in twins) > 1:
             node += f"@{definition.line}"
         self._definitions[node] = definition

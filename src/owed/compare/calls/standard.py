@@ -42,6 +42,10 @@ _FUNCTIONS = {
         reinterpret_cast"""
     ),
 }
+_LINKED = _words(
+    """abort assert_fail stack_chk_fail errno_location tls_get_addr ctype_b_loc ctype_tolower_loc
+    ctype_toupper_loc putc getc stpcpy bcmp memchr"""
+)
 _QUALIFIED = {
     "python": r"(?:math|string|os\.path|time|textwrap|base64|hashlib|str|int|bytes)\.\w+|os\.get\w+"
     r"|re\.(?:compile|match|fullmatch|search|findall|finditer|split|escape|sub)|json\.(?:loads?|dumps?)"
@@ -109,6 +113,12 @@ def is_function(family: str, chain: tuple[str, ...]) -> bool:
     if len(chain) == 1:
         return chain[0] in _FUNCTIONS[family]
     return re.fullmatch(_QUALIFIED[family], ".".join(chain)) is not None
+
+
+def is_plain_import(symbol: str) -> bool:
+    """The same for a C function as a binary names it, with what compilers put in beside those written."""
+    name = re.sub(r"^__(?:isoc\d+_)?|_chk$|(?:64|_unlocked)$", "", symbol)
+    return name in _FUNCTIONS["c"] or name in _LINKED
 
 
 def is_method(family: str, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from owed.compare import binary
 from owed.compare.functions.comparison import comparison_record
 from owed.compare.functions.dossier import Dossier
 from owed.errors import OwedError
@@ -20,21 +21,11 @@ def _dossier(reference: str) -> Dossier:
             "invalid-function", f"`{reference}` names no function. Write PATH::name, as in src/wc.py::count."
         )
     path = Path(written)
-    try:
-        if not path.is_file():
-            cause = "is not a regular file" if path.exists() else "does not exist"
-            raise OwedError("unreadable-file", f"{written} {cause}. Name the file that defines {symbol}.")
-        with path.open("rb") as file:
-            content = file.read(4)
-            is_elf = content == b"\x7fELF"
-            content += b"" if is_elf else file.read()
-    except OSError as error:
-        message = f"cannot read {written}: {error.strerror}. Name a file that you may read."
-        raise OwedError("unreadable-file", message) from error
-    if is_elf:
-        from owed.compare import binary
-
+    if binary.is_elf(path):
         return binary.dossier_of(path, symbol)
+    if not path.is_file():
+        cause = "is not a regular file" if path.exists() else "does not exist"
+        raise OwedError("unreadable-file", f"{written} {cause}. Name the file that defines {symbol}.")
     from owed.compare.functions import source
 
-    return source.dossier_of(written, content, symbol)
+    return source.dossier_of(written, path.read_bytes(), symbol)

@@ -96,8 +96,11 @@ class _Parameters(Struct, frozen=True):
 class Pages:
     """The pages of one function. They must agree on all but which items they hold."""
 
-    def __init__(self, side: str, records: Sequence[Record]) -> None:
-        self._side = side
+    def __init__(self, label: str, records: Sequence[Record]) -> None:
+        """`label` says in a message which pages are meant."""
+        if not records:
+            raise OwedError("invalid-request", f"the {label} dossier has no pages. Give at least one")
+        self._label = label
         self._pages = [self._read(record) for record in records]
         facts = [
             {
@@ -150,12 +153,12 @@ class Pages:
         except (msgspec.ValidationError, UnicodeError) as error:
             raise OwedError(
                 "invalid-request",
-                f"the {self._side} record {record.evidence_id} is no function dossier: {error}."
+                f"the {self._label} record {record.evidence_id} is no function dossier: {error}."
                 " Give what REA's `analyze_function` returned",
             ) from None
 
     def _disagreement(self, what: str) -> OwedError:
         return OwedError(
             "invalid-request",
-            f"the {self._side} pages disagree on the {what}. Give the pages of one analysis of one function",
+            f"the {self._label} pages disagree on the {what}. Give the pages of one analysis of one function",
         )

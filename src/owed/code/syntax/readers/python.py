@@ -12,15 +12,12 @@ _TYPE_MAKERS = {"NewType", "NamedTuple", "namedtuple", "TypedDict", "Enum", "Lit
 
 
 def _function(node: SgNode) -> Iterable[Named]:
-    name, parent = node.field("name"), node.parent()
-    decorators = (
-        [child.text() for child in parent.children() if child.kind() == "decorator"]
-        if (parent and parent.kind() == "decorated_definition")
-        else []
-    )
-    signature = any(decorator.strip().endswith(("@overload", ".overload")) for decorator in decorators)
-    if name:
-        yield Named((name.text(),), "function", None if signature else node.field("body"))
+    if name := node.field("name"):
+        is_signature = parent_kind(node) == "decorated_definition" and any(
+            before.kind() == "decorator" and before.text().strip().endswith(("@overload", ".overload"))
+            for before in node.prev_all()
+        )
+        yield Named((name.text(),), "function", None if is_signature else node.field("body"))
 
 
 def _assignment(node: SgNode) -> Iterable[Named]:

@@ -16,7 +16,7 @@ _TEST_ATTRIBUTE = re.compile(r"#!?\[(?:(?:\w+::)*(?:test|rstest)[(\]]|cfg\((?:te
 _PASS_THROUGH = re.compile(r"(?:\w+::)*(?:cfg_(?!if\b)\w+|pin_project)!\s*\{")
 
 
-class Import(Struct, frozen=True):
+class Export(Struct, frozen=True):
     """One leaf of a `pub use`, written in the inline module `scope`. A glob's `name` is `*`."""
 
     scope: tuple[str, ...]
@@ -63,12 +63,12 @@ def unwrap_macros(root: SgNode, text: str) -> str:
     return text
 
 
-def exports(root: SgNode) -> Iterator[Import]:
+def exports(root: SgNode) -> Iterator[Export]:
     for use in root.find_all(kind="use_declaration", has={"kind": "visibility_modifier"}):
         modules = [node.field("name") for node in reversed(use.ancestors()) if node.kind() == "mod_item"]
         scope = tuple(name.text() for name in modules if name)
         for name, target in use_leaves(use.field("argument"), ()):
-            yield Import(scope, name, target)
+            yield Export(scope, name, target)
 
 
 def use_leaves(node: SgNode | None, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
