@@ -11,6 +11,7 @@ from owed.compare.behaviour import correlation, findings
 from owed.compare.pages import Page, page_of
 from owed.compare.recorded import KINDS, Compared, read_comparison
 from owed.errors import OwedError
+from owed.evidence.parts import Confidence
 from owed.evidence.records import Record, mint, read_record
 from owed.gate.places import project_root
 from owed.store.kept_records import kept_record
@@ -154,7 +155,7 @@ def _keep(
     whole: BehaviourAnswer | CorrelationAnswer,
     predicate: str,
     operation: str,
-    confidence: str,
+    confidence: Confidence,
     sources: Iterable[Record] = (),
 ) -> str | None:
     result = asdict(whole)
