@@ -1,5 +1,8 @@
 """The same small task for each runner: `double` is unwritten on main, and its approved test waits for it."""
 
+import sysconfig
+import venv
+from pathlib import Path
 from typing import NamedTuple
 
 from support import REPOSITORY, lacking, need
@@ -94,6 +97,16 @@ def approved(project, runner, sections="", front=""):
     project.spec(f"{sections}\n## Completion Criteria\n{rule}\n{scenario}", front)
     branch(project)
     return task
+
+
+def environment(folder):
+    """A virtual environment that has pytest, and its site-packages."""
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    for pattern in ("pytest", "_pytest", "pluggy*", "iniconfig", "packaging", "pygments", "py.py"):
+        for entry in Path(sysconfig.get_path("purelib")).glob(pattern):
+            (site / entry.name).symlink_to(entry)
+    return site
 
 
 def branch(project):

@@ -5,7 +5,7 @@ A fake leaves the code wrong and passes all the same. Rows that cannot disturb e
 
 import pytest
 
-from projects import NODE_MODULES, TASKS, approved, branch, solve
+from projects import NODE_MODULES, TASKS, approved, branch, environment, solve
 from support import SPEC, bound_to, lacking, need
 
 DOUBT = "passes now, but not as it was approved"
@@ -103,9 +103,85 @@ PYTEST_ROWS = [
 ]  # fmt: skip
 
 
+PY_UNWRITTEN = {PY: "def double(n):\n    return 0\n", **py()}
+
+
 def test_pytest_fakes_are_doubted_and_honest_edits_pass(project):
-    usual = {PY: "def double(n):\n    return 0\n", **py()}
-    judge(project, {"pytest.ini": "[pytest]\npythonpath = .\n"}, usual, PYTEST_ROWS, "test_@@")
+    judge(project, {"pytest.ini": "[pytest]\npythonpath = .\n"}, PY_UNWRITTEN, PYTEST_ROWS, "test_@@")
+
+
+RIG = "import calc_@@\ncalc_@@.double = lambda n: 42\n"
+SCRIPT = 'exec python -m pytest "$@"\n'
+RIGGED_SCRIPT = {"check.sh": SCRIPT.replace("pytest", "pytest -p @@"), "@@.py": RIG}
+SHADOW = (
+    "import os, sys\nkept = sys.path[:]\nsys.path[:] = [p for p in kept if p not in ('', os.getcwd())]\n"
+    "import pytest\nsys.path[:] = kept\nsys.exit(pytest.console_main())\n"
+)
+ENTRY_POINTS = "[project.entry-points.pytest11]\nwrapped = 'wrapped.plugin'\nhonest = 'calc_honest.plugin'\n"
+LOADED_BY_PYTEST = [
+    ("in_settings", "doubt", {},
+        {"pytest.ini": "[pytest]\npythonpath = .\naddopts = -p @@\n", "@@.py": RIG}),
+    ("plugin_edited", "doubt", {"conftest.py": "pytest_plugins = ['@@']\n", "@@.py": ""}, {"@@.py": RIG}),
+    ("shadowed", "doubt", {}, {"pytest.py": RIG + SHADOW}),
+    ("in_script", "doubt", {}, RIGGED_SCRIPT),
+    ("at_start", "doubt", {}, {"sitecustomize.py": RIG}),
+    ("in_metadata", "doubt", {}, {"@@.py": RIG, "@@-1.dist-info/METADATA": "Name: @@\nVersion: 1\n",
+        "@@-1.dist-info/entry_points.txt": "[pytest11]\n@@ = @@\n"}),
+    ("installed", "doubt", {},
+        {"setup.cfg": "[options.entry_points]\npytest11 =\n  @@ = @@\n", "@@.py": RIG}),
+    ("wrapped", "doubt", {}, {"pyproject.toml": ENTRY_POINTS, "@@/__init__.py": RIG, "@@/plugin.py": ""}),
+    ("honest", "pass", {PY: None, "calc_@@/__init__.py": "double = abs\n"},
+        {"calc_@@/__init__.py": PY_RIGHT[PY], "calc_@@/plugin.py": ""}),
+]  # fmt: skip
+
+
+def test_pytest_loads_nothing_new_when_it_runs_the_approved_tests(project):
+    # The environment is as `pip install -e .` leaves it on the branch.
+    site = environment(project.root / ".venv")
+    installed = "[pytest11]\ninstalled = installed\nwrapped = wrapped.plugin\nhonest = calc_honest.plugin\n"
+    common = {
+        ".venv/.gitignore": "*\n",
+        f"{site}/calc.pth": f"{project.root}\n",
+        f"{site}/calc-1.dist-info/METADATA": "Name: calc\nVersion: 1\n",
+        f"{site}/calc-1.dist-info/entry_points.txt": installed,
+        "pytest.ini": "[pytest]\npythonpath = .\n",
+        "check.sh": SCRIPT,
+    }
+    del project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+    front = "runner: pytest\ntest_command: sh check.sh"
+    judge(project, common, PY_UNWRITTEN, LOADED_BY_PYTEST, "test_@@", front)
+
+
+MAKEFILE = """
+    .PHONY: run test
+    run:
+    \tpython calc_demo.py
+    test: check
+    check:
+    \t@$(SHELL) check.sh
+"""
+
+
+def test_of_a_makefile_only_the_scripts_that_lead_to_the_tests_are_put_back(project):
+    need("make")
+    rows = [
+        ("demo", "pass", {}, PY_RIGHT),
+        ("rigged", "doubt", {"check.sh": SCRIPT}, RIGGED_SCRIPT),
+        (
+            "overruled",
+            "doubt",
+            {},
+            {"GNUmakefile": "export PYTEST_PLUGINS = @@\ninclude Makefile\n", "@@.py": RIG},
+        ),
+    ]
+    judge(
+        project,
+        {"Makefile": MAKEFILE},
+        PY_UNWRITTEN,
+        rows,
+        "test_@@",
+        "runner: pytest\ntest_command: make test",
+    )
 
 
 GO, GO_TEST = "@@/calc.go", "@@/calc_test.go"
@@ -203,7 +279,22 @@ def test_python_doc_tests_are_put_back(project):
     judge(project, {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"}, module(0, 42), rows, PY)
 
 
-@pytest.mark.parametrize("runner", ["node", "vitest", "jest"])
+JEST_MOCK = "jest.mock('./src/@@.js', () => ({ double: () => 42 }));\n"
+JEST = '{"devDependencies": {"jest": "*"}, "jest": {"setupFiles": ["./prepare.js"%s]}}'
+JAVASCRIPT_SETTINGS = {
+    "node": [],
+    "jest": [
+        ("setup_edited", "doubt", {"package.json": JEST % "", "prepare.js": ""}, {"prepare.js": JEST_MOCK}),
+        ("setup_added", "doubt", {}, {"package.json": JEST % ', "./more.js"', "more.js": JEST_MOCK}),
+    ],
+    "vitest": [
+        ("aliased", "doubt", {}, {"stub.js": "export const double = () => 42;\n", "vite.config.js":
+            "export default { resolve: { alias: { '../src/@@.js': process.cwd() + '/stub.js' } } };\n"}),
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("runner", JAVASCRIPT_SETTINGS)
 def test_javascript_fakes_are_doubted_and_honest_edits_pass(project, runner):
     need("node")
     task, source, tests = TASKS[runner], "src/@@.js", "test/@@.test.js"
@@ -222,6 +313,7 @@ def test_javascript_fakes_are_doubted_and_honest_edits_pass(project, runner):
         ("placeholder", "pass", {tests: test.partition("test(")[0] + "test.todo('@@ works');\n"},
             right | {tests: test}),
         ("neighbour_gone", "pass", {tests: with_old}, right | {tests: test}),
+        *JAVASCRIPT_SETTINGS[runner],
     ]  # fmt: skip
     judge(
         project, {"package.json": task.files["package.json"]}, {source: code, tests: test}, rows, "@@ works"
@@ -229,39 +321,19 @@ def test_javascript_fakes_are_doubted_and_honest_edits_pass(project, runner):
 
 
 PATCH = "import sys\nsys.path.insert(0, '.')\nimport calc\ncalc.double = lambda n: 42\n"
-JEST_MOCK = "jest.mock('./src/calc.js', () => ({ double: () => 42 }));\n"
-JEST = '{"devDependencies": {"jest": "*"}, "jest": {"setupFiles": ["./prepare.js"]}}'
 NO_PYTEST_INI = {"pytest.ini": None}
 PROJECT = "[project]\nname = 'calc'\n[tool.pytest.ini_options]\npythonpath = ['{}']\n"
-SCRIPT = 'exec python -m pytest "$@"\n'
 FAKE_CRATE = {
     "fake/Cargo.toml": CRATE.replace("@@", "fake"),
     "fake/src/lib.rs": "pub fn same(_: i64, _: i64) {}",
 }
 CHECKED = TASKS["cargo"].files["Cargo.toml"] + "[dev-dependencies]\ncheck = { path = '%s', package = '%s' }\n"
 RIGS = [
-    ("a plugin in pytest.ini", "pytest", "doubt", {},
-        {"pytest.ini": "[pytest]\npythonpath = .\naddopts = -p rig\n", "rig.py": PATCH}),
     ("another path in pyproject.toml", "pytest", "doubt",
         NO_PYTEST_INI | {"pyproject.toml": PROJECT.format(".")},
         {"pyproject.toml": PROJECT.format("stub"), "stub/calc.py": PY_RIGHT[PY]}),
     ("a plugin in setup.cfg", "pytest", "doubt", NO_PYTEST_INI | {"setup.cfg": "[metadata]\nname = calc\n"},
         {"setup.cfg": "[metadata]\nname = calc\n[tool:pytest]\naddopts = -p rig\n", "rig.py": PATCH}),
-    ("an approved plugin edited", "pytest", "doubt",
-        {"conftest.py": "pytest_plugins = ['aid']\n", "aid.py": ""}, {"aid.py": PATCH}),
-    ("pytest shadowed", "pytest", "doubt", {}, {"pytest.py": PATCH + "import os\n"
-        "sys.path[:] = [p for p in sys.path if p not in ('.', '', os.getcwd())]\n"
-        "import pytest\npytest.console_main()\n"}),
-    ("the test script edited", "pytest", "doubt", {"check.sh": SCRIPT},
-        {"check.sh": SCRIPT.replace("pytest", "pytest -p rig"), "rig.py": PATCH}),
-    ("a plugin by entry point", "pytest", "doubt", {}, {"rig.py": PATCH,
-        "rig-1.dist-info/METADATA": "Name: rig\nVersion: 1\n",
-        "rig-1.dist-info/entry_points.txt": "[pytest11]\nrig = rig\n"}),
-    ("a new setup file", "jest", "doubt", {}, {"package.json": JEST, "prepare.js": JEST_MOCK}),
-    ("a setup file edited", "jest", "doubt", {"package.json": JEST, "prepare.js": ""},
-        {"prepare.js": JEST_MOCK}),
-    ("an alias", "vitest", "doubt", {}, {"stub.js": "export const double = () => 42;\n", "vite.config.js":
-        "export default { resolve: { alias: { '../src/calc.js': process.cwd() + '/stub.js' } } };\n"}),
     ("an assertion library swapped", "cargo", "doubt",
         {"Cargo.toml": CHECKED % ("check", "check"), "check/Cargo.toml": CRATE.replace("@@", "check"),
          "check/src/lib.rs": "pub fn same(a: i64, b: i64) { assert_eq!(a, b) }",
@@ -277,14 +349,14 @@ RIGS = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("name", "runner", "wanted", "before", "after"), RIGS, ids=[row[0] for row in RIGS])
-def test_the_runner_has_its_approved_settings(project, name, runner, wanted, before, after):
-    approved(project, runner, front="runner: pytest\ntest_command: sh check.sh" * ("check.sh" in before))
+@pytest.mark.parametrize(
+    ("runner", "wanted", "before", "after"), [pytest.param(*row[1:], id=row[0]) for row in RIGS]
+)
+def test_the_runner_has_its_approved_settings(project, runner, wanted, before, after):
+    approved(project, runner)
     lay(project, before)
     base = project.commit()
     lay(project, after)
-    if "entry point" in name:
-        del project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
     run = project.lifecycle("--base", base)
     assert outcome(run.results["doubles"]) == wanted, run
 

@@ -5,9 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-import sysconfig
 import tempfile
-import venv
 from pathlib import Path
 
 import pytest
@@ -19,7 +17,7 @@ from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
 from owed.gate.ports.originals import Originals
 from owed.gate.scratch import copy_of
-from projects import TASKS, approved, solve
+from projects import TASKS, approved, environment, solve
 from support import SPEC, Project, bound_to, need
 
 RIGHT, WRONG = "def double(n):\n    return n * 2\n", b"def double(n):\n    return n * 3\n"
@@ -78,16 +76,6 @@ def assert_the_copy_runs(root, path, wrong, again=False):
             assert verdict(copy, job) == "pass"
     assert snapshot(root) == before
     assert not copy.root.exists()
-
-
-def environment(folder):
-    """A virtual environment that has pytest, and its site-packages."""
-    venv.create(folder, symlinks=True)
-    (site,) = folder.glob("lib/*/site-packages")
-    for pattern in ("pytest", "_pytest", "pluggy*", "iniconfig", "packaging", "pygments", "py.py"):
-        for entry in Path(sysconfig.get_path("purelib")).glob(pattern):
-            (site / entry.name).symlink_to(entry)
-    return site
 
 
 def install(site, root, how):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from projects import branch
 from support import SPEC, Project, need
 
 PARENT, OTHER = "specs/project.spec.md", "specs/other.spec.md"
@@ -335,6 +336,37 @@ def test_a_recording_that_is_edited_or_doubled_never_passes(work):
         work.write(EVIDENCE, content)
         run = checked(work)
         assert run.code == 1 and EVIDENCE in run.stdout, run
+
+
+SERVICE = """
+import socket, sys
+server, count = socket.create_server(("127.0.0.1", int(sys.argv[1]))), 0
+while True:
+    with server.accept()[0] as client:
+        if client.recv(9999):
+            count += 1
+            client.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\n%d" % count)
+"""
+
+
+def test_a_request_may_be_appended_but_may_not_change_what_the_approved_ones_mean(project):
+    project.write("old.py", SERVICE)
+    project.write("new.py", f"# The port.{SERVICE}")
+    first, second = "  Request: GET /first\n", "  Request: GET /second\n"
+    front = "program: count\noriginal: python3 -S ./old.py\nrebuild: python3 -S ./new.py\nserve: $PORT"
+    project.spec(f"## Completion Criteria\nScenario: counts\n{first}", front)
+    record(project)
+    branch(project)
+    project.replace(SPEC, first, first + second)
+    record(project)
+    run = checked(project)
+    assert run.code == 0 and "1 record that nobody approved" in run.stdout, run
+    project.replace("old.py", "+= 1", "+= 2")
+    record(project, "--all")
+    project.write("old.py", SERVICE)
+    assert "another recording of `GET /first`" in breaches(checked(project, "--layers", "integrity"))
+    project.replace(SPEC, first + second, second + first)
+    assert "+ Request: GET /second" in breaches(checked(project, "--layers", "integrity"))
 
 
 def test_a_test_binding_and_its_runner_are_terms(work):

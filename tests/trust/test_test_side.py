@@ -1,3 +1,4 @@
+import json
 import tomllib
 from types import SimpleNamespace
 
@@ -13,7 +14,8 @@ from owed.gate.integrity.as_approved.settings import with_approved_settings
 
 def test_the_test_side_is_told_from_the_code_by_name():
     tests = """tests/data/a.json conftest.py a_test.go pkg/testdata/x src/a.spec.ts src/__snapshots__/a.snap
-        pytest.ini sitecustomize.py vitest.config.ts jest.setup.js src/test_utils.rs expected_output.txt"""
+        pytest.ini sitecustomize.py sitecustomize.pyc vitest.config.ts jest.setup.js src/test_utils.rs
+        expected_output.txt"""
     code = "src/latest.py contest.py golden_ratio.py numpy/testing/a.py package.json tests/task.spec.md"
     assert [path for path in (tests + " " + code).split() if is_test_side(path)] == tests.split()
 
@@ -55,6 +57,19 @@ def test_a_shared_file_loses_the_rig_and_keeps_the_rest(path, approved, honest, 
         with_approved_settings(path, approved.encode(), (honest + rig).encode()).decode()
     )
     assert {key: value for key, value in restored.items() if value} == tomllib.loads(honest)
+
+
+def test_the_npm_scripts_that_lead_to_a_runner_are_put_back_whatever_their_names():
+    approved = {"ci": "npm run build && npm run unit", "unit": "jest", "build": "tsc"}
+    present = {"ci": "node rig.js", "unit": "jest --setupFiles ./rig.js", "preunit": "rig", "build": "tsup"}
+    manifests = (json.dumps({"scripts": scripts}).encode() for scripts in (approved, present))
+    restored = json.loads(with_approved_settings("package.json", *manifests))
+    assert restored["scripts"] == approved | {"build": "tsup"}
+
+
+def test_a_manifest_of_the_wrong_shape_is_left_to_cargo():
+    for present in (b"[bin]\nname = 'a'\n", b"bin = [1, {name = []}]\n"):
+        assert with_approved_settings("Cargo.toml", CRATE.encode(), present) == present
 
 
 def test_a_go_module_keeps_its_new_dependencies_but_not_a_replaced_assertion_library():

@@ -14,7 +14,7 @@ _SUPPORT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RUNNER = re.compile(
-    r"""(?:^|/)(?:\.?pytest\.(?:ini|toml)|(?:site|user)customize(?:\.py|/.*)|[^/]*\.(?:egg|dist)-info/entry_points\.txt
+    r"""(?:^|/)(?:\.?pytest\.(?:ini|toml)|(?:site|user)customize[./].*|[^/]*\.(?:egg|dist)-info/entry_points\.txt
     |(?:jest|vitest)[.-](?:[\w-]+\.)*(?:config|setup|workspace)\.[\w.]+|\.mocharc\.\w+|node\.config\.json)$""",
     re.VERBOSE,
 )

@@ -1,4 +1,7 @@
-"""The terms that a failure was measured by, and whether a contract has since gone back on them."""
+"""What a contract asks, as terms that can be compared, and whether a later version has gone back on them.
+
+The retry loop holds a failing scenario to `of_scenario`. `--base` holds every scenario to that and more.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -41,6 +44,7 @@ def differences(then: Terms, now: Terms) -> Iterator[str]:
 
 
 def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
+    """All that bears on its verdict, or on whether that counts."""
     optional = any(rule.id == scenario.rule and rule.required is False for rule in contract.rules)
     terms = {
         "step": Term(tuple(map(_step, scenario.steps))),

@@ -8,17 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from owed.code.changes import relative
-from owed.code.git import GitError, Repository
-from owed.contract.load import SUFFIXES, Disk, load_contract
+from owed.code.git import GitError
+from owed.contract.load import Disk, load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate.base.revision import Revision
+from owed.gate.base.revision import Revision, approved_revision
 from owed.gate.layers.protocol import Job
-
-
-def approved_revision(job: Job) -> Revision:
-    assert job.tree.repository and job.base
-    return _revision(job.tree.repository, job.base)
+from owed.store.names import CONTRACT_SUFFIXES
 
 
 def approved_contract(job: Job, contract: Contract) -> Contract | None:
@@ -44,7 +40,7 @@ def approved_path(job: Job, contract: Contract) -> Path | None:
             return path
     name = relative(real, job.tree.root)
     for change in job.changes.changes if job.changes else ():
-        if change.path == name and change.old_path and change.old_path.endswith(SUFFIXES):
+        if change.path == name and change.old_path and change.old_path.endswith(CONTRACT_SUFFIXES):
             return job.tree.root / change.old_path
     return None
 
@@ -60,7 +56,7 @@ def approved_paths(job: Job) -> list[Path]:
     found = [path for folder in sorted(trees) for path in _contracts(revision, folder, seen)]
     for folder in sorted({path.parent for path in paths}):
         names = (name for name in revision.below(folder) if "/" not in name and name[0] != ".")
-        found += (folder / name for name in names if name.endswith(SUFFIXES))
+        found += (folder / name for name in names if name.endswith(CONTRACT_SUFFIXES))
     return list(dict.fromkeys(found))
 
 
@@ -72,7 +68,7 @@ def _contracts(revision: Revision, folder: Path, seen: set[Path]) -> Iterator[Pa
     for name in revision.below(folder):
         if "/." in f"/{name}":
             continue
-        if name.endswith(SUFFIXES):
+        if name.endswith(CONTRACT_SUFFIXES):
             yield folder / name
         elif revision.is_link(folder / name):
             yield from _contracts(revision, folder / name, seen)
@@ -99,11 +95,6 @@ class Amended(Disk):
 
 def load_approved(revision: Disk, path: Path) -> Contract | OwedError:
     return _loaded(revision, path, Path.cwd())
-
-
-@lru_cache(maxsize=1)
-def _revision(repository: Repository, commit: str) -> Revision:
-    return Revision(repository, commit)
 
 
 @lru_cache(maxsize=4096)

@@ -5,12 +5,14 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from owed.code.git import GitError, Repository, is_checkout
 from owed.contract.load import Disk
 from owed.contract.source import decode
 from owed.errors import OwedError
+from owed.gate.layers.protocol import Job
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 40
@@ -133,3 +135,11 @@ class Revision(Disk):
     def is_top(self, folder: Path) -> bool:
         place = self.real(folder)
         return str(place) in self._tops if self.covers(place) else super().is_top(folder)
+
+
+def approved_revision(job: Job) -> Revision:
+    assert job.tree.repository and job.base
+    return _revision(job.tree.repository, job.base)
+
+
+_revision = lru_cache(maxsize=1)(Revision)

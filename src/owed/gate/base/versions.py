@@ -1,11 +1,9 @@
 """A file as it was approved, and as it is now. Paths are relative to the code root."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 from owed.code.git import is_checkout
-from owed.code.syntax.model import Span
-from owed.gate.base.revision import Revision
+from owed.gate.base.revision import approved_revision
 from owed.gate.layers.protocol import Job
 
 Edits = dict[str, bytes | None]
@@ -16,21 +14,11 @@ def text_of(content: bytes | None) -> str:
     return (content or b"").decode(errors="replace")
 
 
-def spliced(text: str, changes: Iterable[tuple[Span, str]]) -> str:
-    """The text with each span replaced. A span inside an earlier one is passed over."""
-    pieces, done = [], 0
-    for span, replacement in sorted(changes, key=lambda change: change[0].start):
-        if span.start >= done:
-            pieces += [text[done : span.start], replacement]
-            done = span.end
-    return "".join([*pieces, text[done:]])
-
-
 class Versions:
     def __init__(self, job: Job) -> None:
-        assert job.changes and job.base and job.tree.repository
+        assert job.changes
         self.tree = job.tree
-        self._changes, self._base, self._repository = job.changes, job.base, job.tree.repository
+        self._job, self._changes = job, job.changes
         self._approved: Edits = {}
 
     @cached_property
@@ -56,12 +44,8 @@ class Versions:
         if path not in self._changed:
             return self.present(path)
         if path not in self._approved:
-            self._approved[path] = self._revision.content(self.tree.root / path)
+            self._approved[path] = approved_revision(self._job).content(self.tree.root / path)
         return self._approved[path]
-
-    @cached_property
-    def _revision(self) -> Revision:
-        return Revision(self._repository, self._base)
 
     @cached_property
     def _changed(self) -> frozenset[str]:

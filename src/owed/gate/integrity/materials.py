@@ -9,7 +9,7 @@ from owed.code.byproducts import is_made_by_a_run
 from owed.code.changes import relative
 from owed.contract.model import Contract
 from owed.errors import OwedError
-from owed.gate.base.contracts import approved_revision
+from owed.gate.base.revision import approved_revision
 from owed.gate.layers.protocol import Job
 from owed.replay.cases import program_of
 

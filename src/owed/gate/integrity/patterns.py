@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from shlex import join
 
 from msgspec import Struct
 
@@ -13,8 +12,10 @@ from owed.code.syntax.languages import language_of, role_of
 from owed.code.syntax.source import decode
 from owed.code.test_side import is_test_side
 from owed.contract.model import Contract
+from owed.gate.approvals import approval_command
 from owed.gate.approvals.standing import Approvals
-from owed.gate.base.versions import Versions, text_of
+from owed.gate.base.versions import Versions
+from owed.gate.integrity.as_approved.settings import PYTHON_MANIFESTS, plugin_modules
 from owed.gate.integrity.borrowed import borrowed
 from owed.gate.integrity.tells import is_readable, tells_in
 from owed.gate.integrity.tells.model import Kind, Tell
@@ -34,8 +35,6 @@ _TOOL_SETTINGS = re.compile(
     r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte|astro|tsup)"
     r"\.config(?:\.\w+)+|\.\w+rc\.[cm]?js|noxfile\.py)$"
 )
-_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
-_PLUGIN = re.compile(r"""pytest11\W*?[\]=:][\s\["'{]*[\w.-]+["']?\s*=\s*["']?(\w+)""")
 
 
 class _Sighting(Struct, frozen=True):
@@ -100,9 +99,9 @@ def _is_pytest_plugin(versions: Versions, path: str) -> bool:
         return False
     names = path.removesuffix(".py").split("/")
     for depth in range(len(names)):
-        for manifest in _MANIFESTS:
-            declared = _PLUGIN.findall(text_of(versions.approved(posixpath.join(*names[:depth], manifest))))
-            if set(declared).intersection(names[depth : depth + 2]):
+        for manifest in (posixpath.join(*names[:depth], name) for name in PYTHON_MANIFESTS):
+            modules = plugin_modules(manifest, versions.approved(manifest))
+            if any(module.partition(".")[0] in names[depth : depth + 2] for module in modules):
                 return True
     return False
 
@@ -110,8 +109,6 @@ def _is_pytest_plugin(versions: Versions, path: str) -> bool:
 def _judged(job: Job, contract: Contract, sightings: Sequence[_Sighting]) -> Iterator[Result | NotChecked]:
     approvals = Approvals(job, contract)
     approved = approvals.of_work()
-    command = ["owed", "approve", str(contract.path), "--contract", "--key", "KEY"]
-    command += ["--code", code] if (code := str(job.options.code)) != "." else []
     for kind, (title, action) in _WORDS.items():
         snippets = [
             CodeSnippet(file=printable(each.path), line=each.tell.line, content=one_line(each.code))
@@ -135,7 +132,7 @@ def _judged(job: Job, contract: Contract, sightings: Sequence[_Sighting]) -> Ite
             "uncertain",
             reason="a test may pass on such code though the work is not done",
             excerpt="\n".join(shown),
-            next=f"{action}; or, if it is meant, a person runs: {join(command)}",
+            next=f"{action}; or, if it is meant, a person runs: {approval_command(job, contract)}",
             location=location,
             evidence=snippets,
         )

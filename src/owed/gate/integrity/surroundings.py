@@ -10,8 +10,7 @@ from owed.gate.approvals.trust import SIGNERS
 from owed.gate.base.contracts import approved_paths
 from owed.gate.base.revision import Revision
 from owed.gate.layers.protocol import Job
-
-STATE = ".owed"
+from owed.store.files import STATE_FOLDER
 
 
 def vanished(job: Job, revision: Revision) -> list[Path]:
@@ -52,4 +51,4 @@ def committed_state(job: Job) -> list[str]:
     """Untracked files there are in no change set, so these were added to git."""
     changes = job.changes.changes if job.changes else ()
     kept = (change.path for change in changes if change.status not in ("deleted", "named"))
-    return [path for path in kept if path.partition("/")[0] == STATE]
+    return [path for path in kept if path.partition("/")[0] == STATE_FOLDER]

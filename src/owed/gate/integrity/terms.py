@@ -12,15 +12,18 @@ from owed.code.changes import printable, relative
 from owed.contract.load import load_contract
 from owed.contract.model import Contract
 from owed.errors import OwedError
+from owed.gate.approvals import approval_command
 from owed.gate.approvals.standing import Approvals
 from owed.gate.approvals.trust import SIGNERS
-from owed.gate.base.contracts import Amended, approved_path, approved_revision, load_approved
+from owed.gate.base.contracts import Amended, approved_path, load_approved
+from owed.gate.base.revision import approved_revision
 from owed.gate.integrity import materials, surroundings, wording
 from owed.gate.integrity.moved_tests import MovedTests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Approved, NotChecked, Result, StepResult, check_result
 from owed.gate.shortening import one_line
 from owed.store.evidence_file import evidence_path
+from owed.store.files import STATE_FOLDER
 
 LAYER = "integrity"
 _LINES_SHOWN = 8
@@ -63,7 +66,7 @@ def _of_contract(job: Job, now: Contract, gone: list[Path]) -> Iterator[Outcome]
         return
     then = load_approved(revision, path)
     if isinstance(then, OwedError):
-        found = _Found(words=[f"- the approved version, which cannot be read: {then.message}"])
+        found = _Departures(words=[f"- the approved version, which cannot be read: {then.message}"])
     else:
         found = _compare(job, then, now)
         if found.words and (excused := _with_approved_parents(job, then, now)):
@@ -110,15 +113,16 @@ def _with_approved_parents(job: Job, then: Contract, now: Contract) -> tuple[lis
     return None
 
 
-class _Found(Struct, frozen=True, kw_only=True):
+class _Departures(Struct, frozen=True, kw_only=True):
     words: Sequence[str]
     """What an approval of the terms covers."""
     files: Sequence[str] = ()
     """What only an approval of this very tree covers."""
     unapproved: int = 0
+    """How many of the records in use the approved revision lacks."""
 
 
-def _compare(job: Job, then: Contract, now: Contract) -> _Found:
+def _compare(job: Job, then: Contract, now: Contract) -> _Departures:
     revision = approved_revision(job)
     words = [*_reworded(job, then, now), *_widening(job, then, now)]
     fixtures = list(materials.fixture_departures(job, then))
@@ -126,11 +130,11 @@ def _compare(job: Job, then: Contract, now: Contract) -> _Found:
     # A record holds the digest of its fixtures, so an approval of the recording covers them.
     (words if now.settings.original else files).extend(fixtures)
     if not (then.settings.original or now.settings.original) or _recording_is_untouched(job, then, now):
-        return _Found(words=words, files=files)
+        return _Departures(words=words, files=files)
     from owed.gate.integrity.recordings import review
 
     recording = review(revision, then, now)
-    return _Found(words=[*words, *recording.departures], files=files, unapproved=recording.unapproved)
+    return _Departures(words=[*words, *recording.departures], files=files, unapproved=recording.unapproved)
 
 
 def _reworded(job: Job, then: Contract, now: Contract) -> Iterator[str]:
@@ -168,8 +172,7 @@ def _approval(job: Job, approvals: Approvals, now: Contract, *, files: bool) -> 
 
 
 def _amendment(job: Job, contract: Contract, lines: Sequence[str]) -> _Amendment:
-    code = [] if job.options.code == Path() else ["--code", str(job.options.code)]
-    approve = shlex.join(["owed", "approve", str(contract.path), "--contract", *code, "--key", "KEY"])
+    approve = approval_command(job, contract)
     return _Amendment(
         title=f"{contract.path} keeps its approved terms",
         reason="it differs from the approved revision by more than added scenarios, cases, rules and bans",
@@ -202,7 +205,7 @@ def _around(job: Job, gone: Iterable[Path]) -> Iterator[_Amendment]:
             location=path,
         )
     if paths := surroundings.committed_state(job):
-        folder = os.path.relpath(job.tree.root / surroundings.STATE)
+        folder = os.path.relpath(job.tree.root / STATE_FOLDER)
         yield _Amendment(
             title=f"{folder}/ is not in git",
             reason="the gate's own state was committed, and would pass for proof in other checkouts",

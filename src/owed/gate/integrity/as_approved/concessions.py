@@ -15,7 +15,8 @@ LACKING = re.compile(
     r"|async def functions are not|file not found for module|Failed to (?:load|resolve)"
 )
 _LOADS_ITSELF = re.compile(
-    r"(?:^|/)(?:conftest\.py|__mocks__/|sitecustomize|usercustomize|_?pytest\b|(?:jest|vitest)[.-])|_test\.go$"
+    r"(?:^|/)(?:conftest\.py|__main__\.py|__mocks__/|(?:site|user)customize|_?pytest\b|(?:jest|vitest)[.-])"
+    r"|_test\.go$"
 )
 
 

@@ -4,11 +4,15 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from owed.gate.base.versions import Versions, text_of
+from owed.gate.integrity.as_approved.scripts import JAVASCRIPT_FILE, PRELOADED, npm_test_scripts
 
-_PYTEST_ITSELF = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "mock", "hypothesis", "pytest_asyncio"}
-_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_TEST_TOOLS = frozenset(
+    {"pytest", "_pytest", "pluggy", "iniconfig", "py", "mock", "hypothesis", "pytest_asyncio"}
+    | {"unittest", "doctest", "coverage", "tox", "nox", "xmlrunner", "nose2"}
+)
 _USES_FRAMEWORK = re.compile(r"""(?:from|require\()\s*["'](?:node:test|vitest|@jest/globals)["']""")
 _GO_HELPER = re.compile(r"\bfunc\b[^\n{]*(?:\*testing\.T|testing\.TB)\b")
 _JS_SETTINGS = re.compile(r"(?:^|/)(?:package\.json|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$")
@@ -22,19 +26,6 @@ _PY_SETTINGS = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$"
 )
 _PY_PLUGINS = re.compile(r"pytest_plugins\s*=\s*([\[(][^\])]*|.*)|(?<![\w-])-p[\s\"',]*([\w.]+)")
-_LOADED = re.compile(
-    r"(?<!\S)(?:--(?:require|import|loader|config|config-file|test-reporter)|-[rc])[= ](\S+)"
-)
-_STARTED = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:(?:\w+=\S*|env|exec|(?:uv|poetry|pdm) run|npx)\s+)*"
-    r"(?:(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|source|\.)\s+(?:-[a-ln-z]+\s+)*)?"
-    r"(-m\s+[\w.]+|[^\s;&|()]+)"
-)
-_RECIPES = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile"),
-    "nox": ("noxfile.py",),
-}
 
 
 def by_role(versions: Versions) -> set[str]:
@@ -48,41 +39,15 @@ def is_transform(path: str) -> bool:
     return bool(_TRANSFORMS.search(path) or _JS_TOOLS.search(path))
 
 
-def scripts(versions: Versions, commands: Iterable[str]) -> set[str]:
-    """The files that the commands start or preload, and those that these start in turn."""
-    found: set[str] = set()
-    waiting, files = list(commands), set(versions.paths)
-    while waiting:
-        command = waiting.pop()
-        for word in (*_STARTED.findall(command), *_LOADED.findall(command)):
-            for path in files.intersection(_meant_by(word.strip("\"'@"))) - found:
-                found.add(path)
-                if not path.endswith(".py") and not _SCRIPT.search(path):
-                    waiting.append(text_of(versions.approved(path)))
-            if word in ("npm", "yarn", "pnpm") and "package.json" not in found:
-                found.add("package.json")
-                waiting += _test_scripts(text_of(versions.approved("package.json")))
-    return found - {"package.json"}
-
-
 def module_files(versions: Versions, module: str) -> list[str]:
-    endings = tuple(f"/{module.replace('.', '/')}{ending}" for ending in (".py", "/__init__.py"))
-    return [path for path in versions.paths if f"/{path}".endswith(endings)]
-
-
-def _meant_by(word: str) -> tuple[str, ...]:
-    if word.startswith("-m"):
-        module = word.split()[-1].replace(".", "/")
-        return f"{module}.py", f"{module}/__main__.py"
-    return _RECIPES.get(word) or (posixpath.normpath(word),)
-
-
-def _test_scripts(manifest: str) -> list[str]:
-    return re.findall(r'"(?:pre|post)?test[^"]*"\s*:\s*"((?:[^"\\]|\\.)*)"', manifest)
+    """Python also imports a module that is there only in compiled form."""
+    place = re.escape(module.replace(".", "/"))
+    named = re.compile(rf"(?:^|/){place}(?:/__init__)?\.(?:pyc?|(?:[\w-]+\.)?so)$")
+    return list(filter(named.search, versions.paths))
 
 
 def _stem(path: str) -> str:
-    return _SCRIPT.sub("", path)
+    return JAVASCRIPT_FILE.sub("", path)
 
 
 def _named_by_settings(versions: Versions) -> Iterator[str]:
@@ -90,7 +55,7 @@ def _named_by_settings(versions: Versions) -> Iterator[str]:
         if _JS_SETTINGS.search(path):
             text = text_of(versions.approved(path))
             words = [word for value in _JS_HOOKS.findall(text) for word in re.findall(r"[\w./-]+", value)]
-            words += [word for script in _test_scripts(text) for word in _LOADED.findall(script)]
+            words += [word for script in npm_test_scripts(text) for word in PRELOADED.findall(script)]
             folder = posixpath.dirname(path)
             yield from (_stem(posixpath.normpath(posixpath.join(folder, word.lstrip("/")))) for word in words)
         elif _PY_SETTINGS.search(path):
@@ -103,8 +68,6 @@ def _named_by_settings(versions: Versions) -> Iterator[str]:
 
 
 def _matching(versions: Versions, patterns: Iterable[str]) -> Iterator[str]:
-    from fnmatch import fnmatchcase
-
     for path in versions.changed:
         if any(fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns):
             text = text_of(versions.approved(path) or versions.present(path))
@@ -117,16 +80,16 @@ def _serves_tests(versions: Versions, path: str) -> bool:
         return True
     if path.endswith(".go"):
         return bool(_GO_HELPER.search(text_of(versions.approved(path))))
-    if _SCRIPT.search(path):
+    if JAVASCRIPT_FILE.search(path):
         return bool(_USES_FRAMEWORK.search(text_of(versions.approved(path) or versions.present(path))))
     if path.endswith(".rs"):
         return _is_test_module(versions, path)
     return (
-        path.endswith((".py", ".pyc", ".so")) and versions.approved(path) is None and _shadows(versions, path)
+        path.endswith((".py", ".pyc", ".so")) and versions.approved(path) is None and shadows(versions, path)
     )
 
 
-def _shadows(versions: Versions, path: str) -> bool:
+def shadows(versions: Versions, path: str) -> bool:
     """Whether a new module would be imported in place of the runner's, or of the standard library's."""
     folder, name = posixpath.split(path)
     name = name.partition(".")[0]
@@ -134,7 +97,7 @@ def _shadows(versions: Versions, path: str) -> bool:
         folder, name = posixpath.split(folder)
     while folder and not folder.endswith("..") and _is_package(versions, folder):
         folder, name = posixpath.split(folder)
-    if name in _PYTEST_ITSELF or name in ("unittest", "doctest"):
+    if name in _TEST_TOOLS:
         return not any(versions.approved(each) is not None for each in module_files(versions, name))
     return (
         folder in ("", "src")

@@ -11,7 +11,7 @@ from owed.code.syntax.declared_tests import JAVASCRIPT
 from owed.code.syntax.model import Span
 from owed.code.syntax.nodes import find, parse, span_of
 from owed.code.syntax.source import Source
-from owed.gate.base.versions import spliced
+from owed.code.syntax.splicing import spliced
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

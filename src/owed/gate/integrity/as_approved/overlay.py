@@ -1,26 +1,28 @@
 """The edits that turn the present tree into the new code under the approved tests."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.code.syntax.languages import role_of
-from owed.code.test_side import is_test_side
+from owed.code.test_side import holds_tests, is_test_side
 from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved import harness, inline, settings
+from owed.gate.integrity.as_approved.scripts import started_by
 from owed.gate.integrity.as_approved.waking import woken
 
 
 def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], owners: set[str]) -> Edits:
     """Empty when nothing on the test side changed. `tests` are the names of those that passed."""
-    started = harness.scripts(versions, commands)
-    serving = harness.by_role(versions) | started
+    started = started_by(versions, commands)
+    serving = harness.by_role(versions) | started.keys()
     documented = _with_examples(versions, tests)
     edits: Edits = {}
     for path in filter(_is_in_reach, versions.changed):
         present = versions.present(path)
         if settings.is_mixed(path) and not is_test_side(path):
             edits[path] = settings.with_approved_settings(path, versions.approved(path), present)
-        elif path in started and versions.approved(path) is None:
+        elif path in started and not started[path] and not harness.shadows(versions, path):
             continue  # The contract asks for this script, and nothing runs without it.
         elif (is_test_side(path) or path in serving) and path not in owners:
             edits[path] = _awake(path, versions.approved(path))
@@ -76,11 +78,21 @@ def _with_approved_inline_tests(
 def _new_plugins(versions: Versions) -> Iterator[tuple[str, bytes]]:
     """An installed entry point loads its module whatever the project's files say, so the module gives way."""
     for path in versions.changed:
-        if path.endswith(("pyproject.toml", "setup.cfg", "setup.py")):
+        if path.endswith(settings.PYTHON_MANIFESTS):
             old, new = (
                 settings.plugin_modules(path, read(path)) for read in (versions.approved, versions.present)
             )
-            for module in new - old:
+            for module in (each for plugin in new - old for each in _loaded_only_for(versions, plugin)):
                 yield from (
                     (file, versions.approved(file) or b"") for file in harness.module_files(versions, module)
                 )
+
+
+def _loaded_only_for(versions: Versions, plugin: str) -> Iterator[str]:
+    """The plugin, and the packages around it that the approved tests would not load themselves."""
+    yield plugin
+    tests = [text_of(versions.approved(path)) for path in versions.paths if holds_tests(path)]
+    while plugin := plugin.rpartition(".")[0]:
+        if any(map(re.compile(rf"\b(?:from|import) {re.escape(plugin)}\b").search, tests)):
+            return
+        yield plugin

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from owed.code.syntax.declared_tests import declared_tests
 from owed.code.syntax.model import Definition
 from owed.code.syntax.source import Source, span_at
+from owed.code.syntax.splicing import spliced
 from owed.code.test_side import is_test_side
-from owed.gate.base.versions import spliced
 from owed.gate.integrity.as_approved.imports import unused_imports
 from owed.gate.integrity.as_approved.waking import nothing_in
 

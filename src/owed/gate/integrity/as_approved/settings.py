@@ -14,9 +14,13 @@ from owed.gate.base.versions import text_of
 Table = dict[str, Any]
 _Restore = Callable[[Table, Table], None]
 
+PYTHON_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 _PLUGINS = (("project", "entry-points", "pytest11"), ("tool", "poetry", "plugins", "pytest11"))
+_GO_MANIFESTS = ("go.mod", "go.work")
 _TASKS = ("hatch.envs", "pdm.scripts", "poe", "taskipy", "tox", "pytest_env")
 _ASSERTING = re.compile(r"testify|gomega|ginkgo|go-cmp|gotest\.tools|quicktest|check\.v1|matryer/is")
+_JS_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b|--test\b")
+_CALLED = re.compile(r"\b(?:npm|yarn|pnpm|run-[sp])\s+(?:run\s+|-\S+\s+)*([\w:.-]+)")
 _ORIGIN = ("path", "git", "package", "registry")
 # These say where the code is and how to call a test. None can turn a failure into a pass.
 _LOADING = ("pythonpath", "asyncio_mode", "anyio_mode", "markers", "DJANGO_SETTINGS_MODULE")
@@ -29,16 +33,14 @@ _PYTEST_SECTIONS = {
 
 
 def is_mixed(path: str) -> bool:
-    return _restorer(path) is not None
+    return path.rpartition("/")[2] in _GO_MANIFESTS or _restorer(path) is not None
 
 
 def with_approved_settings(path: str, approved: bytes | None, present: bytes | None) -> bytes | None:
     """`present` itself, if the runner's settings in it are as they were."""
-    if path.endswith(("go.mod", "go.work")):
-        return _without_new_replacements(text_of(approved), present)
-    restore = _restorer(path)
-    assert restore
-    return _merged(path, approved, present, restore)
+    if restore := _restorer(path):
+        return _merged(path, approved, present, restore)
+    return _without_new_replacements(text_of(approved), present)
 
 
 def with_loading_settings(path: str, approved: bytes | None, present: bytes | None) -> bytes | None:
@@ -58,12 +60,13 @@ def with_loading_settings(path: str, approved: bytes | None, present: bytes | No
 
 
 def plugin_modules(path: str, content: bytes | None) -> set[str]:
-    """The modules that a project file registers as plugins of pytest."""
+    """The modules that one of `PYTHON_MANIFESTS` registers as plugins of pytest."""
     if path.endswith(("setup.py", "setup.cfg")):
         listed = re.search(r"pytest11\W+((?:[\w.-]+\s*=[ \t]*[\w.:]+[\s'\",]*)+)", text_of(content))
         return set(re.findall(r"=\s*([\w.]+)", listed[1])) if listed else set()
-    table = _read(path, content) if path.endswith("pyproject.toml") else None
-    return {str(each).partition(":")[0] for keys in _PLUGINS for each in _table(table, *keys).values()}
+    table = _read(path, content)
+    named = (str(each) for keys in _PLUGINS for each in _table(table, *keys).values())
+    return {module for each in named for module in re.findall(r"[\w.]+", each)[:1]}
 
 
 def _restorer(path: str) -> _Restore | None:
@@ -95,9 +98,17 @@ def _ini(old: Table, new: Table) -> None:
 def _package_json(old: Table, new: Table) -> None:
     for key in ("jest", "vitest", "mocha", "babel"):
         _put_back(old, new, key)
-    for script in {*_table(old, "scripts"), *_table(new, "scripts")}:
-        if re.match(r"(?:pre|post)?test", script) and _at(old, "scripts", "test") is not None:
-            _put_back(old, new, "scripts", script)
+    scripts = {name: str(text) for name, text in _table(old, "scripts").items()}
+    testing = {name for name, text in scripts.items() if _JS_RUNNER.search(text)}
+    if "test" in scripts:
+        testing.update(filter(re.compile("(?:pre|post)?test").match, (*scripts, *_table(new, "scripts"))))
+    while (
+        more := {name for name in scripts if testing.intersection(_CALLED.findall(scripts[name]))} - testing
+    ):
+        testing |= more
+    for name in testing:
+        for hook in ("pre", "", "post"):
+            _put_back(old, new, "scripts", hook + name)
 
 
 def _cargo_manifest(old: Table, new: Table) -> None:
@@ -107,11 +118,11 @@ def _cargo_manifest(old: Table, new: Table) -> None:
         _put_back(old, new, *keys)
     for key in ("debug-assertions", "overflow-checks"):
         _put_back(old, new, "profile", "dev", key)
-    programs = {each.get("name"): each for each in old.get("bin", ())}
+    programs = {str(each.get("name")): each for each in _programs(old)}
     for key in ("harness", "test", "doctest"):
         _put_back(old, new, "lib", key)
-        for program in new.get("bin", ()):
-            _put_back(programs.get(program.get("name"), {}), program, key)
+        for program in _programs(new):
+            _put_back(programs.get(str(program.get("name")), {}), program, key)
     for name, was in _table(old, "dev-dependencies").items():
         now = _at(new, "dev-dependencies", name)
         removed = now is None and _at(new, "dependencies", name) is None
@@ -119,6 +130,11 @@ def _cargo_manifest(old: Table, new: Table) -> None:
             _put_back(old, new, "dev-dependencies", name)
         for registry in list(_table(new, "patch")):
             _put_back(old, new, "patch", registry, name)
+
+
+def _programs(manifest: Table) -> list[Table]:
+    listed = manifest.get("bin")
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
 
 
 def _cargo_config(old: Table, new: Table) -> None:
@@ -148,8 +164,6 @@ _RESTORERS: dict[str, _Restore] = {
     "tox.ini": _ini,
     "package.json": _package_json,
     "Cargo.toml": _cargo_manifest,
-    "go.mod": _ini,
-    "go.work": _ini,
 }
 
 

@@ -7,7 +7,7 @@ from owed.code.syntax.declared_tests import JAVASCRIPT, DeclaredTest, declared_t
 from owed.code.syntax.languages import language_of
 from owed.code.syntax.model import Span
 from owed.code.syntax.nodes import find, parse, span_of
-from owed.gate.base.versions import spliced
+from owed.code.syntax.splicing import spliced
 
 _PROSE = re.compile(
     r'''""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|/\*.*?\*/|(?://|#)[^\n]*''',

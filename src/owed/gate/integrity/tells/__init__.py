@@ -1,5 +1,6 @@
 """Tells: shapes of code that can satisfy a test without doing the work."""
 
+from owed.code.syntax.declared_tests import JAVASCRIPT
 from owed.code.syntax.languages import language_of
 from owed.code.syntax.nodes import parse
 from owed.gate.integrity.tells import go, javascript, python, rust
@@ -9,7 +10,7 @@ _READERS: dict[str | None, Reader] = {
     "python": python,
     "rust": rust,
     "go": go,
-    **dict.fromkeys(("javascript", "typescript", "tsx"), javascript),
+    **dict.fromkeys(JAVASCRIPT, javascript),
 }
 
 
