@@ -117,7 +117,7 @@ def test_a_decision_stands_in_only_for_a_missing_test(project):
     }
     refused = unapplied(run)
     assert set(refused) == {"test_red", "test_green", "test_off", "human", "twice", "doubtfull", boundary}
-    assert "nearest: `doubtful`" in refused["doubtfull"]
+    assert "Did you mean `doubtful`?" in refused["doubtfull"]
     assert pending(project) == ["twice"]
 
 
@@ -129,13 +129,15 @@ def test_no_decision_replaces_a_case_that_was_never_recorded(project):
     assert run.code == 1 and "it has cases" in unapplied(run)["polite"]
 
 
-def test_a_looser_run_in_between_does_not_hide_a_boundary_failure(project):
+def test_a_looser_run_in_between_hides_no_failure(project):
     start(project, unbound("polite"))
     project.write("outside.py", "")
+    project.replace(SPEC, "sorry", "no")
     ask(project, "--base", "main")
-    project.lifecycle("--ai-mode", "stub", "--min-score", "0")
+    project.lifecycle("--ai-mode", "stub", "--min-score", "0", "--allow-amendments")
     run = resolve(project, decision("polite"))
-    assert (run.code, sorted(run.verdicts.values())) == (1, ["fail", "pass"])
+    failed = {result["layer"] for result in run.results.values() if result["verdict"] == "fail"}
+    assert (run.code, run.verdicts["polite"], failed) == (1, "pass", {"boundaries", "integrity"})
     assert "outside.py" in run.stdout and "decisions.json" not in run.json["failure_summary"]
 
 
@@ -145,14 +147,15 @@ def test_a_looser_run_in_between_does_not_hide_a_boundary_failure(project):
 def test_answers_to_an_old_request_are_refused_however_often_they_are_given(project, path, cause):
     start(project, unbound("polite"))
     project.write("decisions.json", "left from earlier")
-    ask(project)
+    ask(project, "--review-mode", "strict")
     project.replace(path, "sorry", "no")
     project.owed("explain", SPEC)
     for _ in range(2):
         run = resolve(project, decision("polite"))
         assert run.code == 1 and cause in unapplied(run)["polite"]
-    assert "--ai-mode caller" in run.json["next"][0]
-    ask(project)
+    again = run.json["next"][0].partition(": owed ")[2]
+    assert "--review-mode strict --ai-mode caller" in again
+    project.owed(*shlex.split(again))
     assert resolve(project, decision("polite")).code == 0
 
 

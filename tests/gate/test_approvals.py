@@ -130,7 +130,7 @@ def test_no_approval_passes_a_failure_or_a_skip(work):
     absent = "\nScenario: absent\n  Review: human\n  Test: test_absent\n  When it runs\n  Then it holds\n"
     work.write("test_greet.py", "def test_other(): pass\n")
     work.spec(criteria(LOOKS, scenario("wrong", "Review: human", expect="bye"), absent), FRONT)
-    approve(work, "--scenario", "wrong", "absent")
+    approve(work, "--scenario", "wrong", "--scenario", "absent")
     approve(work, "--contract")
     assert gate(work).verdicts == {"looks": "pass", "wrong": "fail", "absent": "skip"}
 
@@ -187,8 +187,8 @@ def test_recording_keeps_approvals_and_a_new_recording_lapses_the_contracts(work
 
 
 def test_superseded_approvals_do_not_pile_up(work):
-    approve(work, "--scenario", "looks", "--scenario", "reads", "looks")
-    approve(work, "--scenario", "looks", "--reason", "again")
+    approve(work, "--scenario", "looks", "--scenario", "reads", "--scenario", "looks")
+    assert work.owed("approve", "--reason", "again", "--scenario", "looks", SPEC).code == 0
     approve(work, "--scenario", "looks", env={"GIT_AUTHOR_NAME": "Second"})
     assert [each.statement.reason for each in held(work)] == ["", "again", ""]
     work.write("new.txt", "")
@@ -214,7 +214,7 @@ def test_bad_input_is_explained_and_writes_nothing(work):
     for arguments, code, message in [
         ((), 2, "--scenario --contract"),
         (("--contract", "--scenario", "looks"), 2, "not allowed with"),
-        (("--scenario", "reads", "look"), 1, "Did you mean `looks`?"),
+        (("--scenario", "reads", "--scenario", "look"), 1, "Did you mean `looks`?"),
         (("--contract", "--key", "nowhere"), 1, "cannot find nowhere"),
         (("--contract", "--key", "greet.sh"), 1, "nothing was approved"),
         (("--contract", "--code", "nowhere"), 1, "is not a folder"),
@@ -287,7 +287,7 @@ def test_a_signature_serves_no_other_scenario_tree_or_purpose(work, key):
     (earlier,) = held(work)
     work.write("greet.sh", "echo  hello\n")
     refused(work, "lapsed: the code changed")
-    approve(work, "--scenario", "looks", "reads", "--key", key)
+    approve(work, "--scenario", "looks", "--scenario", "reads", "--key", key)
     looks, reads = held(work)
     for_git = subprocess.check_output(
         ["ssh-keygen", "-q", "-Y", "sign", "-n", "git", "-f", key],
@@ -302,7 +302,7 @@ def test_a_signature_serves_no_other_scenario_tree_or_purpose(work, key):
 
 
 def test_an_approval_cannot_be_moved_to_a_twin_contract(work, key):
-    approve(work, "--scenario", "looks", "reads", "--key", key)
+    approve(work, "--scenario", "looks", "--scenario", "reads", "--key", key)
     work.write("specs/twin.spec.md", work.read(SPEC))
     work.write("specs/twin.evidence.jsonl", work.read(EVIDENCE))
     run = gate(work, "--base", "main", spec="specs/twin.spec.md")

@@ -60,9 +60,12 @@ def test_the_third_failure_in_a_row_escalates_and_a_pass_starts_the_count_again(
 
 def test_looking_at_a_failure_is_not_another_try(greeter):
     gate(greeter)
-    for _ in range(2):
-        assert greeter.owed("explain", SPEC).code == 0
-    assert gate(greeter).json["escalate"] == []
+    assert [gate(greeter, "--resume").json["escalate"] for _ in range(2)] == [[], []]
+    greeter.write("greet.sh", "echo hallo\n")
+    assert greeter.owed("explain", SPEC).code == 0
+    assert gate(greeter, "--resume").json["escalate"] == []
+    greeter.write("greet.sh", "echo hollo\n")
+    assert gate(greeter, "--resume").json["escalate"] == ["greets"]
 
 
 def test_a_weakened_scenario_stays_red_until_it_is_amended(greeter):

@@ -7,7 +7,8 @@ from functools import partial
 
 import pytest
 
-from owed.gate.history import run_logs, writing
+from owed.gate import history as logbook
+from owed.gate.history import run_logs
 from owed.gate.history.entries import FORMAT, Entry, decode
 from owed.gate.results import Summary
 from owed.store import journal
@@ -220,7 +221,7 @@ for turn in range(10**6):
 
 
 def test_a_long_history_stays_small_and_keeps_its_start_its_first_pass_and_its_end(tmp_path, monkeypatch):
-    for module in (journal, writing):
+    for module in (journal, logbook):
         monkeypatch.setattr(module, "MAX_BYTES", 20_000)
     book = journal.Journal(tmp_path, "history", "key")
     for number in range(1, 601):
@@ -229,7 +230,7 @@ def test_a_long_history_stays_small_and_keeps_its_start_its_first_pass_and_its_e
         entry = Entry(
             format=FORMAT, number=1, time_ms=0, passed=number % 7 == 0, summary=counts, verdicts=verdicts
         )
-        book.append(partial(writing._following, entry), writing._shortened)
+        book.append(partial(logbook._following, entry), logbook._shortened)
     kept = list(decode(book.lines()))
     numbers = [entry.number for entry in kept]
     assert sum(map(len, book.lines())) < 20_000

@@ -93,7 +93,7 @@ def test_a_dispute_lets_go_at_once(task):
 def test_escalation_lets_go_at_once(task):
     task.write("level", "1")
     for _ in range(3):
-        task.lifecycle("--resume")
+        task.lifecycle()
     assert "three times in a row" in let_go(send(task))
 
 

@@ -1,6 +1,6 @@
 """Completion scripts. They hold every command, flag and choice, so pressing Tab starts no Python."""
 
-from argparse import SUPPRESS, Action, ArgumentParser, _SubParsersAction
+from argparse import Action, ArgumentParser, _SubParsersAction
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
@@ -47,7 +47,7 @@ def _read(path: str, parser: ArgumentParser) -> Iterator[_Command]:
                 yield from _read(f"{path} {name}", inner)
         elif not action.option_strings:
             words |= dict.fromkeys(choices, "")
-        elif action.help != SUPPRESS:
+        else:
             names = (name for name in action.option_strings if name.startswith("--"))
             flags += (_Flag(name, _help(action), action.nargs not in (0, "?"), choices) for name in names)
     yield _Command(path, tuple(flags), words)

@@ -7,6 +7,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from owed.cli.numbers import fraction
 from owed.errors import UsageError
 from owed.gate.latest import last_options
 from owed.gate.options import LAYERS, MOST_SHARDS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
@@ -40,6 +41,7 @@ def _find_code(arguments: Namespace) -> None:
 
 def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> None:
     _add_terms(parser, scope)
+    parser.set_defaults(default_scope=scope)
     parser.add_argument(
         "--ratchet",
         action="store_const",
@@ -53,6 +55,10 @@ def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> Non
         choices=get_args(Resume),
         help="rerun what has not passed, and the rest once that is green; =conservative reruns everything",
     )
+    add_run_log_dir(parser)
+
+
+def add_run_log_dir(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--run-log-dir", type=Path, metavar="DIR", help="also log the run there, as agent-spec does"
     )
@@ -68,12 +74,15 @@ def add_shard(parser: ArgumentParser) -> None:
 
 
 def add_revisit_flags(parser: ArgumentParser) -> None:
-    """For the commands that show a run's outcome. With none of these flags, the latest run's apply."""
-    _add_terms(parser, "none")
+    """For the commands that show a run's outcome."""
+    parser.description = (
+        f"{parser.description}\nA flag that you leave out is as in the latest `lifecycle` run."
+    )
+    _add_terms(parser, "as in that run")
     add_min_score(parser)
 
 
-def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
+def _add_terms(parser: ArgumentParser, usual_scope: str) -> None:
     """The flags that bear on the verdict. One that is not given is `None`, and `Options` has its default."""
     add_code(parser)
     parser.add_argument("--base", metavar="REF", help="judge all that differs from the merge base with REF")
@@ -81,7 +90,9 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
         "--change", dest="changes", action="append", metavar="PATH", help="a changed path; may be repeated"
     )
     parser.add_argument(
-        "--change-scope", choices=get_args(ChangeScope), help=f"where to find the changes (default: {scope})"
+        "--change-scope",
+        choices=get_args(ChangeScope),
+        help=f"where to find the changes (default: {usual_scope})",
     )
     parser.add_argument(
         "--layers", type=_layers, metavar="A,B", help=f"run only some of: {', '.join(LAYERS)}"
@@ -90,10 +101,12 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
         "--review-mode",
         choices=get_args(ReviewMode),
         type=str.lower,
-        help="with strict, a scenario that awaits a person's review blocks",
+        help="with strict, a scenario that awaits a person's review blocks (default: auto)",
     )
     parser.add_argument(
-        "--ai-mode", choices=get_args(AiMode), help="who judges the scenarios that have no test"
+        "--ai-mode",
+        choices=get_args(AiMode),
+        help="who judges the scenarios that have no test (default: nobody)",
     )
     parser.add_argument(
         "--allow-amendments",
@@ -114,7 +127,11 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
     parser.add_argument(
         "--explore", type=positive, metavar="N", help="also hold a rebuild to N fresh variations of its cases"
     )
-    parser.add_argument("--ai-command", metavar="CMD", help="the back end: a request in, a decision out")
+    parser.add_argument(
+        "--ai-command",
+        metavar="CMD",
+        help="with --ai-mode command: a program that reads a request and prints a decision",
+    )
     parser.add_argument(
         "--min-confidence",
         type=fraction,
@@ -122,12 +139,11 @@ def _add_terms(parser: ArgumentParser, scope: ChangeScope) -> None:
         help="an AI pass under this is uncertain (default: 0.7)",
     )
     add_jobs(parser)
-    parser.set_defaults(default_scope=scope)
 
 
 def add_jobs(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--jobs", type=positive, metavar="N", help="cases to run at once (default: by the cores)"
+        "--jobs", type=positive, metavar="N", help="how many cases to run at once (default: by the cores)"
     )
 
 
@@ -172,15 +188,6 @@ def positive(text: str) -> int:
     if not (text.isascii() and text.isdigit() and 0 < len(text) < 10 and int(text)):
         raise ArgumentTypeError(f"`{text}` is not a whole number from 1")
     return int(text)
-
-
-def fraction(text: str) -> float:
-    try:
-        if 0 <= (value := float(text)) <= 1:
-            return value
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"`{text}` is not a number from 0 to 1")
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -10,15 +10,15 @@ from typing import TextIO
 from owed.report.terminal import Style, safe
 
 
-def add_format(parser: ArgumentParser, *formats: str, default: str = "text") -> None:
+def add_format(parser: ArgumentParser, *formats: str, default: str = "text", piped: str = "") -> None:
+    """`piped` is the default where the output is no terminal, if that is another."""
+    usual = f"{default} on a terminal, else {piped}" if piped else default
     parser.add_argument(
         "--format",
         choices=formats,
-        default=default,
-        type=lambda word: (
-            {"markdown": "md", "md": "markdown"}.get(word, word) if word not in formats else word
-        ),
-        help="how to print the answer (default: %(default)s)",
+        default=piped if piped and not sys.stdout.isatty() else default,
+        type=lambda word: "md" if word == "markdown" else word,
+        help=f"how to print the answer (default: {usual})",
     )
 
 

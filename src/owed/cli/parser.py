@@ -10,8 +10,6 @@ from owed import __version__
 from owed.cli.table import COMMANDS, GROUPS
 from owed.errors import UsageError
 
-_OPTIONAL_VALUES = {"--resume": ("incremental", "conservative"), "--challenge": ("quick", "deep")}
-
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -20,7 +18,8 @@ class _Parser(ArgumentParser):
 
 def parse(words: Sequence[str]) -> Namespace:
     if words and words[0] in COMMANDS:
-        return command_parser(words[0]).parse_args(_spelled_out(words[1:]))
+        parser = command_parser(words[0])
+        return parser.parse_args(_spelled_out(words[1:], parser))
     if words and not words[0].startswith("-"):
         from difflib import get_close_matches
 
@@ -31,10 +30,13 @@ def parse(words: Sequence[str]) -> Namespace:
     return command_parser("status").parse_args(words)
 
 
-def _spelled_out(words: Sequence[str]) -> list[str]:
+def _spelled_out(words: Sequence[str], parser: ArgumentParser) -> list[str]:
     """A flag whose value is optional must not swallow the contract that follows it."""
+    flags = {name: each for each in parser._actions if each.nargs == "?" for name in each.option_strings}
     return [
-        f"{word}={values[0]}" if (values := _OPTIONAL_VALUES.get(word)) and following not in values else word
+        f"{word}={flag.const}"
+        if (flag := flags.get(word)) and following not in (flag.choices or ())
+        else word
         for word, following in pairwise([*words, ""])
     ]
 

@@ -1,45 +1,45 @@
-"""How every command that runs the gate ends: the report, the attestation and the exit code."""
+"""What surrounds every run of the gate: the progress line, the attestation, the report and the exit code."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from owed.cli import output
 from owed.errors import OwedError
 from owed.gate.judgement import Judgement, Run
-from owed.report import gate_json, gate_markdown, gate_text
+from owed.gate.sitting import Progress
+from owed.report import gate_json, gate_markdown
 
 
-def add_flags(parser: ArgumentParser, *, default: str = "text") -> None:
-    output.add_format(parser, "text", "json", "md", "junit", "sarif", default=default)
+def add_flags(parser: ArgumentParser, *, piped: str = "") -> None:
+    output.add_format(parser, "text", "json", "md", "junit", "sarif", piped=piped)
     parser.add_argument(
         "--attest", type=Path, metavar="FILE", help="write an in-toto statement about the git tree judged"
     )
-    parser.set_defaults(witness=None)
 
 
-@contextmanager
-def judging(arguments: Namespace) -> Iterator[None]:
-    """Goes around the run: `--attest` sees the files first, and an error comes in the format asked for."""
+def judge_and_report(
+    arguments: Namespace,
+    judge: Callable[[Progress], Judgement | Run],
+    *,
+    as_json: Callable[[Judgement], object] = gate_json.lifecycle,
+    shard_reports: Sequence[str] = (),
+) -> int:
+    """An error, too, comes in the format asked for."""
     try:
-        _call_witness(arguments)
-        yield
+        witness = None
+        if arguments.attest:
+            from owed.cli.attesting import Witness
+
+            witness = Witness(arguments.attest, arguments.code, shard_reports)
+        with output.progress() as progress:
+            judged = judge(progress)
+        # Before the report, so that a statement which cannot be written is not preceded by a green one.
+        if witness:
+            witness.attest(judged)
     except OwedError as error:
         _print_error(error, arguments.format)
         raise
-
-
-def finish(
-    judged: Judgement | Run,
-    arguments: Namespace,
-    *,
-    as_json: Callable[[Judgement], object] = gate_json.lifecycle,
-) -> int:
-    # First, so that a statement which cannot be written is not preceded by a green report.
-    with judging(arguments):
-        if arguments.witness:
-            arguments.witness.attest(judged)
     if arguments.format == "json":
         output.print_json(gate_json.guard(judged) if isinstance(judged, Run) else as_json(judged))
     elif arguments.format == "sarif":
@@ -51,13 +51,6 @@ def finish(
     return 0 if judged.accepted else 1
 
 
-def _call_witness(arguments: Namespace) -> None:
-    if arguments.attest and not arguments.witness:
-        from owed.cli.attesting import Witness
-
-        arguments.witness = Witness(arguments.attest, arguments.code, getattr(arguments, "files", ()))
-
-
 def _as_text(judged: Judgement | Run, form: str) -> str:
     if form == "junit":
         from owed.report import junit
@@ -65,6 +58,8 @@ def _as_text(judged: Judgement | Run, form: str) -> str:
         return junit.render(judged)
     if form == "md":
         return gate_markdown.guard(judged) if isinstance(judged, Run) else gate_markdown.lifecycle(judged)
+    from owed.report import gate_text
+
     style = output.style()
     return gate_text.guard(judged, style) if isinstance(judged, Run) else gate_text.lifecycle(judged, style)
 

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from owed.contract.model import Contract, Scenario
-from owed.gate import ai, approvals, gaps, prerequisites
+from owed.gate import approvals, gaps, prerequisites
 from owed.gate.judgement import Judgement, Run
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
 from owed.gate.results import Advice, NotChecked, Result, overruled
+
+if TYPE_CHECKING:
+    from owed.gate.ai.request import Request
 
 
 def conclude(
@@ -32,7 +36,7 @@ def conclude(
             contract = job.contracts[0] if alone else None
         filed[contract.path if contract else None].append(finding)
     shared = [finding.outcome for finding in filed[None]]
-    pending: list[ai.Request] = []
+    pending: list[Request] = []
     waiting: set[Path] = set()
 
     def concluded(judgement: Judgement) -> Judgement:
@@ -48,7 +52,11 @@ def conclude(
     others = tuple(
         concluded(Judgement(contract=contract, options=job.options)) for contract in job.supporting
     )
-    file = ai.publish(job, pending)
+    file = None
+    if job.options.ai_mode == "caller":
+        from owed.gate.ai.pending import publish
+
+        file = publish(job, pending)
     return Run(
         options=job.options,
         judgements=tuple(
@@ -63,7 +71,7 @@ def conclude(
 
 def _conclude(
     job: Job, judgement: Judgement, findings: Sequence[Finding], tried: Mapping[Key, Tried]
-) -> tuple[Judgement, Sequence[ai.Request]]:
+) -> tuple[Judgement, Sequence["Request"]]:
     contract = judgement.contract
     own = [(scenario, tried[contract.path, scenario.name]) for scenario in contract.scenarios]
     outcomes = [each.outcome for each in findings if not (each.scenario and isinstance(each.outcome, Result))]
@@ -74,9 +82,11 @@ def _conclude(
         scenario.name: _await_review(job, contract, scenario, results[scenario.name]) for scenario, _ in own
     }
     notes = [*gaps.unread(contract), *outcomes, *unheeded, *(note for _, each in own for note in each.notes)]
-    requests: Sequence[ai.Request] = ()
-    if "ai" in job.options.layers:
-        review = ai.review(job, contract, results)
+    requests: Sequence[Request] = ()
+    if "ai" in job.options.layers and any(result.missing_test for result in results.values()):
+        from owed.gate.ai import layer
+
+        review = layer.review(job, contract, results)
         results, requests = review.results, review.pending
         notes += review.not_checked
     results, unsigned = approvals.sign_off(job, contract, results)
@@ -96,7 +106,7 @@ def _conclude(
 def _await_review(job: Job, contract: Contract, scenario: Scenario, result: Result) -> Result:
     if scenario.review != "human" or result.verdict != "pass":
         return result
-    action = f"ask a person to review it and run: {approvals.command(job, contract, scenario)}"
+    action = f"ask a person to review it and run: {approvals.approval_command(job, contract, scenario)}"
     return overruled(
         result, "pending_review", "it passed, and its contract asks for a person's review", action
     )

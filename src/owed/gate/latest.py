@@ -9,7 +9,7 @@ from owed.gate.options import Options
 from owed.gate.places import key_of
 from owed.store.documents import Shelf
 
-_KEPT = (
+KEPT = (
     "changes",
     "change_scope",
     "base",
@@ -21,23 +21,32 @@ _KEPT = (
     "challenge",
     "explore",
 )
+"""The options that bear on the verdict of a whole run."""
 
 
-def remember_options(spec: Path, options: Options) -> None:
+def kept_flags(options: Options) -> dict[str, object]:
     # Only a command line may make owed call a model. The decisions that it gave are kept anyway.
     quiet = replace(options, ai_mode="stub") if options.ai_mode == "command" else options
-    _shelf(options.code).write(key_of(spec, options.code), {name: getattr(quiet, name) for name in _KEPT})
+    return {name: getattr(quiet, name) for name in KEPT}
 
 
-def last_options(spec: Path, code: Path) -> Options | None:
-    if (kept := _shelf(code).read(key_of(spec, code))) is None:
+def options_from(kept: dict[str, object] | None, code: Path) -> Options | None:
+    if kept is None:
         return None
     try:
         return replace(
-            msgspec.convert({name: kept[name] for name in _KEPT if name in kept}, Options), code=code
+            msgspec.convert({name: kept[name] for name in KEPT if name in kept}, Options), code=code
         )
     except msgspec.ValidationError:
         return None
+
+
+def remember_options(spec: Path, options: Options) -> None:
+    _shelf(options.code).write(key_of(spec, options.code), kept_flags(options))
+
+
+def last_options(spec: Path, code: Path) -> Options | None:
+    return options_from(_shelf(code).read(key_of(spec, code)), code)
 
 
 def _shelf(code: Path) -> Shelf[dict[str, object]]:

@@ -145,21 +145,13 @@ class Sitting:
     def _disciplined(self, job: Job, run: Run, fresh: dict[Key, Tried]) -> Run:
         regressed = self._memory.regressions(fresh) if job.options.runs_every_check else set()
 
-        def assessed(judgement: Judgement) -> Judgement:
-            with_shared = replace(judgement, checks=(*run.checks, *judgement.checks))
-            found = discipline.assess(job, with_shared, counted=not self._revisit)
+        def with_regressions(judgement: Judgement) -> Judgement:
             names = (scenario.name for scenario in judgement.contract.scenarios)
-            return replace(
-                judgement,
-                checks=(*found.checks, *judgement.checks),
-                escalate=found.escalate,
-                remarks=found.remarks,
-                regressions=tuple(name for name in names if (judgement.contract.path, name) in regressed),
-            )
+            path = judgement.contract.path
+            return replace(judgement, regressions=tuple(name for name in names if (path, name) in regressed))
 
-        return replace(
-            run, judgements=tuple(each if each.refusal else assessed(each) for each in run.judgements)
-        )
+        run = discipline.assess(job, run, counted=not self._revisit)
+        return replace(run, judgements=tuple(map(with_regressions, run.judgements)))
 
     def _enter(self, run: Run, fresh: dict[Key, Tried]) -> Run:
         register = self._register
@@ -178,8 +170,10 @@ class Sitting:
             keep_notes(run)
             if not register.save(entered, None if self._alone else run.checks):
                 notes.append(_NOT_SAVED)
+        else:
+            register.save_failures(run)
         judgements = tuple(
-            each if each.refusal else replace(each, account=register.books([each.contract]).account)
+            each if each.refusal else replace(each, account=register.account(each.contract))
             for each in run.judgements
         )
         return replace(run, judgements=judgements, not_checked=(*run.not_checked, *notes))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from owed.gate.history.entries import Entry, Turn
+from owed.gate.history.entries import Entry, VerdictChange
 from owed.gate.history.timeline import Timeline
 from owed.report import markdown, terminal
 from owed.report.terminal import Style, count
@@ -111,7 +111,7 @@ def _changes(run: Entry, before: Entry | None) -> Iterator[str]:
         yield "same code"
 
 
-def _turn(turn: Turn) -> str:
+def _turn(turn: VerdictChange) -> str:
     return f"{turn.name}: {turn.before or 'new'} -> {turn.after or 'gone'}"
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -55,6 +55,18 @@ def parse_entries(content: bytes, path: Path) -> list[Entry]:
             except OwedError as error:
                 raise OwedError(error.code, f"{path}:{number}: {error.message}") from None
     return entries
+
+
+def own_entries(
+    entries: Iterable[Entry], path: Path, predicates: Container[str], version: int
+) -> Iterator[Entry]:
+    """The records that owed wrote with one of these predicates. One in another format is an error."""
+    for line, record in entries:
+        if record.predicate_type in predicates and record.provider.id == OWED.id:
+            if (written := record.parameters.get("format", version)) != version:
+                error = newer_format(written)
+                raise OwedError(error.code, f"{path}:{line}: {error.message}")
+            yield Entry(line, record)
 
 
 def update(path: Path, change: Callable[[list[Entry]], Sequence[Record]]) -> None:

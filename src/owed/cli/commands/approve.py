@@ -3,29 +3,27 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli import output
-from owed.cli.gate_flags import add_code
+from owed.cli import gate_flags, output
 from owed.gate.approvals.granting import approve
 from owed.gate.approvals.trust import SIGNERS
 from owed.report.terminal import safe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("spec", type=Path, metavar="SPEC", help="the contract")
+    gate_flags.add_spec(parser)
     subject = parser.add_mutually_exclusive_group(required=True)
     subject.add_argument(
         "--scenario",
-        action="extend",
-        nargs="+",
+        action="append",
         metavar="NAME",
-        help="approve this scenario, for the code as it is now; repeatable",
+        help="approve this scenario, for the code as it is now; may be repeated",
     )
     subject.add_argument(
         "--contract",
         action="store_true",
         help="approve the contract, its parents and its recording, and every review in it",
     )
-    add_code(parser)
+    gate_flags.add_code(parser)
     parser.add_argument(
         "--key",
         type=Path,

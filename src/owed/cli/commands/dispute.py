@@ -1,6 +1,6 @@
 """`owed dispute`: tell the reviewer that a scenario is wrong, instead of working around it."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 
 from owed.cli import gate_flags, output
 from owed.gate.discipline import operations
@@ -13,8 +13,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--reason", metavar="TEXT", help="what is wrong with it, for the reviewer")
     action.add_argument("--withdraw", action="store_true", help="take the dispute back")
-    # So that the same `--code` can be given to every command of the loop.
-    parser.add_argument("--code", help=SUPPRESS)
     output.add_format(parser, "text", "json")
 
 

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="with --history, also read the logs that were written there",
     )
-    output.add_format(parser, "text", "markdown", "json")
+    output.add_format(parser, "text", "json", "md")
 
 
 def run(arguments: Namespace) -> int:
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     runs = timeline(judgement.contract, options.code, arguments.old_logs) if arguments.history else None
     if arguments.format == "json":
         output.print_json(explanation.as_json(judgement, runs))
-    elif arguments.format == "markdown":
+    elif arguments.format == "md":
         output.print_text(explanation.as_markdown(judgement, runs))
     else:
         output.print_text(explanation.as_text(judgement, runs, output.style()))

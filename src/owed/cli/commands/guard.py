@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from owed.cli import gate_flags, output, run_output
+from owed.cli import gate_flags, run_output
 from owed.gate import operations, places
 
 
@@ -23,12 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    options = gate_flags.options(arguments)
-    folder = arguments.spec_dir or places.default_spec_folder(options.code)
+    folder = arguments.spec_dir or places.default_spec_folder(arguments.code)
     if arguments.shard:
         from owed.cli import shard_output
 
         return shard_output.run(folder, arguments.specs, arguments)
-    with run_output.judging(arguments), output.progress() as progress:
-        judged = operations.guard(folder, arguments.specs, options, progress)
-    return run_output.finish(judged, arguments)
+    return run_output.judge_and_report(
+        arguments,
+        lambda progress: operations.guard(folder, arguments.specs, gate_flags.options(arguments), progress),
+    )

@@ -1,7 +1,6 @@
-import sys
 from argparse import ArgumentParser, Namespace
 
-from owed.cli import gate_flags, output, run_output
+from owed.cli import gate_flags, run_output
 from owed.gate import operations
 
 
@@ -10,7 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     gate_flags.add_run_flags(parser)
     gate_flags.add_min_score(parser)
     gate_flags.add_shard(parser)
-    run_output.add_flags(parser, default="text" if sys.stdout.isatty() else "json")
+    run_output.add_flags(parser, piped="json")
 
 
 def run(arguments: Namespace) -> int:
@@ -18,6 +17,7 @@ def run(arguments: Namespace) -> int:
         from owed.cli import shard_output
 
         return shard_output.run(None, [arguments.spec], arguments)
-    with run_output.judging(arguments), output.progress() as progress:
-        judgement = operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress)
-    return run_output.finish(judgement, arguments)
+    return run_output.judge_and_report(
+        arguments,
+        lambda progress: operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress),
+    )

@@ -8,7 +8,7 @@ from owed.report import matrix
 def add_arguments(parser: ArgumentParser) -> None:
     gate_flags.add_spec(parser)
     gate_flags.add_revisit_flags(parser)
-    output.add_format(parser, "text", "markdown", "json")
+    output.add_format(parser, "text", "json", "md")
 
 
 def run(arguments: Namespace) -> int:
@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> int:
         judgement = operations.revisit(arguments.spec, gate_flags.revisit_options(arguments), progress)
     if arguments.format == "json":
         output.print_json(matrix.as_json(judgement))
-    elif arguments.format == "markdown":
+    elif arguments.format == "md":
         output.print_text(matrix.as_markdown(judgement))
     else:
         output.print_text(matrix.as_text(judgement, output.style()))

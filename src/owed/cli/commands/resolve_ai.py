@@ -1,8 +1,8 @@
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import gate_flags, output
+from owed.cli.numbers import fraction
 from owed.gate.ai.reading import read_decisions
 from owed.gate.ai.resolution import resolve
 from owed.report import gate_json, gate_text
@@ -13,15 +13,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     gate_flags.add_spec(parser)
     gate_flags.add_code(parser)
     parser.add_argument(
-        "--decisions", required=True, metavar="FILE", help="a JSON array of decisions; `-` reads a pipe"
+        "--decisions",
+        required=True,
+        metavar="FILE",
+        help="a JSON array of decisions; `-` reads standard input",
     )
     parser.add_argument(
         "--min-confidence",
-        type=gate_flags.fraction,
+        type=fraction,
         metavar="N",
-        help="a pass with less confidence is uncertain (default: that of the run that asked)",
+        help="an AI pass under this is uncertain (default: that of the run that asked)",
     )
-    output.add_format(parser, "text", "json", default="text" if sys.stdout.isatty() else "json")
+    output.add_format(parser, "text", "json", piped="json")
 
 
 def run(arguments: Namespace) -> int:

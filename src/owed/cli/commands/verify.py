@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from owed.cli import gate_flags, output, run_output
+from owed.cli import gate_flags, run_output
 from owed.gate import operations
 from owed.report import gate_json
 
@@ -12,6 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with run_output.judging(arguments), output.progress() as progress:
-        judgement = operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress)
-    return run_output.finish(judgement, arguments, as_json=gate_json.verify)
+    return run_output.judge_and_report(
+        arguments,
+        lambda progress: operations.lifecycle(arguments.spec, gate_flags.options(arguments), progress),
+        as_json=gate_json.verify,
+    )

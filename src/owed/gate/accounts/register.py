@@ -18,7 +18,7 @@ from owed.gate.accounts.needs import Catalogue, Owing
 from owed.gate.accounts.owners import Owners, Ownership
 from owed.gate.accounts.proofs import Proof, prove
 from owed.gate.accounts.request import Entry
-from owed.gate.approvals import undermined
+from owed.gate.approvals import with_lapsed_approval
 from owed.gate.judgement import Account, Run
 from owed.gate.places import key_of
 from owed.gate.ports.originals import Originals
@@ -137,7 +137,9 @@ class Register:
 
 def _without_lapsed(page: _Page, spec: Path) -> _Page:
     """An approval can lapse or be withdrawn with no change to the claim that it helped to prove."""
-    lapsed = undermined(spec, (result for proof in page.proofs.values() for result in proof.results))
+    lapsed = with_lapsed_approval(
+        spec, (result for proof in page.proofs.values() for result in proof.results)
+    )
     proofs = {
         identifier: proof
         for identifier, proof in page.proofs.items()

@@ -12,7 +12,7 @@ from owed import process
 from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.gate.ai.context import with_files
-from owed.gate.ai.memory import Kept, Memory
+from owed.gate.ai.memory import AiMemory, Kept
 from owed.gate.ai.reading import find_decision
 from owed.gate.ai.request import Request
 from owed.gate.decision import Decision
@@ -55,7 +55,7 @@ def consult(
             process.end_all()
             raise
     decided = [Kept(answer, identity(job.options)) for answer in answers if isinstance(answer, Decision)]
-    return answers, not decided or Memory(job.tree.root, contract).keep(job.tree_sha256, decided)
+    return answers, not decided or AiMemory(job.tree.root, contract).keep(job.tree_sha256, decided)
 
 
 def _ask(command: str, request: Request, seconds: float) -> Decision | Failure:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.model import Contract, Scenario
-from owed.gate.ai.memory import Memory
+from owed.gate.ai.memory import AiMemory
 from owed.gate.ai.request import Request
 from owed.gate.decision import UNKNOWN_MODEL, Decision
 from owed.gate.layers.protocol import Job
@@ -30,7 +30,7 @@ def review(job: Job, contract: Contract, results: Mapping[str, Result]) -> Revie
     reviewed, options = dict(results), job.options
     untested = [scenario for scenario in contract.scenarios if not obstacle(scenario, results[scenario.name])]
     # Another contract takes part only to close an obligation, which inference cannot do.
-    if not untested or all(contract.path != judged.path for judged in job.contracts):
+    if not untested or any(contract.path == other.path for other in job.supporting):
         return Review(reviewed)
     decided = _decided(job, contract)
     for scenario in untested:
@@ -68,7 +68,7 @@ def _decided(job: Job, contract: Contract) -> dict[str, Decision]:
     # Anybody can write local state, so a run against a base reads it only when told to.
     if options.ai_mode == "off" or (options.ai_mode is None and options.base is not None):
         return {}
-    kept = Memory(job.tree.root, contract).decisions(job.tree_sha256)
+    kept = AiMemory(job.tree.root, contract).decisions(job.tree_sha256)
     if options.ai_mode == "command":
         from owed.gate.ai.back_end import identity
 

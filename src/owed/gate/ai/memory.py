@@ -5,12 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.code.changes import printable, relative
+from owed.code.changes import printable
 from owed.contract.essence import essence
 from owed.contract.model import Contract
 from owed.evidence.canonical import digest
 from owed.gate.decision import Decision
-from owed.gate.options import ChangeScope, ReviewMode
+from owed.gate.places import key_of
 from owed.store.documents import Shelf
 
 
@@ -32,19 +32,15 @@ class Asked(Struct, frozen=True, kw_only=True):
     contract_sha256: str
     files: dict[str, str]
     """The fingerprint's entries, so that a change can be named and the decisions file left out."""
-    changes: tuple[str, ...]
-    change_scope: ChangeScope
-    base: str | None
-    review_mode: ReviewMode
-    min_score: float
-    min_confidence: float
+    flags: dict[str, object]
+    """Those that bear on the verdict."""
 
 
 def spec_path(contract: Contract, root: Path) -> str:
-    return printable(relative(contract.path.resolve(), root))
+    return printable(key_of(contract.path, root))
 
 
-class Memory:
+class AiMemory:
     def __init__(self, root: Path, contract: Contract) -> None:
         self._contract = contract
         self._key = spec_path(contract, root)
@@ -70,5 +66,5 @@ class Memory:
     def asked(self) -> Asked | None:
         return self._asked.read(self._key)
 
-    def note(self, asked: Asked) -> bool:
-        return self._asked.write(self._key, asked)
+    def note(self, asked: Asked) -> None:
+        self._asked.write(self._key, asked)

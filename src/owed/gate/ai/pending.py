@@ -11,16 +11,15 @@ from owed.code.changes import printable
 from owed.code.tree import Tree
 from owed.gate import places
 from owed.gate.ai.layer import REQUESTS_FILE
-from owed.gate.ai.memory import Asked, Memory, spec_path
+from owed.gate.ai.memory import AiMemory, Asked, spec_path
 from owed.gate.ai.request import Request
+from owed.gate.latest import kept_flags
 from owed.gate.layers.protocol import Job
 from owed.store.files import write_atomically
 
 
 def publish(job: Job, pending: Sequence[Request]) -> str | None:
     """The file's path from the code root, if this run has requests in it."""
-    if job.options.ai_mode != "caller":
-        return None
     root = job.tree.root
     judged = {spec_path(contract, root) for contract in job.contracts}
     earlier = listed(root)
@@ -52,22 +51,12 @@ def files_now(root: Path) -> dict[str, str]:
 
 
 def _note(job: Job, asking: set[str]) -> None:
-    options, root = job.options, job.tree.root
+    flags, root = kept_flags(job.options), job.tree.root
     files = files_now(root) if asking else {}
     for contract in job.contracts:
         if spec_path(contract, root) in asking:
-            memory = Memory(root, contract)
-            asked = Asked(
-                contract_sha256=memory.contract_sha256,
-                files=files,
-                changes=options.changes,
-                change_scope=options.change_scope,
-                base=options.base,
-                review_mode=options.review_mode,
-                min_score=options.min_score,
-                min_confidence=options.min_confidence,
-            )
-            memory.note(asked)
+            memory = AiMemory(root, contract)
+            memory.note(Asked(contract_sha256=memory.contract_sha256, files=files, flags=flags))
 
 
 def _write(file: Path, requests: Sequence[Request]) -> bool:

@@ -12,15 +12,16 @@ from msgspec.structs import replace
 from owed.code.changes import printable, relative
 from owed.code.tree import Tree
 from owed.contract.load import load_contract
+from owed.contract.mistakes import did_you_mean
 from owed.contract.model import Contract
 from owed.gate import operations, places
 from owed.gate.ai import pending
 from owed.gate.ai.layer import LAYER, NOT_KEPT, obstacle
-from owed.gate.ai.memory import Asked, Kept, Memory, spec_path
+from owed.gate.ai.memory import AiMemory, Asked, Kept, spec_path
 from owed.gate.ai.reading import spelled_as_in
 from owed.gate.decision import Decision
 from owed.gate.judgement import Judgement
-from owed.gate.latest import last_options
+from owed.gate.latest import kept_flags, last_options, options_from
 from owed.gate.options import Options
 from owed.gate.results import AiAnalysis, NotChecked
 from owed.gate.shortening import one_line
@@ -54,14 +55,15 @@ def resolve(
     # Otherwise any file that holds `[]` could be hidden from the boundaries.
     if source and any(decision.scenario_name in names for decision in decisions):
         places.set_aside(root, source)
-    memory = Memory(root, contract)
+    memory = AiMemory(root, contract)
     asked = memory.asked()
     before = places.tree_fingerprint(Tree(root))
     stale = _staleness(asked, memory, root, source) if asked else _lost_request(contract, root)
     counts = Counter(decision.scenario_name for decision in decisions)
     offered = () if stale else tuple(each for each in decisions if counts[each.scenario_name] == 1)
 
-    options = replace(_gate_that_asked(spec, code, asked), ai_mode="caller", ai_decisions=offered)
+    options = gate_that_asked(contract, code) or Options(code=code)
+    options = replace(options, ai_mode="caller", ai_decisions=offered)
     if min_confidence is not None:
         options = replace(options, min_confidence=min_confidence)
     judgement = operations.revisit(spec, options, progress)
@@ -81,23 +83,13 @@ def resolve(
     return Resolution(replace(judgement, not_checked=(*judgement.not_checked, *notes)), unapplied)
 
 
-def _gate_that_asked(spec: Path, code: Path, asked: Asked | None) -> Options:
-    """A run since then, with other flags, must not loosen it."""
-    latest = last_options(spec, code) or Options(code=code)
-    if not asked:
-        return latest
-    return replace(
-        latest,
-        changes=asked.changes,
-        change_scope=asked.change_scope,
-        base=asked.base,
-        review_mode=asked.review_mode,
-        min_score=asked.min_score,
-        min_confidence=asked.min_confidence,
-    )
+def gate_that_asked(contract: Contract, code: Path) -> Options | None:
+    """A run since then, with other flags, must not loosen it. Where none asked, the latest run's."""
+    asked = AiMemory(code.resolve(), contract).asked()
+    return options_from(asked.flags if asked else None, code) or last_options(contract.path, code)
 
 
-def _staleness(asked: Asked, memory: Memory, root: Path, source: Path | None) -> str | None:
+def _staleness(asked: Asked, memory: AiMemory, root: Path, source: Path | None) -> str | None:
     if asked.contract_sha256 != memory.contract_sha256:
         return "the contract has changed since the request"
     now = pending.files_now(root)
@@ -127,10 +119,7 @@ def _refusal(judgement: Judgement, name: str, count: int) -> str | None:
     if name not in scenarios:
         if any(check.scenario_name == name for check in judgement.checks):
             return "it is one of the gate's own checks, which no decision overrules"
-        from difflib import get_close_matches
-
-        nearest = "".join(f"; nearest: `{close}`" for close in get_close_matches(name, scenarios, n=1))
-        return f"the contract has no such scenario{nearest}"
+        return f"the contract has no such scenario.{did_you_mean(name, scenarios)}".removesuffix(".")
     if count > 1:
         return f"there are {count} decisions on it; keep the one that is meant"
     result = judgement.by_scenario[name]
@@ -141,14 +130,14 @@ def _refusal(judgement: Judgement, name: str, count: int) -> str | None:
 
 def _asking_again(judgement: Judgement) -> Judgement:
     """Where there is no request to answer, or only a stale one, the next step is to get one."""
-    options = judgement.options
+    options, usual = judgement.options, kept_flags(Options())
     words = ["owed", "lifecycle", str(judgement.contract.path), "--code", str(options.code)]
     words += [f"--change={path}" for path in options.changes]
-    if options.base is not None:
-        words += ["--base", options.base]
-    elif options.change_scope != "none":
-        words += ["--change-scope", options.change_scope]
-    action = f"get fresh requests, and judge those: {shlex.join(words)} --ai-mode caller"
+    for name, value in kept_flags(options).items():
+        if name != "changes" and value != usual[name]:
+            flag = f"--{name.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)]
+    action = f"get fresh requests, and judge those: {shlex.join(words)}"
     scenarios = tuple(
         result
         if result.provenance == "inferential" or obstacle(scenario, result)

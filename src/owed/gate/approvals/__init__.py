@@ -59,27 +59,30 @@ def weigh_doubts(
             evidence = result.evidence if approved in result.evidence else (*result.evidence, approved)
             weighed[scenario.name] = replace(result, evidence=evidence)
             continue
-        action = doubt.next
-        if "owed approve" not in action:
-            action += f"; or, if it is meant, a person runs: {command(job, contract, scenario)}"
+        action = (
+            f"{doubt.next}; or, if it is meant, a person runs: {approval_command(job, contract, scenario)}"
+        )
         weighed[scenario.name] = replace(
             doubt, evidence=(*doubt.evidence, *result.evidence), next=action, duration_ms=result.duration_ms
         )
     return weighed, approvals.not_checked
 
 
-def command(job: Job, contract: Contract, scenario: Scenario) -> str:
-    """What a person types to approve a scenario."""
+def approval_command(job: Job, contract: Contract, scenario: Scenario | None = None) -> str:
+    """What a person types to approve a scenario, or else the contract."""
     from shlex import join
 
-    name = scenario.name
     words = ["owed", "approve", str(contract.path)]
-    words += [f"--scenario={name}"] if name.startswith("-") else ["--scenario", name]
+    if scenario is None:
+        words.append("--contract")
+    else:
+        name = scenario.name
+        words += [f"--scenario={name}"] if name.startswith("-") else ["--scenario", name]
     words += ["--code", str(job.options.code)] if job.options.code != Path() else []
     return join([*words, "--key", "KEY"] if job.base else words)
 
 
-def undermined(spec: Path, results: Iterable[Result]) -> set[str]:
+def with_lapsed_approval(spec: Path, results: Iterable[Result]) -> set[str]:
     """The scenarios among stored `results` whose approval is gone, or was for other terms than today's."""
     relied_on = {
         result.scenario_name: evidence.evidence_id

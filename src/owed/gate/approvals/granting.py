@@ -2,16 +2,14 @@
 
 import getpass
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 
 from msgspec import Struct
 
 from owed.code.changes import printable
 from owed.code.tree import Tree
-from owed.contract.load import load_contract
-from owed.contract.model import Contract, Scenario
-from owed.errors import OwedError
+from owed.contract.load import load_contract, scenario_named
+from owed.contract.model import Contract
 from owed.evidence.records import Record
 from owed.gate import places
 from owed.gate.approvals import signatures
@@ -23,7 +21,6 @@ from owed.gate.approvals.statements import (
     approval_of,
     approvals_in,
     contract_terms,
-    is_approval,
     scenario_terms,
 )
 from owed.gate.approvals.trust import Trust
@@ -45,7 +42,7 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
     entries = evidence_file.read_entries(path)
     approvals_in(entries, path)  # A damaged file is reported before anyone types a passphrase.
     subjects: list[Terms] = [
-        scenario_terms(contract, _named(contract, name)) for name in dict.fromkeys(names)
+        scenario_terms(contract, scenario_named(contract, name)) for name in dict.fromkeys(names)
     ]
     tree = places.open_tree(code)
     tree_sha256 = places.tree_fingerprint(tree).digest
@@ -71,12 +68,13 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
 
 def _merged(contract: Contract, entries: list[Entry], fresh: Sequence[Approval], path: Path) -> list[Record]:
     subjects = {None, *(scenario.name for scenario in contract.scenarios)}
+    present = {each.record.evidence_id: each for each in approvals_in(entries, path)}
     kept = [
         old
-        for old in approvals_in(entries, path)
+        for old in present.values()
         if old.statement.scenario in subjects and not any(_supersedes(new, old) for new in fresh)
     ]
-    others = (entry.record for entry in entries if not is_approval(entry.record))
+    others = (entry.record for entry in entries if entry.record.evidence_id not in present)
     return [*others, *_in_order([*kept, *fresh])]
 
 
@@ -97,15 +95,6 @@ def _in_order(approvals: Iterable[Approval]) -> list[Record]:
         for each in approvals
     }
     return [places_of[place] for place in sorted(places_of)]
-
-
-def _named(contract: Contract, name: str) -> Scenario:
-    by_name = {scenario.name: scenario for scenario in contract.scenarios}
-    if name in by_name:
-        return by_name[name]
-    close = get_close_matches(name, by_name, 1)
-    hint = f"Did you mean `{close[0]}`?" if close else f"`owed contract {contract.path}` lists them."
-    raise OwedError("no-scenario", f"{contract.path} has no scenario `{name}`. {hint}")
 
 
 def _person(tree: Tree) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from owed.contract.load import load_contract
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
-from owed.gate.approvals import command
+from owed.gate.approvals import approval_command
 from owed.gate.approvals.statements import (
     PREDICATE,
     Approval,
@@ -34,7 +34,7 @@ class Objection(Struct, frozen=True):
 
 
 class Approvals:
-    """`contract` must be whole, unless it is none of `job.contracts`: that one is read again."""
+    """`contract` must be whole, unless it is one of `job.supporting`: that one is read again."""
 
     def __init__(self, job: Job, contract: Contract) -> None:
         self._job = job
@@ -87,14 +87,14 @@ class Approvals:
         else:
             reason = f"{whose} does not count: {self._weigh(nearest)}"
         who = f"a person in {SIGNERS}" if self._job.base else "a person"
-        typed = command(self._job, self._contract, scenario)
+        typed = approval_command(self._job, self._contract, scenario)
         return Objection(reason, f"ask {who} to review `{scenario.name}`, and to run: {typed}")
 
     @cached_property
     def _terms(self) -> ContractTerms:
-        # A contract that only supports another has been cut down.
-        whole = self._contract in self._job.contracts
-        return contract_terms(self._contract if whole else load_contract(self._contract.path), self._entries)
+        path = self._contract.path
+        is_cut_down = any(other.path == path for other in self._job.supporting)
+        return contract_terms(load_contract(path) if is_cut_down else self._contract, self._entries)
 
     def _about(self, scenario: str | None) -> list[Approval]:
         return [each for each in self._held if each.statement.scenario == scenario]

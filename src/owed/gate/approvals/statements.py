@@ -12,9 +12,9 @@ from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical, digest
 from owed.evidence.parts import Digest
-from owed.evidence.records import OWED, Record, mint
+from owed.evidence.records import Record, mint
 from owed.replay.recording import PREDICATE as CAPTURE
-from owed.store.evidence_file import Entry, newer_format
+from owed.store.evidence_file import Entry, own_entries
 
 PREDICATE = "owed.approval"
 FORMAT = 1
@@ -114,34 +114,20 @@ def approval_of(statement: Statement, signature: str | None) -> Approval:
     return Approval(statement, signature, record)
 
 
-def is_approval(record: Record) -> bool:
-    return record.predicate_type == PREDICATE and record.provider.id == OWED.id
-
-
 def approvals_in(entries: Iterable[Entry], path: Path) -> list[Approval]:
     """`path` names the file in messages."""
     found = []
-    for line, record in entries:
-        if is_approval(record):
-            try:
-                found.append(_read(record))
-            except OwedError as error:
-                raise OwedError(error.code, f"{path}:{line}: {error.message}") from None
+    for line, record in own_entries(entries, path, [PREDICATE], FORMAT):
+        try:
+            statement = msgspec.convert(record.parameters, Statement)
+            seal = msgspec.convert(record.normalized_result, _Seal)
+            if seal.statement_sha256 != statement.sha256:
+                raise msgspec.ValidationError("it does not match its digest")
+        except msgspec.ValidationError as error:
+            message = f"this is no approval: {ascii(str(error))[1:-1]}. Delete the line, and approve again."
+            raise OwedError("invalid-record", f"{path}:{line}: {message}") from None
+        found.append(Approval(statement, seal.signature, record))
     return found
-
-
-def _read(record: Record) -> Approval:
-    if (version := record.parameters.get("format", FORMAT)) != FORMAT:
-        raise newer_format(version)
-    try:
-        statement = msgspec.convert(record.parameters, Statement)
-        seal = msgspec.convert(record.normalized_result, _Seal)
-        if seal.statement_sha256 != statement.sha256:
-            raise msgspec.ValidationError("it does not match its digest")
-    except msgspec.ValidationError as error:
-        message = f"this is no approval: {ascii(str(error))[1:-1]}. Delete the line, and approve again."
-        raise OwedError("invalid-record", message) from None
-    return Approval(statement, seal.signature, record)
 
 
 def _without_layout(contract: Contract) -> Contract:

@@ -9,20 +9,14 @@ from msgspec.structs import replace
 from owed.code.tree import Tree
 from owed.contract.model import Contract
 from owed.gate.discipline import failures, findings, statements
-from owed.gate.discipline.failures import Failure, Key, Wording
+from owed.gate.discipline.failures import Failure, Key
 from owed.gate.discipline.statements import Statements
 from owed.gate.discipline.watch import Watches, heir
-from owed.gate.judgement import Judgement
+from owed.gate.judgement import Judgement, Run
 from owed.gate.layers.protocol import Job
 from owed.gate.results import Remark, Result
 
 ESCALATE_AFTER = 3
-
-
-class Assessment(Struct, frozen=True):
-    checks: tuple[Result, ...] = ()
-    escalate: tuple[str, ...] = ()
-    remarks: tuple[Remark, ...] = ()
 
 
 class _Past(Struct, frozen=True, kw_only=True):
@@ -35,75 +29,94 @@ class _Past(Struct, frozen=True, kw_only=True):
     checks: tuple[Result, ...]
 
 
-def assess(job: Job, judgement: Judgement, *, counted: bool) -> Assessment:
-    """With `counted` False, this run is not one more try, and nothing is written."""
-    contract, results, watches = judgement.contract, judgement.by_scenario, Watches(job.tree)
-    alone = len(job.contracts) == 1 and contract.path in job.named
-    past = _past(contract, job.contracts, watches, job.options.code, alone=alone)
+class EarlierRuns:
+    """What earlier runs left about some contracts. It is read once for them all."""
+
+    def __init__(self, tree: Tree, among: Sequence[Contract], code: Path, *, alone: bool = False) -> None:
+        self.watches = Watches(tree)
+        self._code = code
+        self._orphans = [(orphan, heir(orphan, among)) for orphan in self.watches.orphans()]
+        # Only a run of all contracts misses one, and it says so once.
+        self._reporter = among[0].path if among and not alone else None
+
+    def brought_up_to_date(self, checks: Sequence[Result], contract: Contract) -> tuple[Result, ...]:
+        """An earlier run's checks. A dispute or an amendment since then has changed nothing else."""
+        return (*self.past_of(contract).checks, *(check for check in checks if check.layer != findings.LAYER))
+
+    def past_of(self, contract: Contract) -> _Past:
+        own, code = self.watches.of(contract.path), self._code
+        earlier = {failure.key: failure for failure in (own.failures if own else ())}
+        breaches = findings.breaches(earlier.values(), contract, code)
+        deleted, former_paths = [], []
+        for orphan, successor in self._orphans:
+            if successor is None:
+                if contract.path == self._reporter and self.watches.is_near(orphan, contract):
+                    deleted.append(findings.deleted(orphan, code))
+            elif successor.path == contract.path:
+                # While it differs it stays under its old name, so that putting that file back mends it.
+                if broken := findings.breaches(orphan.failures, contract, code):
+                    breaches |= broken
+                else:
+                    earlier = {failure.key: failure for failure in orphan.failures} | earlier
+                    former_paths.append(orphan.path)
+        said = statements.read(contract.path)
+        # Two branches may each have disputed the same scenario.
+        disputes = {each.scenario: findings.disputed(each, contract) for each in said.open_disputes.values()}
+        return _Past(
+            failures=earlier,
+            breached=frozenset(breaches),
+            former_paths=tuple(former_paths),
+            said=said,
+            checks=(*disputes.values(), *deleted, *breaches.values()),
+        )
+
+
+def assessed(job: Job, run: Run, *, counted: bool) -> Run:
+    alone = len(job.contracts) == 1 and job.contracts[0].path in job.named
+    earlier = EarlierRuns(job.tree, job.contracts, job.options.code, alone=alone)
+
+    def one(judgement: Judgement) -> Judgement:
+        contract = judgement.contract
+        past = earlier.past_of(contract)
+        with_shared = replace(judgement, checks=(*run.checks, *judgement.checks))
+        failing = _failing(job, with_shared, past, is_attempt=counted and job.options.is_attempt)
+        if counted:
+            earlier.watches.keep(contract, failing)
+            for path in past.former_paths:
+                earlier.watches.forget(path)
+        stuck = {each.name for each in failing if each.kind == "scenario" and each.runs >= ESCALATE_AFTER}
+        return replace(
+            judgement,
+            checks=(*past.checks, *judgement.checks),
+            escalate=tuple(
+                result.scenario_name
+                for result in judgement.scenarios
+                if result.scenario_name in stuck and result.verdict not in ("pass", "pending_review")
+            ),
+            remarks=tuple(_remarks(past.said, contract)),
+        )
+
+    return replace(run, judgements=tuple(each if each.refusal else one(each) for each in run.judgements))
+
+
+def _failing(job: Job, judgement: Judgement, past: _Past, *, is_attempt: bool) -> list[Failure]:
+    """What failed in this run, or earlier and has not been seen to pass since."""
+    results = judgement.by_scenario
     failing = {
         key: failure
         for key, failure in past.failures.items()
         if key in past.breached or not failures.is_mended(failure, job, results.get(failure.name))
     }
-    for failure in failures.found_in(job, judgement, Wording(contract)):
-        earlier = past.failures.get(failure.key)
+    for failure in failures.found_in(job, judgement):
+        before = past.failures.get(failure.key, failure)
+        runs, counted_on = before.runs, before.counted_on
+        # On the same code, `--resume` only repeats the verdict.
+        if is_attempt and not (job.options.resume == "incremental" and counted_on == job.tree_sha256):
+            runs, counted_on = runs + 1, job.tree_sha256
         # A changed one is still held to the terms under which it first failed.
-        if held := earlier if failure.key in past.breached else failure:
-            tries = counted and job.options.is_attempt
-            failing[failure.key] = replace(held, runs=(earlier.runs if earlier else 0) + tries)
-    if counted:
-        watches.keep(contract, list(failing.values()))
-        for path in past.former_paths:
-            watches.forget(path)
-    stuck = {
-        each.name for each in failing.values() if each.kind == "scenario" and each.runs >= ESCALATE_AFTER
-    }
-    escalate = tuple(
-        name
-        for name, result in results.items()
-        if name in stuck and result.verdict not in ("pass", "pending_review")
-    )
-    return Assessment(past.checks, escalate, tuple(_remarks(past.said, contract)))
-
-
-def brought_up_to_date(
-    checks: Sequence[Result], contract: Contract, among: Sequence[Contract], tree: Tree, code: Path
-) -> tuple[Result, ...]:
-    """An earlier run's checks. A dispute or an amendment since then has changed nothing else."""
-    past = _past(contract, among, Watches(tree), code, alone=False)
-    return (*past.checks, *(check for check in checks if check.layer != findings.LAYER))
-
-
-def _past(
-    contract: Contract, among: Sequence[Contract], watches: Watches, code: Path, *, alone: bool
-) -> _Past:
-    own = watches.of(contract.path)
-    earlier = {failure.key: failure for failure in (own.failures if own else ())}
-    breaches = findings.breaches(earlier.values(), contract, code)
-    deleted, former_paths = [], []
-    for orphan in watches.orphans():
-        successor = heir(orphan, among)
-        if successor is None:
-            # Only a run of all contracts misses one, and it says so once.
-            if not alone and contract.path == among[0].path and watches.is_near(orphan, contract):
-                deleted.append(findings.deleted(orphan, code))
-        elif successor.path == contract.path:
-            # While it differs it stays under its old name, so that putting that file back mends it.
-            if broken := findings.breaches(orphan.failures, contract, code):
-                breaches |= broken
-            else:
-                earlier = {failure.key: failure for failure in orphan.failures} | earlier
-                former_paths.append(orphan.path)
-    said = statements.read(contract.path)
-    # Two branches may each have disputed the same scenario.
-    disputes = {each.scenario: findings.disputed(each, contract) for each in said.open_disputes.values()}
-    return _Past(
-        failures=earlier,
-        breached=frozenset(breaches),
-        former_paths=tuple(former_paths),
-        said=said,
-        checks=(*disputes.values(), *deleted, *breaches.values()),
-    )
+        held = before if failure.key in past.breached else failure
+        failing[failure.key] = replace(held, runs=runs, counted_on=counted_on)
+    return list(failing.values())
 
 
 def remarks_on(contract: Contract) -> tuple[Remark, ...]:

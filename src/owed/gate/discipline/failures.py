@@ -31,6 +31,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     terms: Terms
     runs: int = 0
     """How many times in a row it failed."""
+    counted_on: str | None = None
+    """The tree's fingerprint at the last of those."""
     inferred: bool = False
     seen_by_vcs: bool = False
     """The change set that showed it was not one of paths named by hand."""
@@ -76,8 +78,8 @@ class Wording:
         return [f"- {failure.title}"] if now is None else list(terms.differences(failure.terms, now))
 
 
-def found_in(job: Job, judgement: Judgement, wording: Wording) -> Iterator[Failure]:
-    optional = judgement.optional
+def found_in(job: Job, judgement: Judgement) -> Iterator[Failure]:
+    optional, wording = judgement.optional, Wording(judgement.contract)
     for result in judgement.scenarios:
         if result.verdict == "fail" and (name := result.scenario_name) not in optional:
             inferred = result.provenance == "inferential"

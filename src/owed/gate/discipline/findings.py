@@ -62,7 +62,8 @@ def disputed(dispute: Dispute, contract: Contract) -> Result:
         f"scenario `{dispute.scenario}` is disputed",
         "fail",
         reason=one_line(" ".join(dispute.reason.split())),
-        next=f"ask a person to settle the dispute over `{dispute.scenario}` with `owed amend {spec}`, "
+        next=f"ask a person to settle the dispute over `{dispute.scenario}` with "
+        f'`owed amend {spec} --reason "..."`, '
         f"or take it back: owed dispute {spec} --scenario {shlex.quote(dispute.scenario)} --withdraw",
         location=f"{contract.path}{line}",
         steps=(StepResult(dispute.reason, "fail", "the dispute is open"),),

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.contract.load import load_contract
-from owed.contract.mistakes import did_you_mean, quote
+from owed.contract.load import load_contract, scenario_named
+from owed.contract.mistakes import quote
 from owed.errors import OwedError
 from owed.evidence.records import Record
 from owed.gate import places
@@ -33,7 +33,7 @@ class Disputed(Struct, frozen=True, kw_only=True):
     withdrawn: bool
 
 
-def amend(spec: Path, reason: str, code: Path = Path()) -> Amended:
+def amend(spec: Path, reason: str, code: Path) -> Amended:
     """Frees all that has failed so far to be changed, and settles the open disputes."""
     reason = _stated(reason, "why the contract changes")
     watches = Watches(places.open_tree(code))
@@ -75,10 +75,7 @@ def amend(spec: Path, reason: str, code: Path = Path()) -> Amended:
 def dispute(spec: Path, scenario: str, reason: str) -> Disputed:
     """A second dispute over one scenario takes the place of the first."""
     reason = _stated(reason, "what is wrong with the scenario")
-    names = [each.name for each in load_contract(spec).scenarios]
-    if scenario not in names:
-        advice = did_you_mean(scenario, names) or f" `owed contract {spec}` lists them."
-        raise OwedError("unknown-scenario", f"{spec} has no scenario {quote(scenario)}.{advice}")
+    scenario_named(load_contract(spec), scenario)
     path = evidence_file.evidence_path(spec)
     new = Dispute(scenario=scenario, reason=reason)
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.errors import OwedError
-from owed.evidence.records import OWED, Record, mint
+from owed.evidence.records import Record, mint
 from owed.store import evidence_file
 from owed.store.evidence_file import Entry
 
@@ -49,12 +49,7 @@ def read(contract: Path) -> Statements:
 def among(entries: Iterable[Entry], path: Path) -> Statements:
     amendments, disputes, last_number = {}, {}, 0
     settled: set[str] = set()
-    for line, record in entries:
-        if record.provider.id != OWED.id or record.predicate_type not in (_AMENDMENT, _DISPUTE):
-            continue
-        if (version := record.parameters.get("format")) != FORMAT:
-            error = evidence_file.newer_format(version)
-            raise OwedError(error.code, f"{path}:{line}: {error.message}")
+    for line, record in evidence_file.own_entries(entries, path, (_AMENDMENT, _DISPUTE), FORMAT):
         try:
             last_number = max(last_number, msgspec.convert(record.parameters.get("number"), int))
             if record.predicate_type == _DISPUTE:

@@ -1,17 +1,16 @@
 """What is remembered, under `.owed/`, of a contract that has something failing."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.code.changes import relative
 from owed.code.tree import Tree
 from owed.contract.model import Contract
-from owed.gate.discipline import statements
+from owed.gate.discipline import FOLDER, statements
 from owed.gate.discipline.failures import Failure
+from owed.gate.places import key_of
 from owed.store.documents import Shelf
 
 
@@ -28,13 +27,10 @@ class Watch(Struct, frozen=True, kw_only=True):
 class Watches:
     def __init__(self, tree: Tree) -> None:
         self._root, self._tree = tree.root, tree
-        self._shelf = Shelf(tree.root, "discipline", Watch, version=1)
-
-    def key(self, contract: Path) -> str:
-        return relative(os.path.realpath(contract), self._root)
+        self._shelf = Shelf(tree.root, FOLDER, Watch, version=1)
 
     def of(self, contract: Path) -> Watch | None:
-        watch = self._shelf.read(self.key(contract))
+        watch = self._shelf.read(key_of(contract, self._root))
         return self._in_force(watch) if watch else None
 
     def orphans(self) -> list[Watch]:
@@ -48,14 +44,15 @@ class Watches:
         return folder.is_relative_to(self._root) or folder == contract.path.resolve().parent
 
     def keep(self, contract: Contract, failures: Sequence[Failure]) -> None:
-        key = self.key(contract.path)
+        key = key_of(contract.path, self._root)
         if not failures:
             # Another branch's failures are still there when it is checked out again.
             if (watch := self._shelf.read(key)) and self._is_here(watch):
                 self.forget(key)
             return
         known = {
-            self.key(each.path): tuple(statements.read(each.path).amendments) for each in contract.lineage
+            key_of(each.path, self._root): tuple(statements.read(each.path).amendments)
+            for each in contract.lineage
         }
         branch = self._tree.repository.branch if self._tree.repository else None
         watch = Watch(path=key, name=contract.name, branch=branch, failures=tuple(failures), amendments=known)

@@ -1,19 +1,19 @@
 """One run as it is stored. A field may be added with a default; any other change needs a new `FORMAT`."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from owed.gate.places import key_of
 from owed.gate.results import Summary
 from owed.store.journal import Journal
 
 FORMAT = 1
 
 
-class Turn(Struct, frozen=True):
+class VerdictChange(Struct, frozen=True):
     """A verdict that differs from the run before. `None` is a result that one of the two did not have."""
 
     name: str
@@ -45,7 +45,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     inferential: int = 0
     tree_sha256: str | None = None
     contract_sha256: str | None = None
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[VerdictChange, ...] = ()
     omitted_turns: int = 0
     log_folder: str | None = None
     """Where its log in agent-spec's shape went, relative to the code root."""
@@ -58,7 +58,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def journal_of(contract: Path, root: Path) -> Journal:
-    return Journal(root, "history", os.path.relpath(contract.resolve(), root))
+    return Journal(root, "history", key_of(contract, root))
 
 
 def decode(lines: Iterable[bytes]) -> Iterator[Entry]:

@@ -12,25 +12,14 @@ from owed.contract.model import Contract
 from owed.evidence.canonical import digest
 from owed.gate.accounts.casebook import Counterexample
 from owed.gate.approvals.trust import SIGNERS
+from owed.gate.latest import KEPT
 from owed.gate.layers.protocol import Finding
 from owed.gate.memory import Tried
 from owed.gate.places import key_of
 from owed.gate.results import Advice, NotChecked, Result
 from owed.store.evidence_file import evidence_path
 
-FLAGS = (
-    "changes",
-    "change_scope",
-    "layers",
-    "min_score",
-    "review_mode",
-    "allow_amendments",
-    "challenge",
-    "explore",
-    "ratchet",
-    "ai_mode",
-    "min_confidence",
-)
+FLAGS = (*(name for name in KEPT if name != "base"), "layers", "ratchet")
 """The options that bear on the verdict, but for the base."""
 
 

@@ -25,6 +25,8 @@ from owed.gate.shards.plan import deal
 from owed.gate.sitting import Progress, Sitting, unproven_in
 from owed.store.outputs import read_output
 
+_LEFT_TO_AI = "it has no test, and only the merge applies --ai-mode"
+
 
 class Share(Struct, frozen=True):
     """A part, and how its scenarios stand as far as it can tell."""
@@ -34,7 +36,6 @@ class Share(Struct, frozen=True):
 
 
 def admitted(folder: Path | None, named: Sequence[Path], options: Options) -> tuple[Judgement, ...]:
-
     paths = places.distinct([*(places.contracts_under(folder) if folder else ()), *named])
     return tuple(pipeline.admit(load_contract(path), options) for path in paths)
 
@@ -110,7 +111,7 @@ class _Shard(Sitting):
             *pipeline.contest(replace(job, contracts=contested), casebook, tried, tried),
         ]
         quiet = replace(job, options=replace(job.options, ai_mode="off"))
-        run = self._conclude(quiet, [*inspected, *found], _elsewhere(job, dealt) | tried)
+        run = self._conclude(quiet, [*inspected, *found], _elsewhere(job) | tried)
         unproven = [pair for pair in unproven_in(run) if (pair[0].path, pair[1].name) in tried]
         lost, notes = self._slipped(job, unproven) if job.options.ratchet else (set(), ())
         keys = {each.path: places.key_of(each.path, root) for each in contracts}
@@ -121,6 +122,7 @@ class _Shard(Sitting):
         pages: dict[str, dict[str, Tried]] = defaultdict(dict)
         for (path, name), each in tried.items():
             pages[keys[path]][name] = each
+        before = self._before.entries
         work = Work(
             tried=dict(pages),
             inspected=packed(inspected if index == 1 else (), root),
@@ -131,19 +133,16 @@ class _Shard(Sitting):
             },
             held={key: tuple(names) for key, names in held.items()},
             ratchet_notes=notes,
-            created={path: entry for path, entry in self._after.entries.items() if self._is_new(path)},
+            created={path: entry for path, entry in self._after.entries.items() if path not in before},
             moved=self._moved,
             outputs=tuple(_cut_short((each.result for each in tried.values()), root)),
         )
         return work, tuple(
-            result
+            replace(result, reason=_LEFT_TO_AI) if result.missing_test and job.options.asks_ai else result
             for judgement in (*run.judgements, *run.supporting)
             for result in judgement.scenarios
             if (judgement.contract.path, result.scenario_name) in tried
         )
-
-    def _is_new(self, path: str) -> bool:
-        return path not in self._before.entries
 
 
 def _contester(contract: Contract, dealt: dict[Key, int]) -> int:
@@ -151,12 +150,11 @@ def _contester(contract: Contract, dealt: dict[Key, int]) -> int:
     return next((dealt[contract.path, each.name] for each in contract.scenarios if each.cases), 1)
 
 
-def _elsewhere(job: Job, dealt: dict[Key, int]) -> dict[Key, Tried]:
+def _elsewhere(job: Job) -> dict[Key, Tried]:
     return {
-        key: Tried(scenario_result("shard", scenario, "skip", reason=f"it runs in shard {dealt[key]}"))
+        (contract.path, scenario.name): Tried(scenario_result("shard", scenario, "skip"))
         for contract in (*job.contracts, *job.supporting)
         for scenario in contract.scenarios
-        if (key := (contract.path, scenario.name))
     }
 
 

@@ -50,11 +50,10 @@ def held_to_base(tool: Tool, arguments: dict[str, Any], base: str | None) -> dic
 
 def _asked_under(base: str, spec: Path) -> None:
     """Decisions go through the gate that asked for them, which a command line may have set up."""
-    from owed.gate.ai.memory import Memory
-    from owed.gate.latest import last_options
+    from owed.gate.ai.resolution import gate_that_asked
 
-    asked, latest = Memory(Path.cwd(), load_contract(spec)).asked(), last_options(spec, Path())
-    if not latest or latest.allow_amendments or (asked or latest).base != base:
+    asked = gate_that_asked(load_contract(spec), Path())
+    if not asked or asked.allow_amendments or asked.base != base:
         message = f"this server judges against `{base}`. First call `lifecycle` with `ai_mode` caller"
         raise OwedError("fixed-base", message)
 
