@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -181,7 +182,10 @@ def test_the_digest_is_the_same_in_another_folder_locale_and_time_zone(money, tm
 
 
 def test_a_plain_contract_passes_on_its_verdicts_while_its_ledger_is_only_reported(money):
-    run = money.judge("test_parse")
+    run = money.judge("test_parse", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = set(re.findall(r"owed\.(?:ledger|evidence)\.(\w+)", run.stderr))
+    assert "evaluate" in loaded
+    assert loaded.isdisjoint({"graphs", "captures", "refusals", "unknowns", "histories", "indexes"})
     assert (run.code, run.json["ledger"]["status"], run.json["ledger"]["required"]) == (0, "open", False)
     assert f"the verdicts alone decide {SPEC}; `owed ledger`" in money.owed().stdout
     status, why = money.owed("ledger").stdout.splitlines()[:2]
@@ -303,7 +307,7 @@ def test_owed_alone_judges_by_the_flags_of_the_last_run(money, front, field, fla
 
 
 def test_owed_alone_owes_what_lint_refuses_and_a_ban_that_no_run_has_checked(money):
-    money.rules("\nScenario: vague\n  Test: test_parse\n  Then it should probably look nice\n")
+    money.rules("\nScenario: vague\n  Test: test_parse\n  Then it should maybe look nice, approximately\n")
     money.write("specs/all.spec.md", "spec: project\nname: All\n---\n## Constraints\n- Do not use `int(`\n")
     assert money.owed("verify", SPEC).code == 0
     parent, task = money.owed("status", "--format", "json").json["contracts"]
