@@ -25,6 +25,10 @@ class Debt(Struct, frozen=True, kw_only=True):
     beyond_verdicts: tuple[str, ...]
     """Actions that passing scenarios would not make unnecessary."""
 
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return (*self.to_prove, *self.beyond_verdicts)
+
 
 class Account(Struct, frozen=True):
     """The ledger of one contract and of all that it needs."""
@@ -141,7 +145,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
             f"stop and ask a person: `{name}` has failed three times in a row" for name in self.escalate
         ]
         actions += actions_for(self.gating)
-        actions += (action for debt in self.debts for action in (*debt.to_prove, *debt.beyond_verdicts))
+        actions += (action for debt in self.debts for action in debt.actions)
         if len(self.scenarios) == len(self.optional):
             actions.append(f"add a required scenario to {self.contract.path}: without one it proves nothing")
         if self.carried and not actions:

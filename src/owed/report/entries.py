@@ -74,7 +74,7 @@ def _of_contract(judgement: Judgement, *, held: bool) -> list[Entry]:
             layer="ledger",
             verdict=debt.status,
             reason=f"the obligation is {debt.status}",
-            details=tuple(f"next: {action}" for action in (*debt.to_prove, *debt.beyond_verdicts)),
+            details=tuple(f"next: {action}" for action in debt.actions),
             location=debt.location,
             contract=contract.path,
         )

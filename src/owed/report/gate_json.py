@@ -74,11 +74,7 @@ def ledger(judgement: Judgement) -> dict[str, object] | None:
         "summary": account.ledger.summary,
         "required": judgement.gating_account is not None,
         "owed": [
-            {
-                "obligation_id": debt.obligation_id,
-                "status": debt.status,
-                "next": [*debt.to_prove, *debt.beyond_verdicts],
-            }
+            {"obligation_id": debt.obligation_id, "status": debt.status, "next": debt.actions}
             for debt in judgement.debts
         ],
     }

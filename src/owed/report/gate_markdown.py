@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import NotChecked, Result
 from owed.report.markdown import bullets, fenced, plain, table
-from owed.report.tally import heading, hints, outcome
+from owed.report.tally import heading, hints, outcome, ratchet_sentence
 
 
 def lifecycle(judgement: Judgement) -> str:
@@ -41,11 +41,8 @@ def error(message: str) -> str:
     return f"# {heading(False)}: the gate could not run\n\n{fenced(message)}"
 
 
-def _ratchet(holds: bool | None) -> Iterator[str]:
-    if holds:
-        yield "The ratchet holds: no ground was lost since the base, so the exit code is 0."
-    elif holds is not None:
-        yield "The ratchet does not hold: a scenario regressed, or a check is red."
+def _ratchet(holds: bool | None) -> list[str]:
+    return [] if holds is None else [": ".join(ratchet_sentence(holds))]
 
 
 def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:

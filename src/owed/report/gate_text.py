@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Advice, NotChecked, Result
 from owed.report import candidates, lint_text
-from owed.report.tally import banner, hints, outcome, tally
+from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally
 from owed.report.terminal import Style, count, safe
 
 _PROBLEMS_SHOWN = 20
@@ -62,11 +62,8 @@ def _paragraphs(*paragraphs: str) -> str:
 def _ratchet(holds: bool | None, style: Style) -> str:
     if holds is None:
         return ""
-    if holds:
-        return (
-            f"{style.green('The ratchet holds')}: no ground was lost since the base, so the exit code is 0."
-        )
-    return f"{style.red('The ratchet does not hold')}: a scenario regressed, or a check below is red."
+    said, why = ratchet_sentence(holds)
+    return f"{style.green(said) if holds else style.red(said)}: {why}"
 
 
 def _advice(advice: Sequence[Advice], style: Style) -> Iterator[str]:
@@ -112,9 +109,7 @@ def _debts(judgement: Judgement, style: Style) -> Iterator[str]:
 
 def _debt(debt: Debt, explained: set[str], style: Style) -> Iterator[str]:
     yield f"{style.yellow('owed')}  {style.bold(safe(debt.obligation_id))}  {style.dim(safe(debt.location))}"
-    yield from (
-        _INDENT + safe(step) for step in (*debt.to_prove, *debt.beyond_verdicts) if step not in explained
-    )
+    yield from (_INDENT + safe(step) for step in debt.actions if step not in explained)
 
 
 def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:

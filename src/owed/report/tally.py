@@ -15,6 +15,13 @@ def heading(passed: bool) -> str:
     return "Passed" if passed else "Not passed"
 
 
+def ratchet_sentence(holds: bool) -> tuple[str, str]:
+    """What is said, and why."""
+    if holds:
+        return "The ratchet holds", "no ground was lost since the base, so the exit code is 0."
+    return "The ratchet does not hold", "a scenario regressed, or a check is red."
+
+
 def approval(evidence: Approved) -> str:
     return f"approved by {evidence.by} ({'signed' if evidence.signed else 'not signed'})"
 

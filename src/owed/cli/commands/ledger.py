@@ -62,7 +62,7 @@ def _of_contracts(arguments: Namespace) -> int:
     ledger = books.account.ledger
     if arguments.format == "json" and ledger.status == "ready" and not books.run.passed:
         output.warn("note: the ledger is ready, but the gate has not passed; `owed` alone says why")
-    advice = {debt.obligation_id: (*debt.to_prove, *debt.beyond_verdicts) for debt in books.account.debts}
+    advice = {debt.obligation_id: debt.actions for debt in books.account.debts}
     gate = list(status_text.beside_a_ledger(books.run, ledger, output.style()))
     return _answer(ledger, arguments, advice=advice, gate=gate)
 
