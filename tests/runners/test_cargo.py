@@ -233,9 +233,11 @@ def test_merged_and_separate_doc_tests_are_all_seen(project):
     assert run.verdicts == {"merged": "pass", "separate": "pass", "unrun": "skip"}
 
 
-def test_a_macro_crate_finds_its_shared_libraries(project):
-    crate(project, "macros", "macros", "#[test] fn expands() {}", "[lib]\nproc-macro = true\n")
-    run = project.judge("expands", front="test_command: cargo test --manifest-path macros/Cargo.toml")
+def test_a_macro_crate_finds_its_shared_libraries_and_the_commands_variables(project):
+    source = '#[test] fn expands() { assert_eq!(std::env::var("MODE").unwrap(), "a/b") }'
+    crate(project, "macros", "macros", source, "[lib]\nproc-macro = true\n")
+    command = "MODE=a/b cargo test --manifest-path macros/Cargo.toml"
+    run = project.judge("expands", front=f"test_command: {command}")
     assert run.verdicts == {"expands": "pass"}
 
 

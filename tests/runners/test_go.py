@@ -225,8 +225,18 @@ def test_a_test_that_a_bound_one_only_prints_does_not_exist(module):
 
 
 def test_the_test_command_can_set_build_tags(module):
-    run = module.judge("TestTagged", front="test_command: go test -tags slow -coverpkg ./tagged/... ./...")
+    command = "go test -tags slow -coverpkg ./tagged/... ./..."
+    assert module.judge("TestTagged", front=f"test_command: {command}").verdicts == {"TestTagged": "pass"}
+
+
+def test_the_test_command_can_set_variables(module):
+    run = module.judge("TestTagged", front="test_command: GOFLAGS=-tags=slow go test")
     assert run.verdicts == {"TestTagged": "pass"}
+
+
+def test_a_fault_of_the_go_command_is_not_blamed_on_the_code(module):
+    result = module.judge("TestUntagged", env={"GOFLAGS": "-nonsense"}).results["TestUntagged"]
+    assert (result["verdict"], result.get("cause")) == ("uncertain", None)
 
 
 def test_a_command_that_only_exits_well_proves_nothing(module):

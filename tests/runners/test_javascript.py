@@ -319,6 +319,16 @@ def test_a_test_command_counts_only_if_it_runs_the_tests(project, runner, comman
     assert run.verdicts == {"works": verdict}
 
 
+def test_a_file_whose_name_is_not_utf8_gets_no_pass_and_hides_no_other(project):
+    set_up(project, "node")
+    write_tests(project, "node", "a.test.js", 'test("plain", () => {});')
+    try:
+        write_tests(project, "node", "\udcff.test.js", 'test("odd", () => {});')
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assert project.judge("plain", "odd").verdicts == {"plain": "pass", "odd": "uncertain"}
+
+
 def test_a_drafted_contract_binds_the_tests_that_exist(project):
     set_up(project, "node")
     write_tests(project, "node", "a.test.js", 'describe("sums", () => test("adds", () => {}));')

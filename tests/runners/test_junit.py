@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from owed.code.tree import Tree
-from owed.runners import junit
+from owed.runners import junit, registry
 from owed.runners.junit import command
 from owed.runners.protocol import Batch, Query
 from support import need
@@ -178,6 +178,12 @@ def test_a_package_tells_modules_apart(project):
     queries = [Query("good", package) for package in ("core", "web", "cor")]
     found = ask(project, "mkdir core web; cp made core/r.xml; cp bad web/r.xml", *queries, report="*/r.xml")
     assert [[record.outcome for record in records] for records in found] == [["passed"], ["failed"], []]
+
+
+def test_a_report_implies_the_runner_when_tests_are_listed_too(project):
+    project.write("made", REPORT)
+    listed = registry.list_tests(Tree(project.root), None, "cp made out.xml", "out.xml")
+    assert listed == [("junit", "Suite.good")]
 
 
 def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, monkeypatch):

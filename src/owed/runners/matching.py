@@ -22,6 +22,12 @@ def spellings(segments: Sequence[str], joiners: Sequence[str]) -> Iterator[str]:
             yield name
 
 
+def path_tails(path: str) -> list[str]:
+    """The path, and what is left of it without each leading folder."""
+    parts = path.split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
 class Matcher:
     """Finds the selectors that cover a test, in time that does not grow with the plain selectors."""
 

@@ -19,14 +19,10 @@ _LOADING = (
 
 
 def _launch(request: Request) -> Launch:
-    start = from_command(request.command) if request.command else _default(request)
+    start = from_command(request.command, request.folder) if request.command else _default(request)
     preload = json.dumps(str(request.probes / "node.cjs"), ensure_ascii=False)
     env = {**start.env, "OWED_PROBE": str(request.probes)}
-    return Launch(
-        [*start.argv, *_arguments(request)],
-        env,
-        f"--require {preload}",
-    )
+    return Launch([*start.argv, *_arguments(request)], env, f"--require {preload}")
 
 
 def _arguments(request: Request) -> list[str]:

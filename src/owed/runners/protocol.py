@@ -72,7 +72,10 @@ class Answers(Struct, frozen=True):
 
 
 class Runner(Protocol):
-    """Met by a module. A runner's troubles are `broken` records, never exceptions."""
+    """Met by a module. A runner's troubles are `broken` records, never exceptions.
+
+    `detect` and `claims` are asked only of the runners that a project's files can point to.
+    """
 
     def detect(self, tree: Tree) -> bool:
         """Whether the project seems to use this runner. Starts no process."""

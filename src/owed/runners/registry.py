@@ -25,33 +25,27 @@ _SUFFIXES: dict[RunnerName, tuple[str, ...]] = {
     "jest": _JAVASCRIPT,
     "node": _JAVASCRIPT,
 }
-_NO_CANARY: dict[RunnerName, str] = {
-    "cargo": "cargo allows no added test outside the project's files",
-    "junit": "no test can be added to a `test_command` that is known only by its report",
-}
 NO_RUNNER = "no test runner was found in this project"
 NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 
 
 def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]:
     """What each runner found. Empty when the project has no runner."""
-    chosen = runner or _implied(batch)
-    shares = _share_out(batch.tree, [chosen] if chosen else _detected(batch.tree), list(batch.timeouts))
+    names = _chosen(batch.tree, runner, batch.command, batch.report)
+    shares = _share_out(batch.tree, names, list(batch.timeouts))
     answers = {}
     for name, queries in shares.items():
         scratch = batch.scratch / name
         scratch.mkdir()
         timeouts = {query: batch.timeouts[query] for query in queries}
         answers[name] = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
-        if name in _NO_CANARY:
-            answers[name] = replace(answers[name], no_canary=_NO_CANARY[name])
     return answers
 
 
 def list_tests(
     tree: Tree, runner: RunnerName | None, command: str | None = None, report: str | None = None
 ) -> list[tuple[RunnerName, str]]:
-    names = [runner] if runner else _detected(tree)
+    names = _chosen(tree, runner, command, report)
     if not names:
         raise OwedError("no-runner", f"{tree.root}: {NO_RUNNER}; write a test first, or check `--code`")
     found: list[tuple[RunnerName, str]] = []
@@ -73,11 +67,14 @@ def _load(name: RunnerName) -> Runner:
     return cast(Runner, import_module(f"owed.runners.{name}"))
 
 
-def _implied(batch: Batch) -> RunnerName | None:
-    if batch.report:
-        return "junit"
-    words = set(re.split(r"[\s/]+", batch.command or ""))
-    return next((name for name in _SUFFIXES if name in words), None)
+def _chosen(
+    tree: Tree, runner: RunnerName | None, command: str | None, report: str | None
+) -> list[RunnerName]:
+    """The runner that the contract names or implies, or else those that the project seems to use."""
+    if runner or report:
+        return [runner or "junit"]
+    words = set(re.split(r"[\s/]+", command or ""))
+    return [name for name in _SUFFIXES if name in words][:1] or _detected(tree)
 
 
 def _detected(tree: Tree) -> list[RunnerName]:

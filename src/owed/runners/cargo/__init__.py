@@ -10,7 +10,9 @@ from owed.runners.cargo import doctests, libtest
 from owed.runners.cargo.build import Unbuilt, build
 from owed.runners.cargo.command import Cargo, chosen_folder
 from owed.runners.cargo.targets import Selection, Sources, find_projects
+from owed.runners.endings import broken
 from owed.runners.protocol import Answers, Batch, Query, Record
+from owed.runners.reading import text_or_empty
 
 
 def detect(tree: Tree) -> bool:
@@ -21,10 +23,7 @@ def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
     words: set[str] = set()
     for path in tree.files:
         if path.endswith(".rs"):
-            try:
-                source = tree.read(path).decode(errors="replace")
-            except OSError:
-                continue
+            source = text_or_empty(tree.root / path)
             if re.search(r"#\[[^\]\n]*test|```", source):
                 words.update(re.findall(r"\b(?:fn|mod|struct|enum|trait)\s+(?:r#)?(\w+)", source))
                 words.add(Path(path).stem)
@@ -40,8 +39,8 @@ def run(batch: Batch) -> Answers:
         _answer(batch, records, known)
     except OwedError as error:
         for found in records.values():
-            found.append(Record(name="cargo", outcome="broken", reason=error.message))
-    return Answers(records, known)
+            found.append(broken("cargo", error.message))
+    return Answers(records, known, no_canary="cargo allows no added test outside the project's files")
 
 
 def list_tests(batch: Batch) -> Sequence[str]:

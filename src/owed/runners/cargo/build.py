@@ -12,6 +12,7 @@ from msgspec import Struct
 from owed.process import Finished
 from owed.runners.cargo.command import Cargo, Package, RawTarget
 from owed.runners.cargo.targets import Target
+from owed.runners.endings import broken
 from owed.runners.protocol import Record
 
 # Cargo starts this in place of each binary. Tests rely on what it notes down: the folder, `[env]`
@@ -130,7 +131,7 @@ def _diverted(cargo: Cargo, finished: Finished, binaries: Sequence[Binary]) -> l
         reason = "cargo is set to start tests through a `runner` of the project's own: use `runner: junit`"
     else:
         return []
-    return [Unbuilt(None, Record(name="cargo", outcome="broken", reason=reason, output=finished.text))]
+    return [Unbuilt(None, broken("cargo", reason, finished.text))]
 
 
 def _messages(finished: Finished, reason: bytes) -> Iterator[_Message]:

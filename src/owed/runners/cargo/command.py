@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from owed import process
 from owed.errors import OwedError
-from owed.runners.cargo.targets import MANIFEST, Target, relative
-from owed.runners.command_line import command_words
+from owed.runners.cargo.targets import MANIFEST, Target
+from owed.runners.command_line import read_command
 from owed.runners.protocol import BUILD_SECONDS, Batch
+from owed.runners.reading import text_or_empty
 
 _PACKAGE_FLAGS = ("-p", "--package", "--workspace", "--all")
 _TARGET_FLAGS = ("--lib", "--bin", "--bins", "--test", "--tests", "--example", "--examples", "--all-targets")
@@ -41,21 +42,22 @@ class Cargo:
     def __init__(self, batch: Batch, folder: Path) -> None:
         self.batch = batch
         self.folder = folder
-        words = command_words(batch, "cargo")
+        command = read_command(batch.command or "cargo", batch.tree.root)
+        words = command.words
         end = words.index("--") if "--" in words else len(words)
         words, self.test_arguments = words[:end], words[end + 1 :]
         if "nextest" in words:
-            raise OwedError("bad-test-command", "for nextest, set `runner: junit` and `test_report`")
+            raise OwedError("bad-command", "for nextest, set `runner: junit` and `test_report`")
         verb = words.index("test") if "test" in words else len(words)
         self._program = words[:verb] or ["cargo"]
         self.options = _without(words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path"))
-        self.env = {**os.environ, "CARGO_TERM_COLOR": "never"}
+        self.env = {**os.environ, **command.env, "CARGO_TERM_COLOR": "never"}
         self.env.pop("RUST_TEST_NOCAPTURE", None)
 
     def argv(self, verb: str, arguments: Sequence[str], *, narrowed: bool = False) -> list[str]:
         """With `narrowed`, the arguments' choice of packages and targets replaces the user's."""
-        options = _without(self.options, (*_PACKAGE_FLAGS, "--exclude", *_TARGET_FLAGS)) if narrowed else None
-        return [*self._program, verb, *(self.options if options is None else options), *arguments]
+        replaced = (*_PACKAGE_FLAGS, "--exclude", *_TARGET_FLAGS) if narrowed else ()
+        return [*self._program, verb, *_without(self.options, replaced), *arguments]
 
     def run(self, argv: Sequence[str]) -> process.Finished:
         return process.run(argv, cwd=self.folder, env=self.env, timeout=BUILD_SECONDS, limit=None)
@@ -104,22 +106,22 @@ class Cargo:
         kind = raw.kind[0] if raw.kind[0] in ("bin", "test", "example", "bench", "custom-build") else "lib"
         return Target(
             package=package.name,
-            folder=relative(manifest.parent, root),
+            folder=os.path.relpath(manifest.parent, root),
             kind=kind,
             name=raw.name,
-            source=relative(raw.src_path, root),
+            source=os.path.relpath(raw.src_path, root),
             harness=_has_harness(manifest, kind, raw.name),
         )
 
     def place(self, file: str) -> str | None:
         """A compiler's path as the project's own, or nothing for a file of a dependency."""
         path = self.workspace / file
-        return relative(path, self.batch.tree.root) if path.is_relative_to(self.workspace) else None
+        return os.path.relpath(path, self.batch.tree.root) if path.is_relative_to(self.workspace) else None
 
 
 def chosen_folder(batch: Batch) -> Path | None:
     """The folder of the `--manifest-path` in `test_command`."""
-    words = command_words(batch, "cargo")
+    words = read_command(batch.command or "cargo", batch.tree.root).words
     for word, following in zip(words, [*words[1:], ""], strict=True):
         flag, _, value = word.partition("=")
         if flag == "--manifest-path":
@@ -130,19 +132,14 @@ def chosen_folder(batch: Batch) -> Path | None:
     return None
 
 
-def _read(manifest: Path) -> str:
-    try:
-        return manifest.read_text(errors="replace")
-    except OSError:
-        return ""
-
-
 def _declares_workspace(folder: Path) -> bool:
-    return any(line.lstrip().startswith("[workspace") for line in _read(folder / MANIFEST).splitlines())
+    return any(
+        line.lstrip().startswith("[workspace") for line in text_or_empty(folder / MANIFEST).splitlines()
+    )
 
 
 def _has_harness(manifest: Path, kind: str, name: str) -> bool:
-    text = _read(manifest)
+    text = text_or_empty(manifest)
     if "harness" not in text:
         return True
     import tomllib

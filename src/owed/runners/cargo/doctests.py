@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from owed.runners.cargo.build import Unbuilt
 from owed.runners.cargo.command import Cargo
-from owed.runners.cargo.evidence import cut_short, judged
+from owed.runners.cargo.evidence import cut_short, logged_record
 from owed.runners.cargo.libtest import parse_names
 from owed.runners.cargo.log import Logged, run_logged
-from owed.runners.cargo.targets import Target, plain
-from owed.runners.matching import Matcher, spellings
+from owed.runners.cargo.targets import Target, bare_selector
+from owed.runners.matching import Matcher, path_tails, spellings
 from owed.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query, Record
+from owed.runners.reading import text_or_empty
 
 _NAME = re.compile(r"(?P<file>.+?) - (?:(?P<item>.+) )?\(line (?P<line>\d+)\)")
 _LINE = re.compile(r"(?: -)? \(line \d+\)$")
@@ -45,7 +46,7 @@ def _run(
     cargo: Cargo, target: Target, tests: Sequence[re.Match[str]], queries: Sequence[Query]
 ) -> Iterator[tuple[Query, Record]]:
     # The line in a name moves with every edit above it, so a selector's is not compared.
-    selectors = {query: plain(_LINE.sub("", query.filter)) for query in queries}
+    selectors = {query: bare_selector(_LINE.sub("", query.filter)) for query in queries}
     matcher = Matcher(selectors.values())
     chosen = {
         test: [query for query in queries if selectors[query] in covering]
@@ -66,8 +67,7 @@ def _run(
 
 def _spellings(target: Target, test: re.Match[str]) -> Iterator[str]:
     """An item's last segments. A module does not stand for its items' examples, but a glob can."""
-    parts = test["file"].split("/")
-    files = ["/".join(parts[first:]) for first in range(len(parts))]
+    files = path_tails(test["file"])
     yield from files
     for item in {test["item"], re.sub(r"<.*>", "", test["item"])} if test["item"] else ():
         segments = [target.name, *item.split("::")]
@@ -100,10 +100,7 @@ def _start(
 
 def _exits(cargo: Cargo, file: str | None, line: int) -> bool:
     """Whether the example that starts at this line may end its process with status 0 before an assertion."""
-    try:
-        lines = (cargo.batch.tree.root / (file or "")).read_text(errors="replace").split("\n")[line:]
-    except OSError:
-        return False
+    lines = text_or_empty(cargo.batch.tree.root / (file or "")).split("\n")[line:]
     example = re.split(r"```|~~~", "\n".join(lines), maxsplit=1)[0]
     return bool(re.search(r"\bexit\s*\(\s*(?![1-9\s]).*\bassert", example, re.DOTALL))
 
@@ -120,7 +117,7 @@ def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *
     if entry.outcome == "passed" and _exits(cargo, *place):
         reason = "the example calls `exit`, and rustdoc takes status 0 for a pass: let it run to its end"
         return Record(name=name, outcome="broken", reason=reason, file=place[0], line=place[1])
-    record = judged(cargo, name, entry, output, place)
+    record = logged_record(cargo, name, entry, output, place)
     if entry.outcome == "failed" and output.endswith("Couldn't compile the test."):
         reason = f"the example does not build: {record.reason}"
         return replace(record, outcome="broken", reason=reason, cause="build")

@@ -15,7 +15,7 @@ _CHATTER = ("warning: `--logfile`", "running ")
 Place = tuple[str | None, int | None]
 
 
-def judged(cargo: Cargo, name: str, entry: Entry, output: str, place: Place) -> Record:
+def logged_record(cargo: Cargo, name: str, entry: Entry, output: str, place: Place) -> Record:
     file, line = place
     if entry.outcome != "failed":
         ignored = f"the test is ignored: {entry.note}" if entry.note else "the test is ignored"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from owed import process
 from owed.runners.cargo.build import Binary
 from owed.runners.cargo.command import Cargo
-from owed.runners.cargo.evidence import cut_short, judged
+from owed.runners.cargo.evidence import cut_short, logged_record
 from owed.runners.cargo.log import Logged, run_logged
 from owed.runners.cargo.targets import Sources, Target
 from owed.runners.protocol import START_UP_SECONDS, Record
@@ -79,7 +79,7 @@ class _Run:
         for name, entry in logged.entries.items():
             place = self._sources.locate(target, name)
             output = captured.get(name, "")
-            self._records[name] = judged(self._cargo, target.test_id(name), entry, output, place)
+            self._records[name] = logged_record(self._cargo, target.test_id(name), entry, output, place)
         if not lost:
             passed = [name for name, entry in logged.entries.items() if entry.outcome == "passed"]
             if not logged.is_explained:

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.code.tree import Tree
-from owed.runners.matching import Matcher, spellings
+from owed.runners.matching import Matcher, path_tails, spellings
 from owed.runners.protocol import Batch, Query
+from owed.runners.reading import text_or_empty
 
 MANIFEST = "Cargo.toml"
 _FUNCTION = re.compile(r"\bfn\s+((?:r#)?\w+)")
@@ -49,9 +50,8 @@ class Target(Struct, frozen=True, kw_only=True):
         for prefix in {tuple(self._prefix), tuple(part.replace("-", "_") for part in self._prefix)}:
             yield from spellings([*prefix, *inner], ["::"] * (len(inner) + 1))
         if self.kind != "lib":
-            parts = self.source.split("/")
-            for first in range(len(parts)):
-                yield (name := "/".join(parts[first:]))
+            for name in path_tails(self.source):
+                yield name
                 for segment in inner:
                     yield (name := f"{name}::{segment}")
 
@@ -72,11 +72,7 @@ def find_projects(tree: Tree) -> list[Path]:
     return []
 
 
-def relative(path: Path | str, root: Path) -> str:
-    return os.path.relpath(path, root)
-
-
-def plain(selector: str) -> str:
+def bare_selector(selector: str) -> str:
     """A selector without the marks that Rust's own paths and cargo's filters allow around it."""
     return selector.removeprefix("crate::").removeprefix("::").removesuffix("::")
 
@@ -88,7 +84,7 @@ class Selection:
         self._timeouts = batch.timeouts
         self._queries: dict[str, list[Query]] = {}
         for query in batch.timeouts:
-            self._queries.setdefault(plain(query.filter), []).append(query)
+            self._queries.setdefault(bare_selector(query.filter), []).append(query)
         self._matcher = Matcher(self._queries)
 
     def covering(self, target: Target, test: str | None) -> list[Query]:
@@ -102,7 +98,7 @@ class Selection:
     @staticmethod
     def may_name(query: Query, words: Collection[str]) -> bool:
         """Whether the selector's last telling segment is among the words of some source."""
-        last = plain(query.filter).removesuffix("::*").rpartition("::")[2].removeprefix("r#")
+        last = bare_selector(query.filter).removesuffix("::*").rpartition("::")[2].removeprefix("r#")
         return last in words or ("*" in last and bool(Matcher([last]).covering(words)))
 
 
@@ -150,10 +146,7 @@ class Sources:
             path = waiting.pop()
             if (name := os.path.normpath(path)) in files:
                 continue
-            try:
-                text = files[name] = (self._root / name).read_text(errors="replace")
-            except OSError:
-                continue
+            text = files[name] = text_or_empty(self._root / name)
             is_root = name == target.source or path.name == "mod.rs"
             folder = path.parent if is_root else path.with_suffix("")
             for written, module in _MODULE.findall(text):

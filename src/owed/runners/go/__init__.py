@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from owed.code.tree import Tree
 from owed.errors import OwedError
+from owed.runners.endings import broken
 from owed.runners.go.canary import obstacle
 from owed.runners.go.execute import execute
 from owed.runners.go.records import records_for
@@ -27,8 +28,7 @@ def run(batch: Batch) -> Answers:
     try:
         attempts = execute(batch, tests, limits)
     except OwedError as error:
-        record = Record(name="go", outcome="broken", reason=error.message)
-        return Answers({query: [record] for query in batch.timeouts})
+        return Answers({query: [broken("go", error.message)] for query in batch.timeouts})
 
     records: dict[Query, dict[Record, None]] = {query: {} for query in batch.timeouts}
     left_out: dict[Query, list[Record]] = {}

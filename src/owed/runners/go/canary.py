@@ -9,10 +9,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.runners.go.sources import Test, read
+from owed.runners.go.sources import Test
 from owed.runners.protocol import Batch
+from owed.runners.reading import text_or_empty
 
-_CLAUSE = re.compile(r"(?:\s|\ufeff|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
+_CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
 # It fails in a run of its own inside a passing test: `TestMain` and leak checkers see the true status.
 _SOURCE = """package {package}
 
@@ -47,7 +48,7 @@ def plant(batch: Batch, packages: Iterable[Sequence[Test]], pattern: str) -> Can
     name, host = (f"TestCase{zlib.crc32(f'{role}{pattern}'.encode())}" for role in ("name", "host"))
     root, files = batch.tree.root, {}
     for number, tests in enumerate(packages):
-        texts = (read(root / file) for file in {test.file for test in tests})
+        texts = (text_or_empty(root / file) for file in {test.file for test in tests})
         clauses = [found[1] for text in texts if (found := _CLAUSE.match(text))]
         if clauses:
             # Tests run by package and file name, and this one must come before any that may crash.

@@ -1,5 +1,6 @@
 """Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
 
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed import process
-from owed.runners.command_line import command_words
+from owed.runners.command_line import read_command
 from owed.runners.go.canary import plant
 from owed.runners.go.events import STARTED, PackageEvents, Stream
 from owed.runners.go.selection import Unit
@@ -73,7 +74,8 @@ class _Execution:
     def __init__(self, batch: Batch, limits: Mapping[Unit, float]) -> None:
         self.attempts: dict[Unit, Attempt] = {}
         self._batch, self._root, self._limits = batch, batch.tree.root, limits
-        words = command_words(batch, "go")
+        command = read_command(batch.command or "go", self._root)
+        words, self._env = command.words, {**os.environ, **command.env}
         end = words.index("-args") if "-args" in words else len(words)
         self._arguments = words[end:]
         # The selectors choose the packages.
@@ -141,7 +143,9 @@ class _Execution:
         stream = Stream(added)
         watch = _Watch(stream, packages, self._limits)
         argv = [*self._command, *flags, *folders, *self._arguments]
-        finished = process.run(argv, cwd=module, timeout=BUILD_SECONDS, on_stdout=stream.feed, progress=watch)
+        finished = process.run(
+            argv, cwd=module, env=self._env, timeout=BUILD_SECONDS, on_stdout=stream.feed, progress=watch
+        )
         build_output = f"{finished.stderr.decode(errors='replace')}{stream.build_output}"
         overdue = watch.overdue if finished.timed_out else {}
         attempts = {

@@ -134,7 +134,8 @@ def _never_began(test: Test, attempt: Attempt) -> Record:
         name=test.package.import_path,
         outcome="broken",
         reason=f"{file or test.package.import_path} does not build: {why}",
-        cause="build",
+        # What the `go` command itself complains of, a toolchain or a download, is not the code's fault.
+        cause="build" if error or not why.startswith("go: ") else None,
         excerpt="\n".join(lines),
         output=said,
         file=file,

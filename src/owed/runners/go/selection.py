@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from owed.code.tree import Tree
-from owed.runners.go.sources import Test, read
+from owed.runners.go.sources import Test
 from owed.runners.matching import Matcher
 from owed.runners.protocol import Query
+from owed.runners.reading import text_or_empty
 
 
 class Unit(Struct, frozen=True):
@@ -43,7 +44,9 @@ class Selection:
         texts: dict[str, str] = {}
         for query in queries:
             if query not in placed or query.filter.startswith("*"):
-                texts = texts or {file: read(tree.root / file) for file in {test.file for test in tests}}
+                texts = texts or {
+                    file: text_or_empty(tree.root / file) for file in {test.file for test in tests}
+                }
                 self._guess(query, tests, texts)
 
     def covering(self, test: Test, name: str) -> set[Query]:

@@ -8,6 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.code.tree import Tree
+from owed.runners.matching import path_tails
+from owed.runners.reading import text_or_empty
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
@@ -68,7 +70,12 @@ class Test(Struct, frozen=True):
         for first in range(len(levels)):
             yield from ("/".join(levels[first : last + 1]) for last in range(first, len(levels)))
         folder = self.package.folder
-        homes = {*_endings(folder), *_endings(self.package.import_path), *_endings(self.file), f"./{folder}"}
+        homes = {
+            *path_tails(folder),
+            *path_tails(self.package.import_path),
+            *path_tails(self.file),
+            f"./{folder}",
+        }
         for home in homes - {".", "./."}:
             yield home
             yield from (f"{home}{joiner}{path}" for joiner in ("::", ".") for path in paths)
@@ -84,7 +91,7 @@ def find_tests(tree: Tree) -> list[Test]:
         folder = file.rpartition("/")[0] or "."
         if folder not in packages:
             packages[folder] = _package(tree.root, folder)
-        text = read(tree.root / file)
+        text = text_or_empty(tree.root / file)
         constrained = bool(_PLATFORM.search(file) or _CONSTRAINT.search(text))
         line, seen = 1, 0
         for found in _TOKEN.finditer(text):
@@ -95,13 +102,6 @@ def find_tests(tree: Tree) -> list[Test]:
     return tests
 
 
-def read(path: Path) -> str:
-    try:
-        return path.read_text(errors="replace")
-    except OSError:
-        return ""
-
-
 def _is_ignored(part: str) -> bool:
     return part in ("testdata", "vendor") or part.startswith(("_", "."))
 
@@ -109,11 +109,6 @@ def _is_ignored(part: str) -> bool:
 def _package(root: Path, folder: str) -> Package:
     path = root / folder
     for module in (path, *path.parents):
-        if found := _MODULE.search(read(module / "go.mod")):
+        if found := _MODULE.search(text_or_empty(module / "go.mod")):
             return Package(module, folder, "/".join([found[1], *path.relative_to(module).parts]))
     return Package(root, folder, path.name)
-
-
-def _endings(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[first:]) for first in range(len(parts))]

@@ -1,12 +1,12 @@
 """One start of a runner."""
 
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from owed import process
@@ -54,8 +54,9 @@ def attempt(
         }
         for path, name in names.items()
     }
-    (probes / "plan.json").write_bytes(
-        msgspec.json.encode({"files": files, "searching": searching, "wary": batch.wary})
+    # The standard encoder can escape a folder's name that is not UTF-8.
+    (probes / "plan.json").write_text(
+        json.dumps({"files": files, "searching": searching, "wary": batch.wary})
     )
 
     folder = root if batch.command else root / package.folder

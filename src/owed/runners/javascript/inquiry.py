@@ -1,5 +1,6 @@
 """Starts a runner until every selector has its answer: once, unless a test hangs or ends the process."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +17,8 @@ from owed.runners.javascript.launch import Tool
 from owed.runners.javascript.names import Selection, Titles, full_name, parts
 from owed.runners.javascript.sources import Package, Source, find_sources
 from owed.runners.protocol import Answers, Batch, Cause, Query, Record
+
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
 
 
 def detect(tool: Tool, tree: Tree) -> bool:
@@ -72,7 +75,10 @@ class _Inquiry:
         groups: defaultdict[Package, list[Source]] = defaultdict(list)
         for source in sources:
             self._selections[source.path] = source.select(self._queries)
-            groups[Package("") if self._batch.command else source.home].append(source)
+            if _UNDECODED.search(source.path):
+                self._give_up([source], f"Node cannot open {source.path}: give it a name in UTF-8")
+            else:
+                groups[Package("") if self._batch.command else source.home].append(source)
         waiting = list(groups.items())
         while waiting:
             package, group = waiting.pop()

@@ -100,11 +100,9 @@ class Journal:
             case "result":
                 log.results.append(event)
                 log.running.pop(event.titles, None)
-                if parent := log.running.get(event.titles[:-1]):
-                    log.running[parent[0].titles] = (
-                        parent[0],
-                        self._last_news + self._limit(name, parent[0]),
-                    )
+                if (above := event.titles[:-1]) in log.running:
+                    # A parent's time starts afresh after each subtest.
+                    self._note(name, log, log.running[above][0])
             case "retry":
                 log.results = [result for result in log.results if result.titles != event.titles]
             case "suite":

@@ -8,9 +8,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.runners.command_line import ASSIGNMENT, read_command
 from owed.runners.javascript.sources import Framework, Package
-
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
 class Request(Struct, frozen=True):
@@ -46,7 +45,7 @@ def installed(folder: Path, path: str) -> Path | None:
 def package_program(request: Request, name: str, options: Collection[str]) -> Launch:
     """The contract's command, or else the installed program with those `options` that `npm test` gives it."""
     if request.command:
-        return from_command(request.command)
+        return from_command(request.command, request.folder)
     program = installed(request.folder, f".bin/{name}")
     if not program:
         where = request.package.folder or "the code root"
@@ -60,18 +59,11 @@ def package_program(request: Request, name: str, options: Collection[str]) -> La
     return Launch([str(program), *script.argv], script.env, node_options)
 
 
-def from_command(command: str) -> Launch:
-    try:
-        words = [word for word in shlex.split(command) if word != "{selectors}"]
-    except ValueError as error:
-        raise OwedError("bad-command", f"`test_command` cannot be read: {error}; mend its quotes") from error
-    env = {}
-    while words and _ASSIGNMENT.match(words[0]):
-        name, _, env[name] = words.pop(0).partition("=")
-    if not words:
-        raise OwedError("bad-command", "`test_command` names no program: add one, or remove the setting")
+def from_command(line: str, root: Path) -> Launch:
+    command = read_command(line, root)
+    words = command.words
     # npm keeps for itself the options that come before `--`.
-    return Launch([*words, "--"] if words[0] == "npm" and "--" not in words else words, env)
+    return Launch([*words, "--"] if words[0] == "npm" and "--" not in words else words, command.env)
 
 
 def from_script(package: Package, marker: str, options: Collection[str]) -> Launch:
@@ -92,6 +84,6 @@ def from_script(package: Package, marker: str, options: Collection[str]) -> Laun
                 kept += [word, following]
             elif word in options or f"{word.partition('=')[0]}=" in options:
                 kept.append(word)
-        settings = (word.partition("=") for word in words if _ASSIGNMENT.match(word) and "$" not in word)
+        settings = (word.partition("=") for word in words if ASSIGNMENT.match(word) and "$" not in word)
         return Launch(kept, {name: value for name, _, value in settings})
     return Launch([], {})

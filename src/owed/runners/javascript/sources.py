@@ -16,6 +16,7 @@ from owed.code.tree import Tree
 from owed.runners.javascript.names import Selection, as_glob, in_package, parts
 from owed.runners.matching import Matcher
 from owed.runners.protocol import Query
+from owed.runners.reading import text_or_empty
 
 Framework = Literal["node", "vitest", "jest"]
 
@@ -107,7 +108,7 @@ def find_sources(tree: Tree, framework: Framework, *, assume: bool) -> list[Sour
     for path in tree.files:
         if not _SCRIPT.search(path) or _NOT_TESTS.search(path):
             continue
-        text = _read(tree, path)
+        text = text_or_empty(tree.root / path)
         imported = _IMPORT.search(text) if "test" in text or "jest" in text else None
         if not _is_test(path, text, imports_framework=bool(imported)):
             continue
@@ -134,13 +135,6 @@ def _folders_above(path: str) -> Iterable[str]:
         yield path
 
 
-def _read(tree: Tree, path: str) -> str:
-    try:
-        return tree.read(path).decode("utf-8-sig", errors="replace")
-    except OSError:
-        return ""
-
-
 def _packages(tree: Tree) -> dict[str, Package]:
     configured: dict[str, set[str]] = {}
     for path in tree.files:
@@ -154,7 +148,7 @@ def _packages(tree: Tree) -> dict[str, Package]:
 
 def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
     try:
-        manifest = msgspec.json.decode(_read(tree, posixpath.join(folder, "package.json")), type=dict)
+        manifest = msgspec.json.decode(text_or_empty(tree.root / folder / "package.json"), type=dict)
     except (msgspec.DecodeError, RecursionError):
         # The runner will say what is wrong with it.
         manifest = {}

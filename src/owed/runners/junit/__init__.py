@@ -1,4 +1,4 @@
-"""Any command that writes JUnit XML."""
+"""Any command that writes JUnit XML. Only a contract can name the command, so it is never detected."""
 
 import os
 import re
@@ -13,13 +13,15 @@ from owed.errors import OwedError
 from owed.process import Finished
 from owed.runners.causes import cause_of_breakdown, cause_of_failure
 from owed.runners.endings import broken, ending, timed_out
-from owed.runners.junit.command import one_at_a_time, run_command, takes_selectors, time_limit
+from owed.runners.junit.command import run_command, takes_selectors, time_limit
 from owed.runners.junit.naming import full_name, spelled
 from owed.runners.junit.report import Case, UnreadableError, read_cases
 from owed.runners.matching import Matcher
 from owed.runners.protocol import Answers, Batch, Query, Record
+from owed.store.files import locked
 
 _COMMAND = "test_command"
+_NO_CANARY = "no test can be added to a `test_command` that is known only by its report"
 _CAUSES = {"failed": cause_of_failure, "broken": cause_of_breakdown}
 _LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
 
@@ -30,14 +32,9 @@ class _Run(Struct, frozen=True):
     trouble: Record | None
     """A fault of the run as a whole, after which no pass counts."""
 
-
-def detect(tree: Tree) -> bool:
-    """Only a contract can say which command to run."""
-    return False
-
-
-def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
-    return set()
+    @property
+    def names(self) -> list[str]:
+        return sorted({full_name(case) for _, case in self.cases if not case.hides_tests})
 
 
 def run(batch: Batch) -> Answers:
@@ -51,7 +48,7 @@ def run(batch: Batch) -> Answers:
             records[query] = []
             asked.setdefault(query.filter, []).append(query)
     if not asked:
-        return Answers(records)
+        return Answers(records, no_canary=_NO_CANARY)
     done = _run(batch, list(asked))
     matcher = Matcher(asked)
     for report, case in done.cases:
@@ -67,20 +64,21 @@ def run(batch: Batch) -> Answers:
             found.append(
                 replace(hiding[0], outcome="broken", reason=reason, cause=cause_of_breakdown(reason))
             )
-    return Answers(records, sorted({full_name(case) for _, case in done.cases if not case.hides_tests}))
+    return Answers(records, done.names, _NO_CANARY)
 
 
 def list_tests(batch: Batch) -> Sequence[str]:
     done = _run(batch, [])
     if done.trouble:
         raise OwedError("cannot-list-tests", f"cannot list the tests: {done.trouble.reason}")
-    return sorted({full_name(case) for _, case in done.cases if not case.hides_tests})
+    return done.names
 
 
 def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
     cases: list[tuple[str, Case]] = []
     unreadable = ""
-    with one_at_a_time(batch.tree.root):
+    # Two runs in one project would remove and read each other's reports.
+    with locked(batch.tree.root):
         try:
             finished, reports = run_command(batch, selectors)
         except OwedError as error:

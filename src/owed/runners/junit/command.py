@@ -1,11 +1,9 @@
 """Runs a contract's `test_command`, and finds the reports that this very run wrote."""
 
-import fcntl
 import glob
-import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from owed import process
@@ -60,18 +58,6 @@ def _script(command: str) -> str:
         return token[0]
 
     return _SHELL_TOKEN.sub(expand, command)
-
-
-@contextmanager
-def one_at_a_time(root: Path) -> Iterator[None]:
-    """Two runs in one project would remove and read each other's reports."""
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _matches(root: Path, pattern: str) -> list[Path]:

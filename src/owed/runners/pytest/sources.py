@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from owed.code.tree import Tree
 from owed.runners.matching import Matcher
 from owed.runners.pytest.naming import is_within, spelled
+from owed.runners.reading import text_or_empty
 
 _DEFINITION = re.compile(r"^([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)", re.MULTILINE)
 
@@ -31,12 +32,8 @@ def _holder(selector: str, within: str) -> str:
 
 def _definitions(tree: Tree, file: str) -> Iterator[str]:
     yield file
-    try:
-        text = tree.read(file).decode(errors="replace")
-    except OSError:
-        return
     enclosing: list[tuple[int, str]] = []
-    for indent, kind, name in _DEFINITION.findall(text):
+    for indent, kind, name in _DEFINITION.findall(text_or_empty(tree.root / file)):
         enclosing = [each for each in enclosing if each[0] < len(indent)]
         yield "::".join([file, *(outer for _, outer in enclosing), name])
         if kind == "class":
