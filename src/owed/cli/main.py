@@ -78,7 +78,7 @@ def _dispatch(words: list[str]) -> int:
 def _restart_in_utf8() -> None:
     """A path in a contract must name the same file in every locale, and Python settles that as it starts."""
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])  # noqa: TID251 - no child
 
 
 def _catch_signals() -> None:

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from owed.errors import OwedError
 
-OUTPUT_LIMIT = 16 * 2**20
+_OUTPUT_LIMIT = 16 * 2**20
 _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 0.5
 
@@ -28,14 +28,15 @@ _HOOK_VARIABLES = frozenset(
 )
 
 _live_groups: set[int] = set()
-endings: set[Callable[[], None]] = set()
+cleanups: set[Callable[[], None]] = set()
 """What else `end_all` must do, for children that a process group does not hold."""
 
 
 class CannotStartError(OwedError):
     """The program does not exist or may not be executed."""
 
-    def __init__(self, program: str, cause: str) -> None:
+    def __init__(self, program: str, error: OSError | ValueError) -> None:
+        cause = getattr(error, "strerror", None) or error
         super().__init__("cannot-start", f"cannot start `{program}`: {cause}")
 
 
@@ -46,8 +47,6 @@ class Finished(Struct, frozen=True):
     stdout: bytes
     stderr: bytes
     timed_out: bool
-    cut: bool
-    seconds: float
 
     @property
     def ok(self) -> bool:
@@ -65,7 +64,7 @@ class _Bounded:
     def __init__(self, limit: int | None) -> None:
         self._limit = limit
         self._kept = bytearray()
-        self.dropped = 0
+        self._dropped = 0
 
     def add(self, chunk: bytes) -> None:
         self._kept += chunk
@@ -75,15 +74,15 @@ class _Bounded:
     def _trim(self, limit: int) -> None:
         excess = len(self._kept) - limit
         del self._kept[limit // 2 : limit // 2 + excess]
-        self.dropped += excess
+        self._dropped += excess
 
     def value(self) -> bytes:
         if self._limit is not None and len(self._kept) > self._limit:
             self._trim(self._limit)
-        if self._limit is None or not self.dropped:
+        if self._limit is None or not self._dropped:
             return bytes(self._kept)
         half = self._limit // 2
-        return bytes(self._kept[:half] + b"\n[%d bytes left out]\n" % self.dropped + self._kept[half:])
+        return bytes(self._kept[:half] + b"\n[%d bytes left out]\n" % self._dropped + self._kept[half:])
 
 
 def run(
@@ -93,7 +92,7 @@ def run(
     timeout: float,
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
-    limit: int | None = OUTPUT_LIMIT,
+    limit: int | None = _OUTPUT_LIMIT,
     on_stdout: Callable[[bytes], None] | None = None,
     progress: Callable[[], float | None] | None = None,
 ) -> Finished:
@@ -102,7 +101,6 @@ def run(
     `on_stdout` takes the chunks of stdout in place of `Finished.stdout`. `progress` is polled while the
     child runs: when it returns a number, the child has that many seconds from now on.
     """
-    started = time.monotonic()
     stdout, stderr = _Bounded(limit), _Bounded(limit)
     child = _start(argv, cwd, env, has_input=bool(stdin))
     try:
@@ -110,25 +108,18 @@ def run(
             try:
                 timed_out = _attend(child, stdin, on_stdout or stdout.add, stderr.add, timeout, progress)
             finally:
-                _end_group(child.pid)
+                end_group(child.pid)
     finally:
         _live_groups.discard(child.pid)
-    return Finished(
-        status=child.returncode,
-        stdout=stdout.value(),
-        stderr=stderr.value(),
-        timed_out=timed_out,
-        cut=bool(stdout.dropped or stderr.dropped),
-        seconds=time.monotonic() - started,
-    )
+    return Finished(child.returncode, stdout.value(), stderr.value(), timed_out)
 
 
 def end_all() -> None:
     """End every child, whichever thread started it. An interrupt reaches only the main thread."""
     for group in tuple(_live_groups):
-        _end_group(group)
-    for end in tuple(endings):
-        end()
+        end_group(group)
+    for clean_up in tuple(cleanups):
+        clean_up()
 
 
 def _start(
@@ -150,15 +141,20 @@ def _start(
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise CannotStartError(argv[0], getattr(error, "strerror", None) or str(error)) from error
+        raise CannotStartError(argv[0], error) from error
     _live_groups.add(child.pid)
     return child
 
 
-def _end_group(group: int) -> None:
+def send(target: int, number: int) -> None:
+    """Signals a process or, by its negative id, a group, if it is still there."""
     # macOS answers EPERM for a group that holds only zombies.
     with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)
+        os.kill(target, number)
+
+
+def end_group(group: int) -> None:
+    send(-group, signal.SIGKILL)
 
 
 def _attend(
@@ -183,11 +179,14 @@ def _attend(
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
         timed_out = child.returncode is None
-        _end_group(child.pid)
+        end_group(child.pid)
         # A daemon that left the group may hold the pipes open for ever.
         give_up = time.monotonic() + _DRAIN_SECONDS
-        while pipes.open and time.monotonic() < give_up:
+        while pipes.open:
+            # Read before looking at the clock, or a stalled machine would cost the last output.
             pipes.serve(_POLL_SECONDS)
+            if time.monotonic() > give_up:
+                break
     return timed_out
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.process.child import run
+from owed.process.child import end_group, run, send
 
 _PR_SET_CHILD_SUBREAPER = 36
 _ENDING_SECONDS = 10.0
@@ -70,7 +70,7 @@ class Family:
                 return
             # By group too, which catches those forked since the list was made.
             for group in {each.group for each in members} - {os.getpgrp()}:
-                send(-group, signal.SIGKILL)
+                end_group(group)
             for each in members:
                 send(each.pid, signal.SIGKILL)
             time.sleep(0.002)
@@ -83,12 +83,6 @@ class Family:
             return {each.pid for each in table if mark in _read(each.pid, "environ").split(b"\0")}
         rows = _ps("-axwwE", "-o", "pid=,command=")
         return {int(row.split()[0]) for row in rows if f" {self._mark} " in f"{row} "}
-
-
-def send(target: int, number: int) -> None:
-    # macOS answers EPERM for a group that holds only zombies.
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(target, number)
 
 
 def descendants(table: list[Member], roots: set[int]) -> list[Member]:

@@ -11,4 +11,4 @@ def run_in_foreground(argv: Sequence[str]) -> int:
     try:
         return subprocess.run(argv, stdout=subprocess.DEVNULL, check=False).returncode
     except (OSError, ValueError) as error:
-        raise CannotStartError(argv[0], getattr(error, "strerror", None) or str(error)) from error
+        raise CannotStartError(argv[0], error) from error

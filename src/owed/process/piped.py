@@ -41,7 +41,7 @@ class Piped:
                 start_new_session=True,
             )
         except OSError as error:
-            raise CannotStartError(argv[0], error.strerror or str(error)) from error
+            raise CannotStartError(argv[0], error) from error
 
     def ask(self, message: bytes) -> bytes:
         """Empty if it has ended."""

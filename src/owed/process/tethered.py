@@ -1,12 +1,10 @@
 """A child of our own making that ends, with all that it started, when its parent lets go of it or dies."""
 
 import asyncio
-import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from owed.process.child import CannotStartError
-from owed.process.family import send
+from owed.process.child import CannotStartError, end_group
 
 _GRACE_SECONDS = 10.0
 _LONGEST_LINE = 2**31
@@ -24,12 +22,12 @@ async def tethered(argv: Sequence[str], line: bytes) -> AsyncIterator[asyncio.St
             limit=_LONGEST_LINE,
         )
     except OSError as error:
-        raise CannotStartError(argv[0], error.strerror or str(error)) from error
+        raise CannotStartError(argv[0], error) from error
     assert child.stdin and child.stdout
 
     def end_by_force() -> None:
         if child.returncode is None:
-            send(-child.pid, signal.SIGKILL)
+            end_group(child.pid)
 
     try:
         child.stdin.write(line + b"\n")

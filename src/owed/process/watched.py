@@ -11,8 +11,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from owed.process.child import CannotStartError
-from owed.process.family import Family, Member, send
+from owed.process.child import CannotStartError, end_group, send
+from owed.process.family import Family, Member
 
 STREAM_LIMIT = 8 * 2**20
 PROCESS_LIMIT = 512
@@ -99,7 +99,7 @@ class Watched:
 
     def end(self) -> None:
         if self.status is None:
-            send(-self.pid, signal.SIGKILL)
+            end_group(self.pid)
             self._child.wait()
         self.family.end()
 
@@ -132,7 +132,7 @@ class Watched:
                 preexec_fn=in_child,
             )
         except (OSError, ValueError) as error:
-            raise CannotStartError(self._argv[0], getattr(error, "strerror", None) or str(error)) from error
+            raise CannotStartError(self._argv[0], error) from error
 
     def _serve(self, seconds: float) -> bool:
         ready = self._ready(seconds)
@@ -175,7 +175,10 @@ class Watched:
 
 
 class Background:
-    """A watched child that a thread attends to, so that its owner is free to talk to it."""
+    """A watched child that a thread attends to, so that its owner is free to talk to it.
+
+    It runs for the length of a `with` block, and is then ended with all that it started.
+    """
 
     def __init__(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> None:
         self._watched = Watched(argv, cwd=cwd, env=env)
@@ -233,10 +236,6 @@ class Background:
     def pids(self) -> set[int]:
         """Its own, and those of all that it started, as far as they still run."""
         return {each.pid for each in self._watched.family.members()}
-
-    def leftovers(self) -> tuple[str, ...]:
-        """The sorted names of the processes that it started and that still run."""
-        return tuple(sorted(each.name for each in self.survivors()))
 
     def _attend(self) -> None:
         while not self._dismissed:

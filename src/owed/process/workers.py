@@ -35,14 +35,14 @@ class _Dismissed(BaseException):
 def in_order(task: Callable[[int], T], count: int, *, jobs: int) -> Generator[T, None, None]:
     """Yields `task(0)`, `task(1)` and so on. What a task raises is raised here, in its turn."""
     pool = _Pool(task, count)
-    child.endings.add(pool.close)
+    child.cleanups.add(pool.close)
     try:
         pool.start(min(jobs, count))
         for index in range(count):
             yield pool.result(index)
     finally:
         pool.close()
-        child.endings.discard(pool.close)
+        child.cleanups.discard(pool.close)
 
 
 class _Pool(Generic[T]):

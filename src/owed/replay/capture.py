@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from owed.contract.model import Dimension, Signal
-from owed.process.family import descendants, send
+from owed.process.child import send
+from owed.process.family import descendants
 from owed.process.watched import Watched
 from owed.process.workers import in_order
 from owed.replay.launcher import install
