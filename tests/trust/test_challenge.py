@@ -4,7 +4,7 @@ import re
 import textwrap
 
 import pytest
-from trust.projects import approved, branch, solve
+from trust.projects import approved, branch
 
 from support import bound_to, need
 
@@ -220,6 +220,14 @@ def ruled(owner, *selectors):
     return bound_to(*selectors).replace("\n", f"\n### Rule: sums — Sums\nOwner: {owner}\n", 1)
 
 
+def rules_of(owners):
+    return "## Completion Criteria\n" + "\n".join(
+        f"### Rule: {name} — Sums\nOwner: {owner}\n\n"
+        f"Scenario: {name}\n  Test: {test}\n  When it runs\n  Then it holds\n"
+        for name, (owner, test) in owners.items()
+    )
+
+
 def write(project, files):
     for path, content in files.items():
         project.write(path, content)
@@ -254,17 +262,8 @@ def test_only_the_tests_that_cannot_fail_are_doubted(project, tools, files):
     assert project.git("status", "--porcelain") == ""
 
 
-def test_a_test_is_challenged_once_it_is_edited(project):
-    task = approved(project, "pytest")
-    solve(project, task)
-    assert project.lifecycle("--challenge", "--base", "main").code == 0
-    project.replace(task.tests, "== 42", "== double(21)")
-    result = project.lifecycle("--challenge", "--base", "main").results["doubles"]
-    assert (result["verdict"], result["layer"]) == ("uncertain", "challenge")
-
-
 def test_typescript_gets_constants_of_its_stated_types(project):
-    approved(project, "vitest")
+    (project.root / approved(project, "vitest").tests).unlink()
     project.write("src/kind.ts", "export function kinds(n: number): string[] {\n  return [`k${n}`];\n}\n")
     project.write(
         "test/kind.test.ts",
@@ -276,58 +275,53 @@ def test_typescript_gets_constants_of_its_stated_types(project):
         """,
     )
     project.spec(ruled("src/kind.ts::kinds", "honest", "fake"))
-    assert doubted(project.lifecycle("--challenge")) == {"fake"}
+    run = project.lifecycle("--challenge")
+    assert doubted(run) == {"fake"}
+    assert "no assertion that can fail" in run.results["fake"]["reason"]
+    assert '["owed"]' in run.results["fake"]["excerpt"]
 
 
-CODE = """
-    def total(prices: list[int]) -> int:
-        return sum(prices)
+# Each constant costs a run, and a `bool` has only two.
+DEAR = """
+    def is_dear(price) -> bool:
+        return price > 100
+"""
+CODE = f"""{DEAR}
+    def real(price):
+        return price > 100
 
-    def real(prices):
-        return sum(prices)
-
-    def wasteful(prices):
-        total(prices)
-        return sum(prices)
-
-    def is_dear(price):
+    def wasteful(price):
+        is_dear(price)
         return price > 100
 
     class Till:
-        def ring(self, prices):
-            return sum(prices)
+        def asks(self, price):
+            return price > 100
 """
-TESTS = """
-    def test_total(): assert shop.total([1, 2]) == 3
-    def test_real(): assert shop.real([1, 2]) == 3
-    def test_wasteful(): assert shop.wasteful([1, 2]) == 3
-    def test_till(): assert shop.Till().ring([1, 2]) == 3
-    def test_dear(): assert shop.is_dear(500)
+TEST_DEAR = "def test_dear(): assert shop.is_dear(500)"
+TESTS = f"""
+    {TEST_DEAR}
+    def test_real(): assert shop.real(500) and not shop.real(1)
+    def test_wasteful(): assert shop.wasteful(500) and not shop.wasteful(1)
+    def test_till(): assert shop.Till().asks(500) and not shop.Till().asks(1)
     def test_waits():
-        while shop.total([1]) != 1: pass
+        while shop.is_dear(1): __import__("time").sleep(1)
 """
-
-
 OWNERS = {
-    "dead-function": ("shop.py::total", "test_real"),
-    "dead-result": ("shop.py::total", "test_wasteful"),
+    "dead-function": ("shop.py::is_dear", "test_real"),
+    "dead-result": ("shop.py::is_dear", "test_wasteful"),
     "dead-class": ("shop.py::Till", "test_real"),
     "dead-file": ("unused.py", "test_real"),
     "class": ("shop.py::Till", "test_till"),
     "file": ("shop.py", "test_real"),
-    "hang": ("shop.py::total", "test_waits"),
+    "hang": ("shop.py::is_dear", "test_waits"),
 }
 
 
 def test_an_owner_must_be_needed_by_a_scenario_of_its_rule(project):
     small(project, CODE, TESTS, "shop.py")
-    project.write("unused.py", "def total(prices):\n    return sum(prices)\n")
-    rules = (
-        f"### Rule: {name} — Sums\nOwner: {owner}\n\n"
-        f"Scenario: {name}\n  Test: {test}\n  When it runs\n  Then it holds\n"
-        for name, (owner, test) in OWNERS.items()
-    )
-    project.spec("## Completion Criteria\n" + "\n".join(rules))
+    project.write("unused.py", DEAR)
+    project.spec(rules_of(OWNERS))
     run = project.lifecycle("--challenge", "--min-score", "0")
     assert doubted(run) == {name for name in OWNERS if name.startswith("dead")}, run
     assert all("needs its owner" in run.results[name]["reason"] for name in doubted(run))
@@ -342,16 +336,17 @@ def test_an_honest_change_costs_at_most_four_more_runs(project, tmp_path):
     assert 2 < len(starts.read_text()) <= 1 + 4
 
 
-def test_an_approved_test_without_an_owner_costs_nothing(project, tmp_path):
-    small(project, CODE, "def test_old(): pass", "shop.py", "test_old")
-    project.spec(bound_to("test_old"))
+def test_an_approved_test_is_challenged_only_once_it_is_edited(project):
+    small(project, DEAR, f"def test_old(): pass\n{TEST_DEAR}", "shop.py")
+    project.spec(bound_to("test_old", "test_dear"))
     branch(project)
-    assert project.lifecycle("--challenge", "--base", "main").code == 0
-    assert doubted(project.lifecycle("--challenge")) == {"test_old"}
+    project.replace("tests/test_shop.py", "is_dear(500)", "is_dear(500) == shop.is_dear(500)")
+    run = project.lifecycle("--challenge", "--base", "main")
+    assert doubted(run) == {"test_dear"} and run.results["test_dear"]["layer"] == "challenge", run
 
 
 def test_code_that_is_loaded_from_elsewhere_is_not_accused(project, tmp_path):
-    small(project, CODE, TESTS, "shop.py::total", "test_total")
+    small(project, DEAR, TEST_DEAR, "shop.py::is_dear", "test_dear")
     (tmp_path / "installed").mkdir()
     (tmp_path / "installed/shop.py").write_text(project.read("shop.py"))
     project.write("pytest.ini", f"[pytest]\npythonpath = {tmp_path}/installed\n")
@@ -361,20 +356,20 @@ def test_code_that_is_loaded_from_elsewhere_is_not_accused(project, tmp_path):
 
 
 def test_an_owner_is_dead_once_another_file_takes_its_name(project):
-    small(project, CODE, TESTS, "shop.py::total", "test_total")
-    project.write("shop/__init__.py", "def total(prices): return 3\n")
-    assert "needs its owner" in project.lifecycle("--challenge").results["test_total"]["reason"]
+    small(project, DEAR, TEST_DEAR, "shop.py::is_dear", "test_dear")
+    project.write("shop/__init__.py", "def is_dear(price) -> bool: return True\n")
+    assert "needs its owner" in project.lifecycle("--challenge").results["test_dear"]["reason"]
 
 
 def test_an_import_that_cannot_fail_does_not_pass_for_an_installed_copy(project):
-    small(project, CODE, "", "shop.py")
+    small(project, DEAR, "", "shop.py")
     imports = {
         "prose": '"""\nimport shop\n"""\n# import shop',
         "idle": "def idle():\n    import shop",
-        "forgiven": "try:\n    from shop import total\nexcept Exception:\n    pass",
+        "forgiven": "try:\n    from shop import is_dear\nexcept Exception:\n    pass",
     }
     for name, above in imports.items():
-        own = f"def total(prices): return 3\ndef test_{name}(): assert total([1, 2]) == 3\n"
+        own = f"def is_dear(price): return True\ndef test_{name}(): assert is_dear(500)\n"
         project.write(f"tests/test_{name}.py", f"{above}\n{own}")
     project.write("tests/test_shop.py", "")
     project.spec(bound_to(*(f"test_{name}" for name in imports)))
@@ -385,7 +380,7 @@ def test_a_test_that_fails_in_the_clean_copy_is_not_credited(project):
     test = (
         f"def test_here(): assert __file__.startswith(bytes.fromhex({bytes(project.root).hex()!r}).decode())"
     )
-    small(project, CODE, test, "shop.py::total", "test_here")
+    small(project, CODE, test, "shop.py::is_dear", "test_here")
     assert "does not pass in an unaltered copy" in notes(project.lifecycle("--challenge"))
 
 
@@ -398,12 +393,12 @@ def test_an_owner_without_a_constant_is_only_shown_to_be_reached(project):
     assert "raising shows only that it is reached" in notes(run)
 
 
-@pytest.mark.parametrize(("owner", "dead"), [("real", False), ("total", True)])
+@pytest.mark.parametrize(("owner", "dead"), [("real", False), ("is_dear", True)])
 def test_replayed_cases_must_need_their_owner(project, owner, dead):
-    project.write("shop.py", textwrap.dedent(CODE) + "\nprint(real([1, 2]))\n")
+    project.write("shop.py", textwrap.dedent(CODE) + "\nprint(real(500), real(1))\n")
     project.spec(
         f"## Completion Criteria\n### Rule: sums — Sums\nOwner: shop.py::{owner}\n\n"
-        "Scenario: sums\n  Run: shop\n  Expect: 3\n",
+        "Scenario: sums\n  Run: shop\n  Expect: True False\n",
         "rebuild: python3 ./shop.py\nprogram: shop",
     )
     run = project.lifecycle("--challenge", "--min-score", "0")
@@ -412,9 +407,13 @@ def test_replayed_cases_must_need_their_owner(project, owner, dead):
 
 
 def test_deep_lists_the_mutants_that_survive_and_blocks_nothing(project):
-    small(project, CODE, TESTS, "shop.py::is_dear", "test_dear")
+    cheap = "    def is_cheap(price): return price < 5\n"
+    exact = "\ndef test_cheap(): assert shop.is_cheap(4) and not shop.is_cheap(5)"
+    small(project, DEAR + cheap, TEST_DEAR + exact, "shop.py")
+    project.spec(
+        rules_of({"dear": ("shop.py::is_dear", "test_dear"), "cheap": ("shop.py::is_cheap", "test_cheap")})
+    )
     run = project.lifecycle("--challenge=deep")
     assert run.code == 0
     assert "+    return price >= 100" in run.stdout and "+    return price > 101" in run.stdout
-    project.replace("tests/test_shop.py", "is_dear(500)", "is_dear(101) and not shop.is_dear(100)")
-    assert "no scenario notices" not in project.lifecycle("--challenge=deep").stdout
+    assert "+def is_cheap" not in run.stdout

@@ -6,12 +6,12 @@ from owed.contract.obligations import obligations_of
 from owed.gate.accounts.owners import Owners
 from owed.gate.challenge import owners
 from owed.gate.challenge.bench import Bench, Proof
+from owed.gate.challenge.changed_tests import changed_tests
 from owed.gate.challenge.findings import unsettled
-from owed.gate.challenge.new_tests import Trial
-from owed.gate.challenge.owners import Charge
+from owed.gate.challenge.new_tests import NewTests
+from owed.gate.challenge.owners import Ownership
 from owed.gate.challenge.reading import Reader
 from owed.gate.challenge.subjects import Subjects
-from owed.gate.challenge.changed_tests import changed_tests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
 from owed.gate.scratch import copy_of
@@ -27,15 +27,15 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
         if (key := (contract.path, scenario.name)) in passed and (scenario.selector or scenario.cases)
     }
     edited = {(contract.path, name) for contract in job.contracts for name in changed_tests(job, contract)}
-    charges = list(_charges(job, subjects, proofs))
-    owned = {proof for charge in charges for proof in charge.proofs}
+    ownerships = list(_ownerships(job, subjects, proofs))
+    owned = {proof for ownership in ownerships for proof in ownership.proofs}
     unowned = [proof for proof in proofs.values() if proof not in owned]
     cases = [proof for proof in unowned if not proof.scenario.selector]
     yield from unsettled(cases, "cases are challenged through their rule's `Owner:`, and there is none")
     deep = job.options.challenge == "deep"
     yield from unsettled(unowned if deep else (), "mutants are made of a rule's `Owner:`, and there is none")
     wanted = [proof for key, proof in proofs.items() if proof in owned or key in edited]
-    if not subjects.paths and not any(charge.functions for charge in charges):
+    if not subjects.paths and not any(ownership.functions for ownership in ownerships):
         yield from unsettled(
             wanted, "there is no code in Python, Rust, Go, JavaScript or TypeScript to alter"
         )
@@ -44,17 +44,17 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
             bench = Bench(copy, subjects, job.progress)
             failing = bench.failing_clean(wanted)
             sound = dict.fromkeys(proof for proof in wanted if proof not in failing)
-            charges = [kept for charge in charges if (kept := charge.among(sound)).proofs]
-            of_owners = [each for charge in charges for each in owners.challenge(bench, charge, deep=deep)]
+            ownerships = [kept for each in ownerships if (kept := each.among(sound)).proofs]
+            of_owners = [found for each in ownerships for found in owners.challenge(bench, each, deep=deep)]
             new = [proof for proof in sound if proof.key in edited]
-            of_tests = list(Trial(bench, new).findings([proof for proof in new if proof not in owned]))
+            of_tests = list(NewTests(bench, new).findings([proof for proof in new if proof not in owned]))
         for reason in dict.fromkeys(failing.values()):
             alike = [proof for proof in failing if failing[proof] == reason]
             yield from unsettled(alike, f"it does not pass in an unaltered copy of the project: {reason}")
         yield from _one_doubt_each([*of_tests, *of_owners])
 
 
-def _charges(job: Job, subjects: Subjects, proofs: Mapping[Key, Proof]) -> Iterator[Charge]:
+def _ownerships(job: Job, subjects: Subjects, proofs: Mapping[Key, Proof]) -> Iterator[Ownership]:
     finder = Owners(job.tree)
     for contract in job.contracts:
         for obligation in obligations_of(contract):
@@ -63,7 +63,7 @@ def _charges(job: Job, subjects: Subjects, proofs: Mapping[Key, Proof]) -> Itera
             ]
             found = tuple(proofs[key] for key in keys if key in proofs)
             for owner in finder.of(obligation.id, obligation.rule).owners if found else ():
-                yield Charge(
+                yield Ownership(
                     contract=contract,
                     rule=obligation.id,
                     owner=owner,

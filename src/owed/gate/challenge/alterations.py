@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.code.syntax.bodies import Edit, Function, edited
+from owed.code.syntax.bodies import Edit, Function
 from owed.code.syntax.model import Span
 from owed.code.syntax.references import Sources
+from owed.code.syntax.splicing import spliced
 
 Kind = Literal["constant", "raising", "mutant", "unloadable", "probe"]
 _TURNS = 3
@@ -24,7 +25,8 @@ class Alteration(Struct, frozen=True):
         return tuple(dict.fromkeys(path for path, _ in self.edits))
 
     def text_of(self, path: str, sources: Sources) -> str:
-        return edited(sources[path].text, (edit for file, edit in self.edits if file == path))
+        edits = sorted(edit for file, edit in self.edits if file == path)
+        return spliced(sources[path].text, ((edit.span, edit.text) for edit in edits))
 
     def diff(self, sources: Sources) -> str:
         return "\n".join(

@@ -35,14 +35,16 @@ def asserts_something(code: str, family: str | None) -> bool:
 
 def _operands(code: str, assertion: str) -> Iterator[list[str]]:
     """For each assertion, what it looks at. Nothing, where that cannot be read."""
+    matchers: set[int] = set()
     for match in re.finditer(assertion, code):
         rest = code[match.end() :]
-        if re.search(r"\b(?:def|fn|func|function) $", code[: match.start()]):
+        if match.start() in matchers or re.search(r"\b(?:def|fn|func|function) $", code[: match.start()]):
             continue
         # A mock holds what it compares its arguments with.
         if rest.startswith("(") and not re.match(r"assert_(?:called|awaited|any|has)", match[0]):
             given, after = _arguments(rest)
             if matcher := re.match(r"\.to\w+(?=\()", after):
+                matchers.add(len(code) - len(after) + 1)
                 given += _arguments(after[matcher.end() :])[0]
             given = [each for each in given if each != "t"]
             compares = matcher or re.search(r"(?i)eq|is$|same", match[0])

@@ -5,27 +5,23 @@ from collections.abc import Sequence
 from owed.gate.challenge.bench import Proof
 from owed.gate.layers.protocol import Finding
 from owed.gate.results import NotChecked, scenario_result
-from owed.gate.shortening import one_line
+from owed.gate.shortening import few_lines
 
 LAYER = "challenge"
 ELSEWHERE = (
     "nothing shows that the altered copy is what ran; the code may be loaded from an installed package, "
     "a build that is not redone, or an absolute path"
 )
-_DIFF_LINES = 14
 _NAMES_LISTED = 5
 
 
 def doubt(proof: Proof, reason: str, diff: str, action: str, location: str) -> Finding:
-    lines = [one_line(line) for line in diff.split("\n")]
-    if len(lines) > _DIFF_LINES:
-        lines[_DIFF_LINES:] = [f"[{len(lines) - _DIFF_LINES} lines left out]"]
     result = scenario_result(
         LAYER,
         proof.scenario,
         "uncertain",
         reason=reason,
-        excerpt="\n".join(lines),
+        excerpt=few_lines(diff),
         next=action,
         location=location,
     )

@@ -21,7 +21,7 @@ _UNBUILT = "no altered copy of the code could be built and loaded"
 _NO_FUNCTION = "it seems to check data or constants, and no function that could be altered"
 
 
-class Trial:
+class NewTests:
     def __init__(self, bench: Bench, proofs: Sequence[Proof]) -> None:
         self._bench, self._subjects, self._proofs = bench, bench.subjects, proofs
         self._named = {
