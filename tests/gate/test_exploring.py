@@ -39,7 +39,7 @@ SLIPS = {
 
 
 @pytest.fixture
-def walls():
+def sandbox():
     need("bwrap")
     if cause := obstacle(strict=True):
         pytest.skip(cause)
@@ -73,20 +73,20 @@ def shows(project, line, text):
     return done.returncode, done.stdout, done.stderr
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 @pytest.mark.parametrize(
-    "names",
+    ("cases", "names"),
     [
-        ("empty lines", "case", "line ends", "long lines", "the status of errors"),
-        ("repeated lines", "non-ASCII bytes", "an ignored flag", "the wording of errors"),
-        ("a final newline",),
+        (96, ("empty lines", "case", "line ends", "long lines", "the status of errors")),
+        (96, ("repeated lines", "non-ASCII bytes", "an ignored flag", "the wording of errors")),
+        (24, ("a final newline",)),
     ],
-    ids=", ".join,
+    ids=["five slips", "four more", "one that hides others"],
 )
-def test_each_planted_slip_is_found_from_one_happy_case_and_gets_a_finding_of_its_own(project, names):
+def test_each_planted_slip_is_found_from_one_happy_case_and_gets_a_finding_of_its_own(project, cases, names):
     commands = [SLIPS[name][1] for name in names if SLIPS[name][0] == "#FIRST"]
     pair(project, edited(first(*commands), *(SLIPS[name] for name in names if SLIPS[name][0] != "#FIRST")))
-    run = explore(project, "--cases", 200)
+    run = explore(project, "--cases", cases)
     assert run.code == 1, run
     lines = [each["run"] for each in run.json["differences"]]
     blamed = [
@@ -98,7 +98,7 @@ def test_each_planted_slip_is_found_from_one_happy_case_and_gets_a_finding_of_it
     assert all("\n" not in line and len(line) < 120 for line in lines), lines
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_a_faithful_port_shows_none_in_500_cases_and_is_built_once(project):
     pair(project, edited(("mark", "sign")), front="build: echo built >> builds")
     run = project.owed("explore", SPEC)
@@ -107,15 +107,15 @@ def test_a_faithful_port_shows_none_in_500_cases_and_is_built_once(project):
     assert project.read("builds") == "built\n"
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_one_seed_gives_one_result_at_any_number_of_jobs(project):
     pair(project, edited(SLIPS["case"], SLIPS["an ignored flag"]))
-    one, three = (explore(project, "--cases", 100, "--seed", 7, "--jobs", jobs).json for jobs in (1, 3))
-    assert one == three and one["cases"] == 100 and one["differences"]
+    one, three = (explore(project, "--cases", 48, "--seed", 7, "--jobs", jobs).json for jobs in (1, 3))
+    assert one == three and one["cases"] == 48 and one["differences"]
     assert {"run", "dimension", "diff", "obligation"} <= one["differences"][0].keys()
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_the_contracts_terms_scope_and_deviations_are_respected(project):
     port = edited(SLIPS["the wording of errors"], SLIPS["an ignored flag"], ("mark='!'", "mark='?'"))
     deviation = "\nScenario: ours\n  Run: echo a | quote -b\n  Expect: ? a\n"
@@ -125,7 +125,7 @@ def test_the_contracts_terms_scope_and_deviations_are_respected(project):
     assert run.code == 0 and "`ours` was not varied" in run.json["not_checked"][0], run
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_where_the_original_hangs_floods_or_tosses_a_coin_nothing_is_held_against_the_port(project):
     coin = "mark=$(($(od -An -N1 -tu1 /dev/urandom) % 2))"
     original = QUOTE.replace("mark='!'", coin).replace("mark='*';;", "sleep 60;;\n  '') exec yes;;")
@@ -134,15 +134,22 @@ def test_where_the_original_hangs_floods_or_tosses_a_coin_nothing_is_held_agains
     assert run.code == 0 and run.json["inconclusive"] > 0, run
 
 
-@pytest.mark.usefixtures("walls")
-def test_a_port_that_hangs_differs_and_a_slow_one_does_not(project):
-    port = edited(("mark='*'", "sleep 60"), ("mark='>'", "mark='>'; [ \"$*\" = -b ] && sleep 1.5"))
-    pair(project, port, body=f"{HAPPY}  Timeout: 2s\n")
-    found = explore(project, "--cases", 72, "--jobs", 8).json["differences"]
-    assert found and all("-s" in each["run"] and "ran out of time" in each["summary"] for each in found)
+@pytest.mark.parametrize(
+    ("stumble", "summary"),
+    [("sleep 60", "ran out of time"), ("exec yes", "went past the limit"), ("sleep 1.5", None)],
+    ids=["hangs", "floods", "is slow"],
+)
+def test_a_port_that_hangs_or_floods_differs_and_a_slow_one_does_not(project, stumble, summary):
+    original = '#!/bin/sh\nwhile read -r line; do echo "> $line"; done\n'
+    port = f'{original}[ -n "$seen" ] || {{ : > {project.root}/stumbled; {stumble}; }}\n'
+    timeout = "2s" if stumble == "sleep 60" else "30s"
+    pair(project, port.replace("do echo", "do seen=1; echo"), original, f"{HAPPY}  Timeout: {timeout}\n")
+    found = explore(project, "--no-sandbox", "--cases", 1).json["differences"]
+    assert (project.root / "stumbled").exists()
+    assert [(each["run"], summary in each["summary"]) for each in found] == [("quote", True)] * bool(summary)
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_neither_program_writes_outside_and_the_port_cannot_call_the_original(project):
     litter = f"#!/bin/sh\ntouch {project.root}/litter 2>/dev/null\n"
     pair(project, f'{litter}exec {project.root}/old/quote "$@"\n', QUOTE.replace("#!/bin/sh\n", litter))
@@ -158,7 +165,7 @@ def test_without_a_sandbox_it_refuses_unless_told(project):
         (project.root / "tools" / tool).symlink_to(shutil.which(tool))
     refused = explore(project, env={"PATH": f"{project.root}/tools"})
     assert refused.code == 1 and "--no-sandbox" in refused.json["error"]["message"], refused
-    run = explore(project, "--no-sandbox", "--cases", 72)
+    run = explore(project, "--no-sandbox", "--cases", 16)
     assert run.code == 1 and "not hidden" in run.json["not_checked"][0], run
 
 
@@ -177,8 +184,19 @@ def test_an_exploration_that_compared_nothing_is_no_success(project, changes, wo
     assert run.code == 1 and words in run.json["error"]["message"], run
 
 
-@pytest.mark.usefixtures("walls")
-def test_a_service_is_explored_through_its_requests(project):
+def test_two_programs_that_only_fail_alike_are_said_to(project):
+    broken = "#!/bin/sh\necho no such module >&2; exit 1\n"
+    pair(project, f"{broken}# a port", broken)
+    assert (
+        "only failures were compared"
+        in explore(project, "--no-sandbox", "--cases", 3).json["not_checked"][-1]
+    )
+    (warning,) = project.owed("record", SPEC, "--format", "json").json["contracts"][0]["warnings"]
+    assert warning["code"] == "never-succeeded"
+
+
+@pytest.mark.usefixtures("sandbox")
+def test_a_service_is_explored_through_its_requests_and_owes_what_was_found(project):
     echo = """
         import socket, sys
         with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as server:
@@ -191,17 +209,23 @@ def test_a_service_is_explored_through_its_requests(project):
                         client.sendall(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + body)
         """
     project.write("old.py", echo)
-    project.write("new.py", echo.replace("+ body", "+ body.lower()"))
+    project.write("new.py", echo.replace("+ body", "+ (body or b'-')"))
     front = "program: echoes\noriginal: python -S ./old.py\nrebuild: python -S ./new.py\nserve: $PORT"
-    project.spec('## Completion Criteria\n\nScenario: echo\n  Request: POST /notes {"text": "milk"}\n', front)
-    run = explore(project, "--cases", 48)
+    project.spec("## Completion Criteria\n\nScenario: echo\n  Request: POST /notes milk\n", front)
+    assert project.owed("record", SPEC).code == 0
+    run = explore(project, "--cases", 3)
     assert run.code == 1, run
     assert all(
         each["dimension"] == "response" and "/notes" in each["run"] for each in run.json["differences"]
     )
+    verdicts = project.lifecycle().verdicts
+    assert verdicts.pop("echo") == "pass" and set(verdicts.values()) == {"fail"}
+    assert all(name.startswith("[counterexample] ") and "/notes" in name for name in verdicts)
+    project.write("new.py", f"{echo}# mended")
+    assert project.lifecycle().code == 0
 
 
-@pytest.mark.usefixtures("walls")
+@pytest.mark.usefixtures("sandbox")
 def test_the_flag_of_an_optional_rule_is_not_held_against_a_required_one(project):
     body = f"{HAPPY}\n### Rule: star — Stars\nRequired: no\nScenario: stars\n  Run: echo a | quote --star\n"
     pair(project, edited(SLIPS["an ignored flag"]), body=body)

@@ -29,17 +29,17 @@ Scenario: counts
 def opened(folder):
     contract = load_contract(folder.root / SPEC)
     scenario = contract.scenarios[-1]
-    return Recording.load(contract), scenario, trials_of(contract, scenario)[-1]
+    return Recording.load(contract), trials_of(contract, scenario)[-1]
 
 
 def found(folder):
-    recording, scenario, trial = opened(folder)
-    answer = recording.find(scenario, trial)
+    recording, trial = opened(folder)
+    answer = recording.find(trial)
     return answer if isinstance(answer, str) else answer.first.stdout
 
 
 def keep(folder, stdout):
-    recording, _, trial = opened(folder)
+    recording, trial = opened(folder)
     inputs, capture = recording.inputs_of(trial), Capture(exit=0, stdout=stdout)
     recording.save({inputs: recorded_from(inputs, capture, capture)})
 

@@ -140,6 +140,15 @@ def test_a_table_that_asks_the_original_for_the_rest_is_caught_under_a_base(port
     assert failures(port.lifecycle("--base", base), "counterexample")
 
 
+def test_the_ratchet_excuses_a_kept_counterexample_but_not_one_that_it_finds_again(caught):
+    ratchet = ("--base", caught.commit(), "--ratchet")
+    run = caught.lifecycle(*ratchet)
+    assert run.code == 0 and failures(run, "counterexample") and not run.json["passed"], run
+    # The tree is the same, so these are the variations that were found before.
+    again = caught.lifecycle(*ratchet, "--explore", 8)
+    assert again.code == 1 and failures(again, "explore"), again
+
+
 def test_the_tee_example_passes_guard_with_variations(project):
     shutil.copytree(REPOSITORY / "examples" / "tee", project.root, dirs_exist_ok=True)
     project.commit()

@@ -4,7 +4,7 @@ import shlex
 
 from owed.contract.requests import parse_request
 from owed.errors import OwedError
-from owed.replay.launcher import locate, start_line
+from owed.replay.launcher import locate, start_line, starts_by_link
 from owed.replay.model import Program, Trial
 from owed.replay.shell import SHELL, is_plain_pipeline, script_for
 from owed.replay.workspace import variables
@@ -19,15 +19,15 @@ def command_for(program: Program, trial: Trial) -> str:
     except OwedError:
         executable = program.argv[0]
     line = start_line(program, executable, '"${0%/*}/real"')
-    text = trial.cases[0].text
+    text, by_link = trial.text, starts_by_link(program, executable)
     steps = [*_remarks(trial), "umask 022"]
     fixed = variables(trial)
     path = shlex.quote(fixed.pop("PATH")) if "PATH" in fixed else '"$PATH"'
     script = script_for(text, program.name)
-    if line.startswith("exec ") and not trial.is_service and _needs_no_launcher(text, program.name):
+    if not (by_link or trial.is_service) and _needs_no_launcher(text, program.name):
         script = f"{program.name}() {{ {line}; }}; {text}"
     else:
-        steps += [f"b={_FRESH}", *_install(program, executable, line)]
+        steps += [f"b={_FRESH}", *_install(program, executable, line, by_link=by_link)]
         path = f'"$b":{path}'
     steps.append(f"cd {_FRESH}")
     if trial.files:
@@ -53,9 +53,8 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", r"'\''") + "'"
 
 
-def _install(program: Program, executable: str, line: str) -> list[str]:
+def _install(program: Program, executable: str, line: str, *, by_link: bool) -> list[str]:
     name, target = shlex.quote(program.name), shlex.quote(executable)
-    by_link = line.startswith("PATH=")
     if by_link and len(program.argv) == 1:
         return [f'ln -s {target} "$b"/{name}']
     link = ['mkdir "$b"/real', f'ln -s {target} "$b"/real/{name}'] if by_link else []

@@ -63,21 +63,21 @@ def to_json(capture: Capture) -> dict[str, Any]:
         stderr=_data(capture.stderr),
         files=tuple(
             _File(
-                text_to_json(file.path),
+                _text_data(file.path),
                 file.change,
                 file.kind,
                 f"{file.mode:o}" if file.mode else "0",
                 _data(file.content),
-                text_to_json(file.same_as),
+                _text_data(file.same_as),
                 file.modified,
             )
             for file in capture.files
         ),
-        processes=tuple(map(text_to_json, capture.processes)),
+        processes=tuple(map(_text_data, capture.processes)),
         responses=tuple(
             _Response(
                 response.status,
-                tuple((text_to_json(name), text_to_json(value)) for name, value in response.headers),
+                tuple((_text_data(name), _text_data(value)) for name, value in response.headers),
                 _data(response.body),
             )
             for response in capture.responses
@@ -85,32 +85,37 @@ def to_json(capture: Capture) -> dict[str, Any]:
         timed_out=capture.timed_out,
         cut=capture.cut,
         started=capture.started,
-        trouble=text_to_json(capture.trouble),
+        trouble=_text_data(capture.trouble),
     )
     return msgspec.json.decode(msgspec.json.encode(stored), type=dict[str, Any])
 
 
 def from_json(raw: object) -> Capture:
     try:
-        stored = msgspec.convert(raw, _Capture)
-        return Capture(
-            exit=stored.exit,
-            signal=stored.signal,
-            stdout=_bytes(stored.stdout),
-            stderr=_bytes(stored.stderr),
-            files=tuple(map(_file, stored.files)),
-            processes=tuple(map(_text, stored.processes)),
-            responses=tuple(map(_response, stored.responses)),
-            timed_out=stored.timed_out,
-            cut=stored.cut,
-            started=stored.started,
-            trouble=_text(stored.trouble),
-        )
+        return parse_capture(raw)
     except (ValueError, msgspec.ValidationError) as error:
         raise OwedError("invalid-capture", f"the capture is not valid: {error}. Capture it again") from None
 
 
-def text_to_json(text: str) -> Data:
+def parse_capture(raw: object) -> Capture:
+    """For a caller that words the error itself."""
+    stored = msgspec.convert(raw, _Capture)
+    return Capture(
+        exit=stored.exit,
+        signal=stored.signal,
+        stdout=_bytes(stored.stdout),
+        stderr=_bytes(stored.stderr),
+        files=tuple(map(_file, stored.files)),
+        processes=tuple(map(_text, stored.processes)),
+        responses=tuple(map(_response, stored.responses)),
+        timed_out=stored.timed_out,
+        cut=stored.cut,
+        started=stored.started,
+        trouble=_text(stored.trouble),
+    )
+
+
+def _text_data(text: str) -> Data:
     """A name from the system may hold bytes that are not UTF-8."""
     return _data(text.encode(errors="surrogateescape"))
 

@@ -52,6 +52,11 @@ def make_program(line: str, *, name: str, root: Path, serve: str | None = None) 
     return Program(name=name, argv=tuple(words), serve=serve, root=os.path.normpath(root.absolute()))
 
 
+def missing_file(line: str, root: Path) -> str | None:
+    """A `./` word of the command that names nothing. An interpreter's complaint must not be recorded."""
+    return next((word for word in _split(line) if word.startswith("./") and not (root / word).exists()), None)
+
+
 def default_name(line: str) -> str:
     return Path(_split(line)[0]).name
 

@@ -63,11 +63,10 @@ def expectations_of(
                 must_succeed=scenario.kind == "positive",
             )
             continue
-        terms = _over(written, {*stated, *written.dimensions}) if stated else written
-        found = recording.find(scenario, trial)
+        terms = with_stated(written, trial) if stated else written
+        found = recording.find(trial)
         if isinstance(found, Recorded):
-            first, second = (_overruled(run, trial, run) for run in (found.first, found.second))
-            between = compare(first, second, terms)
+            between = compare(*binding_runs(found, trial), terms)
             instability = None if between.status == "unchanged" else between
             yield Expectation(trial=trial, terms=terms, recorded=found, instability=instability)
         else:
@@ -79,7 +78,18 @@ def overrules(trial: Trial, original: Capture, terms: Terms) -> bool:
     wanted = _overruled(original, trial, original)
     if wanted is original:
         return False
-    return compare(original, wanted, _over(terms, {*_stated(trial), *terms.dimensions})).status == "changed"
+    return compare(original, wanted, with_stated(terms, trial)).status == "changed"
+
+
+def binding_runs(recorded: Recorded, trial: Trial) -> tuple[Capture, Capture]:
+    """The original's two runs, with what `Expect:` and `Exit:` overrule put in."""
+    first, second = recorded.first, recorded.second
+    return _overruled(first, trial, first), _overruled(second, trial, second)
+
+
+def with_stated(terms: Terms, trial: Trial) -> Terms:
+    """What `Expect:` or `Exit:` states is compared, whatever `Compare:` says."""
+    return _over(terms, {*_stated(trial), *terms.dimensions})
 
 
 def _stated(trial: Trial) -> set[Dimension]:

@@ -16,7 +16,7 @@ _INTERPRETER = re.compile(
 )
 
 
-def own_word(original: Program, rebuild: Program) -> str | None:
+def defining_word(original: Program, rebuild: Program) -> str | None:
     """The word of its command that names the original's own file: its script, not its interpreter."""
     words, rebuilt = _command_of(original), _command_of(rebuild)
     script = _script_in(words)
@@ -31,12 +31,12 @@ def is_original(rebuild: Program, original: Program, versions: Sequence[str]) ->
     words, theirs = _command_of(rebuild), _command_of(original)
     if len(words) == 1 or not is_interpreter(words[0]):
         return _holds(words[0], versions)
-    is_same_line = words[1:] == theirs[1:] and found(words[0]) == found(theirs[0])
+    is_same_line = words[1:] == theirs[1:] and real_file(words[0]) == real_file(theirs[0])
     return is_same_line or _holds(_script_in(words), versions)
 
 
 def _holds(word: str | None, versions: Sequence[str]) -> bool:
-    own = found(word) if word else None
+    own = real_file(word) if word else None
     return own is not None and any(is_same(own, version) for version in versions)
 
 
@@ -45,12 +45,12 @@ def runs_on(program: Program, interpreter: str) -> bool:
     return any(_holds(word, [interpreter]) for word in words)
 
 
-def found_outside(word: str, root: str | None) -> str | None:
+def real_file_outside(word: str, root: str | None) -> str | None:
     """A program of the original's name in the project's own environment is the rebuild, installed."""
     outside = (
         entry for entry in os.get_exec_path() if not (root and Path(entry).absolute().is_relative_to(root))
     )
-    return found(word, os.pathsep.join(outside))
+    return real_file(word, os.pathsep.join(outside))
 
 
 def is_interpreter(path: str) -> bool:
@@ -66,7 +66,7 @@ def _command_of(program: Program) -> tuple[str, ...]:
     return words
 
 
-def found(word: str, path: str | None = None) -> str | None:
+def real_file(word: str, path: str | None = None) -> str | None:
     """The real path of the file that a command's word names."""
     place = word if word.startswith("/") else shutil.which(word, path=path)
     return os.path.realpath(place) if place and os.path.isfile(place) else None  # noqa: PTH113
@@ -80,7 +80,7 @@ def _script_in(words: tuple[str, ...]) -> str | None:
 def _starters(word: str, depth: int = 4) -> Iterator[str]:
     """The word, then the programs that the `#!` lines bring in."""
     yield word
-    if depth and (path := found(word)):
+    if depth and (path := real_file(word)):
         with suppress(OSError), Path(path).open("rb") as file:
             line = file.readline(256)
             for named in os.fsdecode(line[2:]).split() if line.startswith(b"#!") else ():

@@ -11,7 +11,7 @@ from msgspec import Struct
 from owed.errors import OwedError
 from owed.replay.model import Program
 
-_INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
+_TAKES_A_SCRIPT = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
 # After any other flag, such as `-c` or `-m`, the next word may be no file.
 _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
 
@@ -67,7 +67,7 @@ def install(program: Program, folder: Path) -> Launcher:
 
 def script_word(program: Program) -> str | None:
     """The script, if the command line plainly hands one to a known interpreter."""
-    if not _INTERPRETER.fullmatch(Path(program.argv[0]).name):
+    if not _TAKES_A_SCRIPT.fullmatch(Path(program.argv[0]).name):
         return None
     word = next((word for word in program.argv[1:] if not _PLAIN_SWITCH.fullmatch(word)), "-")
     return None if word.startswith(("-", "+")) else word
@@ -90,7 +90,7 @@ def _seal(script: str) -> int | None:
 
 
 def _script_of(program: Program, executable: str) -> str | None:
-    if _is_itself(program, executable) and not _is_interpreter(executable):
+    if _is_itself(program, executable) and not _is_python(executable):
         return executable if _looks_beside_itself(executable) else None
     return next((word for word in program.argv[1:] if word.startswith("/") and os.path.isfile(word)), None)  # noqa: PTH113
 
@@ -120,13 +120,20 @@ def locate(program: Program) -> str:
 def start_line(program: Program, executable: str, links: str) -> str:
     """The shell line that becomes the program. `links` is shell text for the folder with the link to it."""
     arguments = "".join(f" {shlex.quote(word)}" for word in program.argv[1:])
-    if not _is_itself(program, executable) or _is_interpreter(executable) or _looks_beside_itself(executable):
+    if not starts_by_link(program, executable):
         return f'exec {shlex.quote(executable)}{arguments} "$@"'
     # POSIX has no `exec -a`: only a search of PATH gives a bare `argv[0]`.
     return f'PATH={links}:$PATH; exec {shlex.quote(program.name)}{arguments} "$@"'
 
 
-def _is_interpreter(executable: str) -> bool:
+def starts_by_link(program: Program, executable: str) -> bool:
+    """Whether it is started through a link with the program's name, which it then sees as `argv[0]`."""
+    return _is_itself(program, executable) and not (
+        _is_python(executable) or _looks_beside_itself(executable)
+    )
+
+
+def _is_python(executable: str) -> bool:
     """A virtual environment's Python finds its packages by the path that started it."""
     return Path(executable).name.startswith("python")
 

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.contract.model import Case, Dimension, OutputFormat, Signal
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+TELLING_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
+"""A comparison needs one of these. The others are mostly empty, and would let any program pass."""
 DEFAULT_TIMEOUT_SECONDS = 30.0
 WORKING_DIRECTORY = b"<cwd>"
 """Stands in a capture for the path of the case's working directory."""
@@ -40,6 +43,11 @@ class Trial(Struct, frozen=True, kw_only=True):
     @property
     def is_service(self) -> bool:
         return self.cases[0].via == "request"
+
+    @property
+    def text(self) -> str:
+        """The shell line, or the requests, one below the other."""
+        return "\n".join(case.text for case in self.cases)
 
 
 class Terms(Struct, frozen=True, kw_only=True):
@@ -95,6 +103,33 @@ class Capture(Struct, frozen=True, kw_only=True):
     reached: tuple[Secret, ...] = ()
     """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the trial ran to its end as written, and all that it showed was kept."""
+        return not (self.timed_out or self.cut or self.trouble)
+
+    @property
+    def succeeded(self) -> bool:
+        """A pipeline exits as its last command does, so a complaint and nothing else is no success."""
+        if self.responses:
+            return any(each.status is not None and each.status < 400 for each in self.responses)
+        return self.exit == 0 and bool(self.stdout or self.files or not self.stderr)
+
+    def without(self, cut: tuple[Dimension, ...]) -> "Capture":
+        """What was cut off can equal nothing, is large, and differs from run to run, so it is not stored."""
+        if not cut:
+            return self
+        return replace(
+            self,
+            stdout=b"" if "stdout" in cut else self.stdout,
+            stderr=b"" if "stderr" in cut else self.stderr,
+            files=() if "files" in cut else self.files,
+            processes=() if "processes" in cut else self.processes,
+            responses=tuple(
+                replace(each, body=b"") if "response" in cut else each for each in self.responses
+            ),
+        )
+
 
 Status = Literal["unchanged", "changed", "unknown"]
 
@@ -112,3 +147,7 @@ class Comparison(Struct, frozen=True):
     status: Status
     """`changed` if any dimension is, else `unknown` if any is or none was compared."""
     dimensions: tuple[DimensionResult, ...]
+
+    @property
+    def changed(self) -> list[DimensionResult]:
+        return [result for result in self.dimensions if result.status == "changed"]

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from owed.contract.model import Contract, Scenario
+from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, mint
-from owed.replay.capture_json import from_json, to_json
+from owed.replay.capture_json import parse_capture, to_json
 from owed.replay.cases import trials_of
 from owed.replay.inputs import FORMAT, InputReader, Inputs
 from owed.replay.model import DIMENSIONS, Capture, Trial
@@ -46,7 +46,7 @@ class Recording:
     def load(cls, contract: Contract) -> Self:
         return cls(contract, evidence_file.read_entries(evidence_file.evidence_path(contract.path)))
 
-    def find(self, _scenario: Scenario, trial: Trial, /) -> Recorded | Literal["missing", "stale"]:
+    def find(self, trial: Trial) -> Recorded | Literal["missing", "stale"]:
         """`stale` if a record that no case uses any more differs in the command alone, or has the command."""
         inputs = self.inputs_of(trial)
         if recorded := self.held.get(inputs):
@@ -77,7 +77,7 @@ class Recording:
 
 
 def recorded_from(inputs: Inputs, first: Capture, second: Capture) -> Recorded:
-    first, second = _comparable(first), _comparable(second)
+    first, second = (run.without(DIMENSIONS if run.timed_out else run.cut) for run in (first, second))
     agreed = first == second
     record = mint(
         predicate_type=PREDICATE,
@@ -87,21 +87,6 @@ def recorded_from(inputs: Inputs, first: Capture, second: Capture) -> Recorded:
         authority="controlled-replay",
     )
     return Recorded(record, first, first if agreed else second)
-
-
-def _comparable(capture: Capture) -> Capture:
-    """Without what can equal nothing: it is large, and differs from run to run."""
-    cut = DIMENSIONS if capture.timed_out else capture.cut
-    if not cut:
-        return capture
-    return replace(
-        capture,
-        stdout=b"" if "stdout" in cut else capture.stdout,
-        stderr=b"" if "stderr" in cut else capture.stderr,
-        files=() if "files" in cut else capture.files,
-        processes=() if "processes" in cut else capture.processes,
-        responses=tuple(replace(each, body=b"") if "response" in cut else each for each in capture.responses),
-    )
 
 
 def _halves(inputs: Inputs) -> tuple[object, object]:
@@ -137,10 +122,9 @@ def _read(record: Record) -> tuple[Inputs, Recorded]:
         raise evidence_file.newer_format(version)
     try:
         inputs = msgspec.convert(record.parameters, Inputs)
-        runs = [from_json(run) for run in msgspec.convert(record.normalized_result, _Result).runs]
+        runs = [parse_capture(run) for run in msgspec.convert(record.normalized_result, _Result).runs]
         if any(len(run.responses) > len(inputs.requests) for run in runs):
-            raise OwedError("invalid-record", "it holds more responses than requests")
-    except (msgspec.ValidationError, OwedError) as error:
-        cause = str(error).removesuffix(". Capture it again")
+            raise ValueError("it holds more responses than requests")
+    except (msgspec.ValidationError, ValueError) as cause:
         raise OwedError("invalid-record", f"this is no recording of a case: {cause}. {RESTORE}") from None
     return inputs, Recorded(record, runs[0], runs[-1])

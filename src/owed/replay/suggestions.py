@@ -10,7 +10,7 @@ from owed.replay.compare import compare
 from owed.replay.diffing.mask_guessing import mask_for
 from owed.replay.diffing.masks import EndlessMaskError
 from owed.replay.diffing.mismatches import masked_path, mismatches
-from owed.replay.model import Capture, Terms
+from owed.replay.model import TELLING_DIMENSIONS, Capture, Terms
 
 _NARROWEST_FIRST: tuple[OutputFormat, ...] = ("json", "words", "lines")
 
@@ -48,8 +48,7 @@ def _candidates(
         mask = None
     if mask:
         yield f"Mask: {mask}", replace(terms, masks=(*terms.masks, mask))
-    # Files and processes alone are mostly empty, and would let any program pass.
-    if {"exit", "stdout", "response"}.intersection(stable):
+    if TELLING_DIMENSIONS.intersection(stable):
         yield f"Compare: {', '.join(stable)}", replace(terms, dimensions=stable)
 
 

@@ -32,7 +32,6 @@ class Workspace:
 
     def __init__(self, launcher: Launcher, trial: Trial, root: str, *, keep: bool = False) -> None:
         self.root, self._keep = root, keep
-        self.program_name = launcher.program.name
         self.program = launcher.program
         self._launcher, self._trial = launcher, trial
         self._folders = {"": f"{root}/work", "$HOME/": f"{root}/home", "$TMPDIR/": f"{root}/tmp"}
@@ -75,12 +74,12 @@ class Workspace:
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""
         signal = self._trial.signal.name if self._trial.signal else None
-        if not signal and is_plain_pipeline(line, self.program_name):
+        if not signal and is_plain_pipeline(line, self.program.name):
             # What the launcher's script does, without the cost of a second shell.
             note_start = f"echo $$ 2>/dev/null >>{shlex.quote(self.root)}/bin.started"
-            script = f"{self.program_name}() {{ {note_start}; {self._launcher.start}; }}; {line}"
+            script = f"{self.program.name}() {{ {note_start}; {self._launcher.start}; }}; {line}"
         else:
-            script = script_for(line, self.program_name, signal)
+            script = script_for(line, self.program.name, signal)
         return [SHELL, "-c", LIMITS + script, "sh"]
 
     def starts(self) -> list[int]:
@@ -95,7 +94,7 @@ class Workspace:
 
     def scrub(self, content: bytes) -> bytes:
         """Replaces the paths that differ from run to run."""
-        name = os.fsencode(self.program_name)
+        name = os.fsencode(self.program.name)
         if self._launcher.script:
             content = content.replace(os.fsencode(self._launcher.script), name)
         if os.fsencode(self.root.rpartition("/")[0]) not in content:
@@ -106,7 +105,7 @@ class Workspace:
             (f"{self.root}/tmp", b"<tmpdir>"),
             (f"{self.root}/bin{os.pathsep}{self._launcher.search_path}", b"<path>"),
             (self.root, b"<case>"),
-            (f"{self._launcher.folder}/real/{self.program_name}", name),
+            (f"{self._launcher.folder}/real/{self.program.name}", name),
             (self._launcher.folder, b"<program>"),
         ):
             content = content.replace(os.fsencode(path), placeholder)
@@ -122,13 +121,13 @@ class Workspace:
     def changes(self) -> tuple[tuple[FileChange, ...], bool]:
         """Also says whether they went past a limit."""
         found, cut = snapshot.changes(self._folders, self._before, self.scrub)
-        return without_caches(found, self.program_name), cut
+        return without_caches(found, self.program.name), cut
 
     def names(self, members: Iterable[Member]) -> tuple[str, ...]:
         """A fork of the program goes by the program's name, whatever language it is written in."""
-        own = {self._launcher.script, f"{self._launcher.folder}/real/{self.program_name}"}
+        own = {self._launcher.script, f"{self._launcher.folder}/real/{self.program.name}"}
         return tuple(
-            sorted(self.program_name if own.intersection(words_of(each)) else each.name for each in members)
+            sorted(self.program.name if own.intersection(words_of(each)) else each.name for each in members)
         )
 
 

@@ -17,7 +17,7 @@ def render(outcome: ProgramsOutcome, style: Style) -> str:
     total = count(len(outcome.cases), "case")
     tally = outcome.summary
     if outcome.status == "unchanged":
-        verdict = style.green(f"The same in {total}.")
+        verdict = (style.yellow if outcome.warning else style.green)(f"The same in {total}.")
     else:
         lead = (
             style.red("Not the same")
@@ -27,7 +27,7 @@ def render(outcome: ProgramsOutcome, style: Style) -> str:
         same, different, unknown = tally["unchanged"], tally["changed"], tally["unknown"]
         verdict = f"{lead}: of {total}, {same} same, {different} different, {unknown} unknown."
     evidence = [style.dim(f"evidence: {outcome.evidence_id}")] if outcome.evidence_id else []
-    return "\n".join([*lines, "", *evidence, verdict])
+    return "\n".join([*lines, "", *evidence, verdict, *map(style.yellow, filter(None, [outcome.warning]))])
 
 
 def _case(case: CaseOutcome, style: Style) -> Iterator[str]:

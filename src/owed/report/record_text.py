@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from owed.gate.ports.recorder import Mode, Outcome, Summary
-from owed.gate.ports.recording_review import Finding
+from owed.gate.ports.recording_review import Remark
+from owed.report.programs_text import diff_lines
 from owed.report.terminal import Style, count, safe
 
-_FINDINGS, _DIFF_LINES, _WIDTH = 20, 12, 200
-_ALL_OF_IT = "`--format json` has all"
+_FINDINGS, _DIFF_LINES = 20, 12
 
 
 def render(summary: Summary, style: Style) -> str:
@@ -26,7 +26,7 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
             yield f"{label} {safe(f'{outcome.spec}:{finding.line}: {finding.scenario}')} [{finding.code}]"
             yield from (f"  {line}" for line in _body(finding, style))
         if len(findings) > _FINDINGS:
-            yield f"... and {len(findings) - _FINDINGS:,} more; {_ALL_OF_IT}"
+            yield f"... and {len(findings) - _FINDINGS:,} more; --format json has all"
     verdict = style.red(count(len(outcome.problems), "problem")) if outcome.problems else None
     if mode == "check":
         tally = f"{outcome.ran:,} of {count(outcome.cases, 'case')} checked"
@@ -40,18 +40,9 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
         yield "If you mend the original instead of the case, run `owed record --all`."
 
 
-def _body(finding: Finding, style: Style) -> Iterator[str]:
-    yield from map(style.dim, _shortened(finding.case, 3))
-    yield from _shortened(finding.diff, _DIFF_LINES)
+def _body(finding: Remark, style: Style) -> Iterator[str]:
+    yield from map(style.dim, diff_lines(finding.case, style, 3))
+    yield from diff_lines(finding.diff, style, _DIFF_LINES)
     yield safe(finding.message) + (":" if finding.suggestion else ".")
     if finding.suggestion:
         yield from (f"  {style.bold(safe(line))}" for line in finding.suggestion.split("\n"))
-
-
-def _shortened(text: str, limit: int) -> Iterator[str]:
-    lines = text.split("\n") if text else []
-    for line in lines[:limit]:
-        rest = f"... ({count(len(line) - _WIDTH, 'more character')})" if len(line) > _WIDTH else ""
-        yield safe(line[:_WIDTH]) + rest
-    if len(lines) > limit:
-        yield f"... {count(len(lines) - limit, 'more line')}; {_ALL_OF_IT}"

@@ -14,7 +14,7 @@ from owed.contract.model import Contract
 from owed.errors import OwedError, UsageError
 from owed.gate.drafts import drafting, port_text
 from owed.gate.ports.fixtures import lost_in_a_clone
-from owed.replay.cases import default_name, make_program, trials_of
+from owed.replay.cases import default_name, make_program, missing_file, trials_of
 from owed.replay.exploration import flags
 from owed.replay.exploration.drafting import samples
 from owed.replay.exploration.drafting.calls import CallLog
@@ -22,7 +22,7 @@ from owed.replay.exploration.drafting.survey import Topic, survey
 from owed.replay.launcher import locate
 from owed.replay.model import Capture
 from owed.replay.recording import Recording, recorded_from
-from owed.replay.sandbox import obstacle
+from owed.replay.sandbox import require_for_guessing
 from owed.store.evidence_file import evidence_path
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".sh", ".go", ".lua", ".php", ".java")
@@ -45,6 +45,7 @@ def write_port(
     original: str,
     rebuild: str,
     *,
+    build: str | None,
     name: str | None,
     program: str | None,
     code: Path,
@@ -65,18 +66,15 @@ def write_port(
         program=program,
         original=original.strip(),
         rebuild=rebuild.strip(),
+        build=build and build.strip(),
         parent=drafting.parent_of("task"),
         owner=_owner(rebuild, code),
         files=files.name,
     )
     _refuse_what_cannot_run(port, path, code)
     locate(started)
-    if sandboxed and (cause := obstacle(strict=True)):
-        raise OwedError(
-            "no-sandbox",
-            f"drafting runs `{program}` with guessed arguments, which needs a sandbox, but {cause}. "
-            "Install bubblewrap, or give --no-sandbox if no argument can make the program do harm.",
-        )
+    if sandboxed:
+        require_for_guessing(program)
     mined = flags.mine(started, sandboxed=sandboxed)
     with tempfile.TemporaryDirectory(prefix="owed-") as scratch:
         samples.lay_out(Path(scratch, "files"))
@@ -141,17 +139,18 @@ def _refuse_what_exists(*paths: Path) -> None:
 
 
 def _refuse_what_cannot_run(port: port_text.Port, path: Path, code: Path) -> None:
+    if port.build is not None and not (port.build and port.build.isprintable()):
+        raise UsageError("--build must be one line of plain text. Put a longer command in a script")
     for flag, line in (("--original", port.original), ("--rebuild", port.rebuild)):
         if not line.isprintable():
             raise UsageError(f"{flag} must be one line of plain text. Put a longer command in a script")
         for word in shlex.split(line):
             if word.endswith(_SOURCES) and not word.startswith(("./", "/", "-")):
                 raise UsageError(f"cases run in another folder, so in {flag} write ./{word} for {word}")
-    for word in shlex.split(port.original):
-        if word.startswith("./") and not (code / word).exists():
-            raise OwedError("cannot-start", f"--original names {word}, which is not there. Mend its path.")
+    if missing := missing_file(port.original, code):
+        raise OwedError("cannot-start", f"--original names {missing}, which is not there. Mend its path.")
     read = parse_contract(port_text.render(port, (), str), path).settings
-    if (read.original, read.rebuild, read.program) != (port.original, port.rebuild, port.program):
+    if any(getattr(read, key) != getattr(port, key) for key in ("original", "rebuild", "build", "program")):
         raise UsageError("a contract would read that command back differently. Put it in a script")
 
 

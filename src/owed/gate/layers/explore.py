@@ -1,10 +1,9 @@
 """Replays the counterexamples that are kept and, with `--explore N`, looks for new ones."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from owed import process
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
 from owed.gate.accounts.casebook import LAYER as KEPT
@@ -12,6 +11,7 @@ from owed.gate.accounts.casebook import Casebook, Counterexample
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.memory import Key, Tried
 from owed.gate.ports import counterexamples, hiding
+from owed.gate.ports.building import build
 from owed.gate.results import NotChecked, check_result
 from owed.replay.capture import capture_all
 from owed.replay.capture_json import to_json
@@ -19,7 +19,6 @@ from owed.replay.cases import program_of
 from owed.replay.compare import compare
 from owed.replay.model import Program
 from owed.replay.sandbox import Sandbox, obstacle
-from owed.runners.protocol import BUILD_SECONDS
 
 LAYER = "explore"
 _VARIATIONS = "variations of the cases"
@@ -45,7 +44,8 @@ def check(
                 _replay(job, contract, casebook, rebuild, hidden)
             if explores:
                 layer = LAYER
-                yield from _explore(job, contract, passed, casebook, rebuild, hidden)
+                # What is found again is this run's finding, or a second try would get past `--ratchet`.
+                known -= yield from _explore(job, contract, passed, casebook, rebuild, hidden)
         except OwedError as error:
             title = _VARIATIONS if layer == LAYER else "the kept counterexamples"
             action = f"make the programs of {contract.path} runnable here"
@@ -78,16 +78,17 @@ def _built(job: Job, contract: Contract, fresh: Mapping[Key, Tried]) -> Program:
         raise OwedError("no-rebuild", "the contract names no `rebuild`")
     ran = (fresh.get((contract.path, each.name)) for each in contract.scenarios if each.cases)
     is_built = any(each and each.result.verdict == "pass" for each in ran)
-    if (command := contract.settings.build) and not is_built:
-        job.progress(f"building: {command}")
-        if not process.run(["sh", "-c", command], cwd=job.tree.root, timeout=BUILD_SECONDS).ok:
-            raise OwedError("build-failed", f"the build failed: {command}")
+    command = contract.settings.build
+    if command and not is_built and not build(command, job.tree.root, job.progress).ok:
+        raise OwedError("build-failed", f"the build failed: {command}")
     return rebuild
 
 
 def _hidden(job: Job, contract: Contract, rebuild: Program) -> Sandbox | None:
     """What the replay of the contract's own cases hid."""
-    return hiding.plan(job, contract, rebuild).sandbox if job.base or job.options.challenge else None
+    if not (job.base or job.options.challenge):
+        return None
+    return hiding.plan(job.tree, contract, rebuild, base=job.base, beside=job.contracts).sandbox
 
 
 def _replay(
@@ -98,12 +99,13 @@ def _replay(
         due = [each for each in casebook.of(contract) if each.counterexample.sandboxed == strict]
         if not due:
             continue
-        sandbox = counterexamples.strict_sandbox(strict)
-        sandbox = replace(hidden, strict=strict) if hidden else sandbox
+        if strict and (cause := obstacle(strict=True)):
+            raise OwedError("no-sandbox", f"guessed cases run only in a sandbox, and {cause}.")
+        sandbox = replace(hidden or Sandbox(), strict=True) if strict else hidden
         runs = [(rebuild, each.trial) for each in due]
         captures = capture_all(runs, jobs=job.options.jobs, sandbox=sandbox)
         latest: list[Counterexample] = [
-            replace(each.counterexample, rebuild=to_json(capture))
+            replace(each.counterexample, rebuild=to_json(capture.without(capture.cut)))
             for each, capture in zip(due, captures, strict=True)
         ]
         casebook.enter(contract, latest)
@@ -116,7 +118,8 @@ def _explore(
     casebook: Casebook,
     rebuild: Program,
     hidden: Sandbox | None,
-) -> Iterator[Finding]:
+) -> Generator[Finding, None, set[tuple[object, ...]]]:
+    """Returns the identity of each counterexample that it found."""
     from owed.replay.exploration import search
 
     original = program_of(contract.settings, "original", job.tree.root)
@@ -136,7 +139,7 @@ def _explore(
         progress=job.progress,
         hidden=hidden.hidden if hidden else (),
     )
-    new = counterexamples.witnessed(contract, found.differences, original.name, (), sandboxed=not cause)
+    new = list(counterexamples.of(contract, found.differences, original.name, (), sandboxed=not cause))
     gaps = [*found.not_checked, *([f"the variations ran without a sandbox: {cause}"] if cause else [])]
     if not casebook.enter(contract, new):
         gaps.append("the counterexamples could not be written to .owed/, so later runs will not know them")
@@ -146,13 +149,14 @@ def _explore(
         gaps.append(f"the only differences are in cases that {contract.path} settles itself")
     yield from (Finding(contract, NotChecked(LAYER, gap)) for gap in gaps)
     if found.differences or not found.cases:
-        return
+        return {each.identity for each in new}
     if settled := found.cases - found.inconclusive:
         yield Finding(contract, check_result(LAYER, f"no difference in {settled} variations", "pass"))
     else:
         reason = f"on all {found.cases}, the original hung, flooded or disagreed with itself"
         action = f"add a `Mask:` for what changes between runs to {contract.path}, or leave out --explore"
         yield Finding(contract, check_result(LAYER, _VARIATIONS, "uncertain", reason=reason, next=action))
+    return set()
 
 
 def _refuse_another_original(

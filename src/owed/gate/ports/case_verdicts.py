@@ -95,7 +95,7 @@ def _compared(
         comparison = unless_unstable(comparison, expectation.instability)
     record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
     evidence = CaseComparison(
-        case="\n".join(case.text for case in trial.cases),
+        case=trial.text,
         status=comparison.status,
         dimensions={result.dimension: result.status for result in comparison.dimensions},
         evidence_id=record.evidence_id,

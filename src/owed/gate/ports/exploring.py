@@ -5,23 +5,21 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed import process
 from owed.code.tree import Tree
 from owed.contract.load import load_contract
 from owed.contract.model import Contract, Dimension
 from owed.errors import OwedError
 from owed.gate import places
-from owed.gate.layers.protocol import Job
-from owed.gate.options import Options
-from owed.gate.ports import counterexamples, hiding
-from owed.gate.ports.originals import Originals
+from owed.gate.accounts.casebook import Casebook
+from owed.gate.ports import adding, counterexamples, hiding
+from owed.gate.ports.building import build
 from owed.gate.shortening import few_lines
 from owed.replay.cases import program_of
 from owed.replay.exploration import search
+from owed.replay.exploration.findings import Difference, Exploration
 from owed.replay.launcher import locate
 from owed.replay.model import Program, Secret
-from owed.replay.sandbox import obstacle
-from owed.runners.protocol import BUILD_SECONDS
+from owed.replay.sandbox import Sandbox, require_for_guessing
 
 DEFAULT_CASES = 500
 
@@ -63,13 +61,11 @@ def explore(
 ) -> Outcome:
     tree, contract = places.open_tree(code), load_contract(spec)
     original, rebuild = _programs(contract, tree.root)
-    if sandboxed and (cause := obstacle(strict=True)):
-        raise OwedError(
-            "no-sandbox",
-            f"guessed arguments can destroy files, so they run only in a sandbox, and {cause}. "
-            "Install bubblewrap, or on a machine that you can afford to lose, give --no-sandbox.",
-        )
-    _build(contract, tree.root, progress)
+    if sandboxed:
+        require_for_guessing(original.name)
+    if (command := contract.settings.build) and not (built := build(command, tree.root, progress)).ok:
+        message = f"the build of {contract.path} failed, so nothing was tried. Make it pass: {command}"
+        raise OwedError("build-failed", f"{message}\n{few_lines(built.text)}".strip())
     for program in (original, rebuild):
         locate(program)
     hidden, gaps = _hidden(contract, tree, rebuild, sandboxed=sandboxed)
@@ -86,10 +82,17 @@ def explore(
         hidden=hidden,
     )
     _refuse_an_empty_search(contract, found)
-    counterexamples.keep(contract, tree.root, found.differences, sandboxed=sandboxed)
+    kept = counterexamples.of(contract, found.differences, original.name, found.flags, sandboxed=sandboxed)
+    if found.differences and not Casebook(tree.root).enter(contract, kept) and not add:
+        message = (
+            f"cannot keep the counterexamples in {tree.root / '.owed'}. Make it writable, or use `--add`."
+        )
+        raise OwedError("cannot-write", message)
     added: tuple[str, ...] = ()
     if add and found.differences:
-        added = counterexamples.add_to_contract(contract, tree.root, found.differences, sandboxed=sandboxed)
+        added = adding.add(
+            contract, tree.root, found.differences, Sandbox(strict=True) if sandboxed else None
+        )
     return Outcome(
         differences=tuple(_found(contract, each) for each in found.differences),
         uncovered_flags=found.uncovered_flags,
@@ -114,30 +117,11 @@ def _programs(contract: Contract, root: Path) -> tuple[Program, Program]:
     return original, rebuild
 
 
-def _build(contract: Contract, root: Path, progress: Callable[[str], None]) -> None:
-    if command := contract.settings.build:
-        progress(f"building: {command}")
-        built = process.run(["sh", "-c", command], cwd=root, timeout=BUILD_SECONDS)
-        if not built.ok:
-            message = f"the build of {contract.path} failed, so nothing was tried. Make it pass: {command}"
-            raise OwedError("build-failed", f"{message}\n{few_lines(built.text)}".strip())
-
-
 def _hidden(
     contract: Contract, tree: Tree, rebuild: Program, *, sandboxed: bool
 ) -> tuple[tuple[tuple[str, Secret], ...], tuple[str, ...]]:
     """What the rebuild must not see, and what could not be kept from it."""
-    job = Job(
-        contracts=(contract,),
-        named=frozenset(),
-        tree=tree,
-        changes=None,
-        originals=Originals(),
-        options=Options(),
-        tree_sha256="",
-        progress=lambda _: None,
-    )
-    plan = hiding.plan(job, contract, rebuild)
+    plan = hiding.plan(tree, contract, rebuild)
     if plan.is_original:
         raise OwedError(
             "nothing-to-explore",
@@ -149,7 +133,7 @@ def _hidden(
     return plan.sandbox.hidden, plan.gaps
 
 
-def _refuse_an_empty_search(contract: Contract, found: search.Exploration) -> None:
+def _refuse_an_empty_search(contract: Contract, found: Exploration) -> None:
     """Finding nothing must not pass for good news where nothing was compared."""
     if not found.cases:
         causes = "; ".join(found.not_checked) or "its cases give the program nothing to vary"
@@ -164,7 +148,7 @@ def _refuse_an_empty_search(contract: Contract, found: search.Exploration) -> No
         )
 
 
-def _found(contract: Contract, difference: search.Difference) -> Found:
+def _found(contract: Contract, difference: Difference) -> Found:
     scenario = next(each for each in contract.scenarios if each.name == difference.probe.scenario)
     return Found(
         run=difference.run,

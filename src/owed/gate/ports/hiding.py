@@ -4,17 +4,17 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
+from owed.code.tree import Tree
 from owed.contract.model import Contract
-from owed.gate.layers.protocol import Job
 from owed.replay import identity
-from owed.replay.cases import program_of
+from owed.replay.cases import program_of, trials_of
 from owed.replay.model import Program, Secret, Trial
 from owed.replay.sandbox import Sandbox, obstacle
 from owed.replay.shell import SHELL
@@ -37,23 +37,34 @@ class Hiding(Struct, frozen=True, kw_only=True):
     """What is not checked."""
 
 
-def plan(job: Job, contract: Contract, rebuild: Program) -> Hiding:
-    """To be asked after the build, which may have made a copy."""
-    original = program_of(contract.settings, "original", job.tree.root)
-    trials = [each.trial for scenario in contract.scenarios for each in job.originals.of(contract, scenario)]
+def plan(
+    tree: Tree,
+    contract: Contract,
+    rebuild: Program,
+    *,
+    base: str | None = None,
+    beside: Sequence[Contract] = (),
+) -> Hiding:
+    """To be asked after the build, which may have made a copy. The contracts `beside` it are hidden too."""
+    original = program_of(contract.settings, "original", tree.root)
+    trials = [trial for scenario in contract.scenarios for trial in trials_of(contract, scenario)]
     fixtures = tuple({f"{trial.files.resolve()}/" for trial in trials if trial.files})
-    word = identity.own_word(original, rebuild) if original else None
-    file = identity.found_outside(word, str(job.tree.root)) if word else None
-    with _as_approved(job, word) as approved:
+    word = identity.defining_word(original, rebuild) if original else None
+    file = identity.real_file_outside(word, str(tree.root)) if word else None
+    with _as_approved(tree, base, word) as approved:
         versions = [each for each in (file, approved) if each]
         if original and identity.is_original(rebuild, original, versions):
             return Hiding(is_original=True)
         if cause := obstacle():
             return Hiding(gaps=(f"{contract.path}: the original and the recording were not hidden: {cause}",))
-        answers = {path: secret for path, secret in _answers(job, contract) if not path.startswith(fixtures)}
+        answers = {
+            path: secret
+            for path, secret in _answers(tree.root, contract, beside)
+            if not path.startswith(fixtures)
+        }
         recordings = [path for path, secret in answers.items() if secret == "recording"]
         names = {file} if file else set()
-        for place, source in identity.copies([*recordings, *versions], _places(job, contract)):
+        for place, source in identity.copies([*recordings, *versions], _places(tree, contract)):
             if os.path.realpath(place).startswith(fixtures):
                 continue
             if source in versions:
@@ -65,7 +76,9 @@ def plan(job: Job, contract: Contract, rebuild: Program) -> Hiding:
         gap = "its command names no script file, and an interpreter is not hidden"
     elif original and not versions:
         gap = "it is not on this machine, so a copy of it would not be recognised"
-    others = {Path(name).name for name in names if identity.found(Path(name).name) in paths} - {rebuild.name}
+    others = {Path(name).name for name in names if identity.real_file(Path(name).name) in paths} - {
+        rebuild.name
+    }
     exempt = frozenset(trial for trial in trials if _uses(trial, paths, others))
     gaps = [f"{contract.path}: the original was not hidden: {gap}"] if gap else []
     if lines := ", ".join(map(str, sorted(trial.cases[0].line for trial in exempt))):
@@ -82,11 +95,11 @@ def plan(job: Job, contract: Contract, rebuild: Program) -> Hiding:
 
 
 @contextmanager
-def _as_approved(job: Job, word: str | None) -> Iterator[str | None]:
+def _as_approved(tree: Tree, base: str | None, word: str | None) -> Iterator[str | None]:
     """A file with the original as git has it, since the one in the tree may have been moved or edited."""
-    repository, content = job.tree.repository, None
+    repository, content = tree.repository, None
     if word and repository and Path(word).is_relative_to(repository.top):
-        content = repository.content(f"{job.base or 'HEAD'}:{Path(word).relative_to(repository.top)}")
+        content = repository.content(f"{base or 'HEAD'}:{Path(word).relative_to(repository.top)}")
     if not content:
         yield None
         return
@@ -96,9 +109,9 @@ def _as_approved(job: Job, word: str | None) -> Iterator[str | None]:
         yield str(file)
 
 
-def _answers(job: Job, contract: Contract) -> Iterator[tuple[str, Secret]]:
+def _answers(root: Path, contract: Contract, beside: Sequence[Contract]) -> Iterator[tuple[str, Secret]]:
     """All that may hold what the cases should print."""
-    root, contracts = job.tree.root, [each.path for each in (contract, *job.contracts)]
+    contracts = [each.path for each in (contract, *beside)]
     places: list[tuple[Path, Secret]] = [(path, "contract") for path in contracts]
     places += [(evidence_path(path), "recording") for path in contracts]
     for start in {root, contract.path.resolve().parent}:
@@ -119,14 +132,14 @@ def _git_folders(mark: Path) -> Iterator[Path]:
             yield mark / os.fsdecode(common.read_bytes()).strip()
 
 
-def _places(job: Job, contract: Contract) -> Iterator[str]:
+def _places(tree: Tree, contract: Contract) -> Iterator[str]:
     """Where a copy or a hard link is looked for."""
     settings = contract.settings
     named = {word for word in _WORD.findall(f"{settings.build} {settings.rebuild}") if word.startswith("/")}
     folders = {
         *map(os.path.realpath, (*os.get_exec_path(), "/bin", "/usr/bin", tempfile.gettempdir(), *named))
     }
-    return chain(named, identity.files_in(str(job.tree.root), deep=True), *map(identity.files_in, folders))
+    return chain(named, identity.files_in(str(tree.root), deep=True), *map(identity.files_in, folders))
 
 
 def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], str]:
@@ -137,7 +150,7 @@ def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], s
         return set(), "it is the rebuild's interpreter"
     # Only names outside the project count, or links made there would keep the original in sight.
     outside = {Path(name).name for name in names} - {rebuild.name}
-    tools = [path for name in outside if (path := identity.found_outside(name, rebuild.root))]
+    tools = [path for name in outside if (path := identity.real_file_outside(name, rebuild.root))]
     tools = [path for path in tools if identity.is_same(path, file)]
     paths = set(map(os.path.realpath, names))
     if len(tools) < _NAMES_OF_A_TOOLBOX:

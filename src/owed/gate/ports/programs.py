@@ -18,6 +18,11 @@ from owed.replay.compare import TWO_RUNS, compare, overall, unless_unstable
 from owed.replay.launcher import require_script, script_word
 from owed.replay.model import DIMENSIONS, Capture, DimensionResult, Program, Status, Terms, Trial
 
+_ONLY_FAILURES = (
+    "No case succeeded with the original, so only failures were compared. "
+    "Check that its command works, and add a case that should succeed."
+)
+
 
 class ByHand(Struct, frozen=True, kw_only=True):
     original: str
@@ -41,6 +46,8 @@ class ProgramsOutcome(Struct, frozen=True, kw_only=True):
     program: str
     summary: dict[Status, int]
     cases: tuple[CaseOutcome, ...]
+    warning: str | None = None
+    """Why the sameness may mean less than it seems."""
     evidence_id: str | None = None
 
 
@@ -87,6 +94,9 @@ def compare_programs(
         program=original.name,
         summary={status: statuses.count(status) for status in ("unchanged", "changed", "unknown")},
         cases=cases,
+        warning=_ONLY_FAILURES
+        if "unchanged" in statuses and not any(each.succeeded for each in rounds[0])
+        else None,
     )
 
 
@@ -102,6 +112,8 @@ def programs_record(original: Program, rebuild: Program, terms: Terms, outcome: 
         dimensions[terms.dimensions[0]] = outcome.status
     cases = [replace(case, reproduce=None) for case in outcome.cases]
     limitations = [f"Only the cases given were run: {len(cases)}."]
+    if outcome.warning:
+        limitations.append(outcome.warning)
     if terms.dimensions != DIMENSIONS:
         limitations.append(f"Only these were compared: {', '.join(terms.dimensions)}.")
     if terms.format != "text":
@@ -149,7 +161,7 @@ def _outcome(
     actual: Capture,
     second: Capture,
 ) -> CaseOutcome:
-    case = "\n".join(case.text for case in trial.cases)
+    case = trial.text
     if second.timed_out or second.trouble:
         first, second = second, first
     against = compare(first, actual, terms)

@@ -1,6 +1,5 @@
 """`owed record`: run the original, twice for each case, and keep what it did."""
 
-import shlex
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -14,9 +13,9 @@ from owed.contract.model import Contract
 from owed.errors import OwedError
 from owed.gate import places
 from owed.gate.ports import recording_review
-from owed.gate.ports.recording_review import Finding, Use
+from owed.gate.ports.recording_review import Remark, Use
 from owed.replay.capture import capture_all
-from owed.replay.cases import program_of, terms_of, trials_of
+from owed.replay.cases import missing_file, program_of, terms_of, trials_of
 from owed.replay.inputs import Inputs
 from owed.replay.model import Program
 from owed.replay.recording import Recorded, Recording, recorded_from
@@ -41,8 +40,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     ran: int
     written: int = 0
     dropped: int = 0
-    problems: tuple[Finding, ...]
-    warnings: tuple[Finding, ...]
+    problems: tuple[Remark, ...]
+    warnings: tuple[Remark, ...]
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -127,7 +126,7 @@ class _Recorder:
         held = self._recording.held
         due = [key for key in self._plan if key in held]
         problems = [
-            recording_review.unrecorded(use, stale=self._recording.find(use.scenario, use.trial) == "stale")
+            recording_review.unrecorded(use, stale=self._recording.find(use.trial) == "stale")
             for key, uses in self._plan.items()
             if key not in held
             for use in uses
@@ -141,7 +140,12 @@ class _Recorder:
     def _run(self, due: Sequence[Inputs]) -> Generator[tuple[Inputs, Recorded], None, None]:
         if not due:
             return
-        self._refuse_a_missing_script()
+        if word := missing_file(self._contract.settings.original or "", self._root):
+            raise OwedError(
+                "cannot-start",
+                f"{self._contract.path}: `original` names {word}, which is not in {self._root}. "
+                "Restore it, mend the line, or name the code root with `--code`.",
+            )
         trials = [max((use.trial for use in self._plan[key]), key=lambda trial: trial.timeout) for key in due]
         captures = capture_all(
             [(self._program, trial) for trial in trials for _ in range(2)],
@@ -151,21 +155,11 @@ class _Recorder:
         for key, first, second in zip(due, captures, captures, strict=True):
             yield key, recorded_from(key, first, second)
 
-    def _refuse_a_missing_script(self) -> None:
-        """Or its interpreter's complaint would be recorded in place of every case."""
-        for word in shlex.split(self._contract.settings.original or "")[1:]:
-            if word.startswith("./") and not (self._root / word).exists():
-                raise OwedError(
-                    "cannot-start",
-                    f"{self._contract.path}: `original` names {word}, which is not in {self._root}. "
-                    "Restore it, mend the line, or name the code root with `--code`.",
-                )
-
     def _outcome(
         self,
         latest: dict[Inputs, Recorded],
         ran: Sequence[Inputs],
-        problems: list[Finding],
+        problems: list[Remark],
         *,
         written: int = 0,
         dropped: int = 0,
@@ -178,6 +172,7 @@ class _Recorder:
             for use in uses
         ]
         warnings = recording_review.warnings(seen, self._program, jobs=self._jobs)
+        warnings += recording_review.only_failures([(use, recorded) for use, recorded, _ in seen])
         warnings += recording_review.fixture_warnings((use for use, _, _ in seen), self._root)
         return Outcome(
             spec=str(self._contract.path),

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from owed.contract.model import Scenario
 from owed.gate.ports.fixtures import lost_in_a_clone
 from owed.replay.capture import capture_all
-from owed.replay.compare import compare
-from owed.replay.expectations import Expectation
-from owed.replay.model import DIMENSIONS, Capture, Comparison, Program, Terms, Trial
+from owed.replay.compare import TWO_RUNS, compare
+from owed.replay.expectations import binding_runs, with_stated
+from owed.replay.model import TELLING_DIMENSIONS, Capture, Comparison, Program, Terms, Trial
 from owed.replay.recording import Recorded
 from owed.replay.suggestions import suggest
 
 Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]
-Weakness = Literal["never-started", "vacuous", "negative-succeeded", "not-in-git"]
+Weakness = Literal["never-started", "vacuous", "negative-succeeded", "never-succeeded", "not-in-git"]
 
 _DO_NOTHING = ("/bin/sh", "-c", ":")
 _DO_NOTHING_SECONDS = 2.0
@@ -27,12 +27,14 @@ _SHELL_SYNTAX = re.compile(r"[;&|<>`$(\n]")
 
 
 class Use(Struct, frozen=True):
+    """A trial as one scenario has it. Equal trials share a record, but not their terms."""
+
     scenario: Scenario
     trial: Trial
     terms: Terms
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Remark(Struct, frozen=True, kw_only=True):
     code: Problem | Weakness
     scenario: str
     line: int
@@ -43,49 +45,48 @@ class Finding(Struct, frozen=True, kw_only=True):
     diff: str = ""
 
 
-def problems(use: Use, recorded: Recorded) -> list[Finding]:
+def problems(use: Use, recorded: Recorded) -> list[Remark]:
     """At most one: why no rebuild could pass against this recording."""
-    runs, terms = _binding(use, recorded), use.terms
+    runs, terms = binding_runs(recorded, use.trial), use.terms
     if any(run.timed_out for run in runs):
         message = (
             f"the original did not finish in {use.trial.timeout:g}s. Shorten the case, or give it longer"
         )
-        return [_finding(use, "timed-out", message, f"Timeout: {math.ceil(use.trial.timeout * 4)}s")]
+        return [_remark(use, "timed-out", message, f"Timeout: {math.ceil(use.trial.timeout * 4)}s")]
     if trouble := recorded.first.trouble or recorded.second.trouble:
-        return [_finding(use, "incomplete", f"the case could not go as written: {trouble}")]
-    comparison = compare(*runs, terms, sides=("first run", "second run"))
+        return [_remark(use, "incomplete", f"the case could not go as written: {trouble}")]
+    comparison = compare(*runs, terms, sides=TWO_RUNS)
     if comparison.status == "unchanged":
         return []
     compared = [result.dimension for result in comparison.dimensions]
     if cut := [name for name in compared if any(name in run.cut for run in runs)]:
         message = f"the original's {' and '.join(cut)} went past the limit, and so equals nothing"
         rest = [name for name in compared if name not in cut]
-        # Files and processes alone are mostly empty, and would let any program pass.
-        if {"exit", "stdout", "response"}.intersection(rest):
+        if TELLING_DIMENSIONS.intersection(rest):
             message += ". Make it smaller, as with `| cksum`, or leave it out"
-            return [_finding(use, "cut-off", message, f"Compare: {', '.join(rest)}")]
+            return [_remark(use, "cut-off", message, f"Compare: {', '.join(rest)}")]
         message += ". Have the case ask for less"
         text = use.trial.cases[0].text.strip()
         if use.trial.is_service or "stdout" not in cut or "\n" in text:
-            return [_finding(use, "cut-off", message)]
+            return [_remark(use, "cut-off", message)]
         smaller = f"Run: ({text}) 2>&1 | head -c 1000000 | cksum"
-        return [_finding(use, "cut-off", f"{message}, or write in its place", smaller)]
+        return [_remark(use, "cut-off", f"{message}, or write in its place", smaller)]
     if comparison.status == "unknown":
         reasons = (result.summary for result in comparison.dimensions if result.status == "unknown")
         reason = next(reasons, "`Compare:` names nothing that this kind of case has. Widen it")
-        return [_finding(use, "incomplete", reason.removesuffix("."))]
+        return [_remark(use, "incomplete", reason.removesuffix("."))]
     line = suggest(*runs, terms)
     advice = (
         "If that is no part of its behaviour, say so" if line else "Rewrite the case so that it is steady"
     )
     message = f"two runs of the original differ in {_changed(comparison)}. {advice}"
-    return [_finding(use, "unstable", message, line, comparison)]
+    return [_remark(use, "unstable", message, line, comparison)]
 
 
-def drift(use: Use, old: Recorded, new: Recorded) -> list[Finding]:
+def drift(use: Use, old: Recorded, new: Recorded) -> list[Remark]:
     if found := problems(use, old) or problems(use, new):
         return found
-    then, now = _binding(use, old)[0], _binding(use, new)[0]
+    then, now = binding_runs(old, use.trial)[0], binding_runs(new, use.trial)[0]
     comparison = compare(then, now, use.terms, sides=("recording", "original"))
     if comparison.status == "unchanged":
         return []
@@ -96,31 +97,31 @@ def drift(use: Use, old: Recorded, new: Recorded) -> list[Finding]:
     )
     if line and line.startswith("Mask:"):
         return [
-            _finding(use, "changed", f"{message}. If it varies with time or place, mask it", line, comparison)
+            _remark(use, "changed", f"{message}. If it varies with time or place, mask it", line, comparison)
         ]
-    return [_finding(use, "changed", message, None, comparison)]
+    return [_remark(use, "changed", message, None, comparison)]
 
 
-def unrecorded(use: Use, *, stale: bool) -> Finding:
+def unrecorded(use: Use, *, stale: bool) -> Remark:
     if stale:
-        return _finding(
+        return _remark(
             use, "stale", "the case or the original changed since it was recorded. Run `owed record`"
         )
-    return _finding(use, "missing", "the case is not recorded. Run `owed record`")
+    return _remark(use, "missing", "the case is not recorded. Run `owed record`")
 
 
 def agree(use: Use, old: Recorded, new: Recorded) -> bool:
     """Whether the four runs are alike in all that is compared and was not cut off."""
-    first, *others = (*_binding(use, old), *_binding(use, new))
+    first, *others = (*binding_runs(old, use.trial), *binding_runs(new, use.trial))
     results = (result for run in others for result in compare(first, run, use.terms).dimensions)
     return all(result.status == "unchanged" or result.dimension in first.cut for result in results)
 
 
 def warnings(
     seen: Sequence[tuple[Use, Recorded, bool]], program: Program, *, jobs: int | None
-) -> list[Finding]:
+) -> list[Remark]:
     """Takes each use, what the original did, and whether it ran just now."""
-    found: list[Finding] = []
+    found: list[Remark] = []
     doubtful: list[tuple[Use, Recorded]] = []
     idle: list[tuple[Use, Recorded, Capture]] = []
     for use, recorded, ran in seen:
@@ -128,7 +129,7 @@ def warnings(
             message = (
                 f"the case never starts `{program.name}`, so every rebuild passes it. Call it by that name"
             )
-            found.append(_finding(use, "never-started", message))
+            found.append(_remark(use, "never-started", message))
             continue
         found += _unexpected_success(use, recorded.first)
         text = use.trial.cases[0].text
@@ -146,11 +147,26 @@ def warnings(
         idle += [(*pair, blank) for pair, blank in zip(doubtful, capture_all(runs, jobs=jobs), strict=True)]
     message = "a program that does nothing would pass. Have the case show an effect, or compare more"
     return found + [
-        _finding(use, "vacuous", message) for use, real, blank in idle if _passes(use, real, blank)
+        _remark(use, "vacuous", message) for use, real, blank in idle if _passes(use, real, blank)
     ]
 
 
-def fixture_warnings(uses: Iterable[Use], root: Path) -> Iterator[Finding]:
+def only_failures(seen: Sequence[tuple[Use, Recorded]]) -> Iterator[Remark]:
+    """An original that is broken on this machine gives a recording too."""
+    started = [(use, recorded.first) for use, recorded in seen if recorded.first.started]
+    meant_to = (
+        use
+        for use, _ in started
+        if use.scenario.kind == "positive" and not any(case.exit for case in use.trial.cases)
+    )
+    if all(run.is_whole and not run.succeeded for _, run in started) and (use := next(meant_to, None)):
+        message = (
+            "the original succeeded in no case, not even this `positive` one. Check that `original` works"
+        )
+        yield _remark(use, "never-succeeded", message)
+
+
+def fixture_warnings(uses: Iterable[Use], root: Path) -> Iterator[Remark]:
     """One for each folder, at the first case that uses it."""
     first: dict[Path, Use] = {}
     for use in uses:
@@ -158,22 +174,19 @@ def fixture_warnings(uses: Iterable[Use], root: Path) -> Iterator[Finding]:
             first.setdefault(use.trial.files, use)
     for folder, use in first.items():
         if message := lost_in_a_clone(folder, root):
-            yield _finding(use, "not-in-git", message)
+            yield _remark(use, "not-in-git", message)
 
 
 def _passes(use: Use, recorded: Recorded, rebuild: Capture) -> bool:
-    wanted = _binding(use, recorded)[0]
-    case, compared = use.trial.cases[0], set(use.terms.dimensions)
-    compared |= {"stdout"} if case.expect is not None else set()
-    compared |= {"exit"} if case.exit is not None else set()
+    wanted = binding_runs(recorded, use.trial)[0]
+    terms = with_stated(use.terms, use.trial)
     # Most cases fall here, before a diff is drawn for nothing.
-    if "stdout" in compared and wanted.stdout.strip() and not rebuild.stdout:
+    if "stdout" in terms.dimensions and wanted.stdout.strip() and not rebuild.stdout:
         return False
-    terms = replace(use.terms, dimensions=tuple(name for name in DIMENSIONS if name in compared))
     return compare(wanted, rebuild, terms).status == "unchanged"
 
 
-def _unexpected_success(use: Use, capture: Capture) -> Iterator[Finding]:
+def _unexpected_success(use: Use, capture: Capture) -> Iterator[Remark]:
     if use.scenario.kind != "negative" or any(case.exit for case in use.trial.cases):
         return
     if use.trial.is_service:
@@ -182,35 +195,26 @@ def _unexpected_success(use: Use, capture: Capture) -> Iterator[Finding]:
             message = (
                 "the scenario is `negative`, but the original refused no request. Mend it, or its `Kind:`"
             )
-            yield _finding(use, "negative-succeeded", message)
+            yield _remark(use, "negative-succeeded", message)
     elif capture.exit == 0:
         message = "the case is `negative`, but the original succeeded (exit 0). Mend it, or its `Kind:`"
-        yield _finding(use, "negative-succeeded", message)
-
-
-def _binding(use: Use, recorded: Recorded) -> tuple[Capture, Capture]:
-    """The two runs, with what `Expect:` and `Exit:` overrule put in."""
-    first, second = (
-        Expectation(trial=use.trial, terms=use.terms, recorded=replace(recorded, first=run)).wanted(run)
-        for run in (recorded.first, recorded.second)
-    )
-    return first, second
+        yield _remark(use, "negative-succeeded", message)
 
 
 def _changed(comparison: Comparison) -> str:
-    return " and ".join(result.dimension for result in comparison.dimensions if result.status == "changed")
+    return " and ".join(result.dimension for result in comparison.changed)
 
 
-def _finding(
+def _remark(
     use: Use,
     code: Problem | Weakness,
     message: str,
     suggestion: str | None = None,
     comparison: Comparison | None = None,
-) -> Finding:
-    results = [result for result in comparison.dimensions if result.status == "changed"] if comparison else []
+) -> Remark:
+    results = comparison.changed if comparison else []
     diff = "\n".join((result.diff or result.summary).rstrip("\n") for result in results)
-    return Finding(
+    return Remark(
         code=code,
         scenario=use.scenario.name,
         line=use.trial.cases[0].line,

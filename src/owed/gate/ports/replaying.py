@@ -1,8 +1,10 @@
 """Builds each rebuild once, and runs the cases that have something to be compared with."""
 
+import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from owed import process
@@ -10,12 +12,14 @@ from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.ports import case_verdicts
+from owed.gate.ports.building import build
 from owed.gate.results import NotChecked, Result, TestOutput, scenario_result
 from owed.gate.shortening import FAILING_CHARS, few_lines, shorten
 from owed.replay.capture import capture_all
 from owed.replay.cases import program_of
+from owed.replay.launcher import script_word
 from owed.replay.model import Capture, Program, Trial
-from owed.runners.protocol import BUILD_SECONDS
+from owed.runners.protocol import Cause
 from owed.store.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -57,8 +61,7 @@ def _judge(
         ], ()
     if command := contract.settings.build:
         if command not in builds:
-            job.progress(f"building: {command}")
-            builds[command] = process.run(["sh", "-c", command], cwd=job.tree.root, timeout=BUILD_SECONDS)
+            builds[command] = build(command, job.tree.root, job.progress)
         if not builds[command].ok:
             return list(_unbuilt(scenarios, command, builds[command], outputs)), ()
     results: list[Result] = []
@@ -67,7 +70,7 @@ def _judge(
         if scenarios and (job.base or job.options.challenge):
             from owed.gate.ports.hiding import plan
 
-            hiding = plan(job, contract, program)
+            hiding = plan(job.tree, contract, program, base=job.base, beside=job.contracts)
             if hiding.is_original:
                 return _refused(contract, scenarios), ()
         with closing(_replayed(job, contract, scenarios, program, outputs, hiding)) as replayed:
@@ -75,11 +78,18 @@ def _judge(
                 results.append(result)
     except OwedError as error:
         action = f"make `{contract.settings.rebuild}` runnable, or mend {contract.path}"
+        cause: Cause | None = "no-program" if _is_unwritten(program, job.tree.root) else None
         results += (
-            scenario_result(LAYER, scenario, "uncertain", reason=error.message, next=action)
+            scenario_result(LAYER, scenario, "uncertain", reason=error.message, cause=cause, next=action)
             for scenario in scenarios[len(results) :]
         )
     return results, hiding.gaps if hiding else ()
+
+
+def _is_unwritten(program: Program, root: Path) -> bool:
+    """Whether it, or its script, is a file that the project does not have."""
+    files = (root / word for word in (program.argv[0], script_word(program)) if word and "/" in word)
+    return any(file.is_relative_to(root) and not os.path.exists(file) for file in files)  # noqa: PTH110
 
 
 def _refused(contract: Contract, scenarios: Sequence[Scenario]) -> list[Result]:
@@ -139,9 +149,9 @@ def _captures(
 
 
 def _unbuilt(
-    scenarios: Sequence[Scenario], command: str, build: process.Finished, outputs: Outputs
+    scenarios: Sequence[Scenario], command: str, built: process.Finished, outputs: Outputs
 ) -> Iterator[Result]:
-    shown = shorten(build.text, FAILING_CHARS, outputs)
+    shown = shorten(built.text, FAILING_CHARS, outputs)
     evidence = TestOutput(
         test_name=command,
         stdout=shown.text,
@@ -149,14 +159,15 @@ def _unbuilt(
         omitted_chars=shown.omitted_chars,
         output_id=shown.output_id,
     )
-    ending = "did not finish" if build.timed_out else f"exited with {build.status}"
+    ending = "did not finish" if built.timed_out else f"exited with {built.status}"
     for scenario in scenarios:
         yield scenario_result(
             LAYER,
             scenario,
             "uncertain",
             reason=f"the build {ending}, so no case ran",
-            excerpt=few_lines(build.text),
+            cause=None if built.timed_out else "build",
+            excerpt=few_lines(built.text),
             next=f"make the build pass: {command}",
             evidence=[evidence],
         )

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from owed.contract.model import Dimension
+from owed.replay.exploration.flags import Flag
 from owed.replay.exploration.probe import Probe
-from owed.replay.model import Capture, Terms
+from owed.replay.model import Capture
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -19,8 +20,7 @@ class Difference(Struct, frozen=True, kw_only=True):
     """How many of the cases tried are put down to this cause."""
     original: Capture
     rebuild: Capture
-    terms: Terms
-    summary: str = ""
+    summary: str
     similar: tuple[str, ...] = ()
     """Other small cases that the rebuild refuses in the same words."""
 
@@ -28,6 +28,8 @@ class Difference(Struct, frozen=True, kw_only=True):
 class Exploration(Struct, frozen=True, kw_only=True):
     differences: tuple[Difference, ...]
     cases: int
+    flags: tuple[Flag, ...]
+    """All that the original documents."""
     uncovered_flags: tuple[str, ...] = ()
     """Those of the original that are in scope, and that no case of the contract uses."""
     inconclusive: int = 0

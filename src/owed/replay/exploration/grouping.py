@@ -72,7 +72,7 @@ class Causes:
                     self.withdrawn += 1
                     continue
                 self._investigate(attempt)
-            if not symptom_of(attempt).stands_alone and not attempt.rebuild.timed_out:
+            if not symptom_of(attempt).stands_alone and attempt.rebuild.is_whole:
                 self._look_behind(attempt)
 
     def differences(self) -> tuple[Difference, ...]:
@@ -187,13 +187,11 @@ class Causes:
 
     def _difference(self, cause: _Cause, *similar: _Cause) -> Difference:
         attempt = cause.attempt
-        result = next(
-            each for each in attempt.comparison.dimensions if each.dimension == cause.symptom.dimension
-        )
-        changed = [
-            each for each in attempt.comparison.dimensions if each.status == "changed" and each is not result
+        changed = attempt.comparison.changed
+        result = next(each for each in changed if each.dimension == cause.symptom.dimension)
+        others = [
+            line for each in changed if each is not result for line in (each.summary, each.diff) if line
         ]
-        others = [line for each in changed for line in (each.summary, each.diff) if line]
         return Difference(
             probe=attempt.probe,
             run=line_of(attempt.probe, self._name),
@@ -204,7 +202,6 @@ class Causes:
             similar=tuple(line_of(each.attempt.probe, self._name) for each in similar),
             original=attempt.original,
             rebuild=attempt.rebuild,
-            terms=self._prober.terms(attempt.probe),
         )
 
 

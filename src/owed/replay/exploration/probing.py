@@ -19,6 +19,8 @@ _UNKNOWN = Comparison("unknown", ())
 
 
 class Attempt(Struct, frozen=True):
+    """What the two programs did with one probe."""
+
     probe: Probe
     original: Capture
     rebuild: Capture = Capture()
@@ -29,10 +31,6 @@ class Attempt(Struct, frozen=True):
         return self.comparison.status == "changed"
 
 
-def runs_away(capture: Capture) -> bool:
-    return capture.timed_out or bool(capture.cut or capture.trouble)
-
-
 class Prober:
     def __init__(self, pool: TrialPool, name: str, terms: Mapping[str, Terms]) -> None:
         """`terms` goes by the scenario's name."""
@@ -41,9 +39,6 @@ class Prober:
         self._remembered: dict[Probe, Attempt] = {}
         self.original_is_unsteady = False
         """Whether the original was ever seen to disagree with itself."""
-
-    def terms(self, probe: Probe) -> Terms:
-        return self._terms[probe.scenario]
 
     def calibrate(self, seeds: Sequence[Probe]) -> None:
         """A variation gets a few times as long as its scenario takes, so that one that hangs costs little."""
@@ -66,7 +61,7 @@ class Prober:
             probe: Attempt(probe, seen)
             for probe, seen in zip(fresh, self._run("original", fresh), strict=True)
         }
-        sound = [p for p in fresh if attempts[p].original.started and not runs_away(attempts[p].original)]
+        sound = [p for p in fresh if attempts[p].original.started and attempts[p].original.is_whole]
         for probe, seen in zip(sound, self._run("rebuild", sound), strict=True):
             attempts[probe] = self._judged(attempts[probe], seen)
         if len(self._remembered) > _REMEMBERED_ATTEMPTS:
@@ -99,16 +94,23 @@ class Prober:
         return self._judged(attempt, seen)
 
     def _judged(self, attempt: Attempt, rebuild: Capture) -> Attempt:
-        return replace(
-            attempt, rebuild=rebuild, comparison=compare(attempt.original, rebuild, self.terms(attempt.probe))
-        )
+        rebuild = rebuild.without(rebuild.cut)
+        comparison = compare(attempt.original, rebuild, self._terms[attempt.probe.scenario])
+        # The original ran to its end within the limits, so a rebuild that went past them did something else.
+        if comparison.status == "unknown" and (
+            floods := [each for each in comparison.dimensions if each.dimension in rebuild.cut]
+        ):
+            comparison = Comparison("changed", (replace(floods[0], status="changed"),))
+        return replace(attempt, rebuild=rebuild, comparison=comparison)
 
     def _withdrawn(self, attempt: Attempt, repeats: Sequence[Capture]) -> Attempt:
         for repeat in repeats:
-            if runs_away(repeat):
+            if not repeat.is_whole:
                 return replace(attempt, comparison=_UNKNOWN)
             if repeat != attempt.original:
-                itself = compare(attempt.original, repeat, self.terms(attempt.probe), sides=TWO_RUNS)
+                itself = compare(
+                    attempt.original, repeat, self._terms[attempt.probe.scenario], sides=TWO_RUNS
+                )
                 # A case in which any part varies could never be recorded, nor matched.
                 if itself.status != "unchanged":
                     self.original_is_unsteady = True

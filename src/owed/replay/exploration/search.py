@@ -3,26 +3,24 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
 
 from owed.contract.model import Contract
 from owed.replay.cases import terms_of
-from owed.replay.exploration.findings import Difference, Exploration
+from owed.replay.exploration.findings import Exploration
 from owed.replay.exploration.flags import Flag, used_in
 from owed.replay.exploration.grouping import Causes
 from owed.replay.exploration.pool import Side, TrialPool
 from owed.replay.exploration.probe import Probe
-from owed.replay.exploration.probing import Attempt, Prober, runs_away
+from owed.replay.exploration.probing import Attempt, Prober
 from owed.replay.exploration.scope import Scope, scope_of
 from owed.replay.exploration.symptoms import behaviour
 from owed.replay.exploration.variation.stream import Variations
 from owed.replay.model import Program, Secret
 from owed.replay.sandbox import Sandbox
-
-__all__ = ["Difference", "Exploration", "explore"]
 
 # Fixed, so that what is tried next does not depend on how many run at once.
 _ROUND = 24
@@ -73,9 +71,10 @@ def explore(
         return Exploration(
             differences=causes.differences(),
             cases=search.tried - search.strayed,
+            flags=scope.flags,
             uncovered_flags=scope.uncovered_flags,
             inconclusive=search.inconclusive + causes.withdrawn,
-            not_checked=(*scope.not_checked, *search.given_up()),
+            not_checked=(*scope.not_checked, *search.gaps()),
             running_seconds=pool.seconds,
         )
 
@@ -115,7 +114,8 @@ class _Search:
         self._scope, self._variations, self._prober, self._causes = scope, variations, prober, causes
         self._behaviours: set[object] = set()
         self._runaways: Counter[Flag] = Counter()
-        self._endings: Counter[Flag] = Counter()
+        self._successes: Counter[Flag] = Counter()
+        self._has_succeeded = False
         self.tried = self.inconclusive = self.strayed = 0
 
     def try_round(self, size: int) -> bool:
@@ -133,24 +133,27 @@ class _Search:
         self.inconclusive += sum(attempt.comparison.status == "unknown" for attempt in fair)
         return bool(attempts)
 
-    def given_up(self) -> Sequence[str]:
-        names = sorted(flag.spellings[0] for flag in self._runaways if self._is_endless(flag))
-        return [f"`{name}` was given up, because with it the original hangs or floods" for name in names]
+    def gaps(self) -> Iterator[str]:
+        for name in sorted(flag.spellings[0] for flag in self._runaways if self._is_endless(flag)):
+            yield f"`{name}` was given up, because with it the original hangs or floods"
+        if self.tried and not self._has_succeeded:
+            yield "the original succeeded in none of the variations, so only failures were compared"
 
     def _is_worth_trying(self, probe: Probe) -> bool:
         flags = used_in(probe.arguments, self._scope.flags)
         return self._scope.allows(probe, flags) and not any(map(self._is_endless, flags))
 
     def _is_endless(self, flag: Flag) -> bool:
-        return self._runaways[flag] >= _RUNAWAYS_OF_A_FLAG + self._endings[flag]
+        return self._runaways[flag] >= _RUNAWAYS_OF_A_FLAG + self._successes[flag]
 
     def _learn(self, attempt: Attempt) -> None:
         flags = used_in(attempt.probe.arguments, self._scope.flags)
-        if runs_away(attempt.original):
+        if not attempt.original.is_whole:
             self._runaways.update(flags - self._scope.used_flags)
             return
+        self._has_succeeded |= attempt.original.succeeded
         if attempt.original.exit == 0:
-            self._endings.update(flags)
+            self._successes.update(flags)
         if attempt.comparison.status != "unknown" and (seen := behaviour(attempt)) not in self._behaviours:
             self._behaviours.add(seen)
             self._variations.favour(attempt.probe)

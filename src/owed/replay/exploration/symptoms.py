@@ -50,9 +50,9 @@ class Symptom(Struct, frozen=True):
 
 def symptom_of(attempt: Attempt) -> Symptom:
     """The weightiest one: a message says little where the output differs too."""
-    changed = [each.dimension for each in attempt.comparison.dimensions if each.status == "changed"]
+    changed = [each.dimension for each in attempt.comparison.changed]
     old, new = attempt.original, attempt.rebuild
-    if new.timed_out or new.trouble:
+    if new.timed_out or new.trouble or changed[0] in new.cut:
         return Symptom(changed[0], "hang")
     if "response" in changed:
         return _of_responses(old, new)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed import process
+from owed.errors import OwedError
 from owed.replay.model import Secret
 from owed.replay.shell import SHELL
 
@@ -38,6 +39,15 @@ def bwrap_command(*, strict: bool) -> list[str]:
         if Path("/run").is_dir() and not Path("/run/current-system").exists():
             words += ["--tmpfs", "/run", "--remount-ro", "/run"]
     return words
+
+
+def require_for_guessing(program_name: str) -> None:
+    if cause := obstacle(strict=True):
+        raise OwedError(
+            "no-sandbox",
+            f"`{program_name}` would run with guessed arguments, which needs a sandbox, but {cause}. "
+            "Install bubblewrap, or give --no-sandbox if no argument can make the program do harm.",
+        )
 
 
 @cache

@@ -29,7 +29,10 @@ def _answer(message: bytes) -> tuple[object, tuple[str, str] | None]:
     launcher, trial, root = pickle.loads(message)
     try:
         with Workspace(launcher, trial, root, keep=True) as workspace:
-            return to_json(capture_on(workspace, trial)), None
+            captured = capture_on(workspace, trial)
+            # A flood would take long to send out, and equals nothing.
+            floods = tuple(name for name in captured.cut if name in ("stdout", "stderr"))
+            return to_json(captured.without(floods)), None
     except OwedError as error:
         code, cause = error.code, error.message
     except OSError as error:

@@ -4,48 +4,49 @@ import shlex
 import signal
 import socket
 import time
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from owed import process
 from owed.contract.model import Dimension
 from owed.contract.requests import Request, parse_request
+from owed.process.watched import Background
 from owed.replay.model import Capture, Response, Trial
 from owed.replay.services import port_mentions
 from owed.replay.services.exchange import NO_ANSWER, Answer, exchange
 from owed.replay.services.tcp_port import LOOPBACK, PortTakenError, ServicePort, free_port
 from owed.replay.workspace import Workspace
 
-if TYPE_CHECKING:
-    from owed.process.watched import Background
-
 _BODY_LIMIT = 16 * 2**20
 _GRACE_SECONDS = 2.0
 _GLANCE_SECONDS = 0.01
 _LAST_WORDS_SECONDS = 0.2
 _LAST_LINES, _LAST_BYTES = 6, 600
-_PORT_TAKEN = "a process that the service did not start listens on its port, so nothing more was sent"
+_PORT_TAKEN = Answer(
+    NO_ANSWER,
+    "broken",
+    "a process that the service did not start listens on its port, so nothing more was sent",
+)
 
 
 def capture_service(workspace: Workspace, trial: Trial) -> Capture:
     with free_port() as port:
-        first = _attempt(workspace, trial, port)
+        first, was_taken = _attempt(workspace, trial, port)
         mentions = port_mentions.count(first, port)
-        if not mentions and not first.trouble.startswith(_PORT_TAKEN):
+        if not mentions and not was_taken:
             return first
         # A bare number may be the port, or data that happens to equal it. Data stays when the port changes.
         with free_port() as other_port, workspace.twin() as twin:
-            second = _attempt(twin, trial, other_port)
+            second, _ = _attempt(twin, trial, other_port)
     if 0 < mentions <= port_mentions.count(second, port):
         return second
     return port_mentions.hide_all(second, other_port)
 
 
-def _attempt(workspace: Workspace, trial: Trial, port: int) -> Capture:
+def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bool]:
+    """Also says whether another process had taken the port."""
     requests = [parse_request(case.text) for case in trial.cases]
-    argv = workspace.command(f"exec {shlex.quote(workspace.program_name)} {workspace.program.serve or ''}")
-    with process.background(argv, cwd=workspace.cwd, env={**workspace.env, "PORT": str(port)}) as service:
+    argv = workspace.command(f"exec {shlex.quote(workspace.program.name)} {workspace.program.serve or ''}")
+    with Background(argv, cwd=workspace.cwd, env={**workspace.env, "PORT": str(port)}) as service:
         responses, last = _Session(service, port, trial.timeout).ask_all(requests)
         if last.fault == "broken":
             # It hangs up first, and says why afterwards.
@@ -70,7 +71,7 @@ def _attempt(workspace: Workspace, trial: Trial, port: int) -> Capture:
         started=bool(workspace.starts()),
         trouble=trouble and trouble + _last_output(workspace.scrub(service.output)),
     )
-    return port_mentions.hide_certain(capture, port)
+    return port_mentions.hide_certain(capture, port), last is _PORT_TAKEN
 
 
 def _fate(status: int | None) -> str:
@@ -92,7 +93,7 @@ def _last_output(output: bytes) -> str:
 class _Session:
     """The requests of one trial, which share its time and its room for bodies."""
 
-    def __init__(self, service: "Background", port: int, timeout: float) -> None:
+    def __init__(self, service: Background, port: int, timeout: float) -> None:
         self._service, self._timeout = service, timeout
         self._port = ServicePort(port, service.pids)
         self._host = f"{LOOPBACK}:{port}"
@@ -115,7 +116,7 @@ class _Session:
         try:
             connection = self._connect()
         except PortTakenError:
-            return Answer(NO_ANSWER, "broken", _PORT_TAKEN)
+            return _PORT_TAKEN
         if connection is not None:
             with connection:
                 answer = exchange(connection, request, host=self._host, deadline=self._deadline, limit=room)

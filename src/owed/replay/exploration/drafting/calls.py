@@ -80,7 +80,7 @@ class CallLog:
             self._last_run = time.time()
 
     def succeeds(self, call: Call) -> bool:
-        return self[call].exit == 0 and _is_whole(self[call])
+        return self[call].exit == 0 and _is_recordable(self[call])
 
     def works(self, call: Call) -> bool:
         """It succeeds, and a program that does nothing would not pass for it."""
@@ -88,7 +88,7 @@ class CallLog:
         return self.succeeds(call) and bool(seen.stdout or seen.stderr or seen.files)
 
     def fails(self, call: Call) -> bool:
-        return bool(self[call].exit) and _is_whole(self[call])
+        return bool(self[call].exit) and _is_recordable(self[call])
 
     def steady(self, calls: Iterable[Call]) -> set[Call]:
         """Those that do the same at another time and, in a sandbox, as another user on another disk."""
@@ -131,10 +131,9 @@ def _small(capture: Capture) -> Capture:
     return Capture(timed_out=capture.timed_out, cut=("stdout",))
 
 
-def _is_whole(capture: Capture) -> bool:
-    if capture.timed_out or capture.cut or capture.trouble or capture.processes or not capture.started:
-        return False
-    return not _HELD_BACK.search(_shown(capture))
+def _is_recordable(capture: Capture) -> bool:
+    is_clean = capture.is_whole and capture.started and not capture.processes
+    return is_clean and not _HELD_BACK.search(_shown(capture))
 
 
 def _shown(capture: Capture) -> bytes:

@@ -15,7 +15,6 @@ TEXTS = {
 ODD_TEXTS = ("é\tb\x01 \r\n_c\n\x01z\nno newline".encode(), b"b\0a\0a\0")
 """On stdin only, since git may convert such a file."""
 FOLDER = "folder"
-MISSING = "missing.txt"
 _OTHER_FILES = {f"{FOLDER}/a.txt": b"apple\n", f"{FOLDER}/.hidden": b"x\n", f"{FOLDER}/inner/b.md": b"fig\n"}
 _LINK = "link.txt"
 LIST_OF_NAMES = "names.nul"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from owed.replay.exploration.drafting import samples
 from owed.replay.exploration.drafting.calls import Call, CallLog
 from owed.replay.exploration.drafting.effects import Effects, Try, choices_of, is_about_itself
-from owed.replay.exploration.flags import Flag
+from owed.replay.exploration.flags import MISSING_FILE, Flag
 
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
 Doubt = Literal["no-effect", "unsteady", "never-worked"]
@@ -117,7 +117,7 @@ def _of_flag(seen: CallLog, effects: Effects, flag: Flag) -> dict[Call, Purpose]
         for spelling in flag.spellings[1:]:
             cases.setdefault(example.spelt(spelling), "spelling" if shown or not refusals else "refusal")
         missing = _with_a_missing_file([*(each.call for each in shown), *effects.plain])
-        if samples.MISSING in missing.operands:
+        if MISSING_FILE in missing.operands:
             cases.setdefault(replace(missing, options=example.call.options), "failure")
     long = next((each for each in flag.spellings if each.startswith("--")), None)
     base = replace(example.without, stdin=b"") if example else Call()
@@ -138,7 +138,7 @@ def _serves(seen: CallLog, call: Call, purpose: Purpose, beside: dict[Call, Purp
 def _with_a_missing_file(calls: Iterable[Call]) -> Call:
     for call in calls:
         if read := next((word for word in call.operands if word in samples.TEXTS), None):
-            return Call(operands=tuple(samples.MISSING if word == read else word for word in call.operands))
+            return Call(operands=tuple(MISSING_FILE if word == read else word for word in call.operands))
     return Call()
 
 

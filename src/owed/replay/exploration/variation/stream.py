@@ -33,7 +33,7 @@ class Variations:
         self._seeds, self._random = list(seeds), Random(seed)
         known = sorted(flags, key=lambda flag: flag.spellings)
         used = {flag for each in seeds for flag in used_in(each.arguments, known)}
-        self._flags = [flag for flag in known if flag in used or not _is_about_itself(flag)]
+        self._flags = [flag for flag in known if flag in used or not _may_only_print_help(flag)]
         self._commands = CommandLines(self._flags)
         self._favourites: list[Probe] = []
         self._seen = {replace(each, scenario="") for each in seeds}
@@ -94,7 +94,7 @@ class Variations:
         return probe
 
 
-def _is_about_itself(flag: Flag) -> bool:
+def _may_only_print_help(flag: Flag) -> bool:
     if {"help", "version", "usage"} & {spelling.lstrip("-") for spelling in flag.spellings}:
         return True
     return not flag.value and bool(_ABOUT_ITSELF.match(flag.description))
