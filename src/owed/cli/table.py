@@ -2,8 +2,14 @@
 
 GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     "see what is owed": {
-        "status": ("what is proven and what is owed, running nothing; also `owed` alone", "--format json"),
-        "ledger": ("list what is proven and what is owed; runs nothing", "specs/refunds.spec.md"),
+        "status": (
+            "how each contract stands, and what to do next; runs nothing. Also `owed` alone",
+            "--format json",
+        ),
+        "ledger": (
+            "list each obligation with its proof, or what it lacks; runs nothing",
+            "specs/refunds.spec.md",
+        ),
         "show": ("print in full what a report cut short", "out_3f2a9c1b7d04"),
         "explain": ("a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
         "matrix": ("each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
@@ -53,7 +59,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "compare": {
         "compare": (
-            "say whether two programs behave alike, with no contract",
+            "hold two programs, artifacts or functions against each other, with no contract",
             "programs /usr/bin/wc /usr/bin/busybox --run 'echo a b | wc'",
         ),
         "call-path": ("say whether one function leads to another", "src --from main --to save"),

@@ -40,7 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--program", metavar="NAME", help="what cases call either one (default: the original's base name)"
     )
     parser.add_argument(
-        "--no-sandbox", action="store_true", help="try guessed arguments on the original with your own rights"
+        "--no-sandbox",
+        action="store_true",
+        help="run guessed arguments with your rights; they may destroy files",
     )
     parser.add_argument(
         "--code", type=Path, default=Path(), metavar="DIR", help="the project's root (default: .)"

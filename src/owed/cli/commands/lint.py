@@ -12,7 +12,7 @@ from owed.report import lint_text
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="*", type=Path, metavar="FILE", help="contracts, or folders of them (default: specs)"
+        "files", nargs="*", type=Path, metavar="SPEC", help="contracts, or folders of them (default: specs)"
     )
     parser.add_argument(
         "--min-score", type=fraction, default=0.0, metavar="N", help="fail under this score, from 0 to 1"

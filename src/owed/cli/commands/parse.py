@@ -10,7 +10,7 @@ from owed.report.contract_text import render_outline
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a contract")
+    parser.add_argument("files", nargs="+", type=Path, metavar="SPEC", help="a contract")
     add_format(parser, "text", "json")
 
 

@@ -13,9 +13,10 @@ from owed.contract.load import find_contracts
 from owed.gate import places
 from owed.gate.hook.events import Event
 from owed.store.documents import Shelf
+from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 
 SPECS = Path("specs")
-_TERMS = (".spec.md", ".spec", ".evidence.jsonl", "allowed_signers")
+_TERMS = (*CONTRACT_AND_EVIDENCE_SUFFIXES, "allowed_signers")
 
 Files = dict[str, str]
 """A digest for each path."""
