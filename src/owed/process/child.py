@@ -167,26 +167,26 @@ def _attend(
 ) -> bool:
     """Serve the child's pipes until it ends, and say whether its time ran out first."""
     deadline = time.monotonic() + timeout
-    with _Pipes(child, stdin, on_stdout, on_stderr) as pipes:
-        while child.poll() is None:
-            if progress and (allowance := progress()) is not None:
-                deadline = time.monotonic() + allowance
-            if time.monotonic() > deadline:
-                break
-            if pipes.open:
-                pipes.serve(_POLL_SECONDS)
-            else:
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_POLL_SECONDS)
-        timed_out = child.returncode is None
-        end_group(child.pid)
-        # A daemon that left the group may hold the pipes open for ever.
-        give_up = time.monotonic() + _DRAIN_SECONDS
-        while pipes.open:
-            # Read before looking at the clock, or a stalled machine would cost the last output.
+    pipes = _Pipes(child, stdin, on_stdout, on_stderr)
+    while child.poll() is None:
+        if progress and (allowance := progress()) is not None:
+            deadline = time.monotonic() + allowance
+        if time.monotonic() > deadline:
+            break
+        if pipes.open:
             pipes.serve(_POLL_SECONDS)
-            if time.monotonic() > give_up:
-                break
+        else:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
+    timed_out = child.returncode is None
+    end_group(child.pid)
+    # A daemon that left the group may hold the pipes open for ever.
+    give_up = time.monotonic() + _DRAIN_SECONDS
+    while pipes.open:
+        # Read before looking at the clock, or a stalled machine would cost the last output.
+        pipes.serve(_POLL_SECONDS)
+        if time.monotonic() > give_up:
+            break
     return timed_out
 
 
@@ -207,12 +207,6 @@ class _Pipes:
         if child.stdin:
             os.set_blocking(child.stdin.fileno(), False)
             self._selector.register(child.stdin, selectors.EVENT_WRITE)
-
-    def __enter__(self) -> "_Pipes":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._selector.close()
 
     @property
     def open(self) -> bool:

@@ -174,19 +174,13 @@ class Watched:
         self.end()
 
 
-class Background:
-    """A watched child that a thread attends to, so that its owner is free to talk to it.
-
-    It runs for the length of a `with` block, and is then ended with all that it started.
-    """
-
-    def __init__(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]) -> None:
-        self._watched = Watched(argv, cwd=cwd, env=env)
-        self._dismissed = False
-        self._attendant = threading.Thread(target=self._attend, daemon=True)
+class Background(Watched):
+    """A watched child that a thread attends to, so that its owner is free to talk to it until `stop`."""
 
     def __enter__(self) -> Self:
-        self._watched.__enter__()
+        super().__enter__()
+        self._dismissed = False
+        self._attendant = threading.Thread(target=self._attend_until_dismissed, daemon=True)
         self._attendant.start()
         return self
 
@@ -194,52 +188,36 @@ class Background:
         try:
             self._dismiss()
         finally:
-            self._watched.__exit__()
+            super().__exit__()
 
     @property
     def running(self) -> bool:
         return self.status is None
 
     @property
-    def status(self) -> int | None:
-        return self._watched.status
-
-    @property
-    def excess(self) -> str:
-        return self._watched.excess
-
-    @property
     def output(self) -> bytes:
         """Both streams so far. Whole once the block is left."""
-        return bytes(self._watched.stdout.kept + self._watched.stderr.kept)
+        return bytes(self.stdout.kept + self.stderr.kept)
 
-    def stop(self, number: int, grace: float) -> bool:
-        """Signals the child alone, and says whether it ended within `grace` seconds. If not, it is killed."""
+    def stop(self, number: int, grace: float) -> None:
+        """Signals the child alone, and kills it if it has not ended within `grace` seconds."""
         self._dismiss()
         if self.running:
-            send(self._watched.pid, number)
+            send(self.pid, number)
         deadline = time.monotonic() + grace
         while self.running and (left := deadline - time.monotonic()) > 0:
-            self._watched.attend(left)
-        obeyed = not self.running
+            self.attend(left)
         while self.running:
-            send(self._watched.pid, signal.SIGKILL)
-            self._watched.attend(_GLANCE_SECONDS)
-        return obeyed
-
-    def survivors(self) -> list[Member]:
-        self._dismiss()
-        if self.running:
-            return [each for each in self._watched.family.members() if each.pid != self._watched.pid]
-        return self._watched.survivors()
+            send(self.pid, signal.SIGKILL)
+            self.attend(_GLANCE_SECONDS)
 
     def pids(self) -> set[int]:
         """Its own, and those of all that it started, as far as they still run."""
-        return {each.pid for each in self._watched.family.members()}
+        return {each.pid for each in self.family.members()}
 
-    def _attend(self) -> None:
+    def _attend_until_dismissed(self) -> None:
         while not self._dismissed:
-            self._watched.attend(0.02)
+            self.attend(0.02)
 
     def _dismiss(self) -> None:
         self._dismissed = True

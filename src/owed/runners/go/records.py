@@ -68,18 +68,20 @@ def _record(test: Test, name: str, attempt: Attempt) -> Record:
     if result == "skip":
         messages = _MESSAGE.findall(output)
         why = messages[-1][2] if messages else ""
-        return _plain(
+        return _bare_record(
             test, name, "skipped", f"the test was skipped: {why}" if why else "the test was skipped"
         )
     if result is None:
         return _cut_short(test, name, attempt, "before the test had a result")
     if attempt.is_doubtful:
-        return _plain(test, name, "broken", "the test passes alone, but beside the others its run broke off")
+        return _bare_record(
+            test, name, "broken", "the test passes alone, but beside the others its run broke off"
+        )
     if not _is_explained(events, everything):
         return _cut_short(test, name, attempt, "after the test passed")
     if attempt.canary_survived:
         reason = "a test that must fail was not reported as failed: look at `TestMain` and `init`"
-        return _plain(test, name, "broken", reason)
+        return _bare_record(test, name, "broken", reason)
     seconds = events.seconds.get(name, 0.0)
     test_id = test.package.test_id(name)
     return Record(name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds)
@@ -92,7 +94,7 @@ def _is_explained(events: PackageEvents, output: str) -> bool:
     return bool(events.running or (_CRASH.search(output) and events.has_failure))
 
 
-def _plain(test: Test, name: str, outcome: Outcome, reason: str) -> Record:
+def _bare_record(test: Test, name: str, outcome: Outcome, reason: str) -> Record:
     test_id = test.package.test_id(name)
     return Record(name=test_id, outcome=outcome, reason=reason, file=test.file, line=test.line)
 
@@ -108,7 +110,7 @@ def _cut_short(test: Test, name: str, attempt: Attempt, when: str) -> Record:
         how = "failed" if attempt.events.is_complete else "exited"
         how += ": look at `TestMain`, `init` and calls that exit"
     return replace(
-        _plain(test, name, "broken", f"{when}, its process {how}"),
+        _bare_record(test, name, "broken", f"{when}, its process {how}"),
         cause=None if attempt.stopped_after is None else "timeout",
         excerpt="\n".join(output[crash.start() :].splitlines()[:_STACK_LINES]) if crash else tail(output),
         output=output,
@@ -120,10 +122,10 @@ def _never_began(test: Test, attempt: Attempt) -> Record:
     if events.is_complete and (events.status == "pass" or events.has_failure):
         why = "an example runs only with an `// Output:` comment" if test.name.startswith("Example") else None
         why = why or "check its build constraints (tags go in `test_command`) and `TestMain`"
-        return _plain(test, test.name, "skipped", f"go did not run the test: {why}")
+        return _bare_record(test, test.name, "skipped", f"go did not run the test: {why}")
     if events.status == "skip" or "build constraints exclude all Go files" in said.partition("imports")[0]:
         reason = "go did not run the test: check its build constraints (tags go in `test_command`)"
-        return _plain(test, test.name, "skipped", reason)
+        return _bare_record(test, test.name, "skipped", reason)
     if str(events.everything) or events.status == "pass" or not said.strip():
         return _cut_short(test, test.name, attempt, "before the test began")
     lines = [line for line in said.splitlines() if not line.startswith(("#", "FAIL", "go: downloading"))]
