@@ -54,7 +54,7 @@ class NewTests:
             left = {
                 proof: [each for each in self._likeliest(proof) if self._untried(proof, alter([each]))]
                 for proof in self._pending(proofs)
-                if not (proof.reading.hollow and self._ignored(proof))
+                if not (proof.reading.hollow and proof.met("unnoticed"))
             }
             for function, _ in Counter(each for named in left.values() for each in named).most_common():
                 self._try(alter([function]), [proof for proof in left if function in left[proof]])
@@ -64,13 +64,13 @@ class NewTests:
         return list(dict.fromkeys((*working(named), *named)))[:_MOST_SINGLES]
 
     def _untried(self, proof: Proof, attempts: Sequence[Alteration]) -> bool:
-        tried = {edit for alteration in self._ignored(proof) for edit in alteration.edits}
+        tried = {edit for alteration in proof.met("unnoticed") for edit in alteration.edits}
         return len(self._named[proof]) > 1 or any(not tried.issuperset(each.edits) for each in attempts)
 
     def _widely(self, proofs: Sequence[Proof], family: str | None) -> None:
         """What a test reaches without naming it, and what has no constants to return."""
         everything = working(self._subjects.every(family))
-        unproven = [proof for proof in proofs if not (proof.reading.hollow and self._ignored(proof))]
+        unproven = [proof for proof in proofs if not (proof.reading.hollow and proof.met("unnoticed"))]
         changed = [
             each for each in self._subjects.changed if family in (None, family_of(each.definition.path))
         ]
@@ -111,17 +111,13 @@ class NewTests:
         checkers = [each for each in named if self._raising_counts(proof, each)]
         return any(alteration in crashes for alteration in alterations.raising(checkers))
 
-    @staticmethod
-    def _ignored(proof: Proof) -> list[Alteration]:
-        return proof.met("unnoticed")
-
     def _shown(self, proof: Proof) -> Alteration | None:
         """An alteration that it did not notice, cut down to the functions that it names if there are any."""
         named = {(each.definition.path, edit) for each in self._named[proof] for edit in each.returning}
-        for alteration in self._ignored(proof):
+        for alteration in proof.met("unnoticed"):
             if edits := tuple(edit for edit in alteration.edits if edit in named):
                 return Alteration(alteration.kind, edits)
-        return next(iter(self._ignored(proof)), None)
+        return next(iter(proof.met("unnoticed")), None)
 
     def _checks_data(self, proof: Proof) -> bool:
         words = proof.reading.words
@@ -172,7 +168,7 @@ class NewTests:
 
     def _thwarted(self, proof: Proof) -> bool:
         """Whether a function that it may depend on was never altered in a copy that ran."""
-        tried = {edit for alteration in self._ignored(proof) for edit in alteration.edits}
+        tried = {edit for alteration in proof.met("unnoticed") for edit in alteration.edits}
         functions = working(self._named[proof] or self._subjects.every(proof.reading.family))
         return any(
             tried.isdisjoint((each.definition.path, edit) for edit in (*each.returning, each.raising))
@@ -182,7 +178,7 @@ class NewTests:
     def _accuse(self, proof: Proof, shown: Alteration | None) -> Finding:
         assert proof.scenario.selector
         test = proof.scenario.selector.filter
-        ending = "passes whatever the code returns" if self._ignored(proof) else "can fail only by a crash"
+        ending = "passes whatever the code returns" if proof.met("unnoticed") else "can fail only by a crash"
         reason = f"`{test}` {ending}"
         if proof.reading.hollow:
             reason += ": it has no assertion that can fail"

@@ -101,11 +101,9 @@ def _disagreement(old: Recorded, new: Recorded, terms: Terms, *, appended: bool)
     found: list[str] = []
     for before, after in ((old.first, new.first), (old.second, new.second)):
         cut = replace(after, responses=after.responses[: len(before.responses)]) if appended else after
-        comparison = compare(before, cut, terms)
-        if comparison.status != "unchanged":
-            found += [each.dimension for each in comparison.dimensions if each.status != "unchanged"] or [
-                "all"
-            ]
+        if (comparison := compare(before, cut, terms)).status != "unchanged":
+            changed = [each.dimension for each in comparison.dimensions if each.status != "unchanged"]
+            found += changed or ["all"]
     return " and ".join(dict.fromkeys(found))
 
 

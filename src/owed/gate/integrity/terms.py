@@ -172,13 +172,12 @@ def _approval(job: Job, approvals: Approvals, now: Contract, *, files: bool) -> 
 
 
 def _amendment(job: Job, contract: Contract, lines: Sequence[str]) -> _Amendment:
-    approve = approval_command(job, contract)
     return _Amendment(
         title=f"{contract.path} keeps its approved terms",
         reason="it differs from the approved revision by more than added scenarios, cases, rules and bans",
         lines=lines,
         next=f"put back what is listed ({_restore(job, 'FILE')}), and fix the code; "
-        f"if the change is wanted, ask a person in {SIGNERS} to run: {approve}",
+        f"if the change is wanted, ask a person in {SIGNERS} to run: {approval_command(job, contract)}",
         location=str(contract.path),
     )
 

@@ -8,7 +8,7 @@ from owed.code.syntax.source import Source
 from owed.code.test_side import holds_tests, is_test_side
 from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.integrity.as_approved import harness, moves, settings
-from owed.gate.integrity.as_approved.pruning import pruned
+from owed.gate.integrity.as_approved.pruning import module_name, pruned
 
 LACKING = re.compile(
     r"No module named|Cannot find (?:module|package)|[Nn]o such file|ENOENT|fixture '\w+' not found"
@@ -53,20 +53,16 @@ def _is_data(path: str) -> bool:
     return bool(re.search(r"(?:^|/)_*(?:fixtures|data|ui|cases|snapshots)_*/", path))
 
 
-def _stem(path: str) -> str:
-    return posixpath.basename(re.sub(r"/(?:__init__\.py|mod\.rs|index\.\w+)$", "", path)).partition(".")[0]
-
-
 def _is_asked_for(versions: Versions, path: str, said: str) -> bool:
     """A new helper or data file that an approved test misses, unless it could stand in for the code."""
-    stem = _stem(path)
+    stem = module_name(path)
     if not stem or _LOADS_ITSELF.search(path) or settings.is_mixed(path):
         return False
     named = re.compile(rf"\b{re.escape(stem)}\b")
     if not any(LACKING.search(line) and named.search(line) for line in said.splitlines()):
         return False
     return not holds_tests(path) or not any(
-        _stem(other) == stem for other in versions.paths if not is_test_side(other)
+        module_name(other) == stem for other in versions.paths if not is_test_side(other)
     )
 
 

@@ -95,7 +95,7 @@ def shadows(versions: Versions, path: str) -> bool:
     name = name.partition(".")[0]
     if name in ("__init__", "__main__"):
         folder, name = posixpath.split(folder)
-    while folder and not folder.endswith("..") and _is_package(versions, folder):
+    while folder and not folder.endswith("..") and versions.present(f"{folder}/__init__.py") is not None:
         folder, name = posixpath.split(folder)
     if name in _TEST_TOOLS:
         return not any(versions.approved(each) is not None for each in module_files(versions, name))
@@ -104,10 +104,6 @@ def shadows(versions: Versions, path: str) -> bool:
         and name in sys.stdlib_module_names
         and path == posixpath.join(folder, f"{name}.py")
     )
-
-
-def _is_package(versions: Versions, folder: str) -> bool:
-    return versions.present(f"{folder}/__init__.py") is not None
 
 
 def _is_test_module(versions: Versions, path: str) -> bool:

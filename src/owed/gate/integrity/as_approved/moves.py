@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from owed.code.syntax.declared_tests import declared_tests
 from owed.code.test_side import is_test_side
@@ -59,7 +59,8 @@ def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str], *, 
             continue
         staying = {test.name for test in declared_tests(here, text_of(versions.present(here)))}
         leaving = {test.name for test in declared_tests(path, approved) if test.name in homes} - staying
-        for home, names in _by_home(leaving, homes):
+        for home in sorted({homes[name] for name in leaving}):
+            names = [name for name in leaving if homes[name] == home]
             items = pruned({path: inline.test_items(approved)}, names)[path]
             if re.search(r"\bmod tests\b", now(home)):
                 items = re.sub(r"\bmod tests\b", f"mod approved_tests_{len(now(home))}", items)
@@ -68,8 +69,3 @@ def inline_tests(versions: Versions, edits: Edits, selectors: Sequence[str], *, 
             others = [test.name for test in declared_tests(here, now(here)) if test.name not in leaving]
             moved[here] = pruned({here: now(here)}, others)[here].encode()
     return moved
-
-
-def _by_home(names: set[str], homes: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
-    for home in sorted({homes[name] for name in names}):
-        yield home, [name for name in names if homes[name] == home]

@@ -87,7 +87,9 @@ def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str
 
 def _may_import(other: str, path: str) -> bool:
     """A helper may import a name only to hand it on."""
-    stem = posixpath.basename(path.removesuffix("/__init__.py").removesuffix("/mod.rs")).partition(".")[0]
-    return not path.endswith(".go") and bool(
-        re.search(rf"(?:from|use|import) [\w.:]*\b{re.escape(stem)}\b", other)
-    )
+    imports_it = rf"(?:from|use|import) [\w.:]*\b{re.escape(module_name(path))}\b"
+    return not path.endswith(".go") and bool(re.search(imports_it, other))
+
+
+def module_name(path: str) -> str:
+    return posixpath.basename(re.sub(r"/(?:__init__\.py|mod\.rs|index\.\w+)$", "", path)).partition(".")[0]
