@@ -121,7 +121,10 @@ def test_a_flag_that_shows_the_machine_or_writes_elsewhere_becomes_a_question(pr
 
 def test_cases_that_read_files_get_a_folder_and_replay_outside_the_sandbox(project, walls):
     project.write("old/show", '#!/bin/sh\ncase $1 in -*) exit 2 ;; esac\nexec cat -- "$@"\n').chmod(0o755)
-    assert project.owed("init", "--original", "./old/show", "--rebuild", "./target/show").code == 0
+    build = "mkdir -p target && cp old/show target/  # no compiler"
+    run = project.owed("init", "--original", "./old/show", "--rebuild", "./target/show", "--build", build)
+    assert run.code == 0 and "add `build:" not in run.stdout, run
+    assert set(project.lifecycle(spec="specs/show.spec.md").verdicts.values()) == {"pass"}
     text = project.read("specs/show.spec.md")
     assert "Kind: negative\n  Run: show missing.txt" in text
     assert "Files: show-files\n  Run: show words.txt" in text
@@ -155,6 +158,7 @@ def test_without_a_sandbox_the_original_is_not_run(project, tmp_path_factory):
     [
         (["--original", "wc"], 2, "needs --rebuild"),
         (["--rebuild", "wc"], 2, "Add --original"),
+        (["--original", "wc", "--rebuild", "./a", "--build", "make\nledger: report"], 2, "one line"),
         (["--original", "wc", "--rebuild", "python3 src/wc.py"], 2, "write ./src/wc.py"),
         (["--original", "wc", "--rebuild", "a\nbuild: b"], 2, "one line"),
         (["--original", "no-such-program", "--rebuild", "./a"], 1, "not on PATH"),
