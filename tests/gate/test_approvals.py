@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from owed.code.tree import Tree
 from owed.contract.load import load_contract
-from owed.gate import places
 from owed.gate.approvals.standing import Approvals
 from owed.gate.approvals.statements import approval_of, approvals_in
+from owed.gate.aside import tree_fingerprint
 from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
 from owed.gate.ports.originals import Originals
@@ -398,7 +398,7 @@ def test_the_terms_stay_approved_when_only_the_code_changes(work):
             named=frozenset(),
             options=Options(code=work.root),
             tree=tree,
-            tree_sha256=places.tree_fingerprint(tree).digest,
+            tree_sha256=tree_fingerprint(tree).digest,
             changes=None,
             originals=Originals(),
             progress=print,

@@ -10,6 +10,7 @@ from owed.code.byproducts import Caches
 from owed.code.git import Snapshot
 from owed.errors import OwedError, UsageError
 from owed.gate import places
+from owed.gate.aside import paths_aside, set_aside
 from owed.gate.judgement import Judgement, Run
 from owed.report import attestation
 from owed.store.files import write_atomically
@@ -40,7 +41,7 @@ class Witness:
         self._file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self._file, output.json_bytes(statement))
         if self._in_sight:
-            places.set_aside(self._root, self._file)
+            set_aside(self._root, self._file)
 
     def _withdraw_earlier(self, named: Path) -> None:
         """An earlier PASSED must not outlive a run that ends in an error."""
@@ -59,7 +60,7 @@ class Witness:
     def _snapshot(self) -> Snapshot:
         top = self._repository.top
         caches = Caches(top)
-        aside = self._reports | {(self._root / path).resolve() for path in places.aside(self._root)}
+        aside = self._reports | {(self._root / path).resolve() for path in paths_aside(self._root)}
         return self._repository.snapshot(lambda path: caches.covers(path) or top / path in aside)
 
 

@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from owed.cli.numbers import fraction
+from owed.cli.numbers import at_least, fraction
 from owed.errors import UsageError
 from owed.gate.latest import last_options
 from owed.gate.options import LAYERS, MOST_SHARDS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
@@ -125,7 +125,10 @@ def _add_terms(parser: ArgumentParser, usual_scope: str) -> None:
         "--adversarial", dest="challenge", action="store_const", const="quick", help="the same as --challenge"
     )
     parser.add_argument(
-        "--explore", type=positive, metavar="N", help="also hold a rebuild to N fresh variations of its cases"
+        "--explore",
+        type=at_least(1),
+        metavar="N",
+        help="also hold a rebuild to N fresh variations of its cases",
     )
     parser.add_argument(
         "--ai-command",
@@ -143,7 +146,7 @@ def _add_terms(parser: ArgumentParser, usual_scope: str) -> None:
 
 def add_jobs(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--jobs", type=positive, metavar="N", help="how many cases to run at once (default: by the cores)"
+        "--jobs", type=at_least(1), metavar="N", help="how many cases to run at once (default: by the cores)"
     )
 
 
@@ -184,15 +187,9 @@ def _with_flags(usual: Options, arguments: Namespace) -> Options:
     return replace(usual, **given)
 
 
-def positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < len(text) < 10 and int(text)):
-        raise ArgumentTypeError(f"`{text}` is not a whole number from 1")
-    return int(text)
-
-
 def _shard(text: str) -> tuple[int, int]:
     with suppress(ArgumentTypeError, ValueError):
-        index, count = map(positive, text.split("/"))
+        index, count = map(at_least(1), text.split("/"))
         if index <= count <= MOST_SHARDS:
             return index, count
     raise ArgumentTypeError(f"`{text}` is not I/N, such as 2/4, with 1 <= I <= N <= {MOST_SHARDS}")

@@ -5,11 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.evidence.levels import ProofLevel
+from owed.evidence.levels import CaseKind, ProofLevel
 
 Level = Literal["org", "project", "capability", "task"]
 RunnerName = Literal["pytest", "cargo", "go", "node", "vitest", "jest", "junit"]
-CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
 Dimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
 OutputFormat = Literal["text", "words", "lines", "json"]
 StepKind = Literal["given", "when", "then", "and", "but"]

@@ -4,8 +4,8 @@ from typing import get_args
 
 from msgspec import Struct
 
-from owed.contract.model import CaseKind, Contract, Rule, Scenario
-from owed.evidence.levels import ProofLevel
+from owed.contract.model import Contract, Rule, Scenario
+from owed.evidence.levels import CaseKind, ProofLevel
 
 _PORT_KINDS: tuple[CaseKind, ...] = ("positive", "negative", "malformed")
 

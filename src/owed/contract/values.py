@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from owed.contract.keywords import tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import CaseKind, Dimension, Signal
+from owed.contract.model import Dimension, Signal
+from owed.evidence.levels import CaseKind
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -102,10 +103,8 @@ class Value(Struct, frozen=True):
 
     def pattern(self) -> str:
         pattern = unticked(self.raw)
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise self.refuse(f"It must be a regular expression: {error}.") from None
+        if fault := mask_fault(pattern):
+            raise self.refuse(f"It must be a regular expression: {fault}.")
         if not pattern:
             raise self.refuse("Write a regular expression, or remove the line.")
         return pattern
@@ -178,3 +177,12 @@ class Fields:
                 raise LineError(value.line, f"the variable {quote(name)} is set twice. Keep one of them.")
             variables[name] = content
         return tuple(variables.items())
+
+
+def mask_fault(pattern: str) -> str | None:
+    """Why it is no regular expression."""
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        return str(error) or type(error).__name__
+    return None

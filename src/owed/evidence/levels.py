@@ -1,7 +1,8 @@
-"""Which proofs are strong enough for which demands. The levels form no ladder, so this is a table."""
+"""What contracts and the ledger both speak of: kinds of case, and which proofs meet which demands."""
 
 from typing import Literal, get_args
 
+CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
 ProofLevel = Literal[
     "unit",
     "integration",
@@ -26,7 +27,7 @@ MET_BY: dict[str, tuple[str, ...]] = {
     "live-observation": ("live-observation",),
     "external": ("external",),
 }
-"""By required level, the declared levels that satisfy it."""
+"""By required level, the declared levels that satisfy it. They form no ladder."""
 
 
 def meets(declared: str, required: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from owed.contract.lint import LintReport
-from owed.contract.model import Contract
+from owed.contract.model import Contract, Scenario
 from owed.contract.obligations import ledger_gates
 from owed.gate.changes.model import Candidate
 from owed.gate.options import Options
@@ -172,6 +172,16 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def results(self) -> tuple[Result, ...]:
         return (*self.checks, *(result for judgement in self.judgements for result in judgement.results))
+
+    @property
+    def unproven(self) -> list[tuple[Contract, Scenario]]:
+        return [
+            (judgement.contract, scenario)
+            for judgement in self.judgements
+            if not judgement.refusal
+            for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
+            if result.verdict not in ("pass", "pending_review")
+        ]
 
     @property
     def passed(self) -> bool:

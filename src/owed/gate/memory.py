@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from owed.contract.essence import essence
 from owed.contract.model import Contract, Scenario
 from owed.evidence.canonical import digest
-from owed.gate.layers.protocol import Finding, Job
+from owed.gate.layers.protocol import Finding, Job, StoredFinding, restored, stored
 from owed.gate.places import key_of
-from owed.gate.results import Advice, NotChecked, PatternMatch, Result
+from owed.gate.ports.originals import Originals
+from owed.gate.results import NotChecked, PatternMatch, Result
 from owed.gate.toolchain import toolchain_digest
 from owed.store.documents import Shelf
 
@@ -34,19 +35,16 @@ class _Entry(Struct, frozen=True):
     tried: Tried
 
 
-class _Kept(Struct, frozen=True):
-    """A finding, with the place of its contract in the job and the name of its scenario."""
-
-    contract: int | None
-    scenario: str | None
-    result: Result | None = None
-    note: NotChecked | None = None
-    advice: Advice | None = None
-
-
 class _Inspection(Struct, frozen=True):
     state: str
-    findings: list[_Kept]
+    findings: tuple[StoredFinding, ...]
+
+
+def question_digest(contract: Contract, scenario: Scenario, originals: Originals) -> str:
+    """All that running the scenario asks of the code: its wording, its settings and what was recorded."""
+    expectations = originals.of(contract, scenario)
+    recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
+    return digest([essence((scenario, contract.settings)), recorded])
 
 
 class Memory:
@@ -54,12 +52,12 @@ class Memory:
         self._job = job
         self._contracts = contracts
         self._shelf = Shelf(job.tree.root, "verdicts", dict[str, _Entry], version=1)
-        self._inspections = Shelf(job.tree.root, "inspections", _Inspection, version=1)
+        self._inspections = Shelf(job.tree.root, "inspections", _Inspection, version=2)
         self._pages = {
             each.path: self._shelf.read(key_of(each.path, job.tree.root)) or {} for each in contracts
         }
         self._asked = {
-            (contract.path, scenario.name): self._question(contract, scenario)
+            (contract.path, scenario.name): question_digest(contract, scenario, job.originals)
             for contract in contracts
             for scenario in contract.scenarios
         }
@@ -106,30 +104,12 @@ class Memory:
         kept = self._inspections.read(self._layer_key(layer))
         if kept is None or kept.state != self._layer_state(tree_sha256):
             return None
-        scenarios = [{each.name: each for each in contract.scenarios} for contract in self._contracts]
-        return [
-            Finding(None, outcome)
-            if each.contract is None
-            else Finding(
-                self._contracts[each.contract], outcome, scenarios[each.contract].get(each.scenario or "")
-            )
-            for each in kept.findings
-            if (outcome := each.result or each.note or each.advice)
-        ]
+        contracts = {key_of(each.path, self._job.tree.root): each for each in self._contracts}
+        return list(restored(kept.findings, contracts))
 
     def remember_layer(self, layer: str, tree_sha256: str, findings: Sequence[Finding]) -> None:
-        places = {contract.path: at for at, contract in enumerate(self._contracts)}
-        kept = [
-            _Kept(
-                places[each.contract.path] if each.contract else None,
-                each.scenario.name if each.scenario else None,
-                each.outcome if isinstance(each.outcome, Result) else None,
-                each.outcome if isinstance(each.outcome, NotChecked) else None,
-                each.outcome if isinstance(each.outcome, Advice) else None,
-            )
-            for each in findings
-        ]
-        self._inspections.write(self._layer_key(layer), _Inspection(self._layer_state(tree_sha256), kept))
+        inspection = _Inspection(self._layer_state(tree_sha256), stored(findings, self._job.tree.root))
+        self._inspections.write(self._layer_key(layer), inspection)
 
     def _layer_key(self, layer: str) -> str:
         return " ".join([layer, *(str(contract.path) for contract in self._contracts)])
@@ -144,11 +124,6 @@ class Memory:
         for (path, name), asked in self._asked.items():
             if (entry := self._pages[path].get(name)) and entry.asked == asked:
                 yield (path, name), entry
-
-    def _question(self, contract: Contract, scenario: Scenario) -> str:
-        expectations = self._job.originals.of(contract, scenario)
-        recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
-        return digest([essence((scenario, contract.settings)), recorded])
 
     def _state(self, tree_sha256: str) -> str:
         # A base or a challenge brings the canary and the sandbox, so a verdict without them is another.

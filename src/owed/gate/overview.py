@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from owed.gate import places
 from owed.gate.accounts.standing import Standing, read_standing
+from owed.gate.aside import tree_fingerprint
 from owed.gate.discipline.assessment import remarks_on
 from owed.gate.history.timeline import Timeline, timeline
 
@@ -29,4 +30,4 @@ def read_overview(folder: Path, code: Path) -> Overview:
 
 
 def tree_digest(code: Path) -> str:
-    return places.tree_fingerprint(places.open_tree(code)).digest
+    return tree_fingerprint(places.open_tree(code)).digest

@@ -14,6 +14,7 @@ from owed.gate.layers.protocol import Finding, Job, Layer
 from owed.gate.memory import Key, Memory, Tried
 from owed.gate.options import Options
 from owed.gate.results import NotChecked, Result, gravest, scenario_result
+from owed.phrases import count
 
 _INSPECTING: dict[str, Layer] = {
     "structural": structural,
@@ -33,7 +34,7 @@ def admit(contract: Contract, options: Options) -> Judgement:
     score = report.quality_score.overall
     refusal = None
     if errors := len(report.errors):
-        refusal = f"lint found {errors} error{'s' * (errors != 1)}, so nothing was run"
+        refusal = f"lint found {count(errors, 'error')}, so nothing was run"
     # The score measures scenarios, and a parent needs none.
     elif contract.scenarios and not report.quality_score.reaches(options.min_score):
         refusal = f"the lint score, {score:.3g}, is under the minimum of {options.min_score:g}"

@@ -2,61 +2,17 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
-from owed.code.fingerprint import Fingerprint, fingerprint
 from owed.code.tree import Tree
 from owed.contract.load import find_contracts
 from owed.errors import OwedError
-from owed.store.documents import Shelf
 
 
 def open_tree(code: Path) -> Tree:
     if not code.is_dir():
         raise OwedError("no-code", f"{code} is not a folder; `--code` names the project's root")
     return Tree(code)
-
-
-def tree_fingerprint(tree: Tree) -> Fingerprint:
-    return fingerprint(tree, without=aside(tree.root))
-
-
-def aside(root: Path) -> frozenset[str]:
-    """Files of AI decisions and report pages, from the code root. Writing one is no change to the work."""
-    decisions = (path for path in _aside_shelf(root).read("") or () if path.endswith(".json"))
-    return frozenset((*decisions, *_untouched_pages(root)))
-
-
-def set_page_aside(root: Path, file: Path, content: bytes) -> None:
-    """Only while it holds this very content: once edited, it is a file like any other."""
-    if file.suffix in (".html", ".htm") and file.resolve().is_relative_to(root.resolve()):
-        path = file.resolve().relative_to(root.resolve()).as_posix()
-        _pages_shelf(root).write("", _untouched_pages(root) | {path: sha256(content).hexdigest()})
-
-
-def _untouched_pages(root: Path) -> dict[str, str]:
-    pages = {}
-    for path, digest in (_pages_shelf(root).read("") or {}).items():
-        with suppress(OSError):
-            if path.endswith((".html", ".htm")) and sha256((root / path).read_bytes()).hexdigest() == digest:
-                pages[path] = digest
-    return pages
-
-
-def _pages_shelf(root: Path) -> Shelf[dict[str, str]]:
-    return Shelf(root, "pages", dict[str, str], version=1)
-
-
-def set_aside(root: Path, file: Path) -> None:
-    path = Path(os.path.relpath(file.resolve(), root.resolve())).as_posix()
-    if path not in (known := aside(root)):
-        _aside_shelf(root).write("", sorted({*known, path}))
-
-
-def _aside_shelf(root: Path) -> Shelf[list[str]]:
-    return Shelf(root, "aside", list[str], version=1)
 
 
 def key_of(spec: Path, root: Path) -> str:

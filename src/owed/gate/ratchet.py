@@ -9,23 +9,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.contract.essence import essence
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.gate import prerequisites
 from owed.gate.base.contracts import approved_contract
+from owed.gate.judgement import Judgement, Run, any_blocks
 from owed.gate.layers.protocol import Job
-from owed.gate.memory import Key
+from owed.gate.memory import Key, question_digest
 from owed.gate.places import key_of
 from owed.gate.ports.originals import Originals
 from owed.gate.results import NotChecked, Result
 from owed.gate.toolchain import toolchain_digest
+from owed.phrases import count, first_names
 from owed.replay.cases import program_of
 from owed.store.documents import Shelf
 
 LAYER = "ratchet"
 _NAMES_LISTED = 3
+# These are work that is owed. Any other red check is a breach.
+_STILL_TO_COME = ("symbols", "rule", "counterexample")
 
 _MANIFEST = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)|Pipfile|environment\.ya?ml|package\.json"
@@ -35,6 +38,21 @@ _MISSING_PACKAGE = re.compile(
     r"(?:No module named|could not import|(?:Cannot|Could not) find (?:module|package)|Failed to load url"
     r"|Failed to resolve import) ['\"]?(@?\w[\w-]*)"
 )
+
+
+def ratcheted(run: Run, lost: set[Key], notes: Sequence[NotChecked]) -> Run:
+    """Says of each contract whether it kept its ground."""
+
+    def held(judgement: Judgement) -> Judgement:
+        names = (result.scenario_name for result in judgement.scenarios)
+        regressions = tuple(name for name in names if (judgement.contract.path, name) in lost)
+        checks = [each for each in (*run.checks, *judgement.checks) if each.layer not in _STILL_TO_COME]
+        tampered = [result for result in judgement.scenarios if result.layer == "integrity"]
+        sound = run.options.runs_every_check and not any_blocks([*checks, *tampered], run.options)
+        holds = sound and not judgement.refusal and judgement.optional.issuperset(regressions)
+        return replace(judgement, regressions=regressions, ratchet=holds)
+
+    return replace(run, judgements=tuple(map(held, run.judgements)), not_checked=(*run.not_checked, *notes))
 
 
 def slipped(
@@ -106,9 +124,8 @@ def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, Result]
     bindings = []
     for contract in contracts:
         for scenario in contract.scenarios:
-            key, expected = (contract.path, scenario.name), originals.of(contract, scenario)
-            recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expected]
-            questions[key] = digest([essence((scenario, contract.settings)), recorded, job.options.layers])
+            key = (contract.path, scenario.name)
+            questions[key] = digest([question_digest(contract, scenario, originals), job.options.layers])
             if kept := pages[contract.path].get(questions[key]):
                 results[key] = kept
             else:
@@ -117,7 +134,7 @@ def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, Result]
         return results, ()
     from owed.gate.scratch import copy_of
 
-    job.progress(f"running {len(bindings)} scenario{'s' * (len(bindings) != 1)} at the base")
+    job.progress(f"running {count(len(bindings), 'scenario')} at the base")
     with copy_of(job, commit=job.base) as copy:
         for key, result in copy.rerun(bindings).items():
             reason = result.reason.replace(f"{copy.root}/", "")
@@ -181,5 +198,4 @@ def _untried(names: Collection[str], why: str) -> NotChecked:
 
 
 def _listed(names: Collection[str]) -> str:
-    listed = ", ".join(f"`{name}`" for name in sorted(names)[:_NAMES_LISTED])
-    return f"{listed} and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else listed
+    return first_names([f"`{name}`" for name in sorted(names)], _NAMES_LISTED)

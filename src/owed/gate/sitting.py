@@ -9,9 +9,10 @@ from owed.code.changes import ChangeSet, find_changes
 from owed.code.fingerprint import Fingerprint
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
-from owed.gate import discipline, pipeline, places
+from owed.gate import discipline, pipeline
 from owed.gate.accounts.notes import keep_notes
 from owed.gate.accounts.register import Register
+from owed.gate.aside import paths_aside, tree_fingerprint
 from owed.gate.conclusion import conclude
 from owed.gate.judgement import Judgement, Run, any_blocks
 from owed.gate.layers.protocol import Finding, Job
@@ -21,8 +22,6 @@ from owed.gate.results import NotChecked, Result
 
 Progress = Callable[[str], None]
 
-# Under `--ratchet` these are work that is owed. Any other red check is a breach.
-_STILL_TO_COME = ("symbols", "rule", "counterexample")
 TREE_MOVED = NotChecked(
     "ledger",
     "files changed while the gate ran, so its proofs are stale already; have git ignore what tests write",
@@ -34,7 +33,7 @@ _NOT_SAVED = NotChecked(
 
 class Sitting:
     """`alone` is one named contract, as opposed to `guard`'s batch. A `revisit` only looks again: it carries
-    no pass, and does not count as an attempt.
+    no pass, and does not count as an attempt. A shard and the merge each take some of these steps.
     """
 
     def __init__(
@@ -49,101 +48,101 @@ class Sitting:
         revisit: bool,
         spec_folder: Path | None = None,
     ) -> None:
-        self._linted, self._alone, self._revisit = linted, alone, revisit
-        self._moved = False
-        self._rewritten: list[Finding] = []
+        self.linted, self._alone, self._revisit = linted, alone, revisit
+        self.moved = False
+        self.rewritten: list[Finding] = []
         self._recalls = (revisit or options.resume == "incremental") and options.runs_every_check
         admitted = tuple(judgement.contract for judgement in linted if not judgement.refusal)
-        self._before: Fingerprint = places.tree_fingerprint(tree)
-        self._after = self._before
-        self._register = Register(admitted, tree, self._before.digest, recall=self._recalls)
-        self._supporting = self._register.catalogue.supporting(admitted)
-        self._job = Job(
+        self.before: Fingerprint = tree_fingerprint(tree)
+        self.after = self.before
+        self.register = Register(admitted, tree, self.before.digest, recall=self._recalls)
+        self._supporting = self.register.catalogue.supporting(admitted)
+        self.job = Job(
             contracts=admitted,
             supporting=self._supporting,
             named=named,
             spec_folder=spec_folder,
             tree=tree,
             changes=_changes(tree, options),
-            originals=self._register.originals,
+            originals=self.register.originals,
             options=options,
-            tree_sha256=self._before.digest,
+            tree_sha256=self.before.digest,
             progress=progress,
         )
-        self._memory = Memory(self._job, (*admitted, *self._supporting))
+        self.memory = Memory(self.job, (*admitted, *self._supporting))
 
     @property
     def tree_sha256(self) -> str:
-        return self._register.tree_sha256
+        return self.register.tree_sha256
 
     def hold(self) -> Run:
-        job = self._job
+        job = self.job
         contracts = pipeline.following_moves(job, (*job.contracts, *self._supporting))
-        findings = list(pipeline.inspect(job, self._memory, recall=self._recalls))
+        findings = list(pipeline.inspect(job, self.memory, recall=self._recalls))
         carry = not (self._revisit or job.options.ratchet)
-        known = self._memory.recall(carry=carry) if self._recalls else {}
+        known = self.memory.recall(carry=carry) if self._recalls else {}
         fresh = pipeline.prove(job, contracts, known=known)
         if fresh:
-            job = self._settled(job)
+            job = self.settled(job)
         standing = {key for key, tried in known.items() if tried.result.rechecked}
-        if len(standing) < len(known) and not _is_red(self._conclude(job, findings, known | fresh)):
+        if len(standing) < len(known) and not _is_red(self.conclude(job, findings, known | fresh)):
             fresh |= pipeline.prove(job, contracts, known=standing | fresh.keys())
-            job = self._settled(job)
-        findings += self._rewritten
+            job = self.settled(job)
+        findings += self.rewritten
         findings += self._doubts(job, known | fresh, idle=not fresh)
-        findings += pipeline.contest(job, self._register.casebook, known | fresh, fresh)
-        return self._close(job, findings, known | fresh, fresh)
+        findings += pipeline.contest(job, self.register.casebook, known | fresh, fresh)
+        return self.close(job, findings, known | fresh, fresh)
 
-    def _close(
+    def close(
         self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried], fresh: dict[Key, Tried]
     ) -> Run:
         """All that follows once nothing is left to run."""
-        run = self._disciplined(job, self._conclude(job, findings, tried), fresh)
+        run = self._disciplined(job, self.conclude(job, findings, tried), fresh)
         if job.base and self._alone and not self._revisit:
             from owed.gate.changes.candidates import with_candidates
 
             run = replace(run, judgements=tuple(with_candidates(job, each) for each in run.judgements))
         if job.options.ratchet:
-            run = _ratcheted(run, *self._slipped(job, unproven_in(run)))
+            from owed.gate.ratchet import ratcheted
+
+            run = ratcheted(run, *self.slipped(job, run.unproven))
         return self._enter(run, fresh)
 
-    def _slipped(
+    def slipped(
         self, job: Job, unproven: Sequence[tuple[Contract, Scenario]]
     ) -> tuple[set[Key], tuple[NotChecked, ...]]:
         from owed.gate.ratchet import slipped
 
         return slipped(job, unproven)
 
-    def _conclude(self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried]) -> Run:
-        return conclude(job, self._linted, findings, tried, alone=self._alone)
+    def conclude(self, job: Job, findings: Sequence[Finding], tried: dict[Key, Tried]) -> Run:
+        return conclude(job, self.linted, findings, tried, alone=self._alone)
 
     def _doubts(self, job: Job, tried: dict[Key, Tried], *, idle: bool) -> list[Finding]:
         if not pipeline.examines(job):
             return []
         whole = job.options.runs_every_check and all(each.result.rechecked for each in tried.values())
-        doubts = self._memory.recall_layer("doubts", job.tree_sha256) if idle and whole else None
+        doubts = self.memory.recall_layer("doubts", job.tree_sha256) if idle and whole else None
         if doubts is None:
             doubts = list(pipeline.examine(job, tried))
             # Other passes would raise other doubts, so those of a partial run must not be recalled.
-            self._memory.remember_layer(
-                "doubts", job.tree_sha256 if whole and not self._moved else "", doubts
-            )
+            self.memory.remember_layer("doubts", job.tree_sha256 if whole and not self.moved else "", doubts)
         return doubts
 
-    def _settled(self, job: Job) -> Job:
+    def settled(self, job: Job) -> Job:
         """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
-        after = self._after = places.tree_fingerprint(Tree(job.tree.root))
-        self._moved = not after.only_adds_to(self._before)
-        if self._moved and job.base and "integrity" in job.options.layers:
+        after = self.after = tree_fingerprint(Tree(job.tree.root))
+        self.moved = not after.only_adds_to(self.before)
+        if self.moved and job.base and "integrity" in job.options.layers:
             from owed.gate.integrity import rewritten
 
-            self._rewritten = list(rewritten.check(job, self._before, after))
-        if not self._moved and after.digest != self.tree_sha256:
-            self._register.bind_to(after.digest)
+            self.rewritten = list(rewritten.check(job, self.before, after))
+        if not self.moved and after.digest != self.tree_sha256:
+            self.register.bind_to(after.digest)
         return replace(job, tree_sha256=self.tree_sha256)
 
     def _disciplined(self, job: Job, run: Run, fresh: dict[Key, Tried]) -> Run:
-        regressed = self._memory.regressions(fresh) if job.options.runs_every_check else set()
+        regressed = self.memory.regressions(fresh) if job.options.runs_every_check else set()
 
         def with_regressions(judgement: Judgement) -> Judgement:
             names = (scenario.name for scenario in judgement.contract.scenarios)
@@ -154,7 +153,7 @@ class Sitting:
         return replace(run, judgements=tuple(map(with_regressions, run.judgements)))
 
     def _enter(self, run: Run, fresh: dict[Key, Tried]) -> Run:
-        register = self._register
+        register = self.register
         judged = [judgement for judgement in run.judgements if not judgement.refusal]
         for judgement in judged:
             register.enter(
@@ -162,10 +161,10 @@ class Sitting:
             )
         for judgement in run.supporting:
             register.enter(judgement.contract, judgement.by_scenario, None, _breaches(run, judgement))
-        notes = [TREE_MOVED] if self._moved else []
+        notes = [TREE_MOVED] if self.moved else []
         # A run with layers left out says too little to replace what a whole one found.
         if run.options.runs_every_check:
-            self._memory.remember(fresh, "moved" if self._moved else self.tree_sha256)
+            self.memory.remember(fresh, "moved" if self.moved else self.tree_sha256)
             entered = [judgement.contract for judgement in (*judged, *run.supporting)]
             keep_notes(run)
             if not register.save(entered, None if self._alone else run.checks):
@@ -181,33 +180,10 @@ class Sitting:
 
 def _changes(tree: Tree, options: Options) -> ChangeSet | None:
     found = find_changes(tree, paths=options.changes, scope=options.change_scope, base=options.base)
-    if found and (aside := places.aside(tree.root)):
+    if found and (aside := paths_aside(tree.root)):
         kept = (change for change in found.changes if change.status != "added" or change.path not in aside)
         return replace(found, changes=tuple(kept))
     return found
-
-
-def unproven_in(run: Run) -> list[tuple[Contract, Scenario]]:
-    judged = [judgement for judgement in run.judgements if not judgement.refusal]
-    return [
-        (judgement.contract, scenario)
-        for judgement in judged
-        for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
-        if result.verdict not in ("pass", "pending_review")
-    ]
-
-
-def _ratcheted(run: Run, lost: set[Key], notes: Sequence[NotChecked]) -> Run:
-    def held(judgement: Judgement) -> Judgement:
-        names = (result.scenario_name for result in judgement.scenarios)
-        regressions = tuple(name for name in names if (judgement.contract.path, name) in lost)
-        checks = [each for each in (*run.checks, *judgement.checks) if each.layer not in _STILL_TO_COME]
-        tampered = [result for result in judgement.scenarios if result.layer == "integrity"]
-        sound = run.options.runs_every_check and not any_blocks([*checks, *tampered], run.options)
-        holds = sound and not judgement.refusal and judgement.optional.issuperset(regressions)
-        return replace(judgement, regressions=regressions, ratchet=holds)
-
-    return replace(run, judgements=tuple(map(held, run.judgements)), not_checked=(*run.not_checked, *notes))
 
 
 def _breaches(run: Run, judgement: Judgement) -> list[Result]:

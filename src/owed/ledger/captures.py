@@ -5,11 +5,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from owed.evidence.levels import CaseKind
 from owed.evidence.parts import Digest
 from owed.evidence.records import Record
 from owed.ledger.definition import Definition, UnreadableError, generated_id
 from owed.ledger.originals import REA_CAPTURES
-from owed.ledger.request import CaseKind, OriginalCase, ReviewedObligation, Target
+from owed.ledger.request import OriginalCase, ReviewedObligation, Target
 from owed.ledger.result import AuthorityReference
 
 _HARNESSES = ("REA process capture", "REA deterministic process harness")

@@ -6,13 +6,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from owed.evidence.levels import ProofLevel
+from owed.evidence.levels import CaseKind, ProofLevel
 from owed.evidence.parts import Digest
 from owed.evidence.records import Record
 from owed.ledger.definition import Definition, UnreadableError, generated_id, strongest_state
 from owed.ledger.request import (
     ApplicationNodeId,
-    CaseKind,
     Layer,
     ReviewedObligation,
     SemanticNodeId,

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from owed.evidence.levels import CaseKind
 from owed.evidence.parts import Part
 from owed.evidence.records import Record
 from owed.ledger.authority import BACKED_BY
-from owed.ledger.request import CaseKind
 
 PROOF_PREDICATE = "rea.reconstruction-proof"
 PROOF_OPERATION = "verify_reconstruction_obligations"

@@ -3,9 +3,9 @@
 import re
 from typing import Any, get_args
 
-from owed.evidence.levels import ProofLevel
+from owed.evidence.levels import CaseKind, ProofLevel
 from owed.ledger.authority import OriginalAuthority
-from owed.ledger.request import CaseKind, Disposition, Layer, VerifierStatus
+from owed.ledger.request import Disposition, Layer, VerifierStatus
 
 _CHOICES = {
     "application_layer": Layer,

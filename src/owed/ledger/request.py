@@ -8,11 +8,10 @@ from msgspec.structs import force_setattr
 
 from owed.errors import OwedError
 from owed.evidence.bundle import Bundle, bundle_json, read_bundle
-from owed.evidence.levels import ProofLevel
+from owed.evidence.levels import CaseKind, ProofLevel
 from owed.evidence.parts import Digest, EvidenceId, Part
 from owed.ledger.authority import OriginalAuthority
 
-CaseKind = Literal["positive", "negative", "malformed", "cancellation", "teardown"]
 Layer = Literal[
     "cli",
     "protocol",

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from owed.evidence.levels import ProofLevel
+from owed.evidence.levels import CaseKind, ProofLevel
 from owed.ledger.authority import OriginalAuthority
-from owed.ledger.request import Binding, CaseKind, Layer, OriginalCase, Target
+from owed.ledger.request import Binding, Layer, OriginalCase, Target
 
 LedgerStatus = Literal["ready", "open", "failed", "unknown"]
 Status = Literal[

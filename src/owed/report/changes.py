@@ -8,8 +8,9 @@ from msgspec.structs import asdict
 from owed.compare.pages import Page, page_of
 from owed.gate.changes.operation import Changes
 from owed.gate.changes.survey import Observation, RuleChanges
+from owed.phrases import count
 from owed.report import candidates
-from owed.report.terminal import Style, count, one_line
+from owed.report.terminal import Style, one_line
 
 _READINGS = {
     "cochanged": "hypothesis: the change in its owner and the failure go together",

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from owed.compare.claims.result import ClaimResult, Verification
-from owed.report.terminal import Style, count, one_line
+from owed.phrases import count
+from owed.report.terminal import Style, one_line
 
 
 def render(result: Verification, style: Style) -> str:

@@ -6,7 +6,8 @@ from msgspec.structs import asdict
 
 from owed.contract.merged import merge
 from owed.contract.model import Contract, Rule, Scenario, Settings, Step
-from owed.report.terminal import Style, count, safe
+from owed.phrases import count
+from owed.report.terminal import Style, safe
 
 _WHY_UNREAD = {"prose": "prose", "key": "unknown key", "scenario": "in a comment or fence"}
 

@@ -6,10 +6,11 @@ from owed.contract.merged import merge
 from owed.gate.history.timeline import Timeline
 from owed.gate.judgement import Judgement, by_urgency
 from owed.gate.results import AiAnalysis, Approved, Result
+from owed.phrases import count
 from owed.report import gate_json, history, matrix
 from owed.report.markdown import bullets, fenced, plain
 from owed.report.tally import approval, banner, heading, outcome
-from owed.report.terminal import Style, count, one_line, safe
+from owed.report.terminal import Style, one_line, safe
 
 Section = tuple[str, Iterable[str]]
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from owed.gate.ports.exploring import Found, Outcome
+from owed.phrases import count, first_names
 from owed.report.programs_text import diff_lines
-from owed.report.terminal import Style, count, safe
+from owed.report.terminal import Style, safe
 
 _IN_FULL = 12
 _DIFF_LINES = 10
@@ -18,8 +19,8 @@ def render(outcome: Outcome, style: Style) -> str:
     if len(outcome.differences) > _IN_FULL:
         lines += [style.dim(f"Diffs after the first {_IN_FULL} are left out: --format json has all."), ""]
     if flags := outcome.uncovered_flags:
-        more = f" and {len(flags) - _FLAGS_SHOWN} more" if len(flags) > _FLAGS_SHOWN else ""
-        lines.append(f"Flags that no case of the contract uses: {safe(' '.join(flags[:_FLAGS_SHOWN]))}{more}")
+        unused = first_names(flags, _FLAGS_SHOWN, between=" ")
+        lines.append(f"Flags that no case of the contract uses: {safe(unused)}")
     lines += [style.yellow("Not checked: ") + safe(gap) for gap in outcome.not_checked]
     lines += [f"Added and recorded: {safe(name)}" for name in outcome.added]
     return "\n".join([*lines, *_verdict(outcome, style)])

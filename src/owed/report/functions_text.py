@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from owed.compare.functions.answer import Change, FunctionsAnswer
-from owed.report.terminal import Style, count, one_line, safe
+from owed.phrases import count
+from owed.report.terminal import Style, one_line, safe
 
 _LINE_CHARACTERS = 300
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Advice, NotChecked, Result
+from owed.phrases import count, first_names
 from owed.report import candidates, lint_text
 from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally
-from owed.report.terminal import Style, count, safe
+from owed.report.terminal import Style, safe
 
 _PROBLEMS_SHOWN = 20
 _NAMES_SHOWN = 5
@@ -82,9 +83,7 @@ def _details(judgement: Judgement, style: Style) -> Iterator[str]:
     if judgement.refusal and judgement.lint:
         yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
     if judgement.regressions:
-        names = ", ".join(judgement.regressions[:_NAMES_SHOWN])
-        more = len(judgement.regressions[_NAMES_SHOWN:])
-        yield f"{style.red('regressed')}  {safe(names)}" + (f" and {more:,} more" if more else "")
+        yield f"{style.red('regressed')}  {safe(first_names(judgement.regressions, _NAMES_SHOWN))}"
     yield from _problems(judgement.gating, style)
     yield "\n".join(candidates.as_lines(judgement, style))
     yield from _debts(judgement, style)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from owed.gate.history.entries import Entry, VerdictChange
 from owed.gate.history.timeline import Timeline
+from owed.phrases import count
 from owed.report import markdown, terminal
-from owed.report.terminal import Style, count
+from owed.report.terminal import Style
 
 _HEADER = ("Run", "Result", "Counts", "Ledger", "Time (UTC)", "What changed")
 _NEWEST_SHOWN = 50

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from owed.compare.pages import Page
 from owed.ledger.closure import FAILURES
 from owed.ledger.result import Ledger, Obligation
-from owed.report.terminal import Style, count, safe
+from owed.phrases import count
+from owed.report.terminal import Style, safe
 
 
 def render(

@@ -4,7 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from owed.contract.lint import Diagnostic, LintReport
-from owed.report.terminal import Style, count, safe
+from owed.phrases import count
+from owed.report.terminal import Style, safe
 
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 

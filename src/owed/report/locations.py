@@ -5,8 +5,7 @@ from pathlib import Path
 
 from owed.code.git import find_repository
 from owed.report.entries import Entry
-
-_BESIDE_A_CONTRACT = (".spec.md", ".spec", ".evidence.jsonl")
+from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 
 
 class Locations:
@@ -24,7 +23,7 @@ class Locations:
         if not (line.isascii() and line.isdigit()):
             path, line = entry.location, "1"
         # A contract goes by the path that was typed, and source by its path from the code root.
-        root = Path() if path.endswith(_BESIDE_A_CONTRACT) else self._code
+        root = Path() if path.endswith(CONTRACT_AND_EVIDENCE_SUFFIXES) else self._code
         for file in (root / path, self._top / path):
             if os.path.isfile(file) and not self.name(file).startswith("../"):  # noqa: PTH113 - never raises
                 return self.name(file), max(1, int(line))

@@ -7,9 +7,10 @@ from msgspec import Struct
 from owed.contract.model import Scenario
 from owed.gate.judgement import Judgement
 from owed.gate.results import Approved, Provenance, Result, TestOutput, Verdict, scenario_result
+from owed.phrases import count
 from owed.report import markdown, terminal
 from owed.report.tally import heading, outcome
-from owed.report.terminal import Style, count, one_line
+from owed.report.terminal import Style, one_line
 
 _HEADER = ("Rule", "Scenario", "Test", "Found", "Verdict", "Provenance")
 

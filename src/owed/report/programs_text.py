@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator
 
 from owed.gate.ports.programs import CaseOutcome, ProgramsOutcome
-from owed.report.terminal import Style, count, safe
+from owed.phrases import count
+from owed.report.terminal import Style, safe
 
 _DIFF_LINES = 24
 _LINE_CHARACTERS = 300

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from owed.gate.ports.recorder import Mode, Outcome, Summary
 from owed.gate.ports.recording_review import Remark
+from owed.phrases import count
 from owed.report.programs_text import diff_lines
-from owed.report.terminal import Style, count, safe
+from owed.report.terminal import Style, safe
 
 _FINDINGS, _DIFF_LINES = 20, 12
 

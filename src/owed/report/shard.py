@@ -3,7 +3,8 @@
 from owed.gate.judgement import by_urgency
 from owed.gate.results import summarise
 from owed.gate.shards.taking import Share
-from owed.report.terminal import count, safe
+from owed.phrases import count
+from owed.report.terminal import safe
 
 _SHOWN = 20
 

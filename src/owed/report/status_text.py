@@ -7,8 +7,9 @@ from owed.gate.accounts.standing import Standing
 from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Result
 from owed.ledger.result import Ledger
+from owed.phrases import count
 from owed.report.tally import outcome
-from owed.report.terminal import Style, count, one_line, safe
+from owed.report.terminal import Style, one_line, safe
 
 _LINES = 16
 _WIDTH = 160

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from owed.gate.judgement import Judgement
 from owed.gate.results import Approved, CaseComparison, Result, TestOutput, summarise
-from owed.report.terminal import Style, count
+from owed.phrases import count
+from owed.report.terminal import Style
 
 
 def banner(passed: bool, style: Style) -> str:

@@ -56,5 +56,5 @@ def read_output(start: Path, identifier: str) -> bytes:
     raise OwedError(
         "unknown-id",
         f"{start / STATE_FOLDER} does not hold {identifier}. Give the run's `--code`, or run the gate again: "
-        "old outputs are cleared away",
+        "old outputs are cleared away, and a case that passes leaves none",
     )

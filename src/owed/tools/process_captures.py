@@ -1,12 +1,12 @@
 """The tool that compares two captures, ours or REA's."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from owed.contract.model import Dimension, OutputFormat
+from owed.contract.values import mask_fault
 from owed.evidence.parts import Filled
 from owed.evidence.records import OWED, Record, read_record
 from owed.ledger.originals import REA_CAPTURES
@@ -73,10 +73,8 @@ def compare_captures(arguments: object) -> CapturesAnswer:
 
 def _terms(request: CapturesRequest) -> Terms:
     for mask in request.masks:
-        try:
-            re.compile(mask)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise refusal(f"the mask `{mask}` is no regular expression: {error}. Mend it") from None
+        if fault := mask_fault(mask):
+            raise refusal(f"the mask `{mask}` is no regular expression: {fault}. Mend it")
     return Terms(dimensions=request.compare, masks=request.masks, format=request.format)
 
 

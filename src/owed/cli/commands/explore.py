@@ -4,7 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from owed.cli import output
-from owed.cli.gate_flags import add_code, add_jobs, positive
+from owed.cli.gate_flags import add_code, add_jobs
+from owed.cli.numbers import at_least
 from owed.contract.values import seconds_in
 from owed.gate.ports import exploring
 from owed.report import exploration_text
@@ -15,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_code(parser)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument(
-        "--cases", type=positive, metavar="N", help=f"how many to try (default: {exploring.DEFAULT_CASES})"
+        "--cases", type=at_least(1), metavar="N", help=f"how many to try (default: {exploring.DEFAULT_CASES})"
     )
     budget.add_argument("--time", type=_duration, metavar="TIME", help="how long to try, such as 60s")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")

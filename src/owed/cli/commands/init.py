@@ -7,7 +7,8 @@ from pathlib import Path
 from owed.cli.output import print_text, progress
 from owed.errors import UsageError
 from owed.gate.drafts import drafting
-from owed.report.terminal import count, safe
+from owed.phrases import count
+from owed.report.terminal import safe
 from owed.store.names import stem
 
 

@@ -17,6 +17,7 @@ from owed.ledger.request import read_request, request_json
 from owed.ledger.result import Ledger
 from owed.report import ledger_text
 from owed.store.json_input import naming, read_json
+from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -113,7 +114,7 @@ def _export(request: object, file: Path) -> None:
 
     if str(file) == "-" or (file.exists() and not file.is_file()):
         raise UsageError(f"--export needs the name of a file, and `{file}` is none")
-    if file.name.endswith((".spec.md", ".spec", ".evidence.jsonl")):
+    if file.name.endswith(CONTRACT_AND_EVIDENCE_SUFFIXES):
         raise UsageError(f"--export writes JSON, and would overwrite {file}. Name it like request.json")
     try:
         write_atomically(file, output.json_bytes(request))

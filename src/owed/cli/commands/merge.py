@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     # First, since `--attest` looks at the files before the merge does.
     if arguments.attest and arguments.code.is_dir():
-        strays.set_aside(Tree(arguments.code))
+        strays.set_reports_aside(Tree(arguments.code))
     return run_output.judge_and_report(
         arguments,
         lambda _: merge(arguments.files, arguments.code, arguments.run_log_dir),

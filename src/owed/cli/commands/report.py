@@ -4,6 +4,7 @@ from pathlib import Path
 from owed.cli import gate_flags, output
 from owed.errors import OwedError
 from owed.gate import places
+from owed.gate.aside import set_page_aside
 from owed.gate.overview import read_overview, tree_digest
 from owed.report import html
 from owed.report.terminal import safe
@@ -25,7 +26,7 @@ def run(arguments: Namespace) -> int:
     overview = read_overview(arguments.spec_dir or places.default_spec_folder(code), code)
     page = html.render(overview)
     _write(out, page)
-    places.set_page_aside(code, out, page)
+    set_page_aside(code, out, page)
     output.print_text(safe(f"Wrote {out}: {html.headline(overview)}"))
     if tree_digest(code) != overview.tree_sha256:
         output.warn(

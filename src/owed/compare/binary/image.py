@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from owed.phrases import first_names
+
 Machine = Literal["x86-64", "aarch64"]
 
 
@@ -90,6 +92,4 @@ class Image(Struct, frozen=True):
 
 
 def listed(addresses: Iterable[int]) -> str:
-    ordered = sorted(set(addresses))
-    rest = f" and {len(ordered) - 8} more" if len(ordered) > 8 else ""
-    return ", ".join(f"{address:#x}" for address in ordered[:8]) + rest
+    return first_names([f"{address:#x}" for address in sorted(set(addresses))], 8)

@@ -10,6 +10,7 @@ from owed.compare.calls.search import Gap, Result, search
 from owed.compare.calls.source import SourceGraph
 from owed.compare.pages import page_of
 from owed.errors import OwedError
+from owed.phrases import first_names
 
 _LIMITS = (
     "A path is a chain of written calls; no run is shown to take it.",
@@ -55,9 +56,8 @@ def _one(graph: CallGraph, name: str, target: Path) -> str:
             "parses; in a stripped binary, give an address.",
         )
     if len(nodes) > 1:
-        more = f" and {len(nodes) - 10} more" if len(nodes) > 10 else ""
         raise OwedError(
             "ambiguous-function",
-            f"`{name}` names {len(nodes)} functions in {target}. Give one of: {', '.join(nodes[:10])}{more}.",
+            f"`{name}` names {len(nodes)} functions in {target}. Give one of: {first_names(nodes, 10)}.",
         )
     return nodes[0]

@@ -1,6 +1,5 @@
 """The list of claims, as a user or REA writes it."""
 
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -10,6 +9,7 @@ from owed.compare.functions.comparison import DIMENSIONS as FUNCTION_DIMENSIONS
 from owed.compare.pages import DEFAULT_LIMIT
 from owed.compare.recorded import REA_PROCESS_DIMENSIONS
 from owed.contract.model import OutputFormat
+from owed.contract.values import mask_fault
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.collation import collation_key
@@ -112,10 +112,8 @@ def _check_sides(claim: Claim) -> None:
     ):
         raise refusal("has a NUL in a path or a command. Remove it", claim)
     for mask in claim.masks:
-        try:
-            re.compile(mask)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise refusal(f"has a mask that is no regular expression, `{mask}`: {error}", claim) from None
+        if fault := mask_fault(mask):
+            raise refusal(f"has a mask that is no regular expression, `{mask}`: {fault}", claim)
 
 
 def _check_dimension(claim: Claim) -> None:

@@ -7,6 +7,7 @@ from owed.compare.claims.result import ClaimResult, Finding, Probe, Summary, Ver
 from owed.compare.pages import page_of
 from owed.compare.recorded import UNSETTLED
 from owed.evidence.unknowns import Unknown
+from owed.phrases import first_names
 
 SCOPE = "This covers the listed claims only. It does not show that the two sides are the same in other ways."
 AS_THEY_WERE = (
@@ -94,10 +95,8 @@ def _verdict(claim: Claim, finding: Finding, unsettled: list[Unknown]) -> tuple[
 
 def _told(claim: Claim, finding: Finding) -> str:
     subject = "the comparison" if claim.dimension == OVERALL else claim.dimension
-    shown = list(finding.details[:_DETAILS_SHOWN])
-    if len(finding.details) > len(shown):
-        shown.append(f"and {len(finding.details) - len(shown)} more")
-    return "; ".join(shown) or f"{subject} came out `{finding.observed}`"
+    shown = first_names(finding.details, _DETAILS_SHOWN, between="; ")
+    return shown or f"{subject} came out `{finding.observed}`"
 
 
 def _probes(judged: list[tuple[ClaimResult, _Wanted]]) -> tuple[Probe, ...]:

@@ -15,6 +15,7 @@ from owed.gate.accounts.books import account_of, standing_results
 from owed.gate.accounts.notes import Notes, last_notes
 from owed.gate.accounts.register import Register
 from owed.gate.accounts.request import Entry, build_request
+from owed.gate.aside import tree_fingerprint
 from owed.gate.discipline.assessment import EarlierRuns
 from owed.gate.judgement import Account, Judgement, Run, holds_back
 from owed.gate.options import Options
@@ -81,7 +82,7 @@ def read_standing(folder: Path, code: Path) -> Standing:
 
 def _recall(contracts: Sequence[Contract], code: Path) -> tuple[Run, Register]:
     tree = places.open_tree(code)
-    register = Register(contracts, tree, places.tree_fingerprint(tree).digest)
+    register = Register(contracts, tree, tree_fingerprint(tree).digest)
     inherited = {parent.path.resolve() for contract in contracts for parent in contract.parents}
     judgements = []
     earlier = EarlierRuns(tree, contracts, code)

@@ -19,6 +19,7 @@ from owed.gate.decision import Decision
 from owed.gate.layers.protocol import Job
 from owed.gate.options import Options
 from owed.gate.shortening import few_lines
+from owed.phrases import count
 
 _TIMEOUT_SECONDS = 300.0
 # The wait is for a service, so the number of cores says nothing.
@@ -46,7 +47,7 @@ def consult(
         seconds = timeouts[request.scenario_name] or contract.settings.timeout or _TIMEOUT_SECONDS
         return _ask(job.options.ai_command or "", with_files(request, job.tree), seconds)
 
-    job.progress(f"asking the back end about {len(requests)} scenario{'s' * (len(requests) != 1)}")
+    job.progress(f"asking the back end about {count(len(requests), 'scenario')}")
     with ThreadPoolExecutor(job.options.jobs or _AT_ONCE) as pool:
         try:
             answers = list(pool.map(ask, requests))

@@ -9,10 +9,10 @@ import msgspec
 
 from owed.code.changes import printable
 from owed.code.tree import Tree
-from owed.gate import places
 from owed.gate.ai.layer import REQUESTS_FILE
 from owed.gate.ai.memory import AiMemory, Asked, spec_path
 from owed.gate.ai.request import Request
+from owed.gate.aside import tree_fingerprint
 from owed.gate.latest import kept_flags
 from owed.gate.layers.protocol import Job
 from owed.store.files import write_atomically
@@ -46,7 +46,7 @@ def listed(root: Path) -> list[Request]:
 
 def files_now(root: Path) -> dict[str, str]:
     """Read afresh: what the tests created, such as a lock file, is part of what is judged."""
-    entries = places.tree_fingerprint(Tree(root)).entries
+    entries = tree_fingerprint(Tree(root)).entries
     return {printable(path): printable(entry) for path, entry in entries.items()}
 
 

@@ -19,12 +19,14 @@ from owed.gate.ai import pending
 from owed.gate.ai.layer import LAYER, NOT_KEPT, obstacle
 from owed.gate.ai.memory import AiMemory, Asked, Kept, spec_path
 from owed.gate.ai.reading import spelled_as_in
+from owed.gate.aside import set_aside, tree_fingerprint
 from owed.gate.decision import Decision
 from owed.gate.judgement import Judgement
 from owed.gate.latest import kept_flags, last_options, options_from
 from owed.gate.options import Options
 from owed.gate.results import AiAnalysis, NotChecked
 from owed.gate.shortening import one_line
+from owed.phrases import first_names
 
 _CHANGES_NAMED = 3
 
@@ -54,10 +56,10 @@ def resolve(
     decisions = [spelled_as_in(names, decision) for decision in decisions]
     # Otherwise any file that holds `[]` could be hidden from the boundaries.
     if source and any(decision.scenario_name in names for decision in decisions):
-        places.set_aside(root, source)
+        set_aside(root, source)
     memory = AiMemory(root, contract)
     asked = memory.asked()
-    before = places.tree_fingerprint(Tree(root))
+    before = tree_fingerprint(Tree(root))
     stale = _staleness(asked, memory, root, source) if asked else _lost_request(contract, root)
     counts = Counter(decision.scenario_name for decision in decisions)
     offered = () if stale else tuple(each for each in decisions if counts[each.scenario_name] == 1)
@@ -75,7 +77,7 @@ def resolve(
         for each in unapplied
     ]
     if applied := [Kept(decision) for decision in offered if not refusals[decision.scenario_name]]:
-        after = places.tree_fingerprint(Tree(root))
+        after = tree_fingerprint(Tree(root))
         if not memory.keep((after if after.only_adds_to(before) else before).digest, applied):
             notes.append(NOT_KEPT)
     if stale or not judgement.ai_requests_file:
@@ -100,9 +102,7 @@ def _staleness(asked: Asked, memory: AiMemory, root: Path, source: Path | None) 
         changed.discard(printable(relative(source.resolve(), root)))
     if not changed:
         return None
-    named = ", ".join(sorted(changed)[:_CHANGES_NAMED])
-    more = f" and {len(changed) - _CHANGES_NAMED} more" if len(changed) > _CHANGES_NAMED else ""
-    return f"the code has changed since the request ({named}{more})"
+    return f"the code has changed since the request ({first_names(sorted(changed), _CHANGES_NAMED)})"
 
 
 def _lost_request(contract: Contract, root: Path) -> str | None:

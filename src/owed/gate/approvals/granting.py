@@ -24,6 +24,7 @@ from owed.gate.approvals.statements import (
     scenario_terms,
 )
 from owed.gate.approvals.trust import Trust
+from owed.gate.aside import tree_fingerprint
 from owed.store import evidence_file
 from owed.store.evidence_file import Entry
 
@@ -45,7 +46,7 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
         scenario_terms(contract, scenario_named(contract, name)) for name in dict.fromkeys(names)
     ]
     tree = places.open_tree(code)
-    tree_sha256 = places.tree_fingerprint(tree).digest
+    tree_sha256 = tree_fingerprint(tree).digest
     by = _person(tree)
     head = tree.repository.commit("HEAD") if key and tree.repository else None
     fresh = []

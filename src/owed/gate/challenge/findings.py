@@ -6,6 +6,7 @@ from owed.gate.challenge.bench import Proof
 from owed.gate.layers.protocol import Finding
 from owed.gate.results import NotChecked, scenario_result
 from owed.gate.shortening import few_lines
+from owed.phrases import first_names
 
 LAYER = "challenge"
 ELSEWHERE = (
@@ -33,8 +34,5 @@ def unsettled(proofs: Sequence[Proof], why: str) -> list[Finding]:
     findings = []
     for contract in {proof.contract.path: proof.contract for proof in proofs}.values():
         names = [f"`{each.scenario.name}`" for each in proofs if each.contract.path == contract.path]
-        more = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
-        findings.append(
-            Finding(contract, NotChecked(LAYER, f"{', '.join(names[:_NAMES_LISTED])}{more}: {why}"))
-        )
+        findings.append(Finding(contract, NotChecked(LAYER, f"{first_names(names, _NAMES_LISTED)}: {why}")))
     return findings

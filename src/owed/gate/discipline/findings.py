@@ -10,6 +10,7 @@ from owed.gate.discipline.statements import Dispute
 from owed.gate.discipline.watch import Watch
 from owed.gate.results import Result, StepResult, check_result
 from owed.gate.shortening import one_line
+from owed.phrases import first_lines
 
 LAYER = "discipline"
 _LINES_SHOWN = 8
@@ -37,9 +38,7 @@ def deleted(orphan: Watch, code: Path) -> Result:
 
 
 def _finding(title: str, reason: str, lines: Sequence[str], spec: Path, code: Path) -> Result:
-    shown = [one_line(line.replace("\n", r"\n")) for line in lines[:_LINES_SHOWN]]
-    if len(lines) > _LINES_SHOWN:
-        shown.append(f"and {len(lines) - _LINES_SHOWN} more, listed by --format json")
+    shown = first_lines([one_line(line.replace("\n", r"\n")) for line in lines], _LINES_SHOWN)
     flag = "" if code == Path() else f" --code {shlex.quote(str(code))}"
     return check_result(
         LAYER,

@@ -24,6 +24,7 @@ from owed.replay.model import Capture
 from owed.replay.recording import Recording, recorded_from
 from owed.replay.sandbox import require_for_guessing
 from owed.store.evidence_file import evidence_path
+from owed.store.names import stem
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".sh", ".go", ".lua", ".php", ".java")
 _ENTRY_POINTS = ("src/main.rs", "main.go", "src/main.c", "main.c")
@@ -55,7 +56,7 @@ def write_port(
     program = default_name(original) if program is None else program
     name = program if name is None else name
     path = drafting.free_path(name)
-    files = path.with_name(f"{path.name.removesuffix('.spec.md')}-files")
+    files = path.with_name(f"{stem(path)}-files")
     _refuse_what_exists(evidence_path(path), files)
     if not code.is_dir():
         raise OwedError("no-code", f"{code} is not a folder. Give the project's root with --code")

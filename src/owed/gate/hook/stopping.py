@@ -13,6 +13,7 @@ from owed.gate.hook.events import Answer, Event
 from owed.gate.hook.turns import Files, Turn
 from owed.gate.judgement import Run, by_urgency
 from owed.gate.options import Options
+from owed.phrases import first_names
 from owed.store.outputs import Outputs
 
 Describe = Callable[[Run], str]
@@ -124,8 +125,7 @@ def _rewritten(changed: Files) -> list[str]:
 def _edited_terms(changed: Files) -> str:
     if not (paths := _rewritten(changed)):
         return ""
-    more = f" and {len(paths) - _NAMES_SHOWN:,} more" if paths[_NAMES_SHOWN:] else ""
-    return f"\n\nContracts or their evidence changed during the work: {', '.join(paths[:_NAMES_SHOWN])}{more}"
+    return f"\n\nContracts or their evidence changed during the work: {first_names(paths, _NAMES_SHOWN)}"
 
 
 def _within_limits(report: str, root: Path) -> str:

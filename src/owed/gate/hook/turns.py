@@ -10,7 +10,7 @@ from owed.code.changes import find_changes, printable
 from owed.code.git import GitError
 from owed.code.tree import Tree
 from owed.contract.load import find_contracts
-from owed.gate import places
+from owed.gate.aside import tree_fingerprint
 from owed.gate.hook.events import Event
 from owed.store.documents import Shelf
 from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
@@ -67,7 +67,7 @@ def find_root(event: Event) -> Path | None:
 
 def files_of(tree: Tree) -> Files:
     """The tree's fingerprint leaves contracts and their evidence out, and here they count."""
-    files = {printable(path): entry for path, entry in places.tree_fingerprint(tree).entries.items()}
+    files = {printable(path): entry for path, entry in tree_fingerprint(tree).entries.items()}
     listed = (path.relative_to(tree.root).as_posix() for path in (tree.root / SPECS).rglob("*"))
     for path in filter(holds_terms, {*tree.files, *listed}):
         if (tree.root / path).is_file():

@@ -22,6 +22,7 @@ from owed.gate.integrity.tells.model import Kind, Tell
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import CodeSnippet, Evidence, NotChecked, Result, check_result
 from owed.gate.shortening import one_line
+from owed.phrases import first_lines
 
 LAYER = "integrity"
 _LINES_SHOWN = 10
@@ -123,9 +124,7 @@ def _judged(job: Job, contract: Contract, sightings: Sequence[_Sighting]) -> Ite
             evidence: list[Evidence] = [*snippets, approved]
             yield check_result(LAYER, f"{title}, as approved", "pass", location=location, evidence=evidence)
             continue
-        shown = [f"{each.file}:{each.line}: {each.content}" for each in snippets[:_LINES_SHOWN]]
-        if more := len(snippets) - len(shown):
-            shown.append(f"and {more} more, listed by --format json")
+        shown = first_lines([f"{each.file}:{each.line}: {each.content}" for each in snippets], _LINES_SHOWN)
         yield check_result(
             LAYER,
             title,

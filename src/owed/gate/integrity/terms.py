@@ -22,6 +22,7 @@ from owed.gate.integrity.moved_tests import MovedTests
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import Approved, NotChecked, Result, StepResult, check_result
 from owed.gate.shortening import one_line
+from owed.phrases import count, first_lines
 from owed.store.evidence_file import evidence_path
 from owed.store.files import STATE_FOLDER
 
@@ -88,10 +89,9 @@ def _of_contract(job: Job, now: Contract, gone: list[Path]) -> Iterator[Outcome]
     if not approved:
         yield from approvals.not_checked
     if found.unapproved and not approved:
-        count = f"{found.unapproved} record{'s' * (found.unapproved != 1)}"
         yield NotChecked(
             LAYER,
-            f"{evidence_path(now.path)} has {count} that nobody approved; "
+            f"{evidence_path(now.path)} has {count(found.unapproved, 'record')} that nobody approved; "
             "only the original can show whether a new record is true",
         )
 
@@ -220,7 +220,6 @@ def _restore(job: Job, path: str) -> str:
 
 def _judged(job: Job, amendment: _Amendment, approved: Approved | None) -> Iterator[Outcome]:
     lines = [printable(line).replace("\n", r"\n") for line in amendment.lines]
-    shown = [one_line(line) for line in lines[:_LINES_SHOWN]]
     title, location = printable(amendment.title), printable(amendment.location)
     if approved:
         steps = (StepResult(line, "pass", f"approved by {approved.by}") for line in lines)
@@ -230,14 +229,12 @@ def _judged(job: Job, amendment: _Amendment, approved: Approved | None) -> Itera
         for line in lines:
             yield NotChecked(LAYER, f"--allow-amendments let this through, for {location}: {line}")
     else:
-        if len(lines) > _LINES_SHOWN:
-            shown.append(f"and {len(lines) - _LINES_SHOWN} more, listed by --format json")
         yield check_result(
             LAYER,
             title,
             "fail",
             reason=amendment.reason,
-            excerpt="\n".join(shown),
+            excerpt="\n".join(first_lines([one_line(line) for line in lines], _LINES_SHOWN)),
             next=printable(amendment.next),
             location=location,
             steps=(StepResult(line, "fail", amendment.reason) for line in lines),

@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from owed.contract.model import Boundary, Constraint, Contract, Rule, Scenario
 from owed.contract.obligations import Obligation, ledger_gates, obligations_of
 from owed.contract.terms import Leeway, Term, Terms, differences, of_scenario
+from owed.phrases import first_names
 
 _NAMES_SHOWN = 3
 
@@ -62,8 +63,7 @@ def _of_items(
             if line not in said:
                 where[line].append(f"`{name}`")
     for line, names in where.items():
-        rest = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-        yield f"{line} ({kind} {', '.join(names[:_NAMES_SHOWN])}{rest})"
+        yield f"{line} ({kind} {first_names(names, _NAMES_SHOWN)})"
 
 
 def _of_contract(contract: Contract) -> Terms:

@@ -13,6 +13,7 @@ from owed.gate.layers import limits
 from owed.gate.layers.globs import Globs, composed
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, check_result
+from owed.phrases import first_lines, first_names
 
 _LAYER = "boundaries"
 _TITLE = "explicit change set respects declared paths"
@@ -178,14 +179,11 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
     broken = [ruling for ruling in rulings if not ruling.holds]
     if not broken:
         return check_result(_LAYER, _TITLE, "pass", steps=steps, evidence=evidence)
-    lines = [_describe(ruling, changes[ruling.path]) for ruling in broken[:_PATHS_SHOWN]]
+    lines = first_lines([_describe(ruling, changes[ruling.path]) for ruling in broken], _PATHS_SHOWN)
     reason = lines.pop() if len(broken) == 1 else f"{len(broken)} changed paths cross the boundaries"
-    if len(broken) > _PATHS_SHOWN:
-        lines.append(f"and {len(broken) - _PATHS_SHOWN} more, listed by --format json")
     if any(ruling.pattern == NOT_ALLOWED for ruling in broken):
         patterns = list(dict.fromkeys(pattern for bullet in allowed for pattern in bullet.patterns))
-        rest = f" and {len(patterns) - _PATHS_SHOWN} more" if len(patterns) > _PATHS_SHOWN else ""
-        lines.append(f"allowed: {', '.join(patterns[:_PATHS_SHOWN])}{rest}")
+        lines.append(f"allowed: {first_names(patterns, _PATHS_SHOWN)}")
     return check_result(
         _LAYER,
         _TITLE,

@@ -9,6 +9,7 @@ from owed.code.changes import Lines, printable
 from owed.gate.layers import limits
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import NotChecked, PatternMatch, Result, StepResult, Verdict, check_result
+from owed.phrases import first_lines
 
 _LAYER = "complexity"
 _FILES_SHOWN = 5
@@ -80,14 +81,12 @@ def _judge(job: Job, limit: _Limit) -> Result | NotChecked:
     )
     if holds:
         return check_result(_LAYER, "code quality gate", verdict, steps=steps, evidence=evidence)
-    if len(files) > _FILES_SHOWN:
-        files[_FILES_SHOWN:] = [f"and {len(files) - _FILES_SHOWN} more, listed by --format json"]
     return check_result(
         _LAYER,
         "code quality gate",
         verdict,
         reason=measured,
-        excerpt="\n".join(files),
+        excerpt="\n".join(first_lines(files, _FILES_SHOWN)),
         next="Add less, or delete the code that the change replaces.",
         location=limit.location,
         steps=steps,

@@ -1,6 +1,7 @@
 """What the pipeline hands to a layer, and what it gets back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -10,6 +11,7 @@ from owed.code.changes import ChangeSet
 from owed.code.tree import Tree
 from owed.contract.model import Contract, Scenario
 from owed.gate.options import Options
+from owed.gate.places import key_of
 from owed.gate.ports.originals import Originals
 from owed.gate.results import Advice, NotChecked, Result
 
@@ -45,6 +47,38 @@ class Finding(Struct, frozen=True):
     """`None` for what concerns all the contracts at once, as `guard`'s boundaries do."""
     outcome: Result | NotChecked | Advice
     scenario: Scenario | None = None
+
+
+class StoredFinding(Struct, frozen=True, omit_defaults=True):
+    """A finding as JSON can hold it: the contract by its `key_of`, the scenario by its name."""
+
+    contract: str | None
+    scenario: str | None
+    result: Result | None = None
+    note: NotChecked | None = None
+    advice: Advice | None = None
+
+
+def stored(findings: Iterable[Finding], root: Path) -> tuple[StoredFinding, ...]:
+    key = cache(lambda path: key_of(path, root))
+    return tuple(
+        StoredFinding(
+            key(each.contract.path) if each.contract else None,
+            each.scenario.name if each.scenario else None,
+            each.outcome if isinstance(each.outcome, Result) else None,
+            each.outcome if isinstance(each.outcome, NotChecked) else None,
+            each.outcome if isinstance(each.outcome, Advice) else None,
+        )
+        for each in findings
+    )
+
+
+def restored(findings: Iterable[StoredFinding], contracts: Mapping[str, Contract]) -> Iterator[Finding]:
+    scenarios = {(key, each.name): each for key in contracts for each in contracts[key].scenarios}
+    for each in findings:
+        if outcome := each.result or each.note or each.advice:
+            key = each.contract or ""
+            yield Finding(contracts.get(key), outcome, scenarios.get((key, each.scenario or "")))
 
 
 class Layer(Protocol):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.contract.model import Contract
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import CodeSnippet, NotChecked, PatternMatch, Result, StepResult, check_result
+from owed.phrases import first_lines
 
 if TYPE_CHECKING:
     from owed.gate.layers.ban_search import Search
@@ -120,9 +121,7 @@ def _failure(title: str, text: str, snippets: list[CodeSnippet], patterns: list[
     reason = f"{named} is banned, and found at {_places(snippets)}"
     if len(snippets) > _MOST_SNIPPETS:
         reason += f" (the evidence lists the first {_MOST_SNIPPETS}; the rest follow as those are mended)"
-    lines = [f"{snippet.file}:{snippet.line}: {snippet.content}" for snippet in snippets[:_EXCERPT_LINES]]
-    if len(snippets) > _EXCERPT_LINES:
-        lines.append(f"... and {len(snippets) - _EXCERPT_LINES} more, in the evidence of --format json")
+    lines = first_lines([f"{each.file}:{each.line}: {each.content}" for each in snippets], _EXCERPT_LINES)
     return check_result(
         _LAYER,
         title,

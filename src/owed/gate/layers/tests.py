@@ -8,6 +8,7 @@ from owed.gate.layers.nearest import NearestNames
 from owed.gate.layers.protocol import Finding, Job
 from owed.gate.results import NotChecked, Result, TestOutput, Verdict, scenario_result
 from owed.gate.shortening import FAILING_CHARS, PASSING_CHARS, few_lines, one_line, shorten
+from owed.phrases import count
 from owed.runners import registry
 from owed.runners.protocol import Answers, Batch, Outcome, Query, Record
 from owed.store.outputs import Outputs
@@ -73,7 +74,7 @@ def _run(job: Job, setup: _Setup, bindings: Sequence[_Binding]) -> dict[RunnerNa
         query = Query(selector.filter, selector.package)
         seconds = scenario.timeout or contract.settings.timeout or DEFAULT_TIMEOUT_SECONDS
         timeouts[query] = max(seconds, timeouts.get(query, 0.0))
-    job.progress(f"running the tests of {len(bindings)} scenario{'s' * (len(bindings) != 1)}")
+    job.progress(f"running the tests of {count(len(bindings), 'scenario')}")
     with registry.scratch_folder() as scratch:
         batch = Batch(
             tree=job.tree,

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from owed.contract.editing import with_scenario
 from owed.contract.load import load_contract
-from owed.contract.model import CaseKind, Contract, Scenario
+from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
+from owed.evidence.levels import CaseKind
 from owed.gate.accounts.objections import is_written
 from owed.replay.capture import capture_all
 from owed.replay.cases import program_of, trials_of

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from owed.code.git import find_repository
+from owed.phrases import first_names
 
 _NAMES_SHOWN = 3
 
@@ -25,6 +26,4 @@ def lost_in_a_clone(folder: Path, root: Path) -> str | None:
 
 
 def _some(folder: Path, names: list[str]) -> str:
-    more = len(names[_NAMES_SHOWN:])
-    shown = ", ".join(str(folder / name) for name in names[:_NAMES_SHOWN])
-    return shown + (f" and {more:,} more" if more else "")
+    return first_names([str(folder / name) for name in names], _NAMES_SHOWN)

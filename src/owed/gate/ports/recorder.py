@@ -20,6 +20,7 @@ from owed.replay.inputs import Inputs
 from owed.replay.model import Program
 from owed.replay.recording import Recorded, Recording, recorded_from
 from owed.store.evidence_file import evidence_path
+from owed.store.names import CONTRACT_SUFFIXES
 
 Mode = Literal["new", "all", "check"]
 Progress = Callable[[str], None]
@@ -212,6 +213,6 @@ def _nothing_to_record(contract: Contract, *, has_original: bool) -> OwedError:
 
 def _refuse_a_shared_file(path: Path) -> None:
     twin = path.with_name(path.name.removesuffix(".md") if path.suffix == ".md" else f"{path.name}.md")
-    if twin.is_file() and twin.name.endswith((".spec", ".spec.md")) and not twin.samefile(path):
+    if twin.is_file() and twin.name.endswith(CONTRACT_SUFFIXES) and not twin.samefile(path):
         message = f"{path} and {twin} would share {evidence_path(path)}. Rename one of them."
         raise OwedError("shared-recording", message)

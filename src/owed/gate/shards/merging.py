@@ -15,12 +15,12 @@ from owed.gate import operations, places
 from owed.gate.accounts.casebook import LAYER as KEPT
 from owed.gate.judgement import Judgement, Run
 from owed.gate.latest import remember_options
-from owed.gate.layers.protocol import Finding, Job
+from owed.gate.layers.protocol import Finding, Job, StoredFinding, restored
 from owed.gate.memory import Key, Tried
 from owed.gate.options import Options
 from owed.gate.results import NotChecked
 from owed.gate.shards import strays
-from owed.gate.shards.part import FLAGS, Found, Part, Work, contract_digests
+from owed.gate.shards.part import FLAGS, Part, Work, contract_digests
 from owed.gate.shards.reading import MISMATCH, Report, differing, read_all, settled_tree
 from owed.gate.shards.taking import admitted
 from owed.gate.sitting import Sitting
@@ -35,7 +35,7 @@ def merge(files: Sequence[str], code: Path, run_log_dir: Path | None = None) -> 
     if absent := [key for key in terms.contracts if not _located(key, code).is_file()]:
         message = f"the shards ran {absent[0]}, which is not in {code}"
         raise OwedError(MISMATCH, f"{message}. Merge in a checkout of their commit, or give their `--code`.")
-    strays.set_aside(tree, files)
+    strays.set_reports_aside(tree, files)
     named = [_located(key, code) for key in terms.named]
     folder = None if terms.spec_folder is None else _located(terms.spec_folder, code)
     sitting = _Merge(
@@ -79,31 +79,31 @@ class _Merge(Sitting):
     _works: Sequence[Work] = ()
 
     def join(self, reports: Sequence[Report]) -> Run:
-        job, root = self._job, self._job.tree.root
-        digests = contract_digests([*(each.contract for each in self._linted), *job.supporting], root)
+        job, root = self.job, self.job.tree.root
+        digests = contract_digests([*(each.contract for each in self.linted), *job.supporting], root)
         if key := differing(reports[0].part.terms.contracts, digests):
             message = f"the contract {key}, its parents, its evidence or the allowed signers are not here as "
             raise OwedError(
                 MISMATCH, f"{message}the shards had them. Merge on their commit, or run them again."
             )
-        settled = settled_tree(reports, self._before, job.tree.blobs)
+        settled = settled_tree(reports, self.before, job.tree.blobs)
         if not job.contracts:
-            return operations.logged(Run(options=job.options, judgements=tuple(self._linted)), job.tree, None)
+            return operations.logged(Run(options=job.options, judgements=tuple(self.linted)), job.tree, None)
         self._works = [each.part.work for each in reports]
         contracts = {places.key_of(each.path, root): each for each in (*job.contracts, *job.supporting)}
         tried = self._tried(contracts)
-        self._moved = any(work.moved for work in self._works)
-        self._register.bind_to(self._before.digest if self._moved else settled.digest)
+        self.moved = any(work.moved for work in self._works)
+        self.register.bind_to(self.before.digest if self.moved else settled.digest)
         job = replace(job, tree_sha256=self.tree_sha256)
         with Outputs(root) as outputs:
             for text in (text for work in self._works for text in work.outputs):
                 outputs.keep(text)
         findings = [*self._findings(contracts), *self._objections(contracts)]
-        if self.tree_sha256 != self._before.digest:
-            path = differing(settled.entries, self._before.entries)
+        if self.tree_sha256 != self.before.digest:
+            path = differing(settled.entries, self.before.entries)
             reason = f"a shard created {path}, so the proofs are stale in this folder; commit it or ignore it"
             findings.append(Finding(None, NotChecked("ledger", reason)))
-        return operations.logged(self._close(job, findings, tried, tried), job.tree, self.tree_sha256)
+        return operations.logged(self.close(job, findings, tried, tried), job.tree, self.tree_sha256)
 
     def _tried(self, contracts: dict[str, Contract]) -> dict[Key, Tried]:
         tried = {}
@@ -120,24 +120,20 @@ class _Merge(Sitting):
     def _findings(self, contracts: dict[str, Contract]) -> Iterator[Finding]:
         # What concerns the whole tree, such as a test that moved, is noticed by every shard.
         earlier: set[bytes] = set()
-        found: list[Found] = []
+        found: list[StoredFinding] = []
         for work in self._works:
             new = [
                 each for each in (*work.inspected, *work.found) if msgspec.json.encode(each) not in earlier
             ]
             earlier.update(map(msgspec.json.encode, new))
             found += new
-        scenarios = {(key, each.name): each for key in contracts for each in contracts[key].scenarios}
-        for each in found:
-            if outcome := each.result or each.note or each.advice:
-                scenario = scenarios.get((each.contract or "", each.scenario or ""))
-                yield Finding(contracts.get(each.contract or ""), outcome, scenario)
+        return restored(found, contracts)
 
     def _objections(self, contracts: dict[str, Contract]) -> Iterator[Finding]:
         """Takes in the shards' counterexamples. One that only this folder knows stands as it last did."""
-        casebook = self._register.casebook
+        casebook = self.register.casebook
         for key, contract in contracts.items():
-            if contract in self._job.supporting:
+            if contract in self.job.supporting:
                 continue
             replayed = [each for work in self._works for each in work.counterexamples.get(key, ())]
             casebook.enter(contract, replayed)
@@ -150,7 +146,7 @@ class _Merge(Sitting):
                     if each.scenario.rule not in optional:
                         yield Finding(contract, each.result(KEPT))
 
-    def _slipped(
+    def slipped(
         self, job: Job, unproven: Sequence[tuple[Contract, Scenario]]
     ) -> tuple[set[Key], tuple[NotChecked, ...]]:
         """Ground is lost unless a shard saw that the base did not have it."""

@@ -13,10 +13,10 @@ from owed.evidence.canonical import digest
 from owed.gate.accounts.casebook import Counterexample
 from owed.gate.approvals.trust import SIGNERS
 from owed.gate.latest import KEPT
-from owed.gate.layers.protocol import Finding
+from owed.gate.layers.protocol import StoredFinding
 from owed.gate.memory import Tried
 from owed.gate.places import key_of
-from owed.gate.results import Advice, NotChecked, Result
+from owed.gate.results import NotChecked
 from owed.store.evidence_file import evidence_path
 
 FLAGS = (*(name for name in KEPT if name != "base"), "layers", "ratchet")
@@ -36,19 +36,11 @@ class Terms(Struct, frozen=True, kw_only=True):
     """The digest of each that took part."""
 
 
-class Found(Struct, frozen=True, omit_defaults=True):
-    contract: str | None
-    scenario: str | None
-    result: Result | None = None
-    note: NotChecked | None = None
-    advice: Advice | None = None
-
-
 class Work(Struct, frozen=True, kw_only=True):
     tried: dict[str, dict[str, Tried]] = {}
-    inspected: tuple[Found, ...] = ()
+    inspected: tuple[StoredFinding, ...] = ()
     """From the layers that run no scenario. Only the first shard brings these."""
-    found: tuple[Found, ...] = ()
+    found: tuple[StoredFinding, ...] = ()
     counterexamples: dict[str, tuple[Counterexample, ...]] = {}
     held: dict[str, tuple[str, ...]] = {}
     """Under `--ratchet`, the unproven scenarios that did not pass at the base either."""
@@ -73,19 +65,6 @@ class Part(Struct, frozen=True, kw_only=True):
     def checksum(self) -> str:
         """Tells a damaged report. It is no signature."""
         return digest(msgspec.to_builtins(self))
-
-
-def packed(findings: Iterable[Finding], root: Path) -> tuple[Found, ...]:
-    return tuple(
-        Found(
-            key_of(each.contract.path, root) if each.contract else None,
-            each.scenario.name if each.scenario else None,
-            each.outcome if isinstance(each.outcome, Result) else None,
-            each.outcome if isinstance(each.outcome, NotChecked) else None,
-            each.outcome if isinstance(each.outcome, Advice) else None,
-        )
-        for each in findings
-    )
 
 
 def contract_digests(contracts: Iterable[Contract], root: Path) -> dict[str, str]:

@@ -6,20 +6,20 @@ from collections.abc import Collection
 from pathlib import Path
 
 from owed.code.tree import Tree
-from owed.gate import places
+from owed.gate.aside import set_aside
 
 _OPENING = re.compile(rb'\s*\{\s*"stage":\s*"shard",')
 _STDOUT = 1
 
 
-def set_aside(tree: Tree, given: Collection[str] = ()) -> None:
+def set_reports_aside(tree: Tree, given: Collection[str] = ()) -> None:
     """`given` are known to be reports. A file that is as git has it is always part of the work."""
     known = {Path(name).resolve() for name in given}
     for path in tree.files:
         if path.endswith(".json") and path not in tree.blobs:
             file = tree.root / path
             if file.resolve() in known or _is_report(file):
-                places.set_aside(tree.root, file)
+                set_aside(tree.root, file)
 
 
 def _is_report(file: Path) -> bool:

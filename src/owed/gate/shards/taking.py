@@ -15,14 +15,14 @@ from owed.contract.model import Contract
 from owed.errors import OwedError, UsageError
 from owed.gate import pipeline, places
 from owed.gate.judgement import Judgement
-from owed.gate.layers.protocol import Job
+from owed.gate.layers.protocol import Job, stored
 from owed.gate.memory import Key, Tried
 from owed.gate.options import Options
 from owed.gate.results import CaseComparison, Result, TestOutput, scenario_result
 from owed.gate.shards import strays
-from owed.gate.shards.part import FLAGS, Part, Terms, Work, contract_digests, packed
+from owed.gate.shards.part import FLAGS, Part, Terms, Work, contract_digests
 from owed.gate.shards.plan import deal
-from owed.gate.sitting import Progress, Sitting, unproven_in
+from owed.gate.sitting import Progress, Sitting
 from owed.store.outputs import read_output
 
 _LEFT_TO_AI = "it has no test, and only the merge applies --ai-mode"
@@ -46,7 +46,7 @@ def take(
     """`folder` is `guard`'s, and `None` for `lifecycle`."""
     _refuse_unsharable(options)
     tree = places.open_tree(options.code)
-    strays.set_aside(tree)
+    strays.set_reports_aside(tree)
     linted = admitted(folder, named, options)
     sitting = _Shard(
         linted,
@@ -76,13 +76,13 @@ def _refuse_unsharable(options: Options) -> None:
 
 class _Shard(Sitting):
     def take(self, index: int, count: int, flags: dict[str, object]) -> Share:
-        job, root = self._job, self._job.tree.root
+        job, root = self.job, self.job.tree.root
         terms = Terms(
             spec_folder=places.key_of(job.spec_folder, root) if job.spec_folder else None,
             named=tuple(sorted({places.key_of(path, root) for path in job.named})),
             flags=flags,
             base=job.base,
-            contracts=contract_digests([*(each.contract for each in self._linted), *job.supporting], root),
+            contracts=contract_digests([*(each.contract for each in self.linted), *job.supporting], root),
         )
         work, scenarios = self._work(index, count) if job.contracts else (Work(), ())
         part = Part(
@@ -91,29 +91,29 @@ class _Shard(Sitting):
             count=count,
             terms=terms,
             base_name=job.options.base,
-            tree_sha256=self._before.digest,
+            tree_sha256=self.before.digest,
             work=work,
         )
         return Share(part, scenarios)
 
     def _work(self, index: int, count: int) -> tuple[Work, tuple[Result, ...]]:
-        job, root, casebook = self._job, self._job.tree.root, self._register.casebook
+        job, root, casebook = self.job, self.job.tree.root, self.register.casebook
         dealt = deal(job, count)
         contracts = pipeline.following_moves(job, (*job.contracts, *job.supporting))
         inspects = index == 1 or job.options.ratchet
-        inspected = list(pipeline.inspect(job, self._memory, recall=False)) if inspects else []
+        inspected = list(pipeline.inspect(job, self.memory, recall=False)) if inspects else []
         tried = pipeline.prove(job, contracts, known={key for key in dealt if dealt[key] != index})
-        job = self._settled(job)
+        job = self.settled(job)
         contested = tuple(each for each in job.contracts if _contester(each, dealt) == index)
         found = [
-            *self._rewritten,
+            *self.rewritten,
             *pipeline.examine(job, tried),
             *pipeline.contest(replace(job, contracts=contested), casebook, tried, tried),
         ]
         quiet = replace(job, options=replace(job.options, ai_mode="off"))
-        run = self._conclude(quiet, [*inspected, *found], _elsewhere(job) | tried)
-        unproven = [pair for pair in unproven_in(run) if (pair[0].path, pair[1].name) in tried]
-        lost, notes = self._slipped(job, unproven) if job.options.ratchet else (set(), ())
+        run = self.conclude(quiet, [*inspected, *found], _elsewhere(job) | tried)
+        unproven = [pair for pair in run.unproven if (pair[0].path, pair[1].name) in tried]
+        lost, notes = self.slipped(job, unproven) if job.options.ratchet else (set(), ())
         keys = {each.path: places.key_of(each.path, root) for each in contracts}
         held: dict[str, list[str]] = defaultdict(list)
         for contract, scenario in unproven if job.options.ratchet else ():
@@ -122,19 +122,19 @@ class _Shard(Sitting):
         pages: dict[str, dict[str, Tried]] = defaultdict(dict)
         for (path, name), each in tried.items():
             pages[keys[path]][name] = each
-        before = self._before.entries
+        before = self.before.entries
         work = Work(
             tried=dict(pages),
-            inspected=packed(inspected if index == 1 else (), root),
-            found=packed(found, root),
+            inspected=stored(inspected if index == 1 else (), root),
+            found=stored(found, root),
             counterexamples={
                 keys[each.path]: tuple(kept.counterexample for kept in casebook.of(each))
                 for each in contested
             },
             held={key: tuple(names) for key, names in held.items()},
             ratchet_notes=notes,
-            created={path: entry for path, entry in self._after.entries.items() if path not in before},
-            moved=self._moved,
+            created={path: entry for path, entry in self.after.entries.items() if path not in before},
+            moved=self.moved,
             outputs=tuple(_cut_short((each.result for each in tried.values()), root)),
         )
         return work, tuple(

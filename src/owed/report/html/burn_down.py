@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from owed.gate.history.entries import Entry
 from owed.gate.history.timeline import Timeline
 from owed.gate.overview import Overview
+from owed.phrases import count
 from owed.report import history
 from owed.report.html.markup import Content, Html, card, listing, tag
-from owed.report.terminal import count
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 38, 292, 10, 84
 _MOST_DOTS = 60

@@ -6,8 +6,8 @@ from typing import get_args
 
 from msgspec import Struct
 
-from owed.contract.model import CaseKind
 from owed.contract.obligations import Obligation, obligations_of
+from owed.evidence.levels import CaseKind
 from owed.gate.judgement import Debt, Judgement, by_urgency, holds_back
 from owed.gate.results import URGENCY, Result
 from owed.ledger import result as ledger

@@ -7,11 +7,11 @@ from owed.gate.accounts.standing import Standing
 from owed.gate.judgement import Judgement, holds_back
 from owed.gate.overview import Overview
 from owed.gate.results import AiAnalysis, Approved
+from owed.phrases import count
 from owed.report.html import results
 from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag
 from owed.report.tally import approval
-from owed.report.terminal import count
 
 _TONES = {"good": "proven", "word": "inferred or in review", "bad": "failed", "owed": "owed"}
 

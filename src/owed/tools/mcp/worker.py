@@ -75,9 +75,10 @@ def _project_state(call: Call) -> str:
     """Stands in for the answer of a tool that must not run again just to turn a page."""
     from owed.contract.load import load_contract
     from owed.gate import places
+    from owed.gate.aside import tree_fingerprint
     from owed.store.evidence_file import evidence_path
 
-    parts = [places.tree_fingerprint(places.open_tree(Path())).digest]
+    parts = [tree_fingerprint(places.open_tree(Path())).digest]
     for spec in contracts_named(TOOLS[call.tool], call.arguments):
         for contract in load_contract(spec).lineage:
             for file in (contract.path, evidence_path(contract.path)):

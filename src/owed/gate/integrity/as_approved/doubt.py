@@ -10,6 +10,7 @@ from owed.contract.model import Scenario
 from owed.gate.base.versions import Edits, Versions, text_of
 from owed.gate.results import CodeSnippet, Result, scenario_result
 from owed.gate.shortening import few_lines, one_line
+from owed.phrases import first_names
 
 _FILES_SHOWN = 3
 
@@ -22,8 +23,7 @@ def doubt(versions: Versions, edits: Edits, scenario: Scenario, approved: Result
         printable(path): few_lines("\n".join(_diff(versions, path, selector)))
         for path in paths[:_FILES_SHOWN]
     }
-    more = f" and {len(paths) - _FILES_SHOWN} more" if len(paths) > _FILES_SHOWN else ""
-    files = ", ".join(diffs) + more
+    files = first_names([printable(path) for path in paths], _FILES_SHOWN)
     failure = "it is no longer run" if approved.missing_test else approved.reason
     return scenario_result(
         "integrity",
