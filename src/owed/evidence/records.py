@@ -94,12 +94,12 @@ def mint(
 
 def plain(value: object) -> Any:
     """The value as a JSON decoder would give it."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return {key: item if type(item) is str else plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) is str else plain(item) for item in value]
     return plain(msgspec.to_builtins(value))
 
 

@@ -45,13 +45,15 @@ def capture_all(
 
             runner = SandboxedRunner(sandbox, folder, launchers.values())
 
+        backlog: list[Workspace] = []
+
         def capture(index: int) -> Capture:
             program, trial = runs[index]
             # Of one length, so that a column that holds the path is always as wide.
             root = f"{folder}/{index:07}"
             if runner:
                 return runner.capture(launchers[program], trial, root)
-            with Workspace(launchers[program], trial, root) as workspace:
+            with Workspace(launchers[program], trial, root, backlog=backlog) as workspace:
                 return capture_on(workspace, trial)
 
         with closing(in_order(capture, len(runs), jobs=jobs or cores())) as captures:
@@ -82,6 +84,7 @@ def _capture_command(workspace: Workspace, trial: Trial) -> Capture:
     argv = workspace.command(trial.cases[0].text)
     deadline = time.monotonic() + trial.timeout
     with Watched(argv, cwd=workspace.cwd, env=workspace.env, terminal=trial.terminal) as child:
+        workspace.clear_backlog()
         trouble = _signal_on_cue(child, workspace, trial.signal, deadline) if trial.signal else ""
         while (status := child.status) is None and (left := deadline - time.monotonic()) > 0:
             child.attend(left)

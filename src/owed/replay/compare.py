@@ -94,12 +94,10 @@ def comparison_record(
 
 
 def capture_digest(capture: Capture) -> str:
-    import json
-
-    # The standard encoder can escape a file name that is not UTF-8.
-    fields = msgspec.to_builtins(capture, builtin_types=(bytes,))
-    text = json.dumps(fields, sort_keys=True, default=lambda content: sha256(content).hexdigest())
-    return sha256(text.encode()).hexdigest()
+    try:
+        return sha256(msgspec.msgpack.encode(capture)).hexdigest()
+    except UnicodeEncodeError:  # A name that is not UTF-8.
+        return sha256(ascii(capture).encode()).hexdigest()
 
 
 def _mishap(side: str, capture: Capture) -> str:

@@ -108,7 +108,7 @@ def _over(terms: Terms, dimensions: set[Dimension]) -> Terms:
 
 def _overruled(capture: Capture, trial: Trial, actual: Capture) -> Capture:
     """`actual` only settles what a contract cannot spell: a body's last newline, a signal as 128 + n."""
-    if not _stated(trial):
+    if all(case.expect is None and case.exit is None for case in trial.cases):
         return capture
     if trial.is_service:
         bodies = [*(answer.body for answer in actual.responses), *[b""] * len(trial.cases)]

@@ -20,6 +20,8 @@ from owed.replay.model import WORKING_DIRECTORY, FileChange, Trial
 from owed.replay.shell import LIMITS, SHELL, is_plain_pipeline, script_for
 from owed.replay.tool_caches import without_caches
 
+_FEW_FILES = 20
+
 
 def variables(trial: Trial) -> dict[str, str]:
     """Those that do not depend on where the trial runs."""
@@ -28,10 +30,23 @@ def variables(trial: Trial) -> dict[str, str]:
 
 
 class Workspace:
-    """A context manager that makes `root`, a path free of links, and unless told to `keep` it, removes it."""
+    """A context manager that makes `root`, a path free of links, and unless told to `keep` it, removes it.
 
-    def __init__(self, launcher: Launcher, trial: Trial, root: str, *, keep: bool = False) -> None:
-        self.root, self._keep = root, keep
+    Removing a folder waits for the disk. So one that is quickly removed is left on `backlog`, for the next
+    workspace of this process to remove while its own case runs.
+    """
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        trial: Trial,
+        root: str,
+        *,
+        keep: bool = False,
+        backlog: list["Workspace"] | None = None,
+    ) -> None:
+        self.root, self._keep, self._backlog = root, keep, backlog
+        self._quickly_removed = False
         self.program = launcher.program
         self._launcher, self._trial = launcher, trial
         self._folders = {"": f"{root}/work", "$HOME/": f"{root}/home", "$TMPDIR/": f"{root}/tmp"}
@@ -49,9 +64,16 @@ class Workspace:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._keep:
+        self.clear_backlog()
+        if self._quickly_removed and self._backlog is not None:
+            self._backlog.append(self)
+        elif not self._keep:
             self._clear()
         self._launcher.check()
+
+    def clear_backlog(self) -> None:
+        while self._backlog:
+            self._backlog.pop()._clear()
 
     def _clear(self) -> None:
         try:
@@ -121,6 +143,7 @@ class Workspace:
     def changes(self) -> tuple[tuple[FileChange, ...], bool]:
         """Also says whether they went past a limit."""
         found, cut = snapshot.changes(self._folders, self._before, self.scrub)
+        self._quickly_removed = not (found or cut) and len(self._before) <= _FEW_FILES
         return without_caches(found, self.program.name), cut
 
     def names(self, members: Iterable[Member]) -> tuple[str, ...]:

@@ -148,10 +148,16 @@ def dead_assertion(item: Any) -> str:
     """The name of an assertion that accepts a falsehood, if there is one."""
     if not _assert_works():
         return "assert"
+    base = unittest_base(item)
+    return _dead_method(base, tuple(map(id, vars(base).values()))) if base else ""
+
+
+def unittest_base(item: Any) -> Any:
+    """`unittest.TestCase`, if the test is a method of one."""
+    if type(item) is pytest.Function and isinstance(item.parent, pytest.Module):
+        return None
     unittest, case = sys.modules.get("unittest"), getattr(item, "cls", None)
-    if unittest and case and issubclass(case, unittest.TestCase):
-        return _dead_method(unittest.TestCase, tuple(map(id, vars(unittest.TestCase).values())))
-    return ""
+    return unittest.TestCase if unittest and case and issubclass(case, unittest.TestCase) else None
 
 
 def dead_helper() -> str:

@@ -11,13 +11,13 @@ import inspect
 import io
 import json
 import os
-import sys
 from collections.abc import Generator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.reports import TestReport as _TestReport
 
 from ..matching import Matcher
 from . import canary
@@ -45,8 +45,12 @@ _OPTIONS = {
 _FILTERS = {"keyword": "-k", "markexpr": "-m", "deselect": "--deselect"}
 
 
+def _line(event: str, **fields: object) -> bytes:
+    return (_dumps({"event": event, **fields}) + "\n").encode()
+
+
 def _emit(event: str, **fields: object) -> None:
-    _write((_dumps({"event": event, **fields}) + "\n").encode())
+    _write(_line(event, **fields))
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
@@ -140,12 +144,12 @@ def _describe(report: Any) -> dict[str, object]:
 
 def _is_never_awaited(item: Any) -> bool:
     """A plain `TestCase` calls an `async def` test, drops the coroutine and reports a pass."""
-    case, unittest = getattr(item, "cls", None), sys.modules.get("unittest")
-    if not (case and unittest and issubclass(case, unittest.TestCase)):
+    if not (base := canary.unittest_base(item)):
         return False
+    case = item.cls
     ways_to_run = ("run", "__call__", "_callTestMethod", "__getattribute__")
     return inspect.iscoroutinefunction(getattr(case, item.name, None)) and all(
-        getattr(case, way, None) is getattr(unittest.TestCase, way, None) for way in ways_to_run
+        getattr(case, way, None) is getattr(base, way, None) for way in ways_to_run
     )
 
 
@@ -154,6 +158,7 @@ class _Witness:
 
     def __init__(self, config: Any) -> None:
         self._worker = getattr(config, "workerinput", {}).get("workerid", "")
+        self._calling, self._called = (_line(event, worker=self._worker) for event in ("calling", "called"))
         self._matcher = Matcher(selector for selector, _ in _PLAN["queries"])
         self._asked: dict[str, list[tuple[int, str]]] = {}
         for index, (selector, place) in enumerate(_PLAN["queries"]):
@@ -284,11 +289,17 @@ class _Witness:
         if not (report.passed and hasattr(report, "context")):
             self._reports.append(_describe(report))
         if report.when == "setup":
-            _emit("calling", worker=self._worker)
+            _write(self._calling)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: Any) -> tuple[str, str, str] | None:
+        """No dot for a pass: nobody reads them, and each would wake the gate."""
+        is_plain = type(report) is _TestReport and not hasattr(report, "wasxfail")
+        return ("passed", "", "") if is_plain and report.when == "call" and report.passed else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self) -> None:
-        _emit("called", worker=self._worker)
+        _write(self._called)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
