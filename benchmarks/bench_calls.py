@@ -1,6 +1,8 @@
 """A call path in a tree of 100,000 lines, against parsing that tree."""
 
+import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from harness import OWED, compare, write
@@ -8,14 +10,8 @@ from harness import OWED, compare, write
 _PARSE = """
 from pathlib import Path
 from ast_grep_py import SgRoot
-for file in Path("tree").glob("*.py"):
+for file in Path("tree").rglob("*.py"):
     SgRoot(file.read_text(), "python").root()
-"""
-_OUTLINE = """
-from pathlib import Path
-from owed.code.syntax.source import Source
-for file in Path("tree").glob("*.py"):
-    Source(file.name, file.read_text()).definitions
 """
 _FILES, _FUNCTIONS = 200, 50
 
@@ -38,6 +34,22 @@ def bench_call_path(folder: Path) -> None:
     parse = [sys.executable, "-c", _PARSE]
     for name, start in (("a tenth of the functions", 180), ("every function", 0)):
         command = [OWED, "call-path", "tree", "--from", f"f{start}_0", "--to", "f199_49"]
-        compare(f"call path through {name}", command, parse, cwd=folder, bar=2, rounds=2)
-    outline = [sys.executable, "-c", _OUTLINE]
-    compare("the same, against reading every definition", command, outline, cwd=folder, bar=None, rounds=2)
+        compare(f"call path through {name}", command, parse, cwd=folder, bar=2, rounds=5)
+
+
+def bench_call_path_in_real_code(folder: Path) -> None:
+    """Each is over 100,000 lines. Neither path can be told from the text, so the whole search is made."""
+    library, mypy = Path(sysconfig.get_path("stdlib")), Path(sysconfig.get_path("purelib"), "mypy")
+    sources = [file for file in mypy.rglob("*.py") if "test" not in file.relative_to(mypy).parts]
+    for name, top, files, start, goal in (
+        ("the standard library", library, library.glob("*.py"), "pydoc.py::cli", "tokenize.py::tokenize"),
+        ("mypy", mypy.parent, sources, "mypy/main.py::main", "mypy/fastparse.py::parse"),
+    ):
+        for file in files:
+            write(folder / name / "tree" / file.relative_to(top), file.read_text())
+        command = [OWED, "call-path", "tree", "--from", start, "--to", goal]
+        answer = subprocess.run(command, cwd=folder / name, capture_output=True, text=True)
+        if not answer.stdout.startswith("unknown"):
+            raise SystemExit(f"{command} was meant to search and find nothing: {answer}")
+        parse = [sys.executable, "-c", _PARSE]
+        compare(f"call path in {name}", command, parse, cwd=folder / name, bar=2, rounds=5, status=1)

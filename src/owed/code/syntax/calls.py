@@ -189,16 +189,16 @@ class FileCalls(Source):
 
     def uses(self, name: str, within: Span) -> list[tuple[Use, int]]:
         """Where a name stands and is not called."""
-        if name not in self._uses:
-            uses = ((_use(node), node.range().start.index) for node in self._names.get(name, ()))
-            self._uses[name] = [(use, offset) for use, offset in uses if use]
-        first, last = (
-            bisect_left(self._uses[name], at, key=lambda use: use[1]) for at in (within.start, within.end)
-        )
-        return self._uses[name][first:last]
+        if (name, within) not in self._uses:
+            nodes = self._names.get(name, [])
+            first, last = (bisect_left(nodes, at, key=_start) for at in (within.start, within.end))
+            self._uses[name, within] = [
+                (use, _start(node)) for node in nodes[first:last] if (use := _use(node))
+            ]
+        return self._uses[name, within]
 
     @cached_property
-    def _uses(self) -> dict[str, list[tuple[Use, int]]]:
+    def _uses(self) -> dict[tuple[str, Span], list[tuple[Use, int]]]:
         return {}
 
     @cached_property
@@ -217,6 +217,10 @@ def words_beyond(text: str, placed: list[str]) -> set[str]:
     """The words that the text holds more often than `placed` does."""
     known = Counter(placed)
     return {word for word, count in Counter(words_in(text)).items() if count > known.get(word, 0)}
+
+
+def _start(node: SgNode) -> int:
+    return node.range().start.index
 
 
 def _site(node: SgNode, kind: str, offset: int, deferred: bool) -> Site:

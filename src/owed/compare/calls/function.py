@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from owed.code.syntax.calls import UNKNOWN, Site, words_beyond, words_in
+from owed.code.syntax.calls import UNKNOWN, Site, Use, words_beyond, words_in
 from owed.code.syntax.model import Definition, Span
 from owed.compare.calls import standard
 from owed.compare.calls.index import Index
 from owed.compare.calls.names import Chain, Meaning, meaning
 from owed.compare.calls.overloads import may_mean_another
+from owed.phrases import first_names
 
 Outcome = Definition | str
 """What is surely called, or why there is no telling."""
@@ -180,23 +181,30 @@ class Function:
 
     def _method(self, site: Site) -> list[Outcome]:
         name = site.chain[-1]
-        methods = [each for each in self._index.named(self._family, name) if len(each.names) > 1]
-        if owner := self._receiver(site):
-            path, names = owner
-            exact = [each for each in methods if each.names[:-1] == names and each.body]
-            if self._family == "go":
-                exact = [each for each in exact if posixpath.dirname(each.path) == posixpath.dirname(path)]
-            elif self._family != "c":
-                exact = [each for each in exact if each.path == path]
-            if exact:
-                doubt = "" if site.fresh else self._overridden(exact[0])
-                return [doubt] if doubt else self._enter(name, tuple(exact))
-        elif not methods and standard.is_method(self._family, name):
+        owner = self._receiver(site)
+        if owner and (exact := self._methods_of(*owner, name)):
+            doubt = "" if site.fresh else self._overridden(exact[0])
+            return [doubt] if doubt else self._enter(name, exact)
+        if not owner and standard.is_method(self._family, name) and not self._is_a_member(name):
             return self._callbacks(site)
-        if not methods:
-            return [f"`.{name}` is called on a value of unknown type"]
-        listed = ", ".join(sorted({each.symbol for each in methods})[:4])
-        return [f"`.{name}` depends on its receiver's type; it may be {listed}"]
+        # Those of other files are not worth parsing them for.
+        if nearby := sorted({each.symbol for each in self._file.named(name) if len(each.names) > 1}):
+            return [f"`.{name}` depends on its receiver's type; it may be {first_names(nearby, 4)}"]
+        return [f"`.{name}` is called on a value of unknown type"]
+
+    def _is_a_member(self, name: str) -> bool:
+        """Of some type in the tree. A field, too, may hold a function."""
+        return self._index.has(self._family, name, lambda each: len(each.names) > 1)
+
+    def _methods_of(self, path: str, owner: Chain, name: str) -> tuple[Definition, ...]:
+        pool: Sequence[Definition]
+        if self._family == "go":
+            pool = self._index.in_go_package(posixpath.dirname(path), name)
+        else:
+            pool = (
+                self._index.named("c", name) if self._family == "c" else self._index.files[path].named(name)
+            )
+        return tuple(each for each in pool if owner and each.names[:-1] == owner and each.body)
 
     def _overridden(self, method: Definition) -> str:
         *owner, name = method.names
@@ -207,7 +215,7 @@ class Function:
             return f"`.{name}` is also assigned to"
         if self._family == "rust" and not re.search(rf"trait {re.escape(owner[-1])}\b", file.text):
             return ""
-        for other in self._index.named(self._family, name):
+        for other in self._index.each_named(self._family, name):
             if len(other.names) > 1 and (other.names, other.path) != (method.names, method.path):
                 if other.names == method.names and self._family == "c":
                     continue
@@ -236,16 +244,17 @@ class Function:
         for word in sorted(suspects.intersection(words_in(self._self.text))) if suspects else ():
             if word not in self._not_called:
                 continue
-            imported = word in file.imports
-            anywhere = [each for each in index.named(self._family, word) if _may_run(each)]
-            bare = (anywhere or imported) and any(map(_may_run, self._meaning((word,)).definitions))
-            if not (anywhere or bare):
-                continue
-            bare = bare and not (self._family == "python" and self._bindings(word))
             for use, offset in file.uses(word, file.extent(self._self)):
-                if (use == "member" and anywhere) or (use == "value" and bare):
+                if self._may_be_called(word, use):
                     yield f"`{word}` is used as a value, a property or a macro", offset
                     break
+
+    def _may_be_called(self, word: str, use: Use) -> bool:
+        if use == "member":
+            return self._index.has(self._family, word, _may_run)
+        if use == "binding" or (self._family == "python" and self._bindings(word)):
+            return False
+        return any(map(_may_run, self._meaning((word,)).definitions))
 
 
 def _may_run(definition: Definition) -> bool:

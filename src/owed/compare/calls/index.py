@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from owed.code.syntax.calls import FileCalls
+from owed.code.syntax.calls import FileCalls, words_in
 from owed.code.syntax.languages import suffix_of
 from owed.code.syntax.model import Definition
 
@@ -15,6 +15,8 @@ _MAY_DEFINE = {
     "python": (r"def[\s\\]+(\w+)", r"class[\s\\]+(\w+)"),
     "rust": (r"fn\s+(?:r#)?(\w+)", r"(?:struct|enum|macro_rules!)\s+(\w+)"),
 }
+# What follows a dot is never being defined in Go. Nor is a whole line of comment.
+_GO_USES = re.compile(r"\.\w+|\n\t*//[^\n*]*")
 _SCRIPT_ENDS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 
 
@@ -45,16 +47,15 @@ class Index:
         self._named: dict[tuple[str, str], list[Definition]] = {}
         self._declared: dict[tuple[str, str], list[Definition]] = {}
         self._suspects: dict[File, set[str]] = {}
+        # Freeing the syntax trees is a tenth of a search. A cycle leaves it to the collector, or the exit.
+        self._itself = self
 
     @cached_property
     def holders(self) -> dict[str, list[File]]:
         """The files that may define each word."""
         holders: dict[str, list[File]] = {}
         for file in self.files.values():
-            patterns: tuple[str, ...] = _MAY_DEFINE.get(file.family, (r"[\w$]+",))
-            if file.language == "python" and "lambda" in file.text:
-                patterns = (*patterns, r"(?m)^[ \t]*(\w+)[^=\n]*= *lambda")
-            for word in {word for pattern in patterns for word in re.findall(pattern, file.text)}:
+            for word in _may_define(file):
                 holders.setdefault(word, []).append(file)
         return holders
 
@@ -68,12 +69,28 @@ class Index:
 
     def named(self, family: str, name: str) -> list[Definition]:
         if (family, name) not in self._named:
-            word = re.search(r"[\w$]+", name)
-            files = self.holders.get(word[0], ()) if word else ()
-            self._named[family, name] = [
-                each for file in files if family in ("", file.family) for each in file.named(name)
-            ]
+            self._named[family, name] = list(self.each_named(family, name))
         return self._named[family, name]
+
+    def each_named(self, family: str, name: str) -> Iterator[Definition]:
+        """Whoever stops early spares the parsing of the other files."""
+        return (each for file in self._holding(family, name) for each in file.named(name))
+
+    def has(self, family: str, name: str, fits: Callable[[Definition], bool]) -> bool:
+        """Looks in the files that are parsed already, and then in the smallest."""
+        files = sorted(
+            self._holding(family, name), key=lambda file: ("root" not in vars(file), len(file.text))
+        )
+        return any(fits(each) for file in files for each in file.named(name))
+
+    def in_go_package(self, folder: str, name: str) -> list[Definition]:
+        files = (file for file in self._holding("go", name) if posixpath.dirname(file.path) == folder)
+        return [each for file in files for each in file.named(name)]
+
+    def _holding(self, family: str, name: str) -> Iterator[File]:
+        words = words_in(name)
+        files = self.holders.get(words[0], ()) if words else ()
+        return (file for file in files if family in ("", file.family))
 
     def declared(self, family: str, name: str) -> list[Definition]:
         """The functions of this name, with every prototype."""
@@ -122,3 +139,15 @@ class Index:
             if f"{package}/".startswith(f"{module}/"):
                 return f"{folder}{package[len(module) :]}".strip("/")
         return None
+
+
+def _may_define(file: File) -> set[str]:
+    if file.family == "go":
+        return set(words_in(_GO_USES.sub(" ", file.text)))
+    if file.family not in _MAY_DEFINE:
+        return set(words_in(file.text))
+    words = {word for pattern in _MAY_DEFINE[file.family] for word in re.findall(pattern, file.text)}
+    if file.language == "python":
+        for found in re.finditer(r"= *lambda", file.text):
+            words.update(words_in(file.text[file.text.rfind("\n", 0, found.start()) + 1 : found.start()])[:1])
+    return words

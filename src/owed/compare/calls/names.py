@@ -79,8 +79,7 @@ def _go(index: Index, file: File, chain: Chain) -> Meaning:
         if (folder := index.go_folder(origins[0].module)) is None:
             return Meaning(outside=(origins[0].module, *chain[1:]))
         chain = chain[1:]
-    pool = index.named("go", chain[-1])
-    found = [each for each in pool if each.names == chain and posixpath.dirname(each.path) == folder]
+    found = [each for each in index.in_go_package(folder or "", chain[-1]) if each.names == chain]
     return _among(found) if found else Meaning(outside=chain if len(chain) == 1 else ())
 
 

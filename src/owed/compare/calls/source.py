@@ -48,11 +48,12 @@ class SourceGraph:
         path = posixpath.normpath(path)
         path, symbol = (path, rest) if path in self._index.files else ("", symbol)
         names = tuple(re.split(r"::|\.", symbol))
+        pool = self._index.files[path].named(names[-1]) if path else self._index.named("", names[-1])
         found = [
             each
-            for each in self._index.named("", names[-1])
+            for each in pool
             if each.kind == "function" and each.body and each.names[-len(names) :] == names
-            if path in ("", each.path) and line in (0, each.line)
+            if line in (0, each.line)
         ]
         exact = [each for each in found if each.names == names] if path else []
         return [self._node(each) for each in exact or found]
