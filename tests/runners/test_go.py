@@ -262,3 +262,11 @@ def test_tests_are_listed_and_claimed_from_the_source(module):
     assert {"example.test/shop::TestLogin", "api::TestNamesake"} <= listed
     assert not any(name.endswith(("TestMain", "TestCommentedOut")) for name in listed)
     assert go.claims(tree, [Query("TestTable/full"), Query("test_python")]) == {Query("TestTable/full")}
+
+
+def test_a_draft_made_before_the_module_exists_does_not_rest_on_the_checkouts_name(project):
+    need("go")
+    project.write("sum_test.go", 'package sum\n\nimport "testing"\n\nfunc TestAdds(t *testing.T) {}\n')
+    assert project.owed("init", "--name", "task", "--from-tests").code == 0
+    project.write("go.mod", "module example.test/sum\n")
+    assert project.lifecycle().verdicts == {"TestAdds": "pass"}

@@ -31,8 +31,12 @@ class Package(Struct, frozen=True):
     folder: str
     """Relative to the code root."""
     import_path: str
+    has_module: bool = True
 
     def test_id(self, name: str) -> str:
+        if self.folder == "." and not self.has_module:
+            # The folder's name is this checkout's alone, and a contract must not rest on it.
+            return name
         return f"{self.import_path if self.folder == '.' else self.folder}::{name}"
 
     def is_in(self, wanted: str | None) -> bool:
@@ -111,4 +115,4 @@ def _package(root: Path, folder: str) -> Package:
     for module in (path, *path.parents):
         if found := _MODULE.search(text_or_empty(module / "go.mod")):
             return Package(module, folder, "/".join([found[1], *path.relative_to(module).parts]))
-    return Package(root, folder, path.name)
+    return Package(root, folder, path.name, has_module=False)
