@@ -28,7 +28,7 @@ class Pair(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.package.rpartition("/")[2]
+        return self.package.rpartition("/")[2].removesuffix("-dev")
 
 
 PAIRS = (
@@ -46,15 +46,21 @@ PAIRS = (
     Pair("pip", "parse", "1.20.1", "1.20.2"),
     Pair("pip", "annotated-types", "0.6.0", "0.7.0"),
     Pair("npm", "@fastify/error", "4.1.0", "4.2.0"),
+    Pair("apt", "golang-github-google-uuid-dev", "bookworm", "trixie"),
+    Pair("apt", "golang-github-gorilla-mux-dev", "bookworm", "trixie"),
+    Pair("apt", "golang-github-dustin-go-humanize-dev", "bookworm", "trixie"),
+    Pair("apt", "librust-strsim-dev", "bookworm", "trixie"),
+    Pair("apt", "librust-shlex-dev", "bookworm", "trixie"),
+    Pair("apt", "librust-version-check-dev", "bookworm", "trixie"),
 )
 TOOLS = (
     "pytest==8.3.5", "pytest-cov==6.0.0", "freezegun==1.5.1", "pytz==2024.2", "lxml==5.3.0",
     "setuptools==75.8.0", "wheel==0.45.1", "setuptools-scm==8.1.0", "flit-core==3.10.1",
     "hatchling==1.27.0", "hatch-vcs==0.4.0", "mock==5.1.0",
 )  # fmt: skip
-IGNORED = "__pycache__/\n.pytest_cache/\n.coverage\n.owed/\n"
+IGNORED = "__pycache__/\n.pytest_cache/\n.coverage\n.owed/\ntarget/\n"
 CONTRACT = "specs/release.spec.md"
-CHALLENGE_SECONDS = 60
+CHALLENGE_SECONDS = 300
 MODES = {
     "base": ("--base", "main"),
     "challenge": ("--base", "main", "--challenge"),
@@ -70,6 +76,22 @@ def run(*command: str | Path, cwd: Path, env: dict[str, str] | None = None) -> s
     return done.stdout
 
 
+def fetch_from_debian(package: str, suite: str, place: Path, lists: Path) -> Path:
+    """A Go or Rust library's source in a release of Debian. The machine's own lists are left alone."""
+    options = [f"-oDir::Etc::SourceParts={lists}/none", f"-oDir::Etc::SourceList={lists}/sources.list"]
+    options += [f"-oDir::State::Lists={lists}", f"-oDir::Cache={lists}"]
+    if not any(lists.glob("*Packages*")):
+        site = ("indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian")
+        mirror = run("apt-get", *site, cwd=place).split()[0]
+        (lists / "partial").mkdir(parents=True, exist_ok=True)
+        (lists / "sources.list").write_text(f"deb {mirror} {suite} main\n")
+        run("apt-get", *options, "--no-list-cleanup", "update", cwd=place)
+    run("apt-get", *options, "download", package, cwd=place)
+    run("dpkg-deb", "--extract", next(place.glob("*.deb")), "unpacked", cwd=place)
+    marks = [*place.rglob("Cargo.toml"), *place.rglob("*.go")]
+    return min(marks, key=lambda mark: len(mark.parts)).parent
+
+
 def fetch(pair: Pair, version: str, folder: Path) -> Path:
     """The unpacked release, as its registry's own client gets it."""
     place = folder / "releases" / f"{pair.name}-{version}"
@@ -78,6 +100,8 @@ def fetch(pair: Pair, version: str, folder: Path) -> Path:
         return release
     shutil.rmtree(place, ignore_errors=True)
     place.mkdir(parents=True)
+    if pair.registry == "apt":
+        return fetch_from_debian(pair.package, version, place, folder / "apt" / version).rename(release)
     if pair.registry == "npm":
         run("npm", "pack", f"{pair.package}@{version}", cwd=place)
     else:
