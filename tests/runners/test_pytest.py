@@ -340,12 +340,6 @@ def test_a_package_confines_a_selector_to_a_folder(project, batch):
     assert runner.claims(Tree(project.root), [*queries, Query("TestInGo")]) == set(queries[:2])
 
 
-def test_a_shared_test_answers_to_each_scenarios_own_time_limit(project, batch):
-    project.write("test_a.py", "import time\ndef test_slow(): time.sleep(0.05)\n")
-    records = runner.run(batch({Query("test_slow"): 0.01, Query("test_a.py"): 60})).records
-    assert [found[0].outcome for found in records.values()] == ["broken", "passed"]
-
-
 def test_listing_names_each_test_once_and_runs_none(project, batch):
     project.write(
         "test_a.py", "import os, pytest\n@pytest.mark.parametrize('n', 'ab')\ndef test_n(n): os.abort()"

@@ -44,6 +44,8 @@ class Record(Struct, frozen=True, kw_only=True):
     """The project's file that answers for it. A fault of the tool or the machine has none."""
     line: int | None = None
     seconds: float = 0.0
+    timed_seconds: float = 0.0
+    """The part of `seconds` that `timeout` limits, where the tool tells it."""
 
 
 class Batch(Struct, frozen=True, kw_only=True):

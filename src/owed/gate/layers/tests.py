@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from owed.contract.model import Contract, RunnerName, Scenario, Selector
 from owed.gate.layers.nearest import NearestNames
 from owed.gate.layers.protocol import Finding, Job
@@ -41,7 +43,10 @@ def check(job: Job) -> Iterator[Finding]:
             answers = _run(job, setup, bindings)
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:
-                yield Finding(contract, _judge(scenario, selector, answers, nearest, outputs), scenario)
+                result = _judge(
+                    scenario, selector, _time_limit(contract, scenario), answers, nearest, outputs
+                )
+                yield Finding(contract, result, scenario)
                 if _is_wary(job):
                     yield from (Finding(contract, gap, scenario) for gap in _canary_gaps(selector, answers))
 
@@ -72,8 +77,7 @@ def _run(job: Job, setup: _Setup, bindings: Sequence[_Binding]) -> dict[RunnerNa
     timeouts: dict[Query, float] = {}
     for contract, scenario, selector in bindings:
         query = Query(selector.filter, selector.package)
-        seconds = scenario.timeout or contract.settings.timeout or DEFAULT_TIMEOUT_SECONDS
-        timeouts[query] = max(seconds, timeouts.get(query, 0.0))
+        timeouts[query] = max(_time_limit(contract, scenario), timeouts.get(query, 0.0))
     job.progress(f"running the tests of {count(len(bindings), 'scenario')}")
     with registry.scratch_folder() as scratch:
         batch = Batch(
@@ -87,9 +91,21 @@ def _run(job: Job, setup: _Setup, bindings: Sequence[_Binding]) -> dict[RunnerNa
         return registry.answer(batch, runner)
 
 
+def _time_limit(contract: Contract, scenario: Scenario) -> float:
+    return scenario.timeout or contract.settings.timeout or DEFAULT_TIMEOUT_SECONDS
+
+
+def _in_time(record: Record, limit: float) -> Record:
+    """A test that two scenarios share runs to the longer limit, and may miss the shorter."""
+    if record.outcome != "passed" or record.timed_seconds <= limit:
+        return record
+    return replace(record, outcome="broken", reason=f"the test took more than its `timeout` of {limit:g}s")
+
+
 def _judge(
     scenario: Scenario,
     selector: Selector,
+    limit: float,
     answers: Mapping[RunnerName, Answers],
     nearest: NearestNames,
     outputs: Outputs,
@@ -100,7 +116,7 @@ def _judge(
         )
     query = Query(selector.filter, selector.package)
     found = {name: answer.records[query] for name, answer in answers.items() if answer.records.get(query)}
-    records = [record for share in found.values() for record in share]
+    records = [_in_time(record, limit) for share in found.values() for record in share]
     if not records:
         return _no_such_test(scenario, selector, nearest)
     outcome = next(outcome for outcome in _VERDICTS if any(record.outcome == outcome for record in records))
@@ -110,7 +126,7 @@ def _judge(
         LAYER,
         scenario,
         _VERDICTS[outcome],
-        reason=_reason(selector, deciding, len(records)),
+        reason=_reason(selector, deciding, records),
         cause=first.cause,
         excerpt=""
         if outcome == "passed" or first.excerpt.strip() == first.reason
@@ -133,14 +149,15 @@ def _no_such_test(scenario: Scenario, selector: Selector, nearest: NearestNames)
     return scenario_result(LAYER, scenario, "skip", reason=reason, next=action, missing_test=True)
 
 
-def _reason(selector: Selector, deciding: Sequence[Record], matched: int) -> str:
+def _reason(selector: Selector, deciding: Sequence[Record], records: Sequence[Record]) -> str:
     first = deciding[0]
     if first.outcome == "passed":
         return ""
     reason = one_line(first.reason or f"the test {first.outcome}")
-    if matched == 1 or first.outcome == "broken":
+    # A broken record may stand for a file or for the whole run, and then nobody knows how many there are.
+    if len(records) == 1 or any(record.outcome == "broken" for record in records):
         return reason
-    return f"{len(deciding)} of the {matched} tests of `{selector.filter}` {first.outcome}: {reason}"
+    return f"{len(deciding)} of the {len(records)} tests of `{selector.filter}` {first.outcome}: {reason}"
 
 
 def _evidence(selector: Selector, runner: str, records: Sequence[Record], outputs: Outputs) -> TestOutput:

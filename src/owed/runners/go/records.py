@@ -84,7 +84,9 @@ def _record(test: Test, name: str, attempt: Attempt) -> Record:
         return _bare_record(test, name, "broken", reason)
     seconds = events.seconds.get(name, 0.0)
     test_id = test.package.test_id(name)
-    return Record(name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds)
+    return Record(
+        name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds, timed_seconds=seconds
+    )
 
 
 def _is_explained(events: PackageEvents, output: str) -> bool:

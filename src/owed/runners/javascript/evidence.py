@@ -35,6 +35,7 @@ def record(root: Path, source: Source, event: Event) -> Record:
         file=source.path,
         line=line or _line_of_title(source, event),
         seconds=event.seconds,
+        timed_seconds=event.seconds,
     )
 
 

@@ -191,7 +191,11 @@ class _Inquiry:
             self._give_up([source], f"{source.path} failed outside its tests", log.error, log)
             return
         overruling = {suite.titles: suite for suite in log.suites if suite.outcome != "skipped"}
+        parents = {result.titles[:-1] for result in log.results}
         for result in log.results:
+            if result.titles in parents:
+                # Its time is that of its subtests, each of which has a limit of its own.
+                result = replace(result, seconds=0.0)
             above = (result.titles[:depth] for depth in range(len(result.titles) + 1))
             suite = next((overruling[titles] for titles in above if titles in overruling), None)
             if suite and result.outcome != "failed" and (suite.titles != result.titles or not result.error):

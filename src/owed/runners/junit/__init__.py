@@ -54,8 +54,8 @@ def run(batch: Batch) -> Answers:
     for report, case in done.cases:
         for query in (query for selector in matcher.covering(spelled(case)) for query in asked[selector]):
             if _is_in_package(query.package, report, case):
-                records[query].append(_record(batch.tree, case, batch.timeouts[query]))
-    hiding = [_record(batch.tree, case, 0) for _, case in done.cases if case.hides_tests]
+                records[query].append(_record(batch.tree, case))
+    hiding = [_record(batch.tree, case) for _, case in done.cases if case.hides_tests]
     for found in (records[query] for queries in asked.values() for query in queries):
         if done.trouble:
             found[:] = [*(record for record in found if record.outcome != "passed"), done.trouble]
@@ -122,11 +122,9 @@ def _is_in_package(package: str | None, report: str, case: Case) -> bool:
     return any(whole.search(text) for text in (os.path.dirname(report), case.file or "", case.classname))  # noqa: PTH120
 
 
-def _record(tree: Tree, case: Case, limit: float) -> Record:
+def _record(tree: Tree, case: Case) -> Record:
     lines = [line for line in case.details.splitlines() if line.strip() and not _LIBRARY_FRAME.match(line)]
     outcome, reason = case.outcome, (case.message.strip() or "".join(lines[:1])).partition("\n")[0]
-    if outcome == "passed" and case.seconds > limit:
-        outcome, reason = "broken", f"the test took more than its `timeout` of {limit:g}s"
     file, line = _place(tree, case)
     return Record(
         name=full_name(case),
@@ -138,6 +136,7 @@ def _record(tree: Tree, case: Case, limit: float) -> Record:
         file=file,
         line=line,
         seconds=case.seconds,
+        timed_seconds=case.seconds,
     )
 
 

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.runners.protocol import Answers, Batch, Query, Record
@@ -98,22 +96,14 @@ def _home(batch: Batch, place: str) -> Path:
 def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
     found: list[list[Record]] = [[] for _ in asked]
     for name, positions in session.covered.items():
-        longest = max(asked[at].seconds for at in positions)
         for at in positions:
-            found[at] += (_in_time(each, asked[at].seconds, longest) for each in session.tests.get(name, ()))
+            found[at] += session.tests.get(name, ())
     for name, record in session.unloaded.items():
         for at in _hidden_by(tree, name, asked):
             found[at].append(record)
     if session.trouble:
         return [[*(each for each in some if each.outcome != "passed"), session.trouble] for some in found]
     return found
-
-
-def _in_time(record: Record, limit: float, longest: float) -> Record:
-    """A test that two scenarios share runs to the longer limit, and may miss the shorter."""
-    if record.outcome != "passed" or limit == longest or record.seconds <= limit:
-        return record
-    return replace(record, outcome="broken", reason=f"the test took more than its `timeout` of {limit:g}s")
 
 
 def _hidden_by(tree: Tree, unloaded: str, asked: Sequence[Wanted]) -> Iterator[int]:

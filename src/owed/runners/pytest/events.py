@@ -65,6 +65,7 @@ def finished_record(test: Event) -> Record:
         file=file,
         line=line,
         seconds=sum(report.seconds for report in test.reports),
+        timed_seconds=max((report.seconds for report in test.reports if report.when == "call"), default=0),
     )
 
 
