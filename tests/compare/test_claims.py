@@ -133,6 +133,25 @@ def test_what_proves_nothing_is_unknown_and_gets_a_probe(project):
     assert {name for probe in result.recommended_probes for name in probe.claim_ids} == set(statuses(result))
 
 
+def test_two_programs_that_only_fail_alike_prove_nothing_until_a_case_succeeds(project):
+    for side in ("old", "new"):
+        project.write(f"{side}/hi.sh", '[ "$1" = good ] || { echo no such module >&2; exit 1; }\n')
+    project.write("other.sh", "exit 2\n")
+    result = settle(
+        a=BEHAVIOUR, b=BEHAVIOUR | {"run": ["hi", "hi good"]}, c=BEHAVIOUR | {"right": "sh other.sh"}
+    )
+    assert statuses(result) == {"a": "unknown", "b": "pass", "c": "fail"}
+    assert settle(a=citing(result.claims.items[0].comparison_evidence_id)).status == "unknown"
+
+
+def test_a_request_keeps_its_own_page_unless_a_flag_names_another(project):
+    request = {"specification": listed(a=ARTIFACT, b=FUNCTION), "offset": 1, "limit": 1}
+    project.write("claims.json", json.dumps(request))
+    for flags, shown in (((), "b"), (("--offset", "0"), "a")):
+        page = project.owed("claims", "claims.json", "--format", "json", *flags).json["claims"]
+        assert [claim["claim_id"] for claim in page["items"]] == [shown]
+
+
 def test_a_script_may_come_with_the_fixtures(project):
     for name in ("one", "two"):
         project.write(f"fixtures/{name}.sh", "echo hi\n")

@@ -15,6 +15,8 @@ from owed.store.json_input import naming, read_json
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the claims, as JSON; `-` for standard input")
     numbers.add_paging(parser, "claims", DEFAULT_LIMIT)
+    # REA's request may ask for a page itself.
+    parser.set_defaults(offset=None, limit=None)
     output.add_format(parser, "text", "json")
 
 
@@ -22,8 +24,8 @@ def run(arguments: Namespace) -> int:
     raw = read_json(arguments.file)
     with naming(arguments.file), output.progress() as progress:
         request, digest = read_request(raw)
-        request = replace(request, offset=arguments.offset, limit=arguments.limit)
-        result = verify_claims(request, digest, progress)
+        paging = {key: value for key in ("offset", "limit") if (value := getattr(arguments, key)) is not None}
+        result = verify_claims(replace(request, **paging), digest, progress)
     if arguments.format == "json":
         output.print_json(result)
     else:

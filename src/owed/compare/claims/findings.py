@@ -25,6 +25,10 @@ WITH_ITSELF = Doubt(
 )
 
 _ONE_PAGE = Doubt("the comparison holds only a page of its changes", "Compare again, with a larger limit.")
+_ONLY_FAILURES = Doubt(
+    "the original succeeded in no case, and any two broken programs fail alike",
+    "Check that its command works, and add a case that should succeed.",
+)
 _SOURCE_OPERATIONS: dict[Kind, str] = {
     "behavioral": "capture_process_scenario",
     "structural-function": "analyze_function",
@@ -50,10 +54,11 @@ class _Case(Struct, frozen=True):
 
 
 class _Remarks(Struct, frozen=True):
-    """What a result says in words."""
+    """What a result says besides its statuses."""
 
     cases: tuple[_Case, ...] = ()
     limitations: tuple[str, ...] = ()
+    only_failures: bool = False
 
 
 def read_finding(claim: Claim, record: Record, lookup: Lookup) -> Finding:
@@ -84,6 +89,8 @@ def read_finding(claim: Claim, record: Record, lookup: Lookup) -> Finding:
     if claimed is None:
         remedy = f"Compare two sides that have `{claim.dimension}`, and do not leave it out."
         return replace(finding, unfit=Doubt(f"the comparison does not cover `{claim.dimension}`", remedy))
+    if remarks.only_failures and claimed.status == "unchanged":
+        return replace(finding, unfit=_ONLY_FAILURES)
     if not compared.whole:
         return replace(finding, observed="unknown", unfit=_ONE_PAGE, probe=OPERATIONS[claim.kind])
     return finding

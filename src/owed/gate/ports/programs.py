@@ -105,14 +105,16 @@ def programs_record(original: Program, rebuild: Program, terms: Terms, outcome: 
     void: list[Status] = ["unknown" for case in outcome.cases if case.reason]
     seen: dict[str, list[Status]] = {}
     for case in outcome.cases:
-        for result in case.dimensions:
-            seen.setdefault(result.dimension, [*void]).append(result.status)
+        for each in case.dimensions:
+            seen.setdefault(each.dimension, [*void]).append(each.status)
     dimensions = {dimension: overall(statuses) for dimension, statuses in seen.items()}
     if len(terms.dimensions) == 1:
         dimensions[terms.dimensions[0]] = outcome.status
     cases = [replace(case, reproduce=None) for case in outcome.cases]
     limitations = [f"Only the cases given were run: {len(cases)}."]
+    result = {"status": outcome.status, "dimensions": dimensions, "cases": plain(cases)}
     if outcome.warning:
+        result["only_failures"] = True
         limitations.append(outcome.warning)
     if terms.dimensions != DIMENSIONS:
         limitations.append(f"Only these were compared: {', '.join(terms.dimensions)}.")
@@ -125,7 +127,7 @@ def programs_record(original: Program, rebuild: Program, terms: Terms, outcome: 
         parameters=_encodable(
             {"left": _command(original), "right": _command(rebuild), "terms": plain(terms)}
         ),
-        result=_encodable({"status": outcome.status, "dimensions": dimensions, "cases": plain(cases)}),
+        result=_encodable(result),
         authority="controlled-replay",
         confidence="derived",
         limitations=_encodable(limitations),
