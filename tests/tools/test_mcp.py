@@ -7,6 +7,7 @@ import re
 import signal
 import tomllib
 from contextlib import suppress
+from subprocess import PIPE, Popen
 
 import msgspec
 import pytest
@@ -14,6 +15,7 @@ import pytest
 from owed.errors import OwedError
 from owed.extras import LIBRARIES
 from owed.tools.mcp.confinement import confine, held_to_base
+from owed.tools.mcp.messages import Call, encode
 from owed.tools.table import TOOLS, resolve
 from pages import joined
 from support import REPOSITORY, SCRIPTS, SPEC, bound_to
@@ -303,3 +305,15 @@ def test_the_manual_lists_every_tool_with_its_hint():
         r"^\| `(\w+)` \|.*\| (yes|no) \|$", (REPOSITORY / "docs/mcp.md").read_text(), re.MULTILINE
     )
     assert dict(rows) == {name: "yes" if tool.read_only else "no" for name, tool in TOOLS.items()}
+
+
+def test_a_worker_in_a_subfolder_keeps_its_evidence_there(project):
+    for path in ("specs/a", "sub/a", "sub/b"):
+        project.write(path, "")
+    call = Call(tool="compare_artifacts", arguments={"left": "a", "right": "b"}, base=None, max_bytes=8000)
+    argv = [SCRIPTS / "python", "-m", "owed.tools.mcp.worker"]
+    with Popen(argv, cwd=project.root / "sub", env=project.env, stdin=PIPE, stdout=PIPE, bufsize=0) as worker:
+        worker.stdin.write(encode(call) + b"\n")
+        answer = worker.stdout.read().decode()
+    (kept,) = (project.root / "sub/.owed/outputs").iterdir()
+    assert kept.name in answer and not (project.root / ".owed").exists()

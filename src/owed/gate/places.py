@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from owed.code.tree import Tree
-from owed.contract.load import find_contracts
 from owed.errors import OwedError
+
+_is_rooted_here = False
 
 
 def open_tree(code: Path) -> Tree:
@@ -25,6 +26,12 @@ def default_spec_folder(code: Path) -> Path:
     return code / "specs" if (code / "specs").is_dir() else Path("specs")
 
 
+def take_here_as_root() -> None:
+    """For a process that was started in the project's root, and must keep to it."""
+    global _is_rooted_here
+    _is_rooted_here = True
+
+
 def project_root(holding: Iterable[Path] = ()) -> Path:
     """The nearest folder with a `specs/` that holds these contracts, up to the top of the repository."""
     here = Path.cwd()
@@ -32,12 +39,14 @@ def project_root(holding: Iterable[Path] = ()) -> Path:
     for steps, folder in enumerate((here, *here.parents)):
         if (folder / "specs").is_dir() and all(path.is_relative_to(folder / "specs") for path in named):
             return Path(*[".."] * steps)
-        if (folder / ".git").exists():
+        if _is_rooted_here or (folder / ".git").exists():
             break
     return Path()
 
 
 def contracts_under(folder: Path) -> list[Path]:
+    from owed.contract.load import find_contracts
+
     if not folder.is_dir():
         raise OwedError("no-contracts", f"{folder} is not a folder; check its name, or run `owed init`")
     if not (paths := find_contracts(folder)):

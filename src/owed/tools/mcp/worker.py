@@ -12,6 +12,7 @@ import msgspec
 
 from owed import __version__, process
 from owed.errors import OwedError
+from owed.gate import places
 from owed.process.tether import end_with
 from owed.store.json_input import decode_json
 from owed.tools.mcp.confinement import confine, contracts_named, held_to_base
@@ -29,6 +30,7 @@ def main() -> None:
             replies.write(encode(message) + b"\n")
             replies.flush()
 
+    places.take_here_as_root()
     line = sys.stdin.buffer.readline()
     signal.signal(signal.SIGTERM, _end)
     end_with(sys.stdin.fileno())
@@ -74,7 +76,6 @@ def _answer(call: Call, progress: Progress) -> Answer:
 def _project_state(call: Call) -> str:
     """Stands in for the answer of a tool that must not run again just to turn a page."""
     from owed.contract.load import load_contract
-    from owed.gate import places
     from owed.gate.aside import tree_fingerprint
     from owed.store.evidence_file import evidence_path
 
