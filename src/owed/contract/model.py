@@ -217,6 +217,10 @@ class Contract(Struct, frozen=True, kw_only=True):
         """The remotest ancestor first, this contract last."""
         return (*self.parents, self)
 
+    def obligation_id(self, rule_id: str | None) -> str:
+        """The scenarios outside any rule make an obligation with the contract's own id."""
+        return f"{self.id}.{rule_id}" if rule_id else self.id
+
     def scenarios_by_rule(self) -> dict[str | None, list[Scenario]]:
         """By the id of every rule, and under `None` those outside any."""
         members: dict[str | None, list[Scenario]] = {None: [], **{rule.id: [] for rule in self.rules}}

@@ -73,7 +73,7 @@ def _obligation(
     present = {scenario.kind for scenario in scenarios} or {"positive"}
     default_kinds = _PORT_KINDS if is_port else tuple(kind for kind in get_args(CaseKind) if kind in present)
     return Obligation(
-        id=f"{contract.id}.{rule.id}" if rule else contract.id,
+        id=contract.obligation_id(rule.id if rule else None),
         title=written.name or written.id,
         line=written.line,
         rule=rule,
@@ -81,7 +81,7 @@ def _obligation(
         fixtures=fixtures,
         kinds=written.requires or default_kinds,
         level=written.authority or (_port_level(fixtures) if is_port else "unit"),
-        needs=tuple(f"{contract.id}.{need}" if need in own_ids else need for need in written.needs),
+        needs=tuple(contract.obligation_id(need) if need in own_ids else need for need in written.needs),
         open_questions=tuple(label for label in written.unknowns if label not in answered),
         version=written.version or 1,
         required=written.required is not False,

@@ -100,9 +100,7 @@ def _is_capture(record: Record) -> bool:
 def _held(entries: Iterable[Entry], path: Path) -> dict[Inputs, Recorded]:
     held: dict[Inputs, Recorded] = {}
     lines: dict[Inputs, int] = {}
-    for line, record in entries:
-        if not _is_capture(record):
-            continue
+    for line, record in evidence_file.own_entries(entries, path, [PREDICATE], FORMAT):
         try:
             inputs, recorded = _read(record)
         except OwedError as error:
@@ -118,8 +116,6 @@ def _held(entries: Iterable[Entry], path: Path) -> dict[Inputs, Recorded]:
 
 
 def _read(record: Record) -> tuple[Inputs, Recorded]:
-    if (version := record.parameters.get("format", FORMAT)) != FORMAT:
-        raise evidence_file.newer_format(version)
     try:
         inputs = msgspec.convert(record.parameters, Inputs)
         runs = [parse_capture(run) for run in msgspec.convert(record.normalized_result, _Result).runs]

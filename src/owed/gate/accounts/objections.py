@@ -34,16 +34,12 @@ class Objection(Struct, frozen=True, kw_only=True):
         return self.comparison.status != "unchanged"
 
     @property
-    def case(self) -> str:
-        return "\n".join(case.text for case in self.trial.cases)
-
-    @property
     def title(self) -> str:
         return one_line("; ".join(case.text for case in self.trial.cases))
 
     @property
     def obligation_id(self) -> str:
-        return ".".join(filter(None, (self.contract.id, self.scenario.rule)))
+        return self.contract.obligation_id(self.scenario.rule)
 
     @property
     def action(self) -> str:
@@ -60,7 +56,7 @@ class Objection(Struct, frozen=True, kw_only=True):
             mint(
                 predicate_type="owed.counterexample",
                 operation="capture_counterexample",
-                parameters={"side": side, "case": self.case, "setting": self.counterexample.setting},
+                parameters={"side": side, "case": self.trial.text, "setting": self.counterexample.setting},
                 result={"runs": [capture]},
                 authority="controlled-replay",
             )
@@ -72,7 +68,7 @@ class Objection(Struct, frozen=True, kw_only=True):
         summary = "; ".join(dict.fromkeys(each.summary for each in telling))
         diff = "\n".join(each.diff.rstrip("\n") for each in telling if each.diff)
         evidence = CaseComparison(
-            case=self.case,
+            case=self.trial.text,
             status=self.comparison.status,
             dimensions={each.dimension: each.status for each in self.comparison.dimensions},
             evidence_id=self.records[-1].evidence_id,

@@ -155,7 +155,7 @@ def _found(contract: Contract, difference: Difference) -> Found:
         dimension=difference.dimension,
         summary=difference.summary,
         diff=difference.diff,
-        obligation=".".join(filter(None, (contract.id, scenario.rule))) or None,
+        obligation=contract.obligation_id(scenario.rule),
         scenario=scenario.name,
         count=difference.count,
         similar=difference.similar,
