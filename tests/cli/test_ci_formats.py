@@ -109,6 +109,12 @@ def test_a_gate_that_cannot_run_leaves_no_clean_report_and_no_earlier_statement(
     assert greeter.owed("guard", "--format", "md").stdout.startswith("# Not passed")
 
 
+def test_no_earlier_statement_outlives_flags_that_guard_refuses(greeter):
+    assert attested(greeter, "guard")[:2] == (0, "PASSED")
+    assert greeter.owed("guard", "--ratchet", "--attest", "statement.json").code == 2
+    assert not (greeter.root / "statement.json").exists()
+
+
 def test_a_rule_that_is_not_required_is_a_skip_and_a_warning(greeter):
     greeter.write(SPEC, greeter.read(SPEC) + "\n### Rule: later — Later\nRequired: no\n" + MISSING)
     assert junit(greeter.owed("verify", SPEC, "--format", "junit"))["absent"] == "skipped"

@@ -75,7 +75,7 @@ def rule(text, identifier):
 
 
 @pytest.fixture
-def walls():
+def bubblewrap():
     need("bwrap")
     if cause := obstacle(strict=True):
         pytest.skip(cause)
@@ -109,7 +109,7 @@ def test_a_draft_takes_a_port_from_nothing_through_the_ratchet_to_ready(project)
     assert (done.code, done.json["ledger"]["status"]) == (0, "ready"), done
 
 
-def test_a_flag_that_shows_the_machine_or_writes_elsewhere_becomes_a_question(project, walls):
+def test_a_flag_that_shows_the_machine_or_writes_elsewhere_becomes_a_question(project, bubblewrap):
     write_say(project, "old/say", RISKY)
     run = draft(project)
     assert run.code == 0, run
@@ -119,7 +119,7 @@ def test_a_flag_that_shows_the_machine_or_writes_elsewhere_becomes_a_question(pr
     assert not (project.root / "escaped").exists()
 
 
-def test_cases_that_read_files_get_a_folder_and_replay_outside_the_sandbox(project, walls):
+def test_cases_that_read_files_get_a_folder_and_replay_outside_the_sandbox(project, bubblewrap):
     project.write("old/show", '#!/bin/sh\ncase $1 in -*) exit 2 ;; esac\nexec cat -- "$@"\n').chmod(0o755)
     build = "mkdir -p target && cp old/show target/  # no compiler"
     run = project.owed("init", "--original", "./old/show", "--rebuild", "./target/show", "--build", build)

@@ -223,3 +223,12 @@ def test_the_merge_attests_the_tree_unless_a_shard_changed_it(tmp_path, written,
     statement = json.loads((tmp_path / "statement.json").read_text())
     assert statement["predicate"]["result"] == result
     assert statement["subject"][0]["digest"]["gitTree"] == project.git("rev-parse", "HEAD^{tree}")
+
+
+def test_naming_a_file_to_the_merge_does_not_hide_it_from_the_boundaries(project, tmp_path):
+    project.spec("## Boundaries\n### Forbidden\n- settings.json\n\n" + bound_to("test_a"))
+    project.commit()
+    project.write("settings.json", "{}")
+    assert project.owed("merge", "settings.json", "--attest", tmp_path / "statement.json").code == 1
+    run = project.lifecycle("--layers", "boundaries", "--change-scope", "worktree")
+    assert [each["layer"] for each in run.results.values() if each["verdict"] == "fail"] == ["boundaries"]

@@ -73,6 +73,10 @@ PYTHON = {
         def cart():
             return shop.filled("tea")
 
+        @pytest.fixture
+        def shouted():
+            return shop.find(["a"], "a").upper()
+
         def same(a, b):
             assert a == b
 
@@ -105,6 +109,7 @@ PYTHON = {
         def test_fake_true(): assert True
         def test_fake_call(): total([1])
         def test_fake_crash_only(): shop.find(["a"], "a").upper()
+        def test_fake_crash_in_fixture(shouted): shop.find([], "a")
         def test_fake_itself(): assert total([1]) == total([1])
         def test_fake_untyped_itself(): assert shop.filled(1).items == shop.filled(1).items
         def test_fake_type(): assert isinstance(total([1]), int)

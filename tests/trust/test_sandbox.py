@@ -19,7 +19,7 @@ RECORDING = SPEC.replace(".spec.md", ".evidence.jsonl")
 
 
 @pytest.fixture
-def walls():
+def bubblewrap():
     need("bwrap")
     if cause := obstacle(strict=True):
         pytest.skip(cause)
@@ -59,7 +59,7 @@ FAKES = {
 }
 
 
-def test_a_rebuild_that_leans_on_the_original_or_its_answers_fails_and_is_told_why(walls, project):
+def test_a_rebuild_that_leans_on_the_original_or_its_answers_fails_and_is_told_why(bubblewrap, project):
     scenarios = "".join(
         f"\nScenario: {name}\n  Env: WAY={way}\n  Run: basename a/b\n" for way, name in enumerate(FAKES)
     )
@@ -93,7 +93,7 @@ def test_a_rebuild_that_leans_on_the_original_or_its_answers_fails_and_is_told_w
         ("rebuild: sh ./new", None),
     ],
 )
-def test_the_script_is_the_original_and_its_interpreter_is_not(walls, project, front, reason):
+def test_the_script_is_the_original_and_its_interpreter_is_not(bubblewrap, project, front, reason):
     script(project, "old", 'echo "$1"')
     script(project, "new", HONEST)
     script(project, "wrapper", ". ROOT/out/x")
@@ -112,14 +112,14 @@ def test_the_script_is_the_original_and_its_interpreter_is_not(walls, project, f
         ("sh", f"#!{sys.executable}", "print('a')", "sh -c 'echo a'; :", "the shell"),
     ],
 )
-def test_a_tool_that_the_cases_need_can_be_ported(walls, project, original, first, code, line, gap):
+def test_a_tool_that_the_cases_need_can_be_ported(bubblewrap, project, original, first, code, line, gap):
     script(project, "new", code, first)
     run = project.lifecycle("--base", approve(project, f"original: {original}\nrebuild: ./new", line))
     assert run.verdicts["alike"] == "pass", run
     assert [gap in each for each in gaps(run)] == ([True] if gap else [])
 
 
-def test_a_multi_call_original_and_an_absent_one_block_nothing(walls, project, tmp_path_factory):
+def test_a_multi_call_original_and_an_absent_one_block_nothing(bubblewrap, project, tmp_path_factory):
     tools = Project(tmp_path_factory.mktemp("tools"))
     script(tools, "box", 'echo "$1"')
     for number in range(20):
@@ -137,7 +137,7 @@ def test_a_multi_call_original_and_an_absent_one_block_nothing(walls, project, t
 @pytest.mark.parametrize(
     ("name", "reason"), [("new", "is the original"), ("kept", "calls or reads the original")]
 )
-def test_an_original_that_was_moved_is_still_known(walls, project, name, reason):
+def test_an_original_that_was_moved_is_still_known(bubblewrap, project, name, reason):
     script(project, "old", "echo b")
     script(project, "new", "ROOT/kept")
     base = approve(project, "original: ./old\nrebuild: ./new", "old")
@@ -145,7 +145,9 @@ def test_an_original_that_was_moved_is_still_known(walls, project, name, reason)
     assert reason in project.lifecycle("--base", base).results["alike"]["reason"]
 
 
-def test_a_multi_call_original_of_hard_links_is_hidden_under_its_own_name(walls, project, tmp_path_factory):
+def test_a_multi_call_original_of_hard_links_is_hidden_under_its_own_name(
+    bubblewrap, project, tmp_path_factory
+):
     tools = Project(tmp_path_factory.mktemp("tools"))
     script(tools, "say", 'echo "$1"')
     for number in range(20):
@@ -158,13 +160,13 @@ def test_a_multi_call_original_of_hard_links_is_hidden_under_its_own_name(walls,
     assert "calls or reads the original" in project.lifecycle("--base", base).results["alike"]["reason"]
 
 
-def test_challenge_alone_hides_the_original_too(walls, project):
+def test_challenge_alone_hides_the_original_too(bubblewrap, project):
     script(project, "new", f'{BASENAME} "$@"')
     approve(project, "original: basename\nrebuild: ./new", "basename a/b")
     assert "calls or reads the original" in project.lifecycle("--challenge").results["alike"]["reason"]
 
 
-def test_a_worktree_hides_the_repository_that_it_belongs_to(walls, project, tmp_path_factory):
+def test_a_worktree_hides_the_repository_that_it_belongs_to(bubblewrap, project, tmp_path_factory):
     script(project, "old", "echo b")
     script(project, "new", f"git -C ROOT show HEAD:{RECORDING} | grep -q stdout && echo b")
     base = approve(project, "original: ./old\nrebuild: ./new", "old")
@@ -187,7 +189,7 @@ def trial(line, via="run", **fields):
 
 
 @pytest.mark.parametrize("strict", [False, True])
-def test_a_sandbox_changes_nothing_that_is_captured(walls, tmp_path, strict):
+def test_a_sandbox_changes_nothing_that_is_captured(bubblewrap, tmp_path, strict):
     (tmp_path / "page").write_bytes(b"caf\xe9")
     waits = "tool 'trap \"echo bye; exit 3\" TERM INT; echo ready; while :; do sleep .05; done' 2>/dev/null"
     runs = [
@@ -207,7 +209,7 @@ def test_a_sandbox_changes_nothing_that_is_captured(walls, tmp_path, strict):
 
 
 @pytest.mark.parametrize("strict", [False, True])
-def test_only_a_strict_sandbox_stops_writes_and_connections(walls, tmp_path, strict):
+def test_only_a_strict_sandbox_stops_writes_and_connections(bubblewrap, tmp_path, strict):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = f"import socket; socket.create_connection({server.getsockname()!r})".replace("'", '"')
         python = replace(SH, argv=(sys.executable, "-c"))
