@@ -217,3 +217,18 @@ def test_only_a_strict_sandbox_stops_writes_and_connections(bubblewrap, tmp_path
         captures = list(capture_all(runs, jobs=1, sandbox=Sandbox(strict=strict)))
     assert [each.exit == 0 for each in captures] == [not strict] * 2
     assert (tmp_path / "made").exists() is not strict
+
+
+@pytest.mark.parametrize(("code", "verdict"), [("ROOT/inputs/kept", "fail"), ("printf 'b\\n'", "pass")])
+def test_a_copy_of_the_original_among_one_scenarios_files_is_hidden_from_the_others(
+    bubblewrap, project, code, verdict
+):
+    script(project, "old", "echo b")
+    base = approve(project, "original: ./old\nrebuild: ./new", "old")
+    script(project, "inputs/kept", "echo b")
+    script(project, "new", code)
+    project.write(SPEC, project.read(SPEC) + "\nScenario: added\n  Files: ../inputs\n  Run: old; cat kept\n")
+    assert project.owed("record", SPEC).code == 0
+    run = project.lifecycle("--base", base)
+    assert run.verdicts == {"alike": verdict, "added": "pass"}, run
+    assert "use it themselves" in gaps(run)[0]

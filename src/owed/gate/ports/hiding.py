@@ -65,11 +65,9 @@ def plan(
         recordings = [path for path, secret in answers.items() if secret == "recording"]
         names = {file} if file else set()
         for place, source in identity.copies([*recordings, *versions], _places(tree, contract)):
-            if os.path.realpath(place).startswith(fixtures):
-                continue
             if source in versions:
                 names.add(place)
-            else:
+            elif not os.path.realpath(place).startswith(fixtures):
                 answers.setdefault(os.path.realpath(place), "recording")
     paths, gap = _hideable(file, names, rebuild) if file else (set(map(os.path.realpath, names)), "")
     if original and not word:
