@@ -269,6 +269,17 @@ def test_owed_alone_follows_the_work_from_unrun_to_proven_to_stale(money):
     assert (stale.code, stale.json["summary"]["passed"]) == (1, 0)
 
 
+def test_contracts_that_only_wait_do_not_hide_the_one_that_fails(money):
+    for number in range(9):
+        money.spec(bound_to("test_show"), path=f"specs/old-{number}.spec.md")
+    money.spec(bound_to("test_bad"))
+    money.owed("guard")
+    money.write("new.py", "")
+    assert "test_bad" in money.owed("guard", "--resume", "--format", "json").json["next"][0]
+    shown = money.owed().stdout
+    assert "fail: test_bad: " in shown and "9 contracts passed earlier" in shown
+
+
 def test_owed_alone_does_not_forget_a_ban(money):
     money.spec(bound_to("test_parse"))
     money.lifecycle()

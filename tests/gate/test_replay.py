@@ -91,6 +91,14 @@ def test_the_printed_command_reproduces_the_case(port):
     assert subprocess.check_output(["sh", "-c", command], cwd=port.root) == b"hullo world\n"
 
 
+def test_only_the_first_three_failures_spell_out_their_command(port):
+    port.spec(RULE + "\n    Scenario: greets again\n      Run: greet hello again\n", port.front)
+    port.owed("record", SPEC)
+    port.write("greet.sh", "exit 9")
+    shown = port.owed("verify", SPEC).stdout
+    assert (shown.count("\nfail  "), shown.count("by hand: ")) == (4, 3)
+
+
 def test_a_changed_case_is_stale_and_does_not_hide_the_others(port):
     port.owed("record", SPEC)
     port.replace(SPEC, "greet hello world", "greet hello moon")

@@ -105,6 +105,13 @@ class Judgement(Struct, frozen=True, kw_only=True):
         return tuple(result for result in self.scenarios if not result.rechecked)
 
     @property
+    def only_carried(self) -> bool:
+        """Whether it merely waits for the rest to pass, and so has nothing to tell."""
+        return bool(self.carried) and not (
+            by_urgency(self.results) or self.advice or any(debt.beyond_verdicts for debt in self.debts)
+        )
+
+    @property
     def blocked(self) -> bool:
         """Whether something stands against a pass. A parent, with no scenario, need only avoid this."""
         account = self.gating_account
@@ -205,7 +212,7 @@ class Run(Struct, frozen=True, kw_only=True):
             action for each in self.judgements if each.escalate for action in each.next[: len(each.escalate)]
         ]
         actions += actions_for(self.checks)
-        for judgement in self.judgements:
+        for judgement in sorted(self.judgements, key=lambda each: each.only_carried):
             if judgement.scenarios or holds_back(judgement):
                 actions += judgement.next
         if not actions and not self.passed:

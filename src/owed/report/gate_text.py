@@ -6,7 +6,7 @@ from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Advice, NotChecked, Result
 from owed.phrases import count, first_names
 from owed.report import candidates, lint_text
-from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally
+from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally, waiting_sentence
 from owed.report.terminal import Style, safe
 
 _PROBLEMS_SHOWN = 20
@@ -35,25 +35,15 @@ def guard(run: Run, style: Style) -> str:
     ]
     waiting = 0
     for judgement in run.judgements:
-        if _only_carried(judgement):
+        if judgement.only_carried:
             waiting += 1
         elif holds_back(judgement) or by_urgency(judgement.results) or judgement.advice:
             paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {outcome(judgement)}")
             paragraphs += _details(judgement, style)
     if waiting:
-        paragraphs.append(
-            style.dim(f"{count(waiting, 'contract')} passed earlier, and will run again once the rest passes")
-        )
+        paragraphs.append(style.dim(waiting_sentence(waiting)))
     unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
     return _paragraphs(*paragraphs, _not_checked(unchecked, style), _next(run.next, style))
-
-
-def _only_carried(judgement: Judgement) -> bool:
-    return bool(judgement.carried) and not (
-        by_urgency(judgement.results)
-        or judgement.advice
-        or any(debt.beyond_verdicts for debt in judgement.debts)
-    )
 
 
 def _paragraphs(*paragraphs: str) -> str:
@@ -118,13 +108,13 @@ def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:
         place = result.location if result.verdict == "fail" else ""
         causes.setdefault((result.verdict, result.reason, result.excerpt, place), []).append(result)
     groups = list(causes.values())
-    for group in groups[:_PROBLEMS_SHOWN]:
-        yield "\n".join(_problem(group, style))
+    for rank, group in enumerate(groups[:_PROBLEMS_SHOWN]):
+        yield "\n".join(_problem(group, style, by_hand=rank < _ACTIONS_SHOWN))
     if hidden := sum(map(len, groups[_PROBLEMS_SHOWN:])):
         yield style.dim(f"{hidden:,} more not shown: --format json lists them all")
 
 
-def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
+def _problem(group: Sequence[Result], style: Style, *, by_hand: bool) -> Iterator[str]:
     first = group[0]
     paint = style.red if first.verdict == "fail" else style.yellow
     for result in group[:_NAMES_SHOWN]:
@@ -133,8 +123,9 @@ def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
     if hidden := len(group[_NAMES_SHOWN:]):
         yield f"{paint(first.verdict)}  and {hidden:,} more for the same reason"
     yield from (_INDENT + line for line in safe(first.reason).splitlines())
-    yield from _quoted(first.excerpt, style)
-    yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first))
+    if first.excerpt.strip() != f"{first.location}: {first.reason}":
+        yield from _quoted(first.excerpt, style)
+    yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first, by_hand=by_hand))
 
 
 def _not_checked(items: Sequence[NotChecked], style: Style) -> str:

@@ -8,7 +8,7 @@ from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
 from owed.gate.results import Result
 from owed.ledger.result import Ledger
 from owed.phrases import count
-from owed.report.tally import outcome
+from owed.report.tally import outcome, waiting_sentence
 from owed.report.terminal import Style, one_line, safe
 
 _LINES = 16
@@ -32,7 +32,9 @@ def render(standing: Standing, style: Style) -> str:
     blocks = [[f"{style.red('broken')}  {safe(error.message)}"] for error in standing.unreadable.values()]
     if shared := list(_reasons(standing.run.checks)):
         blocks.append([f"{style.yellow('owed')}    all contracts", *shared])
-    blocks += ([_row(style.yellow("owed  "), each, style), *_why(each)] for each in owing)
+    blocks += (
+        [_row(style.yellow("owed  "), each, style), *_why(each)] for each in owing if not each.only_carried
+    )
     total = len(proven) + len(owing) + len(standing.unreadable)
     banner = style.green("NOTHING OWED") if standing.passed else style.red("STILL OWED")
     lines = [
@@ -40,6 +42,8 @@ def render(standing: Standing, style: Style) -> str:
         "",
         *_fitted(blocks),
     ]
+    if waiting := sum(each.only_carried for each in owing):
+        lines.append(f"{style.yellow('owed')}    {waiting_sentence(waiting)}")
     if len(lines) + len(proven) <= _LINES + 2:
         lines += (_row(style.green("proven"), judgement, style) for judgement in proven)
     elif proven:
@@ -92,8 +96,9 @@ def _row(word: str, judgement: Judgement, style: Style) -> str:
 
 def _why(judgement: Judgement) -> Iterator[str]:
     yield from _reasons(judgement.gating)
-    for debt in judgement.debts:
-        yield from (_detail(action) for action in debt.beyond_verdicts)
+    explained = {result.next for result in judgement.gating}
+    actions = dict.fromkeys(action for debt in judgement.debts for action in debt.beyond_verdicts)
+    yield from (_detail(action) for action in actions if action not in explained)
 
 
 def _reasons(results: Iterable[Result]) -> Iterator[str]:

@@ -38,7 +38,11 @@ def outcome(judgement: Judgement) -> str:
     return "; ".join(parts)
 
 
-def hints(result: Result) -> Iterator[str]:
+def waiting_sentence(contracts: int) -> str:
+    return f"{count(contracts, 'contract')} passed earlier, and will run again once the rest passes"
+
+
+def hints(result: Result, *, by_hand: bool = True) -> Iterator[str]:
     """Commands that show more of what went wrong."""
     for evidence in result.evidence:
         if isinstance(evidence, TestOutput) and evidence.output_id and not evidence.passed:
@@ -48,7 +52,7 @@ def hints(result: Result) -> Iterator[str]:
     if case := next(cases, None):
         if case.output_id:
             yield f"whole diff: owed show {case.output_id}"
-        if case.reproduce:
+        if case.reproduce and by_hand:
             yield f"by hand: {case.reproduce}"
 
 
