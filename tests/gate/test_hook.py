@@ -90,6 +90,17 @@ def test_a_dispute_lets_go_at_once(task):
     assert "one is enough" in let_go(send(task))
 
 
+def test_a_review_lets_go_at_once_but_only_when_nothing_else_is_owed(task):
+    task.replace(SPEC, "  Test: test_1\n", "  Test: test_1\n  Review: human\n")
+    task.replace(SPEC, "---", "risk: B\n---")
+    task.commit()
+    send(task, session_id="new", hook_event_name="UserPromptSubmit")
+    task.write("level", "1")
+    assert send(task, session_id="new")["decision"] == "block"
+    task.write("level", "2")
+    assert "all that is left is a person's review" in let_go(send(task, session_id="new"))
+
+
 def test_escalation_lets_go_at_once(task):
     task.write("level", "1")
     for _ in range(3):

@@ -11,7 +11,7 @@ from owed.errors import OwedError
 from owed.gate.hook import turns
 from owed.gate.hook.events import Answer, Event
 from owed.gate.hook.turns import Files, Turn
-from owed.gate.judgement import Run, by_urgency
+from owed.gate.judgement import Run, by_urgency, holds_back
 from owed.gate.options import Options
 from owed.phrases import first_names
 from owed.store.outputs import Outputs
@@ -115,7 +115,22 @@ def _impasse(run: Run) -> str:
         return "a scenario is disputed, which a person has to settle"
     if any(judgement.escalate for judgement in run.judgements):
         return "a scenario has failed three times in a row, and needs a person"
+    if _awaits_only_review(run):
+        return "all that is left is a person's review"
     return ""
+
+
+def _awaits_only_review(run: Run) -> bool:
+    holding = list(filter(holds_back, run.judgements))
+    return (
+        bool(holding)
+        and not by_urgency(run.checks)
+        and all(
+            {result.verdict for result in by_urgency(each.gating)} == {"pending_review"}
+            and not any(debt.beyond_verdicts for debt in each.debts)
+            for each in holding
+        )
+    )
 
 
 def _rewritten(changed: Files) -> list[str]:
