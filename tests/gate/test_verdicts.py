@@ -1,5 +1,6 @@
 import pytest
 
+from owed.gate.layers.nearest import NearestNames
 from support import SPEC, bound_to
 
 TESTS = """
@@ -67,6 +68,11 @@ def test_a_selector_that_finds_nothing_is_skipped_with_the_nearest_names(tested)
     run = tested.judge("test_login")
     assert (run.code, run.verdicts) == (1, {"test_login": "skip"})
     assert "test_login_legacy" in run.results["test_login"]["reason"]
+
+
+def test_the_prefix_that_all_tests_share_makes_none_of_them_near():
+    nearest = NearestNames(["pkg::TestUIS", "pkg::TestIPNets", "pkg::TestSizeUnit"])
+    assert nearest.to("TestSizeUnits") == ["pkg::TestSizeUnit"]
 
 
 def test_a_project_without_a_runner_proves_nothing(project):

@@ -24,10 +24,11 @@ class NearestNames:
         self._comparisons_left -= len(self._by_last_segment)
         wanted = _last_segment(re.sub(_PARAMETERS, "", selector))
         close = get_close_matches(wanted, self._by_last_segment, n=3, cutoff=0.6)
-        longer = [segment for segment in self._by_last_segment if wanted and wanted in segment]
+        longer = [segment for segment in self._by_last_segment if len(wanted) > 2 and wanted in segment]
         segments = dict.fromkeys([*close, *sorted(longer, key=len)])
         return [name for segment in segments for name in self._by_last_segment[segment]][:3]
 
 
 def _last_segment(name: str) -> str:
-    return re.split(r"::| > |/", name)[-1].lower()
+    """Without the prefix that every test has, which would make any two short names alike."""
+    return re.sub(r"^test_?(?=.)", "", re.split(r"::| > |/", name)[-1].lower())
