@@ -129,6 +129,7 @@ def test_cases_that_read_files_get_a_folder_and_replay_outside_the_sandbox(proje
     assert "Kind: negative\n  Run: show missing.txt" in text
     assert "Files: show-files\n  Run: show words.txt" in text
     assert "Owner: src/main.rs" in text
+    assert re.search(r"Run: printf '[a-z ,0-9]{81,}", rule(text, "plain"))
     assert project.owed("record", "--check").code == 0
 
 

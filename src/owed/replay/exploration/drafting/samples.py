@@ -14,6 +14,7 @@ TEXTS = {
 """Each is given on stdin, and as a file."""
 ODD_TEXTS = ("é\tb\x01 \r\n_c\n\x01z\nno newline".encode(), b"b\0a\0a\0")
 """On stdin only, since git may convert such a file."""
+WIDE_TEXT = b"a line that is wider than a terminal, since many a program wraps or cuts text at 80 columns\n"
 FOLDER = "folder"
 _OTHER_FILES = {f"{FOLDER}/a.txt": b"apple\n", f"{FOLDER}/.hidden": b"x\n", f"{FOLDER}/inner/b.md": b"fig\n"}
 _LINK = "link.txt"

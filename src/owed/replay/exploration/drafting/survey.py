@@ -16,7 +16,7 @@ from owed.replay.exploration.flags import MISSING_FILE, Flag
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
 Doubt = Literal["no-effect", "unsteady", "never-worked"]
 
-_PLAIN_CASES = 10
+_PLAIN_CASES = 11
 _CASES_OF_A_FLAG = 3
 _UNKNOWN_FLAG = re.compile(rb"(?:invalid|unrecogni[sz]ed|unknown|illegal) (?:option|flag)", re.IGNORECASE)
 _NONSENSE = "no-such-value"
@@ -81,8 +81,9 @@ def _plain(seen: CallLog, effects: Effects) -> dict[Call, Purpose]:
     calls = effects.plain
     by_operands = {call.operands: call for call in reversed(calls)}
     odd = [call for call in calls if call.stdin in samples.ODD_TEXTS][:2]
-    empty = [replace(call, stdin=b"") for call in calls if call.stdin][:1]
-    chosen = [*calls[:3], *odd, *empty, *sorted(by_operands.values(), key=calls.index)]
+    reading = [call for call in calls if call.stdin][:1]
+    sizes = [replace(call, stdin=text) for call in reading for text in (b"", samples.WIDE_TEXT)]
+    chosen = [*calls[:3], *odd, *sizes, *sorted(by_operands.values(), key=calls.index)]
     cases: dict[Call, Purpose] = dict.fromkeys(list(dict.fromkeys(chosen))[:_PLAIN_CASES], "effect")
     first = calls[0] if calls else Call()
     failures = [_with_a_missing_file(calls), Call(operands=(samples.FOLDER,))]
