@@ -48,3 +48,5 @@ def _verdict(outcome: Outcome, style: Style) -> Iterator[str]:
         yield f"{outcome.inconclusive} of them showed nothing: {causes}."
     if outcome.differences and not outcome.added:
         yield "Next: fix the rebuild, or run again with --add to make them scenarios."
+    elif outcome.added:
+        yield "Next: commit the contract and its recording, and fix the rebuild."

@@ -183,14 +183,16 @@ def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Seq
     reason = lines.pop() if len(broken) == 1 else f"{len(broken)} changed paths cross the boundaries"
     if any(ruling.pattern == NOT_ALLOWED for ruling in broken):
         patterns = list(dict.fromkeys(pattern for bullet in allowed for pattern in bullet.patterns))
-        lines.append(f"allowed: {first_names(patterns, _PATHS_SHOWN)}")
+        files = {bullet.location.rpartition(":")[0] for bullet in allowed}
+        by = f" by {len(files):,} contracts together" if len(files) > 1 else ""
+        lines.append(f"allowed{by}: {first_names(patterns, _PATHS_SHOWN)}")
     return check_result(
         _LAYER,
         _TITLE,
         "fail",
         reason=reason,
         excerpt="\n".join(lines),
-        next="Undo what crosses the boundaries, or ask the contract's author to widen them.",
+        next="undo what crosses the boundaries, or ask the contract's author to widen them",
         location=broken[0].location,
         steps=steps,
         evidence=evidence,

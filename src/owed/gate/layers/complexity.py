@@ -87,7 +87,7 @@ def _judge(job: Job, limit: _Limit) -> Result | NotChecked:
         verdict,
         reason=measured,
         excerpt="\n".join(first_lines(files, _FILES_SHOWN)),
-        next="Add less, or delete the code that the change replaces.",
+        next="add less, or delete the code that the change replaces",
         location=limit.location,
         steps=steps,
         evidence=evidence,

@@ -128,7 +128,7 @@ def _failure(title: str, text: str, snippets: list[CodeSnippet], patterns: list[
         "fail",
         reason=reason,
         excerpt="\n".join(lines),
-        next=f"Rewrite {_places(snippets)} without {named}.",
+        next=f"rewrite {_places(snippets)} without {named}",
         location=f"{snippets[0].file}:{snippets[0].line}",
         evidence=tuple(snippets[:_MOST_SNIPPETS]),
         steps=(StepResult(text, "fail", reason),),

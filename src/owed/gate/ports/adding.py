@@ -115,7 +115,9 @@ def _kind(original: Capture, parent: Scenario) -> CaseKind:
 def _name(probe: Probe, program: str) -> str:
     trial = trial_of(probe, program)
     words = trial.cases[-1].text.split()[:2] if trial.is_service else [program, *probe.arguments]
-    plain = (word if re.fullmatch(r"[\w./=:+-]+", word, re.ASCII) else "…" for word in words)
+    plain = (
+        word if re.fullmatch(r"[\w./=:+-]+", word, re.ASCII) else "…" if word else "''" for word in words
+    )
     call = " ".join(plain)
     call = call if len(call) <= _NAME_CHARS else f"{call[:_NAME_CHARS].rstrip()}…"
     data = [probe.stdin or b"", *(content for _, content in probe.files)]
