@@ -145,3 +145,10 @@ def test_contracts_are_found_in_subfolders_and_only_once(folder):
         folder.spec("", path=path)
     (folder.root / "specs/sub/loop").symlink_to("..")
     assert find_contracts(folder.root / "specs") == wanted
+
+
+def test_a_suffix_in_capitals_is_refused_and_not_overlooked(folder):
+    folder.spec("", path="specs/late.spec.MD")
+    run = folder.owed("guard")
+    assert run.code == 1
+    assert "late.spec.MD: rename it" in run.stderr

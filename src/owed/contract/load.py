@@ -45,6 +45,8 @@ def parse_contract(text: str, path: Path) -> Contract:
 
 def read_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """One file, without its parents."""
+    if path.name.lower().endswith(CONTRACT_SUFFIXES) and not path.name.endswith(CONTRACT_SUFFIXES):
+        raise OwedError("bad-contract", f"{path}: rename it to end in `.spec.md` or `.spec`, in lower case.")
     return parse_contract(disk.text(path), path)
 
 
@@ -89,9 +91,9 @@ def find_contracts(folder: Path) -> list[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found.extend(
-            Path(parent, name) for name in files if name.endswith(CONTRACT_SUFFIXES) and name[0] != "."
-        )
+        # A suffix in capitals is found, so that loading refuses it and the contract does not go unjudged.
+        named = (name for name in files if name.lower().endswith(CONTRACT_SUFFIXES) and name[0] != ".")
+        found.extend(Path(parent, name) for name in named)
     return sorted(found)
 
 
