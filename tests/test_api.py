@@ -22,6 +22,17 @@ def test_the_api_gives_what_the_commands_print(project):
     assert owed.build_ledger(json.loads(project.read("../request.json"))) == printed
 
 
+def test_the_api_finds_the_code_root_from_a_subfolder(project):
+    project.write("test_it.py", "def test_good(): assert True")
+    project.write("notes/a.txt", "")
+    project.spec(bound_to("test_good"))
+    script = f"import owed; print(owed.lifecycle('../' + {SPEC!r})['passed'])"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=project.root / "notes", env=project.env, text=True
+    )
+    assert printed == "True\n"
+
+
 def test_bad_input_raises_the_exported_error(tmp_path):
     with pytest.raises(owed.OwedError, match="nowhere"):
         owed.load_contract(tmp_path / "nowhere.spec.md")

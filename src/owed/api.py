@@ -10,6 +10,7 @@ from owed.errors import OwedError
 from owed.evidence.records import plain
 from owed.gate import operations
 from owed.gate.options import Options
+from owed.gate.places import project_root
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 from owed.report import contract_json, gate_json
@@ -27,14 +28,14 @@ def load_contract(spec: _Place) -> dict[str, Any]:
 def lifecycle(
     spec: _Place,
     *,
-    code: _Place = ".",
+    code: _Place | None = None,
     base: str | None = None,
     challenge: bool = False,
     resume: bool = False,
 ) -> dict[str, Any]:
     """Run the gate on one contract, and give what `owed lifecycle --format json` prints."""
     options = Options(
-        code=Path(code),
+        code=project_root([Path(spec)]) if code is None else Path(code),
         base=base,
         challenge="quick" if challenge else None,
         resume="incremental" if resume else None,

@@ -24,7 +24,7 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
         (outcome.problems, style.red("problem")),
     ):
         for finding in findings[:_FINDINGS]:
-            yield f"{label} {safe(f'{outcome.spec}:{finding.line}: {finding.scenario}')} [{finding.code}]"
+            yield f"{label} {safe(f'{outcome.path}:{finding.line}: {finding.scenario}')} [{finding.code}]"
             yield from (f"  {line}" for line in _body(finding, style))
         if len(findings) > _FINDINGS:
             yield f"... and {len(findings) - _FINDINGS:,} more; --format json has all"
@@ -36,7 +36,7 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
         tally = f"{count(outcome.cases, 'case')}, {outcome.ran:,} run, {outcome.written:,} written"
         tally += f", {outcome.dropped:,} dropped" if outcome.dropped else ""
         verdict = verdict or style.green("recorded" if outcome.written or outcome.dropped else "up to date")
-    yield f"{safe(outcome.recording)}: {verdict} ({tally})"
+    yield f"{safe(outcome.evidence_file)}: {verdict} ({tally})"
     if mode == "new" and any(finding.code in ("unstable", "cut-off") for finding in outcome.problems):
         yield "If you mend the original instead of the case, run `owed record --all`."
 

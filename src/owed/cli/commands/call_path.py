@@ -4,6 +4,7 @@ import gc
 from argparse import ArgumentParser, Namespace
 
 from owed.cli import numbers, output
+from owed.compare.pages import DEFAULT_LIMIT
 from owed.errors import UsageError
 
 
@@ -15,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-depth", type=numbers.at_least(0), metavar="N", help="follow at most N calls in a row")
     shortest = "keep the N shortest, up to 100 (default: %(default)s)"
     add("--max-paths", type=numbers.at_least(1), default=10, metavar="N", help=shortest)
-    numbers.add_paging(parser, "paths, and calls that were not followed", 50)
+    numbers.add_paging(parser, "paths, and calls that were not followed", DEFAULT_LIMIT)
     output.add_format(parser, "text", "json")
 
 

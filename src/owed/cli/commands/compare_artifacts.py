@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("right", type=_path, metavar="B", help="another, of any of these kinds")
     for flag, default, things in (
         ("--max-entries", DEFAULT_LIMITS.max_entries, "entries"),
-        ("--max-bytes", DEFAULT_LIMITS.max_total_bytes, "expanded bytes"),
+        ("--max-total-bytes", DEFAULT_LIMITS.max_total_bytes, "expanded bytes"),
     ):
         text = f"read at most N {things} of a side (default: %(default)s)"
         parser.add_argument(flag, type=numbers.at_least(1), default=default, metavar="N", help=text)
@@ -24,8 +24,8 @@ def run(arguments: Namespace) -> int:
     from owed.report import artifacts
     from owed.tools.artifacts import compare_artifacts
 
-    request = {key: getattr(arguments, key) for key in ("left", "right", "max_entries", "offset", "limit")}
-    comparison = compare_artifacts(request | {"max_total_bytes": arguments.max_bytes})
+    keys = ("left", "right", "max_entries", "max_total_bytes", "offset", "limit")
+    comparison = compare_artifacts({key: getattr(arguments, key) for key in keys})
     if arguments.format == "json":
         output.print_json(comparison)
     else:

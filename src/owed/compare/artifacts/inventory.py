@@ -92,7 +92,8 @@ class Collector:
             raise self.too_large()
 
     def too_large(self) -> LimitError:
-        return LimitError(f"it holds more than {self.limits.max_total_bytes:,} bytes. Raise --max-bytes")
+        most = self.limits.max_total_bytes
+        return LimitError(f"it holds more than {most:,} bytes. Raise --max-total-bytes")
 
     def file(self, read: Callable[[int], bytes], *, executable: bool) -> Entry:
         """Counts the bytes that arrive: a declared size may be false."""

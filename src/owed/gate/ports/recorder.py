@@ -35,8 +35,8 @@ _WORK_PER_SAVE = 20
 class Outcome(Struct, frozen=True, kw_only=True):
     """One contract's. A scenario's requests count as one case, and so do equal cases."""
 
-    spec: str
-    recording: str
+    path: str
+    evidence_file: str
     cases: int
     ran: int
     written: int = 0
@@ -176,8 +176,8 @@ class _Recorder:
         warnings += recording_review.only_failures([(use, recorded) for use, recorded, _ in seen])
         warnings += recording_review.fixture_warnings((use for use, _, _ in seen), self._root)
         return Outcome(
-            spec=str(self._contract.path),
-            recording=str(self._recording.path),
+            path=str(self._contract.path),
+            evidence_file=str(self._recording.path),
             cases=len(self._plan),
             ran=len(ran),
             written=written,
