@@ -91,6 +91,24 @@ def test_every_whole_contract_loads_and_lints_without_error(page, tmp_path):
         assert [each.message for each in lint(contract).diagnostics if each.severity == "error"] == []
 
 
+def test_the_manual_gives_every_lint_rule_with_its_severities():
+    sources = "".join(path.read_text() for path in (REPOSITORY / "src/owed/contract/lint").glob("*.py"))
+    raised = re.findall(r'(?<!\[)"(error|warning|info)",\s+"([a-z-]+)",', sources)
+    assert len(raised) == len(re.findall(r"(?<!def )\bat\(", sources))
+    rows = re.findall(r"^\| `([a-z-]+)` \|([^|]*)\|", (REPOSITORY / "docs/lint.md").read_text(), re.M)
+    assert {(word, rule) for rule, cell in rows for word in re.findall("error|warning|info", cell)} == {
+        *raised
+    }
+
+
+def test_the_architecture_names_every_package():
+    page = (REPOSITORY / "docs/architecture.md").read_text()
+    source = REPOSITORY / "src/owed"
+    names = [f"{each.parent.name}/" for at in (source, source / "gate") for each in at.glob("*/__init__.py")]
+    names += [module.name for module in source.glob("[a-z]*.py")]
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
     broken = [
         f"{name_of(page)}: {os.path.relpath(target, page.parent)}#{anchor}"
