@@ -251,3 +251,33 @@ def test_the_tool_agrees_with_the_corpus(file, tmp_path, monkeypatch):
     assert [[node.address for node in path.nodes] for path in result.paths.items] == [
         [node["address"] for node in path["nodes"]] for path in expected["paths"]["items"]
     ]
+
+
+_USER = (
+    "def goal(): pass\ndef reads(x): return x.size\ndef appends(x): x.append(1)\n"
+    "class A:\n def go(self): self.step()\n def step(self): pass\n"
+)
+_METHODS = "class B(A):\n  def size(s): pass\n  async def append(s): pass\n  def step(s): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("other", "doubts"),
+    [
+        (_METHODS, {"reads", "appends", "go"}),
+        (f"# '''\nx = '\"\"\"'\n{_METHODS}", {"reads", "appends", "go"}),
+        (_METHODS.replace("\n", "\r\n"), {"reads", "appends", "go"}),
+        (f'"""\\"""\n{_METHODS}"""\n', set()),
+        (f"r'''\n{_METHODS}'''\n", set()),
+        ("class size: pass\n", set()),
+        ("class size: pass\nx = size = \\\n lambda: 1\n", {"reads"}),
+        ("class B(A): pass\nif B:\n  def step(): pass\n  def append(): pass\n", set()),
+        ("class B:\n  def step(s): pass\n", set()),
+        ("class B:\n  def other(s):\n    def step(): pass\n", {"go"}),
+    ],
+)
+def test_a_file_off_the_path_raises_doubt_only_by_what_it_defines(tmp_path, other, doubts):
+    (tmp_path / "user.py").write_text(_USER)
+    (tmp_path / "other.py").write_bytes(other.encode())
+    for start in ("reads", "appends", "go"):
+        status = search_target(tmp_path, start, "goal", None, 1).status
+        assert status == ("unknown" if start in doubts else "not_found"), start

@@ -68,6 +68,9 @@ def test_nesting_has_a_limit():
     assert read_record(sealed(raw_result=nested(MAX_DEPTH - 1))).raw_result
     with pytest.raises(OwedError, match=f"more than {MAX_DEPTH} deep"):
         read_record(sealed(raw_result=nested(MAX_DEPTH)))
+    assert seen(["[" * MAX_DEPTH, "\\", '"' + "{" * MAX_DEPTH, nested(MAX_DEPTH - 2)]).evidence_id
+    with pytest.raises(OwedError, match=f"more than {MAX_DEPTH} deep"):
+        seen(["\\", '"]', nested(MAX_DEPTH - 1), "]" * MAX_DEPTH])
 
 
 def test_a_full_bundle_must_be_exact_and_the_shorthand_may_come_in_any_order():

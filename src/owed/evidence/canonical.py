@@ -20,6 +20,8 @@ _packed = msgspec.msgpack.Encoder().encode
 _FLOAT, _UINT64, _INT64 = 0xCB, 0xCF, 0xD3
 _NOT_FINITE = rb"\xcb[\x7f\xff][\xf0-\xff]"
 _FLOAT_OR_HUGE = rb"[:,\[][-0-9](?:[0-9]*[.e][-+.e0-9]+|[0-9]{15,})[,\]}]"
+_ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
+_NO_MARKS = bytes(range(256)).translate(None, b'[]{}"')
 _ESCAPES = {code: f"\\u{code:04x}" for code in range(0x20)} | {
     ord(character): f"\\{letter}" for character, letter in zip('"\\\b\t\n\f\r', '"\\btnfr', strict=True)
 }
@@ -49,21 +51,19 @@ def digest(value: object) -> str:
 def shallow_digest(value: dict[str, object]) -> str:
     """The digest of decoded JSON that must keep within `MAX_DEPTH`."""
     encoded = canonical(value)
-    if len(encoded) > 2 * MAX_DEPTH and encoded.count(b"[") + encoded.count(b"{") > MAX_DEPTH:
-        level: list[object] = [value]
-        for _ in range(MAX_DEPTH):
-            level = [
-                child
-                for parent in level
-                if isinstance(parent, dict | list | tuple)
-                for child in (parent.values() if isinstance(parent, dict) else parent)
-                if isinstance(child, dict | list | tuple)
-            ]
-            if not level:
-                break
-        else:
-            raise _too_deep()
+    if len(encoded) > 2 * MAX_DEPTH and _nests_too_deep(encoded):
+        raise _too_deep()
     return sha256(encoded).hexdigest()
+
+
+def _nests_too_deep(encoded: bytes) -> bool:
+    """Keeps the brackets that stand outside strings, and takes off the innermost pairs level by level."""
+    unescaped = encoded.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in encoded else encoded
+    marks = unescaped.translate(_ONE_KIND_OF_BRACKET, _NO_MARKS).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
+    for _ in range(MAX_DEPTH):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
 
 
 def _is_canonical(encoded: bytes, packed: bytes) -> bool:

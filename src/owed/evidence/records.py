@@ -100,7 +100,12 @@ def plain(value: object) -> Any:
         return {key: item if type(item) is str else plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [item if type(item) is str else plain(item) for item in value]
-    return plain(msgspec.to_builtins(value))
+    built = msgspec.to_builtins(value)
+    try:
+        # Turns the tuples into lists far faster than a walk does. Unlike JSON, it keeps a NaN.
+        return msgspec.msgpack.decode(msgspec.msgpack.encode(built))
+    except (ValueError, OverflowError):
+        return plain(built)
 
 
 def read_record(raw: object, *, fix: str = "Restore it, or produce it again") -> Record:

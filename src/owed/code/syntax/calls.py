@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ from owed.code.syntax.model import Definition, Span
 from owed.code.syntax.nodes import find, span_of
 from owed.code.syntax.outline import READERS
 from owed.code.syntax.source import Source
+from owed.code.syntax.uses import Use, names_below, use_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -33,22 +34,8 @@ _CALLS_AND_CLOSURES = {
     "cpp": ("call_expression new_expression", "lambda_expression"),
     **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT),
 }
-_SCRIPT_NAMES = (
-    "property_identifier shorthand_property_identifier shorthand_property_identifier_pattern"
-    " statement_identifier"
-)
-# The kinds of name besides `identifier`.
-_NAMES = {
-    "python": "",
-    "rust": "type_identifier field_identifier shorthand_field_identifier",
-    "go": "type_identifier field_identifier package_identifier",
-    "java": "type_identifier",
-    "c": "type_identifier field_identifier statement_identifier",
-    "cpp": "type_identifier field_identifier statement_identifier namespace_identifier",
-    "javascript": _SCRIPT_NAMES,
-    **dict.fromkeys(("typescript", "tsx"), f"{_SCRIPT_NAMES} type_identifier"),
-}
 _BLANK_OUT = bytes(code if code > 127 or chr(code).isalnum() or code in b"_$" else 32 for code in range(256))
+_KEEP_PARENTHESIS = bytes(code if code == ord("(") else kept for code, kept in enumerate(_BLANK_OUT))
 _SEPARATOR = re.compile(r"\s*(?:[?!]?\.|::|->)\s*")
 _CHAIN = re.compile(rf"[\w$#]+(?:{_SEPARATOR.pattern}[\w$#]+)*")
 _MEMBER = re.compile(r"(?:\.|->)\s*([\w$#]+)$")
@@ -57,15 +44,9 @@ _GENERICS = re.compile(r"(?:::)?<[\w\s,:&*<>\[\]']*>")
 _IN_MACRO = re.compile(
     r'"(?:\\.|[^"\\])*"|\'"\'|//.*|(\.\s*)?(\w+(?:::\w+)*)(?:::<[^()]*>)?(!?)\s*\(|(\w+)!|\)\s*\('
 )
-_BINDING_FIELDS = ("name", "left", "pattern", "declarator", "alias", "parameter")
-_BINDERS = re.compile(r"parameters$|pattern|^typed_parameter|^reference_declarator|^(?:global|nonlocal)_")
-_ONLY_READ = re.compile(
-    r"binary|boolean|comparison|keyword_arg|scoped|qualified|import|use_|jsx|invocation|reference$"
-    r"|^function_(?:de|item)|^(?:class|method)_de"
-)
 _INVENTED = (")", "]", "}", ":", '"', "identifier")
+_FEW = 50  # Up to so many nodes, placing each costs less than bisecting.
 UNKNOWN = "?"
-Use = Literal["binding", "value", "member"]
 
 
 class Site(Struct, frozen=True):
@@ -103,6 +84,11 @@ class Site(Struct, frozen=True):
 
 
 class FileCalls(Source):
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(path, text)
+        self._holders: dict[Span, SgNode] = {}
+        self._names_below: dict[SgNode, dict[str, list[SgNode]]] = {}
+
     @cached_property
     def _nodes(self) -> list[tuple[SgNode, str]]:
         """All that any question starts from, since each walk of the tree costs a fifth of parsing it."""
@@ -148,15 +134,24 @@ class FileCalls(Source):
         """What runs when it is called. Python works out defaults and decorators beforehand."""
         return function.body if function.body and self.language == "python" else function.span
 
+    def sites(self, function: Definition) -> list[Site]:
+        """Less those of the functions in it."""
+        sites: list[Site] = []
+        for node, kind, start, deferred in self._calls.get(function.span.start, ()):
+            if kind == "macro_invocation":
+                sites += _macro_sites(node, start, deferred)
+            else:
+                sites.append(_site(node, kind, start, deferred))
+        return sites
+
     @cached_property
-    def sites(self) -> dict[int, list[Site]]:
-        """By the start of the innermost function that holds them."""
-        calls, closures = (kinds.split() for kinds in _CALLS_AND_CLOSURES[self.language or ""])
-        waiting = sorted(
-            ((self.extent(each), each) for each in self.functions), key=lambda pair: -pair[0].start
-        )
+    def _calls(self) -> dict[int, list[tuple[SgNode, str, int, bool]]]:
+        """By the start of the innermost function that holds them: node, kind, offset, and if in a closure."""
+        calls, closures = (set(kinds.split()) for kinds in _CALLS_AND_CLOSURES[self.language or ""])
+        waiting = [(self.extent(each), each) for each in self.functions]
+        waiting.sort(key=lambda pair: -pair[0].start)
         bodies = {each.body.end for each in self.functions if each.body}
-        sites: dict[int, list[Site]] = {each.span.start: [] for each in self.functions}
+        found: defaultdict[int, list[tuple[SgNode, str, int, bool]]] = defaultdict(list)
         around: list[tuple[Span, Definition]] = []
         closure_ends: dict[int, int] = {}
         for node, kind in self._nodes:
@@ -171,52 +166,63 @@ class FileCalls(Source):
                 continue
             owner = around[-1][1]
             key = owner.span.start
-            deferred = start < closure_ends.get(key, 0)
-            if kind == "macro_invocation":
-                sites[key] += _macro_sites(node, start, deferred)
-            elif kind in calls:
-                sites[key].append(_site(node, kind, start, deferred))
+            if kind in calls:
+                found[key].append((node, kind, start, key in closure_ends and start < closure_ends[key]))
             elif not ((end := span_of(node).end) in bodies and owner.body and start < owner.body.start):
                 closure_ends[key] = max(end, closure_ends.get(key, 0))
-        return sites
+        return found
 
-    @cached_property
-    def loose_words(self) -> set[str]:
-        """Those that stand somewhere neither as a callee nor as an outermost function's own name."""
-        placed = [site.chain[-1] for sites in self.sites.values() for site in sites]
-        placed += [nest[0].names[-1] for start, nest in self.nests.items() if nest[0].span.start == start]
-        return words_beyond(self.text, placed)
+    def loose_words(self, function: Definition, sites: list[Site]) -> set[str]:
+        """Those of its nest that may stand somewhere other than as a callee, or as its own name."""
+        text = self.nests[function.span.start][0].text
+        if self.language == "python" and function.text.startswith(("def ", "async ", "@")):
+            # Here a word before a parenthesis is never a value. It keeps that, and so equals no name.
+            return set(text.encode().replace(b"(", b"( ").translate(_KEEP_PARENTHESIS).decode().split())
+        counts = Counter(words_in(text))
+        counts.subtract([function.names[-1], *(site.chain[-1] for site in sites)])
+        return {word for word, count in counts.items() if count > 0}
 
-    def uses(self, name: str, within: Span) -> list[tuple[Use, int]]:
-        """Where a name stands and is not called."""
-        if (name, within) not in self._uses:
-            nodes = self._names.get(name, [])
-            first, last = (bisect_left(nodes, at, key=_start) for at in (within.start, within.end))
-            self._uses[name, within] = [
-                (use, _start(node)) for node in nodes[first:last] if (use := _use(node))
-            ]
-        return self._uses[name, within]
+    def uses(self, name: str, function: Definition) -> Iterator[tuple[Use, int]]:
+        """Where in a function a name stands and is not called."""
+        return ((use, start) for node, start in self._places(name, function.span) if (use := use_of(node)))
 
-    @cached_property
-    def _uses(self) -> dict[tuple[str, Span], list[tuple[Use, int]]]:
-        return {}
+    def bindings(self, name: str, function: Definition) -> list[int]:
+        """Where in a function a name is given a meaning."""
+        places = self._places(name, function.span)
+        if self.language == "python":
+            # Before a dot it never is, and the text tells that far sooner than the tree.
+            text, length = self.text, len(name)
+            places = [(node, at) for node, at in places if not text.startswith(".", at + length)]
+        return [start for node, start in places if use_of(node) == "binding"]
 
-    @cached_property
-    def _names(self) -> dict[str, list[SgNode]]:
-        names: dict[str, list[SgNode]] = {}
-        for node in find(self.root, ["identifier", *_NAMES[self.language or ""].split()]):
-            names.setdefault(node.text(), []).append(node)
-        return names
+    def _places(self, name: str, span: Span) -> list[tuple[SgNode, int]]:
+        if span not in self._holders:
+            self._holders[span] = self._around(span)
+        if (holder := self._holders[span]) not in self._names_below:
+            self._names_below[holder] = names_below(holder, self.language or "")
+        nodes = self._names_below[holder].get(name, [])
+        if len(nodes) > _FEW:
+            first, last = (bisect_left(nodes, at, key=_start) for at in (span.start, span.end))
+            nodes = nodes[first:last]
+        return [(node, start) for node in nodes if span.start <= (start := _start(node)) < span.end]
+
+    def _around(self, span: Span) -> SgNode:
+        """The smallest node that holds all of a definition."""
+        node = self._nodes[bisect_left(self._nodes, span.start, key=lambda pair: _start(pair[0]))][0]
+        while (_start(node) > span.start or span_of(node).end < span.end) and (parent := node.parent()):
+            node = parent
+        return node
+
+    def release(self) -> None:
+        """Frees the syntax tree, whose memory the next file can use. A later question parses again."""
+        for holding_nodes in ("root", "_nodes", "_calls"):
+            vars(self).pop(holding_nodes, None)
+        self._holders.clear()
+        self._names_below.clear()
 
 
 def words_in(text: str) -> list[str]:
     return text.encode().translate(_BLANK_OUT).decode().split()
-
-
-def words_beyond(text: str, placed: list[str]) -> set[str]:
-    """The words that the text holds more often than `placed` does."""
-    known = Counter(placed)
-    return {word for word, count in Counter(words_in(text)).items() if count > known.get(word, 0)}
 
 
 def _start(node: SgNode) -> int:
@@ -254,35 +260,3 @@ def _macro_sites(node: SgNode, offset: int, deferred: bool) -> Iterator[Site]:
             yield Site(chain, at, node, deferred or "|" in text[: match.start()], bool(dot))
         elif match[0].startswith(")"):
             yield Site((UNKNOWN,), at, node, deferred)
-
-
-def _is(node: SgNode, parent: SgNode, *fields: str) -> bool:
-    for field in fields:
-        for child in parent.field_children(field):
-            if span_of(child) == span_of(node):
-                return True
-    return False
-
-
-def _use(node: SgNode) -> Use | None:
-    parent = node.parent()
-    if parent is None:
-        return None
-    kind = parent.kind()
-    if _is(node, parent, "function", "constructor") or (
-        kind == "method_invocation" and _is(node, parent, "name")
-    ):
-        return None
-    qualified = kind.startswith(("scoped", "qualified")) and _is(node, parent, "name")
-    if qualified or kind == "method_reference" or _is(node, parent, "attribute", "property", "field"):
-        outer = parent.parent()
-        return None if outer and _is(parent, outer, "function") else "member"
-    if kind == "expression_list" and (outer := parent.parent()):
-        return "binding" if _is(parent, outer, "left") else "value"
-    if _ONLY_READ.search(kind):
-        return None if _is(node, parent, "name") and "jsx" not in kind else "value"
-    if kind == "dotted_name":
-        return None
-    if _is(node, parent, "value", "right"):
-        return "binding" if kind == "pair_pattern" else "value"
-    return "binding" if _BINDERS.search(kind) or _is(node, parent, *_BINDING_FIELDS) else "value"

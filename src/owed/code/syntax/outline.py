@@ -49,8 +49,9 @@ def outline(nodes: Iterable[tuple[SgNode, str]], language: str) -> Iterator[Entr
     for node, kind in nodes:
         if kind not in readers:
             continue
-        span = span_of(node)
-        while scopes[-1][0] <= span.start:
+        place = node.range()
+        start = place.start.index
+        while scopes[-1][0] <= start:
             scopes.pop()
         _, outer, outer_namespaces, in_function = scopes[-1]
         if in_function and kind == "assignment" and "lambda" not in node.text():
@@ -62,7 +63,7 @@ def outline(nodes: Iterable[tuple[SgNode, str]], language: str) -> Iterator[Entr
             names = outer + named.names
             namespaces = outer_namespaces + (len(named.names) if named.namespace else 0)
             if extent is None:
-                extent = _extent(node, kind, span, language)
+                extent = _extent(node, kind, Span(start, place.end.index), language)
                 if _opens_scope(node, kind, named):
                     scopes.append((extent.end, names, namespaces, in_function or named.kind == "function"))
             if not named.scope_only:

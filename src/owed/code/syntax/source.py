@@ -6,6 +6,7 @@ import codecs
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from io import StringIO
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -162,7 +163,8 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return list(accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]], initial=0))
+        starts = list(accumulate(map(len, StringIO(self.text, newline="\n")), initial=0))
+        return starts if self.text[-1:] in ("", "\n") else starts[:-1]
 
     @cached_property
     def root(self) -> SgNode:

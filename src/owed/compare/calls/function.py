@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from owed.code.syntax.calls import UNKNOWN, Site, Use, words_beyond, words_in
-from owed.code.syntax.model import Definition, Span
+from owed.code.syntax.calls import UNKNOWN, Site, words_in
+from owed.code.syntax.model import Definition
+from owed.code.syntax.uses import Use
 from owed.compare.calls import standard
-from owed.compare.calls.index import Index
+from owed.compare.calls.index import Index, may_run
 from owed.compare.calls.names import Chain, Meaning, meaning
 from owed.compare.calls.overloads import may_mean_another
 from owed.phrases import first_names
@@ -20,14 +21,16 @@ _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
 _BARE_RAISE = re.compile(r"\braise +([\w.]++)(?! *\()")
+_AFTER_A_DOT = re.compile(r"\.(?=(?:[\s\\]|#.*)*+(\w+))")
 _CONSTRUCTORS = {"python": ("__init__", "__new__", "__post_init__"), "script": ("constructor",)}
+# Where a variable's type is stated: in the group `type`, or else in the last.
 _TYPED = {
-    "python": r"\bNAME *(?:= *([\w.]+)\([^()]*\)\s*(?:\n|$)|: *([\w.]+) *[,)=])",
-    "script": r"\bNAME *(?:= *new +([\w.]+)\([^()]*\)\s*[;\n]|: *([\w.]+) *[,)=])",
-    "go": r"\bNAME +(?::= *&?([\w.]+)\{[^{}]*\}\s*[;\n]|\*?([\w.]+)[,)\n])",
-    "rust": r"\bNAME *(?:= *(\w+)(?:::new\([^()]*\)| *\{[^{}]*\})?;|: *&?(?:mut )?(\w+) *[,)=])",
-    "java": r"\b(\w+) +NAME *[,)=;]",
-    "c": r"\b(\w+)[ *&]+NAME *[,)=;({]",
+    "python": r"NAME *(?:= *(?P<type>[\w.]+)\([^()]*\)\s*(?:\n|$)|: *([\w.]+) *[,)=])",
+    "script": r"NAME *(?:= *new +(?P<type>[\w.]+)\([^()]*\)\s*[;\n]|: *([\w.]+) *[,)=])",
+    "go": r"NAME +(?::= *&?(?P<type>[\w.]+)\{[^{}]*\}\s*[;\n]|\*?([\w.]+)[,)\n])",
+    "rust": r"NAME *(?:= *(?P<type>\w+)(?:::new\([^()]*\)| *\{[^{}]*\})?;|: *&?(?:mut )?(\w+) *[,)=])",
+    "java": r"(?P<type>\w+) +NAME *[,)=;]",
+    "c": r"(?P<type>\w+)[ *&]+NAME *[,)=;({]",
 }
 
 
@@ -37,39 +40,43 @@ class Function:
         self._self = definition
         self._file = file = index.files[definition.path]
         self._family = file.family
-        self._sites = file.sites[definition.span.start]
+        self._sites = file.sites(definition)
         self._nest = file.nests[definition.span.start]
         self._outermost = self._nest[0]
+        self._bound: dict[str, list[int]] = {}
+        self._not_called = file.loose_words(definition, self._sites)
+        """A word that stands only where it is called needs no look at the syntax tree."""
 
     @cached_property
-    def _not_called(self) -> set[str]:
-        """A word that stands only where it is called needs no look at the syntax tree."""
-        placed = [self._self.names[-1], *(site.chain[-1] for site in self._sites)]
-        return words_beyond(self._outermost.text, placed)
+    def _stated_types(self) -> dict[str, str]:
+        """By variable: the first that is written for it."""
+        pattern = _TYPED[self._family].replace("NAME", r"(?P<name>[\w$#]++)")
+        types: dict[str, str] = {}
+        for match in re.finditer(rf"\b(?={pattern})", self._outermost.text):
+            types.setdefault(match["name"], match["type"] or match[match.lastindex or 0])
+        return types
 
-    def outcomes(self) -> Iterator[tuple[Outcome, int]]:
+    def outcomes(self) -> list[tuple[Outcome, int]]:
         """Each with its offset in the file."""
-        called = set()
+        file, loose = self._file, self._not_called
+        outcomes: list[tuple[Outcome, int]] = []
         for site in self._sites:
-            if site.chain in self._file.harmless:
-                continue
-            for outcome in self._call(site):
-                if isinstance(outcome, str):
-                    yield outcome, site.offset
-                elif self._file.language in ("cpp", "java") and may_mean_another(self._index, site, outcome):
-                    yield f"`{outcome.symbol}` is overloaded, so the call may mean another", site.offset
-                elif site.deferred:
-                    yield (
-                        f"`{outcome.symbol}` is called in a closure or macro, which may not run",
-                        site.offset,
-                    )
-                else:
-                    called.add(outcome.span)
-                    yield outcome, site.offset
-        yield from self._values()
-        yield from self._unwritten(called)
+            if site.chain not in file.harmless or site.chain[0] in loose:
+                for outcome in self._call(site):
+                    doubt = outcome if isinstance(outcome, str) else self._doubt(site, outcome)
+                    outcomes.append((doubt or outcome, site.offset))
+        if not (self._index.holders.keys().isdisjoint(loose) and file.imports.keys().isdisjoint(loose)):
+            outcomes += self._values()
+        return [*outcomes, *self._unwritten(outcomes)]
 
-    def _unwritten(self, called: set[Span]) -> Iterator[tuple[str, int]]:
+    def _doubt(self, site: Site, target: Definition) -> str:
+        if self._file.language in ("cpp", "java") and may_mean_another(self._index, site, target):
+            return f"`{target.symbol}` is overloaded, so the call may mean another"
+        return (
+            f"`{target.symbol}` is called in a closure or macro, which may not run" if site.deferred else ""
+        )
+
+    def _unwritten(self, written: list[tuple[Outcome, int]]) -> Iterator[tuple[str, int]]:
         """Ways on that no call shows."""
         span, names = self._self.span, self._self.names
         if self._family == "python" and "raise" in self._self.text:
@@ -77,9 +84,11 @@ class Function:
                 made = self._meaning(tuple(raised[1].split("."))).definitions
                 if any(each.kind == "type" and self._construct(each) for each in made):
                     yield f"raising `{raised[1]}` constructs it", raised.start()
-        for inner in self._nest:
-            if span.start < inner.span.start < span.end and inner.span not in called:
-                yield f"the inner function `{inner.names[-1]}` may be called from elsewhere", inner.span.start
+        if len(self._nest) > 1:
+            called = {outcome.span for outcome, _ in written if not isinstance(outcome, str)}
+            for inner in self._nest:
+                if span.start < (start := inner.span.start) < span.end and inner.span not in called:
+                    yield f"the inner function `{inner.names[-1]}` may be called from elsewhere", start
         if (error := self._file.first_error) is not None:
             yield "the file does not parse", error
         if self._family in ("python", "script") and self._self.text.startswith("@") and self._self.body:
@@ -87,10 +96,12 @@ class Function:
                 if not _PLAIN_DECORATOR.fullmatch(name):
                     yield f"the decorator `{name}` wraps `{names[-1]}`", span.start
 
-    def _bindings(self, name: str) -> int:
-        if name not in self._file.loose_words or name not in self._not_called:
-            return 0
-        return sum(use == "binding" for use, _ in self._file.uses(name, self._outermost.span))
+    def _bindings(self, name: str) -> Sequence[int]:
+        if name not in self._not_called:
+            return ()
+        if name not in self._bound:
+            self._bound[name] = self._file.bindings(name, self._outermost)
+        return self._bound[name]
 
     def _meaning(self, chain: Chain) -> Meaning:
         return meaning(self._index, self._file, self._self.names, chain)
@@ -121,7 +132,7 @@ class Function:
                 return [doubt]
             return self._enter(name, meant.definitions)
         if meant.outside and standard.is_function(family, meant.outside):
-            rebound = head in self._file.loose_words or self._file.named(name) or family == "c"
+            rebound = len(chain) > 1 or self._file.named(name) or family == "c"
             if not (rebound or standard.callbacks(family, name)):
                 self._file.harmless.add(chain)
             return self._callbacks(site)
@@ -131,16 +142,12 @@ class Function:
 
     def _is_inner(self, name: str) -> bool:
         """Its one binding is the function that it names."""
-        span = self._outermost.span
-        inner = self._file.named(name)
-        return self._bindings(name) == 1 and any(
+        first, *others = self._bindings(name)
+        return not others and any(
             each.kind == "function"
-            and each.span.start <= offset < each.body.start
-            and span.start < each.span.start
-            for each in inner
+            and self._outermost.span.start < each.span.start <= first < each.body.start
+            for each in self._file.named(name)
             if each.body
-            for use, offset in self._file.uses(name, span)
-            if use == "binding"
         )
 
     def _callbacks(self, site: Site) -> list[Outcome]:
@@ -185,16 +192,13 @@ class Function:
         if owner and (exact := self._methods_of(*owner, name)):
             doubt = "" if site.fresh else self._overridden(exact[0])
             return [doubt] if doubt else self._enter(name, exact)
-        if not owner and standard.is_method(self._family, name) and not self._is_a_member(name):
+        family = self._family
+        if not owner and standard.is_method(family, name) and not self._index.has_member(family, name):
             return self._callbacks(site)
         # Those of other files are not worth parsing them for.
         if nearby := sorted({each.symbol for each in self._file.named(name) if len(each.names) > 1}):
             return [f"`.{name}` depends on its receiver's type; it may be {first_names(nearby, 4)}"]
         return [f"`.{name}` is called on a value of unknown type"]
-
-    def _is_a_member(self, name: str) -> bool:
-        """Of some type in the tree. A field, too, may hold a function."""
-        return self._index.has(self._family, name, lambda each: len(each.names) > 1)
 
     def _methods_of(self, path: str, owner: Chain, name: str) -> tuple[Definition, ...]:
         pool: Sequence[Definition]
@@ -211,17 +215,16 @@ class Function:
         if not owner or self._family == "go":
             return ""
         file = self._index.files[method.path]
-        if self._family in ("python", "script") and f".{name} = " in file.text:
+        if self._family in ("python", "script") and name in file.assigned_members:
             return f"`.{name}` is also assigned to"
         if self._family == "rust" and not re.search(rf"trait {re.escape(owner[-1])}\b", file.text):
             return ""
-        for other in self._index.each_named(self._family, name):
-            if len(other.names) > 1 and (other.names, other.path) != (method.names, method.path):
-                if other.names == method.names and self._family == "c":
+        for holder in self._index.holding(self._family, name):
+            for names in holder.members(name):
+                if names == method.names and (holder is file or self._family == "c"):
                     continue
-                alone = rf"class {re.escape(other.names[-2])}\s*(?:\{{|:\s*\n)"
-                if not re.search(alone, self._index.files[other.path].text):
-                    return f"`{method.symbol}` may be overridden, as by {other.symbol}"
+                if names[-2] not in holder.baseless:
+                    return f"`{method.symbol}` may be overridden, as by {'::'.join(names)}"
         return ""
 
     def _receiver(self, site: Site) -> tuple[str, Chain] | None:
@@ -231,32 +234,31 @@ class Function:
             return None
         if head in ("self", "Self", "this", "cls") and self._family != "go":
             return self._self.path, self._outermost.names[:-1]
-        if not stated and head != UNKNOWN and self._bindings(head) == 1:
-            match = re.search(_TYPED[self._family].replace("NAME", re.escape(head)), self._outermost.text)
-            stated = match[match.lastindex or 0] if match else ""
+        if not stated and head != UNKNOWN and len(self._bindings(head)) == 1:
+            stated = self._stated_types.get(head, "")
         types = self._meaning(tuple(stated.split("."))).definitions if stated else ()
         return (types[0].path, types[0].names) if len(types) == 1 and types[0].kind == "type" else None
 
     def _values(self) -> Iterator[tuple[str, int]]:
         """Functions and macros that are named and not called: whoever gets them may call them."""
-        file, index = self._file, self._index
-        suspects = index.suspects(file)
-        for word in sorted(suspects.intersection(words_in(self._self.text))) if suspects else ():
-            if word not in self._not_called:
-                continue
-            for use, offset in file.uses(word, file.extent(self._self)):
-                if self._may_be_called(word, use):
+        file = self._file
+        suspects = {word for word in self._not_called if word in self._index.holders or word in file.imports}
+        if self._family == "python":
+            # Any other is a local variable, or means nothing here.
+            near = {*_AFTER_A_DOT.findall(self._self.text), *(file.by_name.keys() & suspects)}
+            suspects = {word for word in suspects if word in near or word in file.imports}
+        if self._self is not self._outermost:
+            suspects.intersection_update(words_in(self._self.text))
+        extent = file.extent(self._self)
+        for word in sorted(suspects):
+            for use, offset in file.uses(word, self._outermost):
+                if extent.start <= offset < extent.end and self._may_be_called(word, use):
                     yield f"`{word}` is used as a value, a property or a macro", offset
                     break
 
     def _may_be_called(self, word: str, use: Use) -> bool:
         if use == "member":
-            return self._index.has(self._family, word, _may_run)
+            return self._index.has_runnable(self._family, word)
         if use == "binding" or (self._family == "python" and self._bindings(word)):
             return False
-        return any(map(_may_run, self._meaning((word,)).definitions))
-
-
-def _may_run(definition: Definition) -> bool:
-    is_macro = definition.text.startswith("#") and re.search(r"\w\s*\(", definition.text) is not None
-    return is_macro or definition.kind == "function"
+        return any(map(may_run, self._meaning((word,)).definitions))

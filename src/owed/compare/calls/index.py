@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from owed.code.syntax.calls import FileCalls, words_in
 from owed.code.syntax.languages import suffix_of
 from owed.code.syntax.model import Definition
+from owed.compare.calls import python_text
 
 _FAMILIES = {"javascript": "script", "typescript": "script", "tsx": "script", "cpp": "c"}
 # Every name that a file may define as a function or a type, and some more.
@@ -26,7 +27,8 @@ class File(FileCalls):
         self.family = _FAMILIES.get(self.language or "", self.language or "")
         """Languages of one family call each other by name."""
         self.harmless: set[tuple[str, ...]] = set()
-        """Calls that were found to lead nowhere, whichever function of this file makes them."""
+        """Calls that were found to lead nowhere, in any function of this file that only calls the name."""
+        self.functions_read = 0
 
     @cached_property
     def by_name(self) -> dict[str, list[Definition]]:
@@ -38,6 +40,41 @@ class File(FileCalls):
     def named(self, name: str) -> Sequence[Definition]:
         return self.by_name.get(name, ())
 
+    def has_runnable(self, name: str) -> bool:
+        if self.language == "python" and not self.is_parsed:
+            if name not in self._possible_functions:
+                return False
+            if name in self._sure_functions:
+                return True
+        return any(map(may_run, self.named(name)))
+
+    def members(self, name: str) -> Iterator[tuple[str, ...]]:
+        """The full names of those in a type or function, some twice. Stopping early may spare the parse."""
+        if self.language == "python" and not self.is_parsed:
+            yield from ((owner, name) for owner in self._sure_functions.get(name, ()))
+        yield from (each.names for each in self.named(name) if len(each.names) > 1)
+
+    @cached_property
+    def assigned_members(self) -> set[str]:
+        return set(re.findall(r"\.([\w$#]++) = ", self.text))
+
+    @cached_property
+    def baseless(self) -> set[str]:
+        """The classes that have no base."""
+        return set(re.findall(r"class (?=([\w$]+)\s*(?:\{|:\s*\n))", self.text))
+
+    @property
+    def is_parsed(self) -> bool:
+        return "definitions" in vars(self)
+
+    @cached_property
+    def _sure_functions(self) -> dict[str, list[str]]:
+        return python_text.sure_functions(self.text)
+
+    @cached_property
+    def _possible_functions(self) -> set[str]:
+        return python_text.possible_functions(self.text)
+
 
 class Index:
     def __init__(self, files: Mapping[str, File], root_name: str, go_modules: Mapping[str, str]) -> None:
@@ -46,7 +83,6 @@ class Index:
         self._go_modules = go_modules
         self._named: dict[tuple[str, str], list[Definition]] = {}
         self._declared: dict[tuple[str, str], list[Definition]] = {}
-        self._suspects: dict[File, set[str]] = {}
         # Freeing the syntax trees is a tenth of a search. A cycle leaves it to the collector, or the exit.
         self._itself = self
 
@@ -59,35 +95,30 @@ class Index:
                 holders.setdefault(word, []).append(file)
         return holders
 
-    def suspects(self, file: File) -> set[str]:
-        """The words of a file that may name a function without calling it."""
-        if file not in self._suspects:
-            self._suspects[file] = {
-                word for word in file.loose_words if word in self.holders or word in file.imports
-            }
-        return self._suspects[file]
-
     def named(self, family: str, name: str) -> list[Definition]:
         if (family, name) not in self._named:
-            self._named[family, name] = list(self.each_named(family, name))
+            self._named[family, name] = [
+                each for file in self.holding(family, name) for each in file.named(name)
+            ]
         return self._named[family, name]
 
-    def each_named(self, family: str, name: str) -> Iterator[Definition]:
-        """Whoever stops early spares the parsing of the other files."""
-        return (each for file in self._holding(family, name) for each in file.named(name))
+    def has_member(self, family: str, name: str) -> bool:
+        """Of some type in the tree. A field, too, may hold a function."""
+        return any(any(file.members(name)) for file in self._cheapest(family, name))
 
-    def has(self, family: str, name: str, fits: Callable[[Definition], bool]) -> bool:
-        """Looks in the files that are parsed already, and then in the smallest."""
-        files = sorted(
-            self._holding(family, name), key=lambda file: ("root" not in vars(file), len(file.text))
-        )
-        return any(fits(each) for file in files for each in file.named(name))
+    def has_runnable(self, family: str, name: str) -> bool:
+        return any(file.has_runnable(name) for file in self._cheapest(family, name))
+
+    def _cheapest(self, family: str, name: str) -> list[File]:
+        """The files that are parsed already, and then the smallest."""
+        files = self.holding(family, name)
+        return sorted(files, key=lambda file: (not file.is_parsed, len(file.text)))
 
     def in_go_package(self, folder: str, name: str) -> list[Definition]:
-        files = (file for file in self._holding("go", name) if posixpath.dirname(file.path) == folder)
+        files = (file for file in self.holding("go", name) if posixpath.dirname(file.path) == folder)
         return [each for file in files for each in file.named(name)]
 
-    def _holding(self, family: str, name: str) -> Iterator[File]:
+    def holding(self, family: str, name: str) -> Iterator[File]:
         words = words_in(name)
         files = self.holders.get(words[0], ()) if words else ()
         return (file for file in files if family in ("", file.family))
@@ -141,6 +172,11 @@ class Index:
         return None
 
 
+def may_run(definition: Definition) -> bool:
+    is_macro = definition.text.startswith("#") and re.search(r"\w\s*\(", definition.text) is not None
+    return is_macro or definition.kind == "function"
+
+
 def _may_define(file: File) -> set[str]:
     if file.family == "go":
         return set(words_in(_GO_USES.sub(" ", file.text)))
@@ -148,6 +184,5 @@ def _may_define(file: File) -> set[str]:
         return set(words_in(file.text))
     words = {word for pattern in _MAY_DEFINE[file.family] for word in re.findall(pattern, file.text)}
     if file.language == "python":
-        for found in re.finditer(r"= *lambda", file.text):
-            words.update(words_in(file.text[file.text.rfind("\n", 0, found.start()) + 1 : found.start()])[:1])
+        words.update(word for head in python_text.lambda_targets(file.text) for word in head[:1])
     return words

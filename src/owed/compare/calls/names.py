@@ -23,7 +23,7 @@ def meaning(index: Index, file: File, scope: Chain, chain: Chain) -> Meaning:
     family = file.family
     pool = index.named(family, chain[-1]) if family == "c" and len(scope) > 1 else file.named(chain[-1])
     pool = [each for each in pool if len(each.names) > len(chain)]
-    for depth in range(len(scope) if pool else 0, 0, -1):
+    for depth in range(len(scope), 0, -1) if pool else ():
         outer = scope[:depth]
         found = [each for each in pool if each.names == outer + chain]
         # The body of a class is a scope for its methods only in Java and C++.
@@ -41,7 +41,9 @@ def _is_lexical(file: File, names: Chain) -> bool:
 
 def _among(found: list[Definition]) -> Meaning:
     """Prototypes give way to what implements them."""
-    return Meaning(tuple([each for each in found if each.body or each.kind != "function"] or found))
+    if len(found) > 1:
+        found = [each for each in found if each.body or each.kind != "function"] or found
+    return Meaning(tuple(found))
 
 
 def _in_module(index: Index, file: File, chain: Chain, hops: int) -> Meaning:

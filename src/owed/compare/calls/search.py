@@ -80,9 +80,12 @@ def search(graph: CallGraph, start: str, goal: str, max_depth: int | None, max_p
         if node == goal:
             continue
         calls = graph.calls(node)
-        gaps += [Gap(node, each.reason, each.location) for each in calls.unresolved]
-        edges[node] = {call.callee: call.location for call in reversed(calls.resolved)}
-        for callee, location in sorted(edges[node].items()):
+        if calls.unresolved:
+            gaps += [Gap(node, each.reason, each.location) for each in calls.unresolved]
+        targets = edges[node] = {}
+        for call in calls.resolved:
+            targets.setdefault(call.callee, call.location)
+        for callee, location in sorted(targets.items()):
             if depths[node] == max_depth:
                 gaps.append(Gap(node, f"the call of {callee} lies beyond the depth limit", location))
             elif callee not in depths:

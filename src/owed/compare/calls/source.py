@@ -62,14 +62,18 @@ class SourceGraph:
         if node not in self._calls:
             definition = self._definitions[node]
             file = self._index.files[definition.path]
-            resolved, unresolved = [], []
+            resolved: list[Call] = []
+            unresolved: dict[Unresolved, None] = {}
             for outcome, offset in Function(self._index, definition).outcomes():
                 location = f"{file.path}:{file.line_at(offset)}"
                 if isinstance(outcome, str):
-                    unresolved.append(Unresolved(outcome, location))
+                    unresolved[Unresolved(outcome, location)] = None
                 else:
                     resolved.append(Call(self._node(outcome), location))
-            self._calls[node] = Calls(tuple(resolved), tuple(dict.fromkeys(unresolved)))
+            self._calls[node] = Calls(tuple(resolved), tuple(unresolved))
+            file.functions_read += 1
+            if file.functions_read == len(file.functions):
+                file.release()
         return self._calls[node]
 
     def damaged(self) -> dict[str, str]:
