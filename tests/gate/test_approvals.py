@@ -447,3 +447,36 @@ def test_the_stored_ledger_reopens_when_an_approval_lapses_or_is_withdrawn(work)
     assert work.owed("ledger", SPEC).code == 0
     put(work)
     assert work.owed("ledger", SPEC).code == 1
+
+
+OWNED = criteria("\n### Rule: greeting — It greets\nOwner: greet.sh\n", LOOKS)
+
+
+def guard(project, *arguments):
+    return project.owed("guard", "--format", "json", *arguments)
+
+
+def test_a_merged_review_holds_up_no_later_branch_until_its_owner_changes_or_it_is_named(work, key):
+    work.spec(OWNED, FRONT)
+    approve(work, "--scenario", "looks", "--key", key)
+    work.write("later.txt", "other work\n")
+    assert guard(work, "--base", "main").code == 1
+    assert guard(work).code == 1
+    merge(work)
+    for base in (["--base", "main"], []):
+        run = guard(work, *base)
+        assert run.code == 0 and "nobody has reviewed `looks` on this code" in run.stdout, run
+    assert guard(work, SPEC, "--base", "main").code == 1
+    work.write("greet.sh", "echo  hello\n")
+    assert guard(work, "--base", "main").code == 1
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_an_approval_that_could_have_come_ahead_of_the_work_lapses_for_every_branch(work, key, signed):
+    work.spec(OWNED, FRONT)
+    approve(work, *(["--contract", "--key", key] if signed else ["--scenario", "looks"]))
+    merge(work)
+    assert guard(work, "--base", "main").code == 0
+    work.write("later.txt", "the work\n")
+    run = guard(work, "--base", "main")
+    assert run.code == 1 and "approval has lapsed: the code changed" in run.stdout, run

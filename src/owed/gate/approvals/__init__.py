@@ -26,7 +26,10 @@ def sign_off(
         if scenario.name not in waiting:
             continue
         result = results[scenario.name]
-        if approved := approvals.of_scenario(scenario) or approvals.of_work():
+        approved = (
+            approvals.of_scenario(scenario) or approvals.of_work() or approvals.of_finished_work(scenario)
+        )
+        if approved:
             signed_off[scenario.name] = overruled(result, "pass", "", "", approved)
         elif objection := approvals.objection(scenario):
             reason = f"it passed, but {objection.reason}"

@@ -12,6 +12,7 @@ from owed.contract.load import load_contract, scenario_named
 from owed.contract.model import Contract
 from owed.evidence.records import Record
 from owed.gate import places
+from owed.gate.accounts.owners import Owners
 from owed.gate.approvals import signatures
 from owed.gate.approvals.statements import (
     FORMAT,
@@ -21,6 +22,7 @@ from owed.gate.approvals.statements import (
     approval_of,
     approvals_in,
     contract_terms,
+    owner_digest,
     scenario_terms,
 )
 from owed.gate.approvals.trust import Trust
@@ -42,15 +44,17 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
     path = evidence_file.evidence_path(contract.path)
     entries = evidence_file.read_entries(path)
     approvals_in(entries, path)  # A damaged file is reported before anyone types a passphrase.
-    subjects: list[Terms] = [
-        scenario_terms(contract, scenario_named(contract, name)) for name in dict.fromkeys(names)
-    ]
+    scenarios = [scenario_named(contract, name) for name in dict.fromkeys(names)]
     tree = places.open_tree(code)
+    owners = Owners(tree)
+    subjects: list[tuple[Terms, str | None]] = [
+        (scenario_terms(contract, each), owner_digest(owners, contract, each)) for each in scenarios
+    ]
     tree_sha256 = tree_fingerprint(tree).digest
     by = _person(tree)
     head = tree.repository.commit("HEAD") if key and tree.repository else None
     fresh = []
-    for terms in subjects or [contract_terms(contract, entries)]:
+    for terms, owner in subjects or [(contract_terms(contract, entries), None)]:
         statement = Statement(
             format=FORMAT,
             contract=contract.id,
@@ -59,6 +63,7 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
             by=by,
             reason=printable(reason.strip()),
             signed_on=head,
+            owner_sha256=owner,
         )
         fresh.append(approval_of(statement, signatures.sign(statement.message, key) if key else None))
     evidence_file.update(path, lambda present: _merged(contract, present, fresh, path))

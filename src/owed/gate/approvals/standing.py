@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.contract.load import load_contract
 from owed.contract.model import Contract, Scenario
 from owed.errors import OwedError
+from owed.gate.accounts.owners import Owners
 from owed.gate.approvals import approval_command
 from owed.gate.approvals.statements import (
     PREDICATE,
@@ -18,6 +19,7 @@ from owed.gate.approvals.statements import (
     approvals_in,
     changed_between,
     contract_terms,
+    owner_digest,
     scenario_terms,
 )
 from owed.gate.approvals.trust import SIGNERS, Trust
@@ -26,6 +28,7 @@ from owed.gate.results import Approved, NotChecked
 from owed.store.evidence_file import Entry, evidence_path, read_entries
 
 _LAYER = "approvals"
+_THE_CODE = "the code"
 
 
 class Objection(Struct, frozen=True):
@@ -41,6 +44,7 @@ class Approvals:
         self._contract = contract
         self._path = evidence_path(contract.path)
         self._trust = Trust(job.tree, job.base, self._path)
+        self._owners = Owners(job.tree)
         self._weighed: dict[str, Approved | str] = {}
         self._entries: list[Entry] = []
         self._held: list[Approval] = []
@@ -57,6 +61,33 @@ class Approvals:
     def of_scenario(self, scenario: Scenario) -> Approved | None:
         """`--scenario`, for this scenario at this tree."""
         return self._best(each for each in self._about(scenario.name) if not self._changed(each, scenario))
+
+    def of_finished_work(self, scenario: Scenario) -> Approved | None:
+        """`--scenario`, merged earlier, for a contract that is not the task in hand, and the same owner.
+
+        Or one finished review would hold up every later branch.
+        """
+        job = self._job
+        if self._contract.path.resolve() in map(Path.resolve, job.named):
+            return None
+        merged = self._trust if job.base else Trust(job.tree, "HEAD", self._path)
+        approved = self._best(
+            each
+            for each in self._about(scenario.name)
+            if self._changed(each, scenario) == [_THE_CODE]
+            and not merged.is_new(each.record.evidence_id)
+            and (owner := each.statement.owner_sha256)
+            and owner == owner_digest(self._owners, self._contract, scenario)
+        )
+        # An unsigned one could have been slipped into the base ahead of the work.
+        if not approved or (job.base and not approved.signed):
+            return None
+        reason = (
+            f"nobody has reviewed `{scenario.name}` on this code: its approval stands, as its owner is "
+            f"unchanged. Name {self._contract.path} to ask for a new one"
+        )
+        self._notes.append(NotChecked(_LAYER, reason))
+        return approved
 
     def of_terms(self) -> Approved | None:
         """`--contract`, for the contract, its parents and its recording as they are, whatever the code."""
@@ -107,7 +138,7 @@ class Approvals:
             scenario_terms(self._contract, scenario) if scenario and statement.scenario else self._terms
         )
         changed = changed_between(statement.terms, present)
-        return changed if statement.tree_sha256 == self._job.tree_sha256 else [*changed, "the code"]
+        return changed if statement.tree_sha256 == self._job.tree_sha256 else [*changed, _THE_CODE]
 
     def _best(self, fitting: Iterable[Approval]) -> Approved | None:
         counting = [weight for weight in map(self._weigh, fitting) if isinstance(weight, Approved)]

@@ -13,6 +13,7 @@ from owed.errors import OwedError
 from owed.evidence.canonical import canonical, digest
 from owed.evidence.parts import Digest
 from owed.evidence.records import Record, mint
+from owed.gate.accounts.owners import Owners
 from owed.replay.recording import PREDICATE as CAPTURE
 from owed.store.evidence_file import Entry, own_entries
 
@@ -38,7 +39,7 @@ class ContractTerms(_Stored, frozen=True, kw_only=True, tag_field="kind", tag="c
 Terms = ScenarioTerms | ContractTerms
 
 
-class Statement(_Stored, frozen=True, kw_only=True):
+class Statement(_Stored, frozen=True, kw_only=True, omit_defaults=True):
     """A signature covers all of it."""
 
     format: int
@@ -50,6 +51,8 @@ class Statement(_Stored, frozen=True, kw_only=True):
     reason: str
     signed_on: str | None
     """HEAD at the signing, so that approving anew can be told from bringing an old signature back."""
+    owner_sha256: Digest | None = None
+    """Of the one definition that owns the scenario's rule, if there is one."""
 
     @property
     def scenario(self) -> str | None:
@@ -82,6 +85,12 @@ def scenario_terms(contract: Contract, scenario: Scenario) -> ScenarioTerms:
         scenario_sha256=digest(essence(scenario)),
         settings_sha256=digest(essence(contract.settings)),
     )
+
+
+def owner_digest(owners: Owners, contract: Contract, scenario: Scenario) -> str | None:
+    rule = next((rule for rule in contract.rules if rule.id == scenario.rule), None)
+    found = owners.of(contract.obligation_id(scenario.rule), rule).owners
+    return found[0].sha256 if len(found) == 1 else None
 
 
 def contract_terms(contract: Contract, entries: Iterable[Entry]) -> ContractTerms:
