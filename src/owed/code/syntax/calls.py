@@ -213,13 +213,6 @@ class FileCalls(Source):
             node = parent
         return node
 
-    def release(self) -> None:
-        """Frees the syntax tree, whose memory the next file can use. A later question parses again."""
-        for holding_nodes in ("root", "_nodes", "_calls"):
-            vars(self).pop(holding_nodes, None)
-        self._holders.clear()
-        self._names_below.clear()
-
 
 def words_in(text: str) -> list[str]:
     return text.encode().translate(_BLANK_OUT).decode().split()

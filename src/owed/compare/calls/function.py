@@ -117,7 +117,8 @@ class Function:
         if len(chain) == 1 and self._bindings(name) and not self._is_inner(name):
             return [f"`{name}` is a parameter or a variable"]
         if site.dotted:
-            on_value = family in ("rust", "c") or head in (UNKNOWN, "self", "this") or self._bindings(head)
+            on_value = family in ("rust", "c") or head in (UNKNOWN, "self", "this")
+            on_value = on_value or bool(self._bindings(head))
         else:
             on_value = head == "Self" and len(chain) > 1
         if on_value:
@@ -132,8 +133,8 @@ class Function:
                 return [doubt]
             return self._enter(name, meant.definitions)
         if meant.outside and standard.is_function(family, meant.outside):
-            rebound = len(chain) > 1 or self._file.named(name) or family == "c"
-            if not (rebound or standard.callbacks(family, name)):
+            varies = len(chain) > 1 or self._file.named(name) or family == "c"
+            if not (varies or standard.callbacks(family, name)):
                 self._file.harmless.add(chain)
             return self._callbacks(site)
         if site.dotted and head not in self._file.imports:

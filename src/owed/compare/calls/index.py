@@ -28,7 +28,6 @@ class File(FileCalls):
         """Languages of one family call each other by name."""
         self.harmless: set[tuple[str, ...]] = set()
         """Calls that were found to lead nowhere, in any function of this file that only calls the name."""
-        self.functions_read = 0
 
     @cached_property
     def by_name(self) -> dict[str, list[Definition]]:

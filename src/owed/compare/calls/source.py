@@ -71,9 +71,6 @@ class SourceGraph:
                 else:
                     resolved.append(Call(self._node(outcome), location))
             self._calls[node] = Calls(tuple(resolved), tuple(unresolved))
-            file.functions_read += 1
-            if file.functions_read == len(file.functions):
-                file.release()
         return self._calls[node]
 
     def damaged(self) -> dict[str, str]:
