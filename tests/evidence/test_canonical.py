@@ -49,4 +49,4 @@ def test_structs_and_tuples_encode_as_objects_and_lists(number):
 def test_what_json_cannot_hold_is_refused(value):
     with pytest.raises(OwedError) as refusal:
         canonical(value)
-    assert refusal.value.code == "not-json"
+    assert refusal.value.code == "invalid-json"

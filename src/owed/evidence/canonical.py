@@ -94,12 +94,14 @@ def _exact(value: object) -> str:
         return f"{{{','.join(members)}}}"
     if isinstance(value, msgspec.Struct):
         return _exact(msgspec.to_builtins(value))
-    raise OwedError("not-json", f"a {type(value).__name__} is not a JSON value; use a string, list or object")
+    raise OwedError(
+        "invalid-json", f"a {type(value).__name__} is not a JSON value; use a string, list or object"
+    )
 
 
 def _code_units(key: object) -> bytes:
     if not isinstance(key, str):
-        raise OwedError("not-json", f"the key {key!r} is not a string; JSON has no other keys")
+        raise OwedError("invalid-json", f"the key {key!r} is not a string; JSON has no other keys")
     return key.encode("utf-16-be", "surrogatepass")
 
 
@@ -110,7 +112,9 @@ def _number(value: float) -> str:
     except OverflowError:
         double = math.inf
     if not math.isfinite(double):
-        raise OwedError("not-json", "a number is NaN or beyond the range of a double; write it as a string")
+        raise OwedError(
+            "invalid-json", "a number is NaN or beyond the range of a double; write it as a string"
+        )
     if double == 0:
         return "0"
     sign = "-" if double < 0 else ""

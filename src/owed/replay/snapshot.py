@@ -58,7 +58,9 @@ def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tup
 def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
     """Copies with fixed times, and with no more of a mode than git keeps."""
     if not os.path.isdir(fixture):
-        raise OwedError("no-files", f"{fixture}: `Files:` names no folder. Its path starts at the contract.")
+        raise OwedError(
+            "bad-fixture", f"{fixture}: `Files:` names no folder. Its path starts at the contract."
+        )
     laid = {}
     for path, entry in sorted(walk(fixture)):
         copy = f"{folder}/{path}"
@@ -68,7 +70,7 @@ def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
             mode = 0
         elif entry.kind == "other":
             raise OwedError(
-                "bad-files",
+                "bad-fixture",
                 f"{entry.location}: `Files:` holds only files, folders and links. Make it in `Run:`.",
             )
         else:
