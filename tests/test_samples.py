@@ -49,6 +49,17 @@ def test_approvals_hold_and_only_the_signed_ones_count_against_a_base(stored, pr
     assert project.lifecycle("--base", "main", spec="specs/approved.spec.md").verdicts["greeting"] == "pass"
 
 
+def test_a_committed_approval_knows_its_owner_when_other_code_changes(stored, project):
+    for spec in (project.root / "specs").glob("*.spec.md"):
+        if spec.name != "owned.spec.md":
+            spec.unlink()
+    project.commit()
+    project.write("later.txt", "other work\n")
+    assert project.owed("guard").code == 0
+    project.write("new.sh", project.read("new.sh") + "# changed\n")
+    assert project.owed("guard").code == 1
+
+
 def test_an_amendment_settles_the_dispute_before_it_and_not_the_one_after(stored, project):
     said = statements.read(project.root / "specs/argued.spec.md")
     (amendment,) = said.amendments.values()

@@ -1,7 +1,10 @@
 """`explain`, `matrix` and `stamp`."""
 
 import json
+import shutil
 import subprocess
+
+import pytest
 
 from support import SPEC, bound_to
 
@@ -87,6 +90,19 @@ def test_stamp_judges_what_is_staged_and_only_prints(project):
         commit,
         "A  secret/key",
     )
+
+
+@pytest.mark.skipif(not shutil.which("jj"), reason="jj is not installed")
+def test_a_stamp_names_the_change_under_jj(project):
+    def jj(*words):
+        return subprocess.check_output(["jj", *words], cwd=project.root, env=project.env, text=True)
+
+    project.spec(CASE, SAYS_YES)
+    project.commit()
+    assert "Spec-Change" not in trailers(project)
+    jj("git", "init", "--colocate")
+    change = trailers(project)["Spec-Change"]
+    assert len(change) >= 8 and jj("log", "--no-graph", "-r", "@", "-T", "change_id").startswith(change)
 
 
 def test_a_stamp_says_when_the_boundaries_were_not_checked(project):

@@ -24,6 +24,7 @@ ssh-keygen -q -t ed25519 -N '' -C '' -f "$work/key"
 echo "sample@example.invalid namespaces=\"owed-approval\" $(cut -d ' ' -f 1,2 "$work/key.pub")" >specs/allowed_signers
 owed approve specs/reviewed.spec.md --scenario signed --key "$work/key" --reason "a signed sample"
 owed approve specs/reviewed.spec.md --scenario unsigned --reason "an unsigned sample"
+owed approve specs/owned.spec.md --scenario owned
 owed approve specs/approved.spec.md --contract --key "$work/key"
 
 sed 's/Expect: hello/Expect: goodbye/' "$samples/project/specs/argued.spec.md" >specs/argued.spec.md
