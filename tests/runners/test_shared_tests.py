@@ -58,3 +58,25 @@ def test_a_fault_of_the_whole_run_is_not_counted_as_a_test(project):
     project.write("made", '<testsuite><testcase name="bad"><failure message="no"/></testcase></testsuite>')
     run = project.judge("bad", front="test_command: cp made out.xml; exit 137\ntest_report: out.xml")
     assert (run.verdicts, run.results["bad"]["reason"]) == ({"bad": "fail"}, "no")
+
+
+def test_a_test_that_moves_its_clock_has_not_run_out_of_time(project):
+    project.write(
+        "test_a.py",
+        """
+        import _pytest.timing
+        def test_next_year(monkeypatch):
+            later = _pytest.timing.perf_counter() + 365 * 86400
+            monkeypatch.setattr(_pytest.timing, "perf_counter", lambda: later)
+        """,
+    )
+    assert project.judge("test_next_year").verdicts == {"test_next_year": "pass"}
+    junit = "test_command: pytest --junitxml out.xml -o junit_duration_report=call\ntest_report: out.xml"
+    assert project.judge("test_next_year", front=junit).verdicts == {"test_next_year": "pass"}
+    assert 'time="3153' in project.read("out.xml")
+
+
+def test_a_time_in_a_report_is_held_to_the_limit(project):
+    project.write("made", '<testsuite><testcase name="slow" time="0.2"/></testsuite>')
+    front = "test_command: sleep 0.2; cp made out.xml\ntest_report: out.xml\ntimeout: 100ms"
+    assert project.judge("slow", front=front).verdicts == {"slow": "uncertain"}

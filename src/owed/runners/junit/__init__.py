@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -49,12 +50,16 @@ def run(batch: Batch) -> Answers:
             asked.setdefault(query.filter, []).append(query)
     if not asked:
         return Answers(records, no_canary=_NO_CANARY)
+    started = time.monotonic()
     done = _run(batch, list(asked))
+    elapsed = time.monotonic() - started
     matcher = Matcher(asked)
     for report, case in done.cases:
         for query in (query for selector in matcher.covering(spelled(case)) for query in asked[selector]):
             if _is_in_package(query.package, report, case):
-                records[query].append(_record(batch.tree, case))
+                # A test that took longer than the whole command has moved its clock.
+                timed = case.seconds if case.seconds <= elapsed else 0.0
+                records[query].append(replace(_record(batch.tree, case), timed_seconds=timed))
     hiding = [_record(batch.tree, case) for _, case in done.cases if case.hides_tests]
     for found in (records[query] for queries in asked.values() for query in queries):
         if done.trouble:
@@ -136,7 +141,6 @@ def _record(tree: Tree, case: Case) -> Record:
         file=file,
         line=line,
         seconds=case.seconds,
-        timed_seconds=case.seconds,
     )
 
 

@@ -23,7 +23,6 @@ class Report(Struct, frozen=True):
 
     outcome: str
     when: str | None = None
-    seconds: float = 0.0
     message: str = ""
     text: str = ""
     captured: str = ""
@@ -37,6 +36,8 @@ class Event(Struct, frozen=True):
     worker: str = ""
     name: str = ""
     reports: Sequence[Report] = ()
+    seconds: float = 0.0
+    call_seconds: float = 0.0
     doubt: str = ""
     dead_assertion: str = ""
     path: str | None = None
@@ -64,8 +65,8 @@ def finished_record(test: Event) -> Record:
         output="\n\n".join(report.text + report.captured for report in shown),
         file=file,
         line=line,
-        seconds=sum(report.seconds for report in test.reports),
-        timed_seconds=max((report.seconds for report in test.reports if report.when == "call"), default=0),
+        seconds=test.seconds,
+        timed_seconds=test.call_seconds,
     )
 
 

@@ -11,8 +11,9 @@ import inspect
 import io
 import json
 import os
+import time
 from collections.abc import Generator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ _PLAN.update({key: os.fsdecode(_PLAN[key].encode(errors="surrogateescape")) for 
 # Bound now, because tests patch `json` and fake the file system.
 _write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closefd=False).write
 _dumps = json.dumps
+# freezegun moves the usual clocks, and pytest's own durations with them.
+_now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _unloadable = set(_PLAN["unloadable"])
 
 # Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
@@ -126,7 +129,7 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
 
 
 def _describe(report: Any) -> dict[str, object]:
-    described = {"when": report.when, "outcome": report.outcome, "seconds": getattr(report, "duration", 0)}
+    described = {"when": report.when, "outcome": report.outcome}
     if hasattr(report, "wasxfail"):
         described.update(outcome="xpassed" if report.passed else "xfailed", message=str(report.wasxfail))
     elif report.skipped and isinstance(report.longrepr, tuple):
@@ -170,6 +173,7 @@ class _Witness:
         self._reports: list[dict[str, object]] = []
         self._functions: dict[int, Any] = {}
         self._doubt = self._dead = ""
+        self._call_seconds = 0.0
 
     def pytest_sessionstart(self) -> None:
         if not self._worker:
@@ -236,7 +240,7 @@ class _Witness:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._reports, self._doubt = [], "unawaited" if _is_never_awaited(item) else ""
-        self._dead = ""
+        self._dead, self._call_seconds, started = "", 0.0, _now()
         name = self._names.get(id(item), item.nodeid)
         _emit("started", worker=self._worker, name=name)
         outcome = yield
@@ -247,6 +251,8 @@ class _Witness:
                 worker=self._worker,
                 name=name,
                 reports=self._reports,
+                seconds=_now() - started,
+                call_seconds=self._call_seconds,
                 doubt=self._doubt,
                 dead_assertion=self._dead,
                 path=_relative(f"{item.config.rootpath}/{path}"),
@@ -259,8 +265,10 @@ class _Witness:
         collected = self._functions.get(id(item))
         self._dead = canary.dead_helper() or canary.dead_assertion(item)
         is_replaced = canary.is_replaced(item, collected)
+        started = _now()
         with canary.Watch(item) as watch:
             outcome = yield
+        self._call_seconds = _now() - started
         self._dead = self._dead or canary.dead_assertion(item)
         if watch.doubt:
             self._doubt = watch.doubt
