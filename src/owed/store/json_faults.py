@@ -8,6 +8,7 @@ from owed.errors import OwedError
 from owed.store.decoding import read_number
 
 _TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*')
+_COMMA = re.compile(r",\s*")
 _HINTS = (
     (("//", "/*", "#"), "JSON has no comments: remove it"),
     (("'", "“", "”", "‘"), 'JSON takes straight double quotes (") only'),
@@ -28,7 +29,10 @@ def decode_carefully(content: bytes, name: str) -> object:
             parse_int=_integer,
         )
     except json.JSONDecodeError as error:
-        position, problem = error.pos, _syntax_problem(error)
+        # Python 3.13 points at a trailing comma, and earlier versions at the bracket after it.
+        after_comma = _COMMA.match(text, error.pos) if "trailing comma" in error.msg else None
+        position = after_comma.end() if after_comma else error.pos
+        problem = _syntax_problem(text, position, error.msg)
     except RecursionError:
         position, problem = 0, "too many lists and objects are opened and never closed. Export it again"
     except ValueError:
@@ -83,19 +87,19 @@ def _first_ambiguity(text: str) -> tuple[int, str]:
     raise AssertionError("the decoder refused something that is not there")
 
 
-def _syntax_problem(error: json.JSONDecodeError) -> str:
-    rest = error.doc[error.pos :]
-    if not rest.strip() or error.msg.startswith("Unterminated"):
+def _syntax_problem(text: str, position: int, complaint: str) -> str:
+    rest = text[position:]
+    if not rest.strip() or complaint.startswith("Unterminated"):
         return "the JSON ends too early. It was cut off, or a quote or bracket is not closed"
     found = f"not valid JSON at `{_excerpt(rest)}`"
     for starts, hint in _HINTS:
         if rest.startswith(starts):
             return f"{found}: {hint}"
-    if rest.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
+    if rest.startswith(("]", "}")) and text[:position].rstrip().endswith(","):
         return f"{found}: remove the comma before it"
-    if error.msg == "Extra data":
+    if complaint == "Extra data":
         return f"{found}: more follows the first value. Give exactly one"
-    return f"{found}: {error.msg[0].lower()}{error.msg[1:].removesuffix(' at')}"
+    return f"{found}: {complaint[0].lower()}{complaint[1:].removesuffix(' at')}"
 
 
 def _excerpt(text: str) -> str:
