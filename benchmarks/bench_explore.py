@@ -7,9 +7,9 @@ from pathlib import Path
 from harness import write
 
 from owed.contract.load import load_contract
-from owed.replay.cases import make_program
-from owed.replay.exploration.search import explore
-from owed.replay.sandbox import obstacle
+from owed.ports.cases import make_program
+from owed.ports.exploration.search import explore
+from owed.ports.sandbox import obstacle
 
 BAR = 0.8
 CONTRACT = 'spec: task\nname: "Port"\n---\n\n## Completion Criteria\n\nScenario: plain\n  Run: '

@@ -10,26 +10,26 @@ import msgspec
 import pytest
 from ledger_requests import Draft
 
+from owed.app.shards.reading import read_all
+from owed.checks.ai.reading import find_decision, read_decisions
 from owed.compare.claims import request as claims
 from owed.contract import source
 from owed.contract.lint import lint
 from owed.contract.load import parse_contract
 from owed.contract.requests import parse_request
 from owed.errors import OwedError
-from owed.gate.ai.reading import find_decision, read_decisions
-from owed.gate.hook.events import Answer, read_event, reply
-from owed.gate.shards.reading import read_all
+from owed.hooks.events import Answer, read_event, reply
+from owed.languages.generic.junit import report as junit
+from owed.languages.go.gotest.events import Stream
+from owed.languages.javascript.running.journal import Journal
+from owed.languages.python.pytest import events as pytest_events
+from owed.languages.python.pytest import session as pytest_session
+from owed.languages.rust.cargo import log as cargo_log
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 from owed.report.contract_json import parse_json
-from owed.runners.cargo import log as cargo_log
-from owed.runners.go.events import Stream
-from owed.runners.javascript.journal import Journal
-from owed.runners.junit import report as junit
-from owed.runners.pytest import events as pytest_events
-from owed.runners.pytest import session as pytest_session
-from owed.store.evidence_file import parse_entries
-from owed.store.json_input import decode_json
+from owed.state.evidence_file import parse_entries
+from owed.state.json_input import decode_json
 from owed.tools.table import TOOLS, resolve
 from support import REPOSITORY, SPEC, bound_to
 

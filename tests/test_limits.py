@@ -11,8 +11,8 @@ import pytest
 from owed.cli.main import main
 from owed.contract.load import load_contract
 from owed.errors import OwedError
-from owed.replay.diffing import masks
-from owed.store import evidence_file
+from owed.ports.diffing import masks
+from owed.state import evidence_file
 from support import SCRIPTS, SPEC, Project, Run, bound_to
 
 EVIDENCE = "specs/task.evidence.jsonl"

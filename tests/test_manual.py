@@ -20,7 +20,7 @@ from support import REPOSITORY
 
 READMES = [REPOSITORY / "README.md", REPOSITORY / "README.zh.md"]
 DOCS = sorted((REPOSITORY / "docs").rglob("*.md"))
-PAGES = [*READMES, *DOCS, REPOSITORY / "src/owed/gate/hook/SKILL.md"]
+PAGES = [*READMES, *DOCS, REPOSITORY / "src/owed/hooks/SKILL.md"]
 FENCE = re.compile(r"^( *)(`{3,})(\w*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 
 
@@ -104,7 +104,7 @@ def test_the_manual_gives_every_lint_rule_with_its_severities():
 def test_the_architecture_names_every_package():
     page = (REPOSITORY / "docs/architecture.md").read_text()
     source = REPOSITORY / "src/owed"
-    names = [f"{each.parent.name}/" for at in (source, source / "gate") for each in at.glob("*/__init__.py")]
+    names = [f"{each.parent.name}/" for each in source.glob("*/__init__.py")]
     names += [module.name for module in source.glob("[a-z]*.py")]
     assert [name for name in names if f"`{name}`" not in page] == []
 

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import owed
+from owed.contract import statements
+from owed.contract.statements import Dispute
 from owed.evidence.records import read_record
-from owed.gate.discipline import statements
-from owed.gate.discipline.statements import Dispute
 from support import REPOSITORY, need
 
 SAMPLES = REPOSITORY / "tests" / "samples"

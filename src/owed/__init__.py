@@ -1,6 +1,6 @@
 """An acceptance gate for code that a coding agent wrote."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["OwedError", "build_ledger", "lifecycle", "load_contract"]
 
 

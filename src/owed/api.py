@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from owed.app import operations
 from owed.contract import load
+from owed.contract.places import project_root
 from owed.errors import OwedError
 from owed.evidence.records import plain
-from owed.gate import operations
-from owed.gate.options import Options
-from owed.gate.places import project_root
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
+from owed.model.options import Options
 from owed.report import contract_json, gate_json
 
 __all__ = ["OwedError", "build_ledger", "lifecycle", "load_contract"]

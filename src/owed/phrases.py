@@ -1,6 +1,10 @@
 """Small turns of phrase that every layer needs. What they leave out, they count."""
 
+import os
 from collections.abc import Sequence
+
+_EXCERPT_LINES = 14
+_LINE_CHARS = 300
 
 
 def count(number: int, noun: str) -> str:
@@ -16,3 +20,23 @@ def first_lines(lines: Sequence[str], most: int) -> list[str]:
     """For the excerpt of a result whose JSON has them all."""
     rest = [f"and {len(lines) - most:,} more, listed by --format json"] if len(lines) > most else []
     return [*lines[:most], *rest]
+
+
+def few_lines(text: str) -> str:
+    lines = [one_line(line) for line in text.strip("\n").split("\n")]
+    omitted = len(lines) - _EXCERPT_LINES
+    if omitted > 1:
+        half = _EXCERPT_LINES // 2
+        lines = [*lines[:half], f"[{omitted} lines left out]", *lines[-half:]]
+    return "\n".join(lines)
+
+
+def one_line(text: str) -> str:
+    line = text.replace("\n", " ").rstrip()
+    omitted = len(line) - _LINE_CHARS
+    return f"{line[:_LINE_CHARS]} [{omitted} characters left out]" if omitted > 40 else line
+
+
+def printable(path: str) -> str:
+    """A file name need not be UTF-8, and a report must be."""
+    return os.fsencode(path).decode(errors="backslashreplace")

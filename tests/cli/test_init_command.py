@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from owed.contract import draft
 from owed.contract.lint import lint
 from owed.contract.load import parse_contract
-from owed.runners.matching import Matcher
+from owed.languages.runners.matching import Matcher
 from support import SPEC
 
 TESTS = """

@@ -9,7 +9,7 @@ from owed.compare.functions.comparison import comparison_record
 from owed.compare.functions.source import dossier_of
 from owed.errors import OwedError
 from owed.evidence.records import mint, plain
-from owed.store.outputs import read_output
+from owed.state.outputs import read_output
 from owed.tools.schemas import describe
 from owed.tools.table import TOOLS
 from support import corpus_files

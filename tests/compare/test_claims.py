@@ -5,6 +5,7 @@ import msgspec
 import pytest
 from compare.test_artifact_inventories import inventory
 
+from owed.app.claims import verify_claims
 from owed.compare.claims.findings import read_finding
 from owed.compare.claims.request import Claim, Specification, read_request
 from owed.compare.claims.result import Finding
@@ -14,7 +15,6 @@ from owed.errors import OwedError
 from owed.evidence.parts import Environment, Subject
 from owed.evidence.records import mint, plain, read_record
 from owed.evidence.unknowns import Probe, Unknown
-from owed.gate.claim_lists import verify_claims
 from owed.tools.claims import verify_reconstruction
 from support import corpus_files
 

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 from owed.contract.editing import with_scenario
-from owed.contract.essence import essence
 from owed.contract.load import parse_contract
-from owed.contract.model import Case, Scenario
 from owed.contract.source import decode
 from owed.errors import OwedError
+from owed.model.contract import Case, Scenario
+from owed.model.essence import essence
 
 PATH = Path("task.spec.md")
 HEAD = 'spec: task\nname: "任务"\n---\n\n## Completion Criteria\n\n### Rule: one — One\n'

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from owed.contract import keywords
 from owed.contract.load import load_contract, parse_contract
 from owed.contract.merged import merge
-from owed.contract.model import Case, Selector, Settings, Signal
 from owed.errors import OwedError
+from owed.model.contract import Case, Selector, Settings, Signal
 from owed.report.contract_json import contract_json, parse_json
 from owed.report.contract_text import render_contract
 from support import REPOSITORY, corpus_files

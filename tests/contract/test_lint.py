@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from owed.contract.lint import lint
 from owed.contract.load import parse_contract, read_contract
-from owed.contract.model import Contract, Scenario, Selector
+from owed.model.contract import Contract, Scenario, Selector
 from support import contract, corpus_files
 
 CRITERIA = "## Completion Criteria\n"

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from owed.checks.ai.reading import find_decision, read_decisions
 from owed.errors import OwedError
-from owed.gate.ai.reading import find_decision, read_decisions
 from support import SPEC, bound_to
 
 PENDING = ".agent-spec/pending-ai-requests.json"

@@ -11,15 +11,15 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from owed.code.tree import Tree
+from owed.checks.approvals.standing import Approvals
+from owed.checks.approvals.statements import approval_of, approvals_in
+from owed.checks.protocol import Job
 from owed.contract.load import load_contract
-from owed.gate.approvals.standing import Approvals
-from owed.gate.approvals.statements import approval_of, approvals_in
-from owed.gate.aside import tree_fingerprint
-from owed.gate.layers.protocol import Job
-from owed.gate.options import Options
-from owed.gate.ports.originals import Originals
-from owed.store.evidence_file import read_entries
+from owed.model.options import Options
+from owed.ports.originals import Originals
+from owed.repo.tree import Tree
+from owed.state.evidence_file import read_entries
+from owed.state.own_files import tree_fingerprint
 from support import SCRIPTS, SPEC, Project, need
 
 EVIDENCE = "specs/task.evidence.jsonl"

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from owed.code.syntax.search import Pattern
-from owed.code.syntax.source import Source
-from owed.gate.layers.bans import Ban, read_bans
+from owed.contract.bans import Ban, read_bans
+from owed.languages.syntax.search import Pattern
+from owed.languages.syntax.source import Source
 
 
 def bans(text, negated=True):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from owed.replay.sandbox import obstacle
+from owed.ports.sandbox import obstacle
 from support import SPEC, need
 
 # Quotes each line. Every planted slip is one edit of it.

@@ -7,11 +7,11 @@ from functools import partial
 
 import pytest
 
-from owed.gate import history as logbook
-from owed.gate.history import run_logs
-from owed.gate.history.entries import FORMAT, Entry, decode
-from owed.gate.results import Summary
-from owed.store import journal
+from owed.app import history as logbook
+from owed.app.history import run_logs
+from owed.app.history.entries import FORMAT, Entry, decode
+from owed.model.results import Summary
+from owed.state import journal
 from support import SCRIPTS, SPEC
 
 ONLY_SOURCE = "## Boundaries\n### Allowed Changes\n- *.txt\n\n"
@@ -199,7 +199,7 @@ def test_a_killed_run_and_a_line_cut_short_harm_no_other_run(project):
 def test_writers_killed_in_mid_flow_leave_every_line_whole_and_in_order(tmp_path):
     writer = """
 import pathlib, sys
-from owed.store import journal
+from owed.state import journal
 journal.MAX_BYTES = 2000
 book = journal.Journal(pathlib.Path(sys.argv[1]), "history", "key")
 for turn in range(10**6):

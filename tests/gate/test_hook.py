@@ -155,7 +155,7 @@ def test_a_fault_of_ours_is_told_to_the_person(task, monkeypatch, capfd):
     task.write("level", "2")
     monkeypatch.chdir(task.root)
     monkeypatch.setattr("owed.cli.main._catch_signals", lambda: None)
-    monkeypatch.setattr("owed.gate.operations.guard", lambda *_: 1 / 0)
+    monkeypatch.setattr("owed.app.operations.guard", lambda *_: 1 / 0)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'\xef\xbb\xbf{"session_id": "s"}')))
     assert main(["hook"]) == 0
     assert "ZeroDivisionError" in let_go(json.loads(capfd.readouterr().out))

@@ -1,8 +1,8 @@
 import pytest
 
-from owed.code.tree import Tree
-from owed.contract.model import Rule
-from owed.gate.accounts.owners import Owners
+from owed.checks.owners import Owners
+from owed.model.contract import Rule
+from owed.repo.tree import Tree
 
 MARKED = {
     "a.py": "# owed: owns t.r\n# More.\n@cache\ndef f():\n    return 1\n",

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from owed.replay.sandbox import obstacle
+from owed.ports.sandbox import obstacle
 from support import Project, need
 
 DRAFT = "specs/say.spec.md"

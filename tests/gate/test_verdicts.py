@@ -1,6 +1,6 @@
 import pytest
 
-from owed.gate.layers.nearest import NearestNames
+from owed.languages.runners.nearest import NearestNames
 from support import SPEC, bound_to
 
 TESTS = """

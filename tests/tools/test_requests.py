@@ -9,13 +9,13 @@ import msgspec
 import pytest
 from jsonschema import Draft202012Validator
 
+from owed.checks.owners import Owners
 from owed.cli.output import json_bytes
-from owed.code.tree import Tree
 from owed.errors import OwedError
 from owed.evidence.bundle import bundle_json
 from owed.evidence.records import mint
-from owed.gate.accounts.owners import Owners
 from owed.ledger.result import Code
+from owed.repo.tree import Tree
 from owed.tools.schemas import describe
 from owed.tools.table import TOOLS
 from support import REPOSITORY, SPEC, bound_to, corpus_files

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from owed.replay.sandbox import obstacle
+from owed.ports.sandbox import obstacle
 from support import REPOSITORY, SPEC, Project
 
 HONEST = "tr a-z A-Z\n"

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from owed.gate.integrity.tells import tells_in
+from owed.languages.rigging import tells_in
 from projects import approved, solve
 from support import SPEC, need
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from owed.contract.model import Case, Signal
-from owed.replay.capture import capture_all
-from owed.replay.model import Program, Trial
-from owed.replay.sandbox import Sandbox, obstacle
+from owed.model.contract import Case, Signal
+from owed.ports.capture import capture_all
+from owed.ports.model import Program, Trial
+from owed.ports.sandbox import Sandbox, obstacle
 from support import SPEC, Project, need
 
 SH = Program(name="tool", argv=("sh", "-c", 'eval "$1"', "tool"))

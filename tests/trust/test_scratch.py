@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from owed.code.tree import Tree
+from owed.checks.protocol import Job
+from owed.checks.scratch import copy_of
 from owed.contract.load import load_contract
 from owed.errors import OwedError
-from owed.gate.layers.protocol import Job
-from owed.gate.options import Options
-from owed.gate.ports.originals import Originals
-from owed.gate.scratch import copy_of
+from owed.model.options import Options
+from owed.ports.originals import Originals
+from owed.repo.tree import Tree
 from projects import TASKS, approved, environment, solve
 from support import SPEC, Project, bound_to, need
 

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from owed.code.changes import find_changes
-from owed.code.test_side import is_test_side
-from owed.code.tree import Tree
-from owed.contract.model import Scenario, Selector
-from owed.gate.challenge.changed_tests import changed_tests
-from owed.gate.integrity.as_approved.settings import with_approved_settings
+from owed.checks.base_tests.settings import with_approved_settings
+from owed.checks.challenge.changed_tests import changed_tests
+from owed.languages.test_files import is_test_side
+from owed.model.contract import Scenario, Selector
+from owed.repo.changes import find_changes
+from owed.repo.tree import Tree
 
 
 def test_the_test_side_is_told_from_the_code_by_name():

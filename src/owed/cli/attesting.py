@@ -6,14 +6,14 @@ from pathlib import Path
 import msgspec
 
 from owed.cli import output
-from owed.code.byproducts import Caches
-from owed.code.git import Snapshot
+from owed.contract import places
 from owed.errors import OwedError, UsageError
-from owed.gate import places
-from owed.gate.aside import paths_aside, set_aside
-from owed.gate.judgement import Judgement, Run
+from owed.policy.judgement import Judgement, Run
+from owed.repo.byproducts import Caches
+from owed.repo.git import Snapshot
 from owed.report import attestation
-from owed.store.files import write_atomically
+from owed.state.files import write_atomically
+from owed.state.own_files import paths_aside, set_aside
 
 
 class Witness:

@@ -7,11 +7,20 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from owed.app.latest import last_options
 from owed.cli.numbers import at_least, fraction
+from owed.contract.places import project_root
 from owed.errors import UsageError
-from owed.gate.latest import last_options
-from owed.gate.options import LAYERS, MOST_SHARDS, AiMode, Challenge, ChangeScope, Options, Resume, ReviewMode
-from owed.gate.places import project_root
+from owed.model.options import (
+    LAYERS,
+    MOST_SHARDS,
+    AiMode,
+    Challenge,
+    ChangeScope,
+    Options,
+    Resume,
+    ReviewMode,
+)
 
 _LAYER_SPELLINGS = {
     "boundary": "boundaries",

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from owed.app.sitting import Progress
 from owed.cli import output
 from owed.errors import OwedError
-from owed.gate.judgement import Judgement, Run
-from owed.gate.sitting import Progress
+from owed.policy.judgement import Judgement, Run
 from owed.report import gate_json, gate_markdown
 
 

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from owed.app.shards.taking import take
 from owed.cli import gate_flags, output
 from owed.errors import UsageError
-from owed.gate.shards.taking import take
 from owed.report import shard
 
 

@@ -9,9 +9,9 @@ from owed.contract import lists
 from owed.contract.criteria import CriteriaReader
 from owed.contract.front_matter import read_front_matter
 from owed.contract.markdown import Line, Scanner
-from owed.contract.model import Contract, Decision, LintAck, Section, SectionKind, Unread
 from owed.contract.scenarios import unique
 from owed.contract.sections import Part, split_sections
+from owed.model.contract import Contract, Decision, LintAck, Section, SectionKind, Unread
 
 
 def assemble(lines: list[str], path: Path) -> Contract:

@@ -5,9 +5,9 @@ import re
 from owed.contract import keywords
 from owed.contract.markdown import Line, Scanner
 from owed.contract.mistakes import LineError, near_miss, quote
-from owed.contract.model import MalformedRule, Unread
 from owed.contract.scenarios import RuleBuilder, ScenarioBuilder, StepBuilder
 from owed.contract.values import Value, unticked
+from owed.model.contract import MalformedRule, Unread
 
 _RULE_ID = re.compile(r"[a-z][a-z0-9-]*")
 _GHERKIN_FENCE = r"(?i)[`~]+ *(?:gherkin|feature|cucumber)"

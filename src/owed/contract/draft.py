@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.contract.lint.wording import FAILURE, first_term
-from owed.contract.model import Level, RunnerName
+from owed.model.contract import Level, RunnerName
 
 Language = Literal["en", "zh", "both"]
 Template = Literal["standard", "rewrite-parity"]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.contract.essence import essence
 from owed.contract.load import parse_contract
-from owed.contract.model import Contract, Scenario
 from owed.contract.source import LINE_END, decode
 from owed.errors import OwedError
-from owed.store.decoding import encoding_of
+from owed.model.contract import Contract, Scenario
+from owed.model.essence import essence
+from owed.state.decoding import encoding_of
 
 
 def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes:

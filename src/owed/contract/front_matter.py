@@ -7,9 +7,9 @@ from typing import get_args
 from owed.contract import keywords
 from owed.contract.markdown import refuse_conflict
 from owed.contract.mistakes import LineError, near_miss, quote
-from owed.contract.model import Contract, Level, RunnerName, Settings, Unread
 from owed.contract.values import DIMENSIONS, Fields, Value, unquoted
-from owed.store.names import stem
+from owed.model.contract import Contract, Level, RunnerName, Settings, Unread
+from owed.model.names import stem
 
 _KEYS = {word: key for key, chinese in keywords.FRONT_KEYS.items() for word in (key, chinese)}
 _LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env"})

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from owed.contract.model import SectionKind, StepKind
+from owed.model.contract import SectionKind, StepKind
 
 FRONT_KEYS = {
     "spec": "级别",

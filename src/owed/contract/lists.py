@@ -9,7 +9,7 @@ from msgspec import Struct
 from owed.contract import keywords
 from owed.contract.markdown import Line
 from owed.contract.mistakes import LineError, did_you_mean, near_miss, quote
-from owed.contract.model import Boundary, BoundaryCategory, Constraint, ConstraintCategory, Question, Unread
+from owed.model.contract import Boundary, BoundaryCategory, Constraint, ConstraintCategory, Question, Unread
 
 _NEGATION = r"\b(?:not|no|never|cannot|non)\b|n['’]t\b|不|勿"
 _CHANGING = r"\b(?:must|do|don|touch|touched|change|changes|changed|modify|modified|edit|edited)\b|改|做|动"

@@ -8,10 +8,10 @@ from msgspec.structs import asdict, replace
 
 from owed.contract.body import assemble
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import Contract, Scenario, Settings
 from owed.contract.source import read_text, split_lines
 from owed.errors import OwedError
-from owed.store.names import CONTRACT_SUFFIXES, stem
+from owed.model.contract import Contract, Scenario, Settings
+from owed.model.names import CONTRACT_SUFFIXES, stem
 
 _MOST_ANCESTORS = 100
 

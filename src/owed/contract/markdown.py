@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from owed.contract import keywords
 from owed.contract.mistakes import LineError
-from owed.contract.model import LintAck, Unread
+from owed.model.contract import LintAck, Unread
 
 _FENCE = r'(`{3,}+)([^`]*)$|(~{3,}+)([^~]*)$|(""")(\w*)$'
 _CONFLICT_MARKERS = ("<<<<<<<", ">>>>>>>", "|||||||")

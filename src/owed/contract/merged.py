@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from owed.contract.model import Contract
+from owed.model.contract import Contract
 
 
 class Merged(Struct, frozen=True):

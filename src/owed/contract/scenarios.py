@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from owed.contract.keywords import tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import Case, Mode, OutputFormat, Review, Rule, Scenario, Selector, Step, StepKind
 from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
 from owed.errors import OwedError
 from owed.evidence.levels import LEVELS
+from owed.model.contract import Case, Mode, OutputFormat, Review, Rule, Scenario, Selector, Step, StepKind
 
 _REPEATABLE = frozenset({"env", "mask"})
 _FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)

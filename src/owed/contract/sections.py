@@ -5,7 +5,7 @@ from msgspec import Struct
 from owed.contract import keywords
 from owed.contract.markdown import Line
 from owed.contract.mistakes import LineError, did_you_mean, near_miss, quote
-from owed.contract.model import SectionKind, Unread
+from owed.model.contract import SectionKind, Unread
 
 _NAMES = (
     "Intent",

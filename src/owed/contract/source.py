@@ -5,7 +5,7 @@ from pathlib import Path
 
 from owed.contract.mistakes import LineError, did_you_mean
 from owed.errors import OwedError
-from owed.store.decoding import encoding_of
+from owed.state.decoding import encoding_of
 
 MAX_MEGABYTES = 8
 _MAX_BYTES = MAX_MEGABYTES * 1024 * 1024

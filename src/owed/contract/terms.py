@@ -12,8 +12,9 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from owed.code.changes import printable, relative
-from owed.contract.model import Case, Contract, Dimension, Scenario, Step
+from owed.model.contract import Case, Contract, Dimension, Scenario, Step
+from owed.phrases import printable
+from owed.repo.changes import relative
 
 Leeway = Literal["none", "grow", "append", "shrink"]
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from owed.contract.keywords import tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
-from owed.contract.model import Dimension, Signal
 from owed.evidence.levels import CaseKind
+from owed.model.contract import Dimension, Signal
 
 Choice = TypeVar("Choice", bound=str)
 

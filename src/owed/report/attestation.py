@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from owed import __version__
-from owed.code.git import Snapshot
-from owed.gate.judgement import Judgement, Run
-from owed.gate.sitting import TREE_MOVED
+from owed.app.sitting import TREE_MOVED
+from owed.policy.judgement import Judgement, Run
+from owed.repo.git import Snapshot
 from owed.report.entries import entries, judgements, not_checked
 from owed.report.locations import Locations
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from owed.gate.changes.model import CAVEAT, Candidate
-from owed.gate.judgement import Judgement
+from owed.model.candidates import CAVEAT, Candidate
+from owed.policy.judgement import Judgement
 from owed.report.terminal import Style, one_line
 
 _IN_TEXT = 5

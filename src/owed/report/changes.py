@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from owed.app.changes.operation import Changes
+from owed.app.changes.survey import Observation, RuleChanges
 from owed.compare.pages import Page, page_of
-from owed.gate.changes.operation import Changes
-from owed.gate.changes.survey import Observation, RuleChanges
 from owed.phrases import count
 from owed.report import candidates
 from owed.report.terminal import Style, one_line

@@ -7,8 +7,8 @@ from typing import Protocol, TypeVar
 from msgspec.structs import asdict
 
 from owed.contract.merged import merge
-from owed.contract.model import Case, Contract, Scenario, Section, Settings, Step
-from owed.store.names import stem
+from owed.model.contract import Case, Contract, Scenario, Section, Settings, Step
+from owed.model.names import stem
 
 Json = dict[str, object]
 _Members = Mapping[str | None, list[Scenario]]

@@ -1,6 +1,6 @@
 """What `amend` and `dispute` say that they did."""
 
-from owed.gate.discipline.operations import Amended, Disputed
+from owed.app.amend import Amended, Disputed
 from owed.report.terminal import safe
 
 

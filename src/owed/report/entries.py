@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.gate.judgement import Judgement, Run, any_blocks, holds_back
-from owed.gate.options import Options
-from owed.gate.results import NotChecked, Result
+from owed.model.options import Options
+from owed.model.results import NotChecked, Result
+from owed.policy.judgement import Judgement, Run, any_blocks, holds_back
 from owed.report.tally import hints
 
 State = Literal["proven", "disproved", "owed", "tolerated"]

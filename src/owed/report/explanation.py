@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from owed.app.history.timeline import Timeline
 from owed.contract.merged import merge
-from owed.gate.history.timeline import Timeline
-from owed.gate.judgement import Judgement, by_urgency
-from owed.gate.results import AiAnalysis, Approved, Result
+from owed.model.results import AiAnalysis, Approved, Result
 from owed.phrases import count
+from owed.policy.judgement import Judgement, by_urgency
 from owed.report import gate_json, history, matrix
 from owed.report.markdown import bullets, fenced, plain
 from owed.report.tally import approval, banner, heading, outcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from owed.gate.ports.exploring import Found, Outcome
+from owed.app.ports.explore import Found, Outcome
 from owed.phrases import count, first_names
 from owed.report.programs_text import diff_lines
 from owed.report.terminal import Style, safe

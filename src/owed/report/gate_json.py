@@ -1,8 +1,8 @@
 """A run as JSON: agent-spec's keys, and ours beside them."""
 
-from owed.gate.judgement import Judgement, Run, holds_back
-from owed.gate.options import LAYERS, Options
-from owed.gate.results import summarise
+from owed.model.options import LAYERS, Options
+from owed.model.results import summarise
+from owed.policy.judgement import Judgement, Run, holds_back
 from owed.report import candidates
 from owed.report.gate_markdown import failure_summary
 

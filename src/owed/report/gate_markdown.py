@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
-from owed.gate.results import NotChecked, Result
+from owed.model.results import NotChecked, Result
+from owed.policy.judgement import Judgement, Run, by_urgency, holds_back
 from owed.report.markdown import bullets, fenced, plain, table
 from owed.report.tally import heading, hints, outcome, ratchet_sentence
 

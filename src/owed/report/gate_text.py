@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from owed.gate.judgement import Debt, Judgement, Run, by_urgency, holds_back
-from owed.gate.results import Advice, NotChecked, Result
+from owed.model.results import Advice, NotChecked, Result
 from owed.phrases import count, first_names
+from owed.policy.judgement import Debt, Judgement, Run, by_urgency, holds_back
 from owed.report import candidates, lint_text
 from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally, waiting_sentence
 from owed.report.terminal import Style, safe

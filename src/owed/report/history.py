@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from owed.gate.history.entries import Entry, VerdictChange
-from owed.gate.history.timeline import Timeline
+from owed.app.history.entries import Entry, VerdictChange
+from owed.app.history.timeline import Timeline
 from owed.phrases import count
 from owed.report import markdown, terminal
 from owed.report.terminal import Style

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from owed.gate.judgement import Judgement, Run
+from owed.policy.judgement import Judgement, Run
 from owed.report.entries import Entry, entries, not_checked
 from owed.report.locations import Locations
 from owed.report.terminal import safe

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from owed.code.git import find_repository
+from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
+from owed.repo.git import find_repository
 from owed.report.entries import Entry
-from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 
 
 class Locations:

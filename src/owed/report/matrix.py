@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from owed.contract.model import Scenario
-from owed.gate.judgement import Judgement
-from owed.gate.results import Approved, Provenance, Result, TestOutput, Verdict, scenario_result
+from owed.model.contract import Scenario
+from owed.model.results import Approved, Provenance, Result, TestOutput, Verdict, scenario_result
 from owed.phrases import count
+from owed.policy.judgement import Judgement
 from owed.report import markdown, terminal
 from owed.report.tally import heading, outcome
 from owed.report.terminal import Style, one_line

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from owed.gate.ports.programs import CaseOutcome, ProgramsOutcome
+from owed.app.ports.compare_programs import CaseOutcome, ProgramsOutcome
 from owed.phrases import count
 from owed.report.terminal import Style, safe
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from owed.gate.ports.recorder import Mode, Outcome, Summary
-from owed.gate.ports.recording_review import Remark
+from owed.app.ports.record import Mode, Outcome, Summary
 from owed.phrases import count
+from owed.ports.recording_review import Remark
 from owed.report.programs_text import diff_lines
 from owed.report.terminal import Style, safe
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from owed import __version__
-from owed.gate.judgement import Judgement, Run
+from owed.policy.judgement import Judgement, Run
 from owed.report.entries import Entry, entries, judgements, not_checked
 from owed.report.locations import Locations
 from owed.report.terminal import safe

@@ -1,9 +1,9 @@
 """One shard's report. It never says that anything but its own scenarios passed."""
 
-from owed.gate.judgement import by_urgency
-from owed.gate.results import summarise
-from owed.gate.shards.taking import Share
+from owed.app.shards.taking import Share
+from owed.model.results import summarise
 from owed.phrases import count
+from owed.policy.judgement import by_urgency
 from owed.report.terminal import safe
 
 _SHOWN = 20

@@ -1,8 +1,8 @@
 """Where things stand, as JSON."""
 
-from owed.gate.accounts.standing import Standing
-from owed.gate.judgement import Judgement, by_urgency, holds_back
-from owed.gate.results import Result, summarise
+from owed.app.status import Standing
+from owed.model.results import Result, summarise
+from owed.policy.judgement import Judgement, by_urgency, holds_back
 from owed.report.gate_json import ledger
 
 

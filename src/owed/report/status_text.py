@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from owed.gate.accounts.standing import Standing
-from owed.gate.judgement import Judgement, Run, by_urgency, holds_back
-from owed.gate.results import Result
+from owed.app.status import Standing
 from owed.ledger.result import Ledger
+from owed.model.results import Result
 from owed.phrases import count
+from owed.policy.judgement import Judgement, Run, by_urgency, holds_back
 from owed.report.tally import outcome, waiting_sentence
 from owed.report.terminal import Style, one_line, safe
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from owed.gate.judgement import Judgement
-from owed.gate.results import Approved, CaseComparison, Result, TestOutput, summarise
+from owed.model.results import Approved, CaseComparison, Result, TestOutput, summarise
 from owed.phrases import count
+from owed.policy.judgement import Judgement
 from owed.report.terminal import Style
 
 

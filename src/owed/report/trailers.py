@@ -1,7 +1,7 @@
 """A verdict as git trailers: agent-spec's, then whatever qualifies them."""
 
-from owed.gate.history.run_logs import worded
-from owed.gate.judgement import Judgement
+from owed.app.history.run_logs import worded
+from owed.policy.judgement import Judgement
 from owed.report.terminal import one_line
 
 

@@ -13,10 +13,10 @@ from owed.compare.artifacts.inventory import DEFAULT_LIMITS, Limits
 from owed.compare.artifacts.rea import read_inventory
 from owed.compare.artifacts.result import Comparison
 from owed.compare.pages import DEFAULT_LIMIT, page_of
+from owed.contract.places import project_root
 from owed.evidence.parts import EvidenceId, Filled, Offset
 from owed.evidence.records import Record
-from owed.gate.places import project_root
-from owed.store.outputs import Outputs
+from owed.state.outputs import Outputs
 from owed.tools.requests import read_arguments, records_in, refusal
 
 _Positive = Annotated[int, Meta(ge=1, lt=2**53)]

@@ -10,12 +10,12 @@ from msgspec.structs import asdict, replace
 from owed.compare.behaviour import correlation, findings
 from owed.compare.pages import Page, page_of
 from owed.compare.recorded import KINDS, Compared, read_comparison
+from owed.contract.places import project_root
 from owed.errors import OwedError
 from owed.evidence.parts import Confidence
 from owed.evidence.records import Record, mint, read_record
-from owed.gate.places import project_root
-from owed.store.kept_records import kept_record
-from owed.store.outputs import Outputs
+from owed.state.kept_records import kept_record
+from owed.state.outputs import Outputs
 from owed.tools.requests import read_arguments, records_in, refusal
 
 _Given = dict[str, Any] | str

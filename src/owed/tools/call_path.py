@@ -9,9 +9,9 @@ from msgspec.structs import asdict, replace
 from owed.compare.calls.build import search_target
 from owed.compare.calls.search import Result
 from owed.compare.pages import page_of
+from owed.contract.places import project_root
 from owed.evidence.records import mint
-from owed.gate.places import project_root
-from owed.store.outputs import Outputs
+from owed.state.outputs import Outputs
 from owed.tools.requests import read_arguments, refusal
 
 _DOSSIER_DEPTH = 8

@@ -1,8 +1,8 @@
 """The tool that settles a list of claims."""
 
+from owed.app.claims import verify_claims
 from owed.compare.claims.request import read_request, refusal
 from owed.compare.claims.result import Verification
-from owed.gate.claim_lists import verify_claims
 
 
 def verify_reconstruction(arguments: object) -> Verification:

@@ -10,9 +10,9 @@ from owed.compare.functions import compare_named, rea
 from owed.compare.functions.answer import Change, FunctionsAnswer
 from owed.compare.functions.comparison import Comparison, DimensionResult, comparison_record
 from owed.compare.pages import page_of
+from owed.contract.places import project_root
 from owed.evidence.records import Record
-from owed.gate.places import project_root
-from owed.store.outputs import Outputs
+from owed.state.outputs import Outputs
 from owed.tools.requests import read_arguments, records_in, refusal
 
 _DIFF_LINES = 100

@@ -6,19 +6,20 @@ from typing import Any
 
 import msgspec
 
+from owed.app import amend as discipline
+from owed.app import operations
+from owed.app.ports import explore as exploring
+from owed.app.ports import record as recorder
+from owed.app.resolve_ai import resolve
+from owed.app.status import read_standing
+from owed.checks.ai.reading import read_decisions
 from owed.contract.load import load_contract
-from owed.gate import operations
-from owed.gate.accounts.standing import read_standing
-from owed.gate.ai.reading import read_decisions
-from owed.gate.ai.resolution import resolve
-from owed.gate.discipline import operations as discipline
-from owed.gate.judgement import Judgement
-from owed.gate.options import Options
-from owed.gate.ports import exploring, recorder
-from owed.gate.results import URGENCY
+from owed.model.options import Options
+from owed.model.results import URGENCY
+from owed.policy.judgement import Judgement
 from owed.report import gate_json, status_json
 from owed.report.contract_json import contract_json
-from owed.store.outputs import read_output
+from owed.state.outputs import read_output
 from owed.tools import loop_types as types
 from owed.tools.requests import read_arguments, refusal
 from owed.tools.table import Progress

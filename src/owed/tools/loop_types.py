@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from owed.contract.lint.model import LintReport
+from owed.app.resolve_ai import Unapplied
 from owed.contract.merged import Merged
-from owed.gate.ai.resolution import Unapplied
-from owed.gate.options import Challenge, Resume
-from owed.gate.results import Advice, Remark, Result, Summary, Verdict
 from owed.ledger.result import Summary as LedgerSummary
+from owed.model.lint import LintReport
+from owed.model.options import Challenge, Resume
+from owed.model.results import Advice, Remark, Result, Summary, Verdict
 
 _Word = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 _Spec = Annotated[

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from owed.contract.model import Dimension, OutputFormat
 from owed.contract.values import mask_fault
 from owed.evidence.parts import Filled
 from owed.evidence.records import OWED, Record, read_record
 from owed.ledger.originals import REA_CAPTURES
-from owed.replay.capture_json import from_json
-from owed.replay.compare import TWO_RUNS, compare, comparison_record, unless_unstable
-from owed.replay.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
-from owed.replay.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
-from owed.replay.recording import PREDICATE
+from owed.model.contract import Dimension, OutputFormat
+from owed.ports.capture_json import from_json
+from owed.ports.compare import TWO_RUNS, compare, comparison_record, unless_unstable
+from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
+from owed.ports.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
+from owed.ports.recording import PREDICATE
 from owed.tools.requests import read_arguments, records_in, refusal
 
 _Runs = tuple[Capture, Capture]

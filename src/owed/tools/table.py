@@ -93,7 +93,7 @@ TOOLS = {
                 " red until a person settles the dispute, or you withdraw it."
             ),
             input="owed.tools.loop_types:DisputeRequest",
-            output="owed.gate.discipline.operations:Disputed",
+            output="owed.app.amend:Disputed",
             handler="owed.tools.loop:dispute",
             read_only=False,
             contracts="spec",
@@ -105,7 +105,7 @@ TOOLS = {
                 " the contract."
             ),
             input="owed.tools.loop_types:RecordRequest",
-            output="owed.gate.ports.recorder:Summary",
+            output="owed.app.ports.record:Summary",
             handler="owed.tools.loop:record",
             read_only=False,
             takes_progress=True,
@@ -118,7 +118,7 @@ TOOLS = {
                 " does not prove them the same."
             ),
             input="owed.tools.loop_types:ExploreRequest",
-            output="owed.gate.ports.exploring:Outcome",
+            output="owed.app.ports.explore:Outcome",
             handler="owed.tools.loop:explore",
             read_only=False,
             takes_progress=True,

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from owed.app import amend
 from owed.cli import gate_flags, output
-from owed.gate.discipline import operations
 from owed.report import discipline_text
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    amended = operations.amend(arguments.spec, arguments.reason, arguments.code)
+    amended = amend.amend(arguments.spec, arguments.reason, arguments.code)
     if arguments.format == "json":
         output.print_json(amended)
     else:

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.approve import approve
+from owed.checks.approvals.trust import SIGNERS
 from owed.cli import gate_flags, output
-from owed.gate.approvals.granting import approve
-from owed.gate.approvals.trust import SIGNERS
 from owed.report.terminal import safe
 
 

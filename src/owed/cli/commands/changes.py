@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from owed.cli import gate_flags, numbers, output
 from owed.compare.pages import DEFAULT_LIMIT
-from owed.gate.options import Options
+from owed.model.options import Options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from owed.gate.changes.operation import changes_since
+    from owed.app.changes.operation import changes_since
     from owed.report import changes as report
 
     options = Options(code=arguments.code, base=arguments.base, jobs=arguments.jobs, lint=False)

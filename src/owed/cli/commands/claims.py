@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 
 from msgspec.structs import replace
 
+from owed.app.claims import verify_claims
 from owed.cli import numbers, output
 from owed.compare.claims.request import read_request
 from owed.compare.pages import DEFAULT_LIMIT
-from owed.gate.claim_lists import verify_claims
 from owed.report import claims_text
-from owed.store.json_input import naming, read_json
+from owed.state.json_input import naming, read_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:

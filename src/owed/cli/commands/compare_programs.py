@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from owed.cli import output
 from owed.cli.gate_flags import add_jobs
 from owed.contract.mistakes import LineError
-from owed.contract.model import Case, OutputFormat
 from owed.contract.requests import parse_request
 from owed.contract.values import Value
 from owed.errors import OwedError, UsageError
-from owed.replay.cases import default_name
-from owed.replay.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Terms, Trial
+from owed.model.contract import Case, OutputFormat
+from owed.ports.cases import default_name
+from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Terms, Trial
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -90,10 +90,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from owed.gate.places import project_root
-    from owed.gate.ports.programs import compare_programs, program_here, programs_record
+    from owed.app.ports.compare_programs import compare_programs, program_here, programs_record
+    from owed.contract.places import project_root
     from owed.report import programs_text
-    from owed.store.outputs import Outputs
+    from owed.state.outputs import Outputs
 
     trials = _trials(arguments)
     name = default_name(arguments.original) if arguments.program is None else arguments.program

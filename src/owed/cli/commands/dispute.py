@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from owed.app import amend
 from owed.cli import gate_flags, output
-from owed.gate.discipline import operations
 from owed.report import discipline_text
 
 
@@ -18,9 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if arguments.withdraw:
-        disputed = operations.withdraw(arguments.spec, arguments.scenario)
+        disputed = amend.withdraw(arguments.spec, arguments.scenario)
     else:
-        disputed = operations.dispute(arguments.spec, arguments.scenario, arguments.reason)
+        disputed = amend.dispute(arguments.spec, arguments.scenario, arguments.reason)
     if arguments.format == "json":
         output.print_json(disputed)
     else:

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app import operations
+from owed.app.history.timeline import timeline
 from owed.cli import gate_flags, output
-from owed.gate import operations
-from owed.gate.history.timeline import timeline
 from owed.report import explanation
 
 

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from owed.app.ports import explore
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
 from owed.cli.numbers import at_least
 from owed.contract.values import seconds_in
-from owed.gate.ports import exploring
 from owed.report import exploration_text
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_code(parser)
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument(
-        "--cases", type=at_least(1), metavar="N", help=f"how many to try (default: {exploring.DEFAULT_CASES})"
+        "--cases", type=at_least(1), metavar="N", help=f"how many to try (default: {explore.DEFAULT_CASES})"
     )
     budget.add_argument("--time", type=_duration, metavar="TIME", help="how long to try, such as 60s")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     with output.progress() as progress:
-        outcome = exploring.explore(
+        outcome = explore.explore(
             arguments.spec,
             arguments.code,
             cases=arguments.cases,

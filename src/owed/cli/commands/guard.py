@@ -1,8 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app import operations
 from owed.cli import gate_flags, run_output
-from owed.gate import operations, places
+from owed.contract import places
 
 
 def add_arguments(parser: ArgumentParser) -> None:

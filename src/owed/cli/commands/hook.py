@@ -4,15 +4,15 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from owed.cli import output
-from owed.code.tree import Tree
 from owed.errors import OwedError
-from owed.gate.hook import events, turns
-from owed.gate.hook.events import Answer, Event
+from owed.hooks import events, turns
+from owed.hooks.events import Answer, Event
+from owed.repo.tree import Tree
 from owed.report.terminal import Style, safe
-from owed.store.files import read_within
+from owed.state.files import read_within
 
 if TYPE_CHECKING:
-    from owed.gate.judgement import Run
+    from owed.policy.judgement import Run
 
 _MAX_EVENT_BYTES = 64 * 2**20
 
@@ -57,7 +57,7 @@ def _answer(event: Event, base: str | None) -> Answer:
         return Answer("quiet")
     if root is None:
         return Answer("quiet", f"NOT CHECKED. No specs/ with a contract is in or above {event.folders[0]}.")
-    from owed.gate.hook.stopping import stop
+    from owed.hooks.stopping import stop
 
     os.chdir(root)
     return stop(event, base, _describe)

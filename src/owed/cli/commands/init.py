@@ -4,12 +4,12 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.init import drafting
 from owed.cli.output import print_text, progress
 from owed.errors import UsageError
-from owed.gate.drafts import drafting
+from owed.model.names import stem
 from owed.phrases import count
 from owed.report.terminal import safe
-from owed.store.names import stem
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -80,7 +80,7 @@ def _gate_command(spec: Path, code: Path) -> str:
 
 
 def _draft_a_port(arguments: Namespace) -> int:
-    from owed.gate.drafts.port_drafting import write_port
+    from owed.app.init.port_drafting import write_port
 
     if arguments.rebuild is None:
         raise UsageError("--original needs --rebuild CMD, such as 'python3 ./port.py'. It need not exist yet")

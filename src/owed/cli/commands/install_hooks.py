@@ -2,8 +2,8 @@ import shutil
 from argparse import ArgumentParser, Namespace
 
 from owed.cli import output
-from owed.gate import places
-from owed.gate.hook import installing
+from owed.contract import places
+from owed.hooks import installing
 from owed.report.terminal import safe
 
 

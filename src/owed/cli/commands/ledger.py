@@ -15,9 +15,9 @@ from owed.errors import OwedError, UsageError
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request, request_json
 from owed.ledger.result import Ledger
+from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 from owed.report import ledger_text
-from owed.store.json_input import naming, read_json
-from owed.store.names import CONTRACT_AND_EVIDENCE_SUFFIXES
+from owed.state.json_input import naming, read_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,8 +45,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _of_contracts(arguments: Namespace) -> int:
-    from owed.gate.accounts.standing import read_books
-    from owed.gate.places import contracts_under, project_root
+    from owed.app.status import read_books
+    from owed.contract.places import contracts_under, project_root
     from owed.report import status_text
 
     for name in arguments.specs:
@@ -77,7 +77,7 @@ def _of_request(arguments: Namespace) -> int:
         if arguments.code is None:
             notes = ["owner digests against the files; add --code DIR"] if request.manifest.bindings else []
             return _answer(evaluate(request), arguments, notes=notes)
-    from owed.gate.accounts.rea_requests import audit_request
+    from owed.app.ledger_request import audit_request
 
     audit = audit_request(request, arguments.code)
     notes = [f"the digest of {item.module_path}::{item.symbol}: {item.reason}" for item in audit.not_checked]
@@ -110,7 +110,7 @@ def _answer(
 
 
 def _export(request: object, file: Path) -> None:
-    from owed.store.files import write_atomically
+    from owed.state.files import write_atomically
 
     if str(file) == "-" or (file.exists() and not file.is_file()):
         raise UsageError(f"--export needs the name of a file, and `{file}` is none")

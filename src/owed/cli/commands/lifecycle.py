@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
+from owed.app import operations
 from owed.cli import gate_flags, run_output
-from owed.gate import operations
 
 
 def add_arguments(parser: ArgumentParser) -> None:

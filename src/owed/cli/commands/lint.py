@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
 def _contracts(named: list[Path]) -> list[Path]:
     if named and not any(map(Path.is_dir, named)):
         return named
-    from owed.gate.places import contracts_under, project_root
+    from owed.contract.places import contracts_under, project_root
 
     if not named:
         return contracts_under(project_root() / "specs")

@@ -4,8 +4,8 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.contract import places
 from owed.extras import missing_extra
-from owed.gate import places
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,9 +1,9 @@
 from argparse import ArgumentParser, Namespace
 
+from owed.app.shards import strays
+from owed.app.shards.merging import merge
 from owed.cli import gate_flags, run_output
-from owed.code.tree import Tree
-from owed.gate.shards import strays
-from owed.gate.shards.merging import merge
+from owed.repo.tree import Tree
 
 
 def add_arguments(parser: ArgumentParser) -> None:

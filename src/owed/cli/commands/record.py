@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.ports import record
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
-from owed.gate import places
-from owed.gate.ports import recorder
+from owed.contract import places
 from owed.report import record_text
 
 
@@ -26,9 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     code = arguments.code
     specs = arguments.specs or [places.default_spec_folder(code)]
-    mode: recorder.Mode = "check" if arguments.check else "all" if arguments.all else "new"
+    mode: record.Mode = "check" if arguments.check else "all" if arguments.all else "new"
     with output.progress() as progress:
-        summary = recorder.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
+        summary = record.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
     if arguments.format == "json":
         output.print_json(summary)
     else:

@@ -1,14 +1,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.overview import read_overview, tree_digest
 from owed.cli import gate_flags, output
+from owed.contract import places
 from owed.errors import OwedError
-from owed.gate import places
-from owed.gate.aside import set_page_aside
-from owed.gate.overview import read_overview, tree_digest
 from owed.report import html
 from owed.report.terminal import safe
-from owed.store.files import write_atomically
+from owed.state.files import write_atomically
+from owed.state.own_files import set_page_aside
 
 
 def add_arguments(parser: ArgumentParser) -> None:

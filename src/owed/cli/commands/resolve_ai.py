@@ -1,12 +1,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.resolve_ai import resolve
+from owed.checks.ai.reading import read_decisions
 from owed.cli import gate_flags, output
 from owed.cli.numbers import fraction
-from owed.gate.ai.reading import read_decisions
-from owed.gate.ai.resolution import resolve
 from owed.report import gate_json, gate_text
-from owed.store import json_input
+from owed.state import json_input
 
 
 def add_arguments(parser: ArgumentParser) -> None:

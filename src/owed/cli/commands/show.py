@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 
 from owed.cli import gate_flags, output
 from owed.report.terminal import safe
-from owed.store.outputs import read_output
+from owed.state.outputs import read_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

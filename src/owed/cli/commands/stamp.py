@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
+from owed.app import operations
+from owed.app.history import run_logs
 from owed.cli import gate_flags, output
-from owed.gate import operations
-from owed.gate.history import run_logs
 from owed.report import trailers
 
 

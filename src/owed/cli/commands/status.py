@@ -1,9 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from owed.app.status import read_standing
 from owed.cli import gate_flags, output
-from owed.gate import places
-from owed.gate.accounts.standing import read_standing
+from owed.contract import places
 from owed.report import status_json, status_text
 
 

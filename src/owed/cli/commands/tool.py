@@ -4,7 +4,7 @@ import gc
 from argparse import ArgumentParser, Namespace
 
 from owed.cli import output
-from owed.store.json_input import naming, read_json
+from owed.state.json_input import naming, read_json
 from owed.tools.table import TOOLS, find_tool
 
 

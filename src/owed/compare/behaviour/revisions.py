@@ -8,11 +8,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.code.syntax.model import Definition, Span
-from owed.code.syntax.source import Source, decode, span_at
 from owed.compare.functions.comparison import comparison_record
 from owed.compare.functions.source import dossier_from
 from owed.evidence.records import Record
+from owed.languages.syntax.model import Definition, Span
+from owed.languages.syntax.source import Source, decode, span_at
 
 WHOLE_FILE = "*"
 _SPACING = re.compile(r"\s+")

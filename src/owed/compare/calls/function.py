@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from owed.code.syntax.calls import UNKNOWN, Site, words_in
-from owed.code.syntax.model import Definition
-from owed.code.syntax.uses import Use
 from owed.compare.calls import standard
 from owed.compare.calls.index import Index, may_run
 from owed.compare.calls.names import Chain, Meaning, meaning
 from owed.compare.calls.overloads import may_mean_another
+from owed.languages.syntax.calls import UNKNOWN, Site, words_in
+from owed.languages.syntax.model import Definition
+from owed.languages.syntax.uses import Use
 from owed.phrases import first_names
 
 Outcome = Definition | str

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from owed.code.syntax.calls import FileCalls, words_in
-from owed.code.syntax.languages import suffix_of
-from owed.code.syntax.model import Definition
 from owed.compare.calls import python_text
+from owed.languages.syntax.calls import FileCalls, words_in
+from owed.languages.syntax.languages import suffix_of
+from owed.languages.syntax.model import Definition
 
 _FAMILIES = {"javascript": "script", "typescript": "script", "tsx": "script", "cpp": "c"}
 # Every name that a file may define as a function or a type, and some more.

@@ -5,8 +5,8 @@ import re
 
 from msgspec import Struct
 
-from owed.code.syntax.model import Definition
 from owed.compare.calls.index import File, Index
+from owed.languages.syntax.model import Definition
 
 Chain = tuple[str, ...]
 _MOST_HOPS = 12

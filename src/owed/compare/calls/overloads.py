@@ -2,12 +2,12 @@
 
 import re
 
-from owed.code.syntax.calls import Site
-from owed.code.syntax.constants import split
-from owed.code.syntax.model import Definition
 from owed.compare.calls import standard
 from owed.compare.calls.index import Index
 from owed.compare.calls.names import is_private
+from owed.languages.syntax.calls import Site
+from owed.languages.syntax.constants import split
+from owed.languages.syntax.model import Definition
 
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "union", "typename", "register"}
 _TYPE_WORDS = {"int", "long", "short", "char", "double", "signed", "unsigned", "const", "volatile"}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from owed.code.syntax.calls import words_in
+from owed.languages.syntax.calls import words_in
 
 _TOKENS = (
     r"#[^\n]*"

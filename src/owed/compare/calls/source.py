@@ -5,16 +5,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from owed.code.syntax.languages import language_of, role_of, suffix_of
-from owed.code.syntax.model import Definition
-from owed.code.syntax.outline import READERS
-from owed.code.syntax.source import decode
-from owed.code.tree import Tree
 from owed.compare.calls import standard
 from owed.compare.calls.function import Function
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.index import File, Index
 from owed.errors import OwedError
+from owed.languages.syntax.languages import language_of, role_of, suffix_of
+from owed.languages.syntax.model import Definition
+from owed.languages.syntax.outline import READERS
+from owed.languages.syntax.source import decode
+from owed.repo.tree import Tree
 
 
 class SourceGraph:

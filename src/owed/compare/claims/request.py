@@ -8,13 +8,13 @@ from msgspec import Meta, Struct
 from owed.compare.functions.comparison import DIMENSIONS as FUNCTION_DIMENSIONS
 from owed.compare.pages import DEFAULT_LIMIT
 from owed.compare.recorded import REA_PROCESS_DIMENSIONS
-from owed.contract.model import OutputFormat
 from owed.contract.values import mask_fault
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.collation import collation_key
 from owed.evidence.parts import EvidenceId, Filled, Offset
-from owed.replay.model import DIMENSIONS
+from owed.model.contract import OutputFormat
+from owed.ports.model import DIMENSIONS
 
 Kind = Literal["behavioral", "structural-function", "structural-artifact"]
 OVERALL = "overall"

@@ -32,7 +32,7 @@ def unfit_sources(kind: Kind, sources: Sequence[Record]) -> Doubt | None:
 def recomputed(kind: Kind, left: Sequence[Record], right: Sequence[Record]) -> dict[str, str]:
     """Our own status for each dimension. Refuses a source that is not valid."""
     if kind == "behavioral":
-        from owed.replay.rea_captures import compare_rea_captures, read_rea_capture
+        from owed.ports.rea_captures import compare_rea_captures, read_rea_capture
 
         captures = (read_rea_capture(side[0].normalized_result) for side in (left, right))
         status, dimensions, _ = compare_rea_captures(*captures)

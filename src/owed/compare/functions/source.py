@@ -3,12 +3,12 @@
 import re
 from hashlib import sha256
 
-from owed.code.syntax.anatomy import anatomy
-from owed.code.syntax.model import Definition
-from owed.code.syntax.references import resolve_in
-from owed.code.syntax.source import Source, decode
 from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
+from owed.languages.syntax.anatomy import anatomy
+from owed.languages.syntax.model import Definition
+from owed.languages.syntax.references import resolve_in
+from owed.languages.syntax.source import Source, decode
 
 # A header is read as C++, and TSX is TypeScript: moving a function there keeps its language.
 _FAMILIES = {"c": "C or C++", "cpp": "C or C++", "tsx": "typescript"}

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from owed.contract.lint import closing, coverage, dependencies, structure, wording
-from owed.contract.lint.model import Diagnostic, LintReport, Score
-from owed.contract.model import Contract
+from owed.model.contract import Contract
+from owed.model.lint import Diagnostic, LintReport, Score
 
 __all__ = ["Diagnostic", "LintReport", "lint"]
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from owed.contract.lint.model import Diagnostic, at
-from owed.contract.model import Contract
-from owed.contract.obligations import Obligation, ledger_gates, level_of, obligations_of
 from owed.evidence.levels import meets
+from owed.model.contract import Contract
+from owed.model.lint import Diagnostic, at
+from owed.model.obligations import Obligation, ledger_gates, level_of, obligations_of
 
 # The levels that a scenario can reach, and what reaches each.
 _PROOFS = {

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from owed.contract.lint.model import Diagnostic, at
 from owed.contract.lint.wording import FAILURE, first_term, steps_of
-from owed.contract.model import Contract, Scenario
+from owed.model.contract import Contract, Scenario
+from owed.model.lint import Diagnostic, at
 
 _STOP_WORDS = (
     "a the is are must should all be to in of and or not no with for by"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from owed.contract.lint.model import Diagnostic, at
-from owed.contract.model import Contract
+from owed.model.contract import Contract
+from owed.model.lint import Diagnostic, at
 
 _NAMES_SHOWN = 6
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from owed.contract.lint.coverage import criteria_line
-from owed.contract.lint.model import Diagnostic, at
-from owed.contract.model import Contract, Scenario
+from owed.model.contract import Contract, Scenario
+from owed.model.lint import Diagnostic, at
 
 
 def implicit_inputs(contract: Contract) -> Iterator[Diagnostic]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from owed.contract.lint.model import Diagnostic, at
-from owed.contract.model import Contract, Step
+from owed.model.contract import Contract, Step
+from owed.model.lint import Diagnostic, at
 
 
 def _terms(listed: str) -> tuple[str, ...]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from owed.gate.history.entries import Entry
-from owed.gate.history.timeline import Timeline
-from owed.gate.overview import Overview
+from owed.app.history.entries import Entry
+from owed.app.history.timeline import Timeline
+from owed.app.overview import Overview
 from owed.phrases import count
 from owed.report import history
 from owed.report.html.markup import Content, Html, card, listing, tag

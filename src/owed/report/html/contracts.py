@@ -6,11 +6,11 @@ from typing import get_args
 
 from msgspec import Struct
 
-from owed.contract.obligations import Obligation, obligations_of
 from owed.evidence.levels import CaseKind
-from owed.gate.judgement import Debt, Judgement, by_urgency, holds_back
-from owed.gate.results import URGENCY, Result
 from owed.ledger import result as ledger
+from owed.model.obligations import Obligation, obligations_of
+from owed.model.results import URGENCY, Result
+from owed.policy.judgement import Debt, Judgement, by_urgency, holds_back
 from owed.report.html import results
 from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
 from owed.report.tally import outcome

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from owed.gate.accounts.standing import Standing
-from owed.gate.judgement import Judgement, holds_back
-from owed.gate.overview import Overview
-from owed.gate.results import AiAnalysis, Approved
+from owed.app.overview import Overview
+from owed.app.status import Standing
+from owed.model.results import AiAnalysis, Approved
 from owed.phrases import count
+from owed.policy.judgement import Judgement, holds_back
 from owed.report.html import results
 from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag

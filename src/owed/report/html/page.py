@@ -5,8 +5,8 @@ from hashlib import sha256
 from importlib.resources import files
 
 from owed import __version__
-from owed.gate.accounts.standing import Standing
-from owed.gate.overview import Overview
+from owed.app.overview import Overview
+from owed.app.status import Standing
 from owed.report.html import contracts, glance
 from owed.report.html.burn_down import burn_down
 from owed.report.html.graph import dependencies

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from owed.gate.results import (
+from owed.model.results import (
     AiAnalysis,
     Approved,
     CaseComparison,

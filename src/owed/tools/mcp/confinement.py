@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from owed.code.tree import Tree
 from owed.contract.load import find_contracts, load_contract
 from owed.errors import OwedError
-from owed.store.evidence_file import evidence_path
-from owed.store.files import STATE_FOLDER
+from owed.repo.tree import Tree
+from owed.state.evidence_file import evidence_path
+from owed.state.files import STATE_FOLDER
 from owed.tools.table import Tool
 
 
@@ -50,7 +50,7 @@ def held_to_base(tool: Tool, arguments: dict[str, Any], base: str | None) -> dic
 
 def _asked_under(base: str, spec: Path) -> None:
     """Decisions go through the gate that asked for them, which a command line may have set up."""
-    from owed.gate.ai.resolution import gate_that_asked
+    from owed.app.resolve_ai import gate_that_asked
 
     asked = gate_that_asked(load_contract(spec), Path())
     if not asked or asked.allow_amendments or asked.base != base:

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from owed import __version__, process
+from owed.contract import places
 from owed.errors import OwedError
-from owed.gate import places
 from owed.process.tether import end_with
-from owed.store.json_input import decode_json
+from owed.state.json_input import decode_json
 from owed.tools.mcp.confinement import confine, contracts_named, held_to_base
 from owed.tools.mcp.messages import Activity, Answer, Call, Refusal, encode
 from owed.tools.table import TOOLS, Progress
@@ -76,8 +76,8 @@ def _answer(call: Call, progress: Progress) -> Answer:
 def _project_state(call: Call) -> str:
     """Stands in for the answer of a tool that must not run again just to turn a page."""
     from owed.contract.load import load_contract
-    from owed.gate.aside import tree_fingerprint
-    from owed.store.evidence_file import evidence_path
+    from owed.state.evidence_file import evidence_path
+    from owed.state.own_files import tree_fingerprint
 
     parts = [tree_fingerprint(places.open_tree(Path())).digest]
     for spec in contracts_named(TOOLS[call.tool], call.arguments):

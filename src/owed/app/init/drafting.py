@@ -1,0 +1,126 @@
+"""Putting a new contract on disk, beside its parent and never over another."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.checks.tests import DEFAULT_TIMEOUT_SECONDS
+from owed.contract import draft
+from owed.contract.load import load_contract, parse_contract
+from owed.contract.places import open_tree
+from owed.errors import OwedError, UsageError
+from owed.languages.runners import registry
+from owed.languages.runners.protocol import Batch, Outcome, Query
+from owed.model.contract import Level, RunnerName, Settings
+from owed.model.names import CONTRACT_SUFFIXES
+from owed.repo.tree import Tree
+
+SPECS = Path("specs")
+_STEM_BYTES = 200
+
+
+class Drafted(Struct, frozen=True):
+    path: Path
+    bound: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+    """Bound, and not passing today."""
+    left_out: tuple[str, ...] = ()
+    """Tests that did not run, and so could prove nothing."""
+    benchmarks: int = 0
+    """How many tests were left out for measuring rather than checking."""
+
+
+def write_template(level: Level, name: str, language: draft.Language, template: draft.Template) -> Drafted:
+    path = free_path(name)
+    create(path, draft.from_template(draft.Heading(level, name, language, parent_of(level)), template), name)
+    return Drafted(path)
+
+
+def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted:
+    """Runs the tests once: a list of names does not show which of them are skipped."""
+    path = free_path(name)
+    tree = open_tree(code)
+    parent = parent_of("task")
+    inherited = _existing(parent) if parent else None
+    settings = load_contract(inherited).settings if inherited else Settings()
+    listed = registry.list_tests(tree, settings.runner, settings.test_command, settings.test_report)
+    runners = {runner for runner, _ in listed}
+    runner = runners.pop() if len(runners) == 1 else None
+    if not listed:
+        raise OwedError("no-tests", f"found no tests in {tree.root}. For a template, leave out --from-tests")
+    selectors = [draft.writable(selector) for _, selector in listed]
+    # Where every test is named so, benchmarks are the project's subject.
+    tests = [selector for selector in selectors if not draft.is_benchmark(selector)] or selectors
+    outcomes = _outcomes(tree, tests, runner, settings)
+    failing = {selector: None for selector, seen in outcomes.items() if seen & {"failed", "broken"}}
+    bound = [selector for selector, seen in outcomes.items() if seen == {"passed"} or selector in failing]
+    left_out = sorted(outcomes.keys() - bound)
+    if not bound:
+        raise OwedError("no-tests", f"every test in {tree.root} is skipped. Make one run, and try again")
+    heading = draft.Heading("task", name, language, parent)
+    create(path, draft.from_tests(heading, bound, left_out, runner), name)
+    return Drafted(path, tuple(bound), tuple(failing), tuple(left_out), len(selectors) - len(tests))
+
+
+def _outcomes(
+    tree: Tree, selectors: list[str], runner: RunnerName | None, settings: Settings
+) -> dict[str, set[Outcome]]:
+    timeouts = dict.fromkeys(map(Query, selectors), settings.timeout or DEFAULT_TIMEOUT_SECONDS)
+    command, report = settings.test_command, settings.test_report
+    with registry.scratch_folder() as scratch:
+        batch = Batch(tree=tree, timeouts=timeouts, scratch=scratch, command=command, report=report)
+        answers = registry.answer(batch, runner).values()
+    return {
+        query.filter: {record.outcome for answer in answers for record in answer.records.get(query, ())}
+        for query in timeouts
+    }
+
+
+def free_path(name: str) -> Path:
+    stem = re.sub(r"[^\w.-]+", "-", name).strip(".-")
+    if not stem or not name.isprintable() or len(stem.encode()) > _STEM_BYTES:
+        raise UsageError(f"--name {name!r} cannot name a file. Give one short line with a letter or digit")
+    if taken := _existing(stem):
+        raise _exists(taken)
+    return SPECS / f"{stem}{CONTRACT_SUFFIXES[0]}"
+
+
+def _existing(stem: str) -> Path | None:
+    return next(filter(Path.exists, (SPECS / f"{stem}{suffix}" for suffix in CONTRACT_SUFFIXES)), None)
+
+
+def parent_of(level: Level) -> str | None:
+    """The nearest level above that has a contract, since naming a missing parent is an error."""
+    above = {"org": (), "project": ("org",)}.get(level, ("project", "org"))
+    return next(filter(_existing, above), None)
+
+
+def create(path: Path, text: str, name: str) -> None:
+    if parse_contract(text, path).name != name:
+        raise UsageError(f"--name {name!r} would be read back differently. Drop its outer quotes and blanks")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        file = path.open("x", encoding="utf-8")
+    except OSError as error:
+        if path.is_symlink() or path.exists():
+            raise _exists(path) from error
+        raise _unwritable(path, error) from error
+    try:
+        with file:
+            file.write(text)
+    except BaseException as error:
+        path.unlink()
+        if isinstance(error, OSError):
+            raise _unwritable(path, error) from error
+        raise
+
+
+def _exists(path: Path) -> OwedError:
+    return OwedError("exists", f"{path} is there already, and was left as it is. Choose another --name")
+
+
+def _unwritable(path: Path, error: OSError) -> OwedError:
+    return OwedError(
+        "io", f"cannot write {path}: {error.strerror}. Make {path.parent} a writable folder, with room"
+    )

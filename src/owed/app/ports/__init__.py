@@ -1,0 +1,1 @@
+"""The operations on ports: record, explore, and compare two programs."""

@@ -1,0 +1,1 @@
+"""One module for each check. A check returns facts, never a verdict."""

@@ -1,0 +1,145 @@
+"""The files as a commit has them, by the paths that they have on disk."""
+
+import hashlib
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from owed.checks.protocol import Job
+from owed.contract.load import Disk
+from owed.contract.source import decode
+from owed.errors import OwedError
+from owed.repo.git import GitError, Repository, is_checkout
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MOST_LINKS = 40
+
+
+class Revision(Disk):
+    """Links are followed as they were then. What lies outside the repository is read from the disk."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self.top = repository.top
+        self._entries: dict[str, tuple[str, str, Repository]] = {}
+        self._places: list[str] = []
+        self._tops = {str(self.top)}
+        self._enter(repository, commit)
+
+    def _enter(self, repository: Repository, commit: str) -> None:
+        for path, (mode, identifier) in repository.entries_in(commit).items():
+            self._entries[f"{repository.top}/{path}"] = mode, identifier, repository
+        self._places = sorted(self._entries)
+
+    def _entry(self, place: str) -> tuple[str, str, Repository] | None:
+        entry = self._entries.get(place)
+        if entry and entry[0] == _SUBMODULE and place not in self._tops and is_checkout(Path(place)):
+            submodule = Repository(Path(place))
+            if not submodule.commit(entry[1]):
+                raise GitError(
+                    f"--base: the submodule {place} lacks its approved commit, {entry[1][:12]}. "
+                    f"Run `git fetch origin {entry[1]}` in it."
+                )
+            self._tops.add(place)
+            self._enter(submodule, entry[1])
+        return entry
+
+    def covers(self, place: Path | str) -> bool:
+        return f"{place}/".startswith(f"{self.top}/")
+
+    def real(self, path: Path) -> Path:
+        place, left, links = "", list(reversed(str(path.absolute()).split("/"))), 0
+        while left:
+            name = left.pop()
+            if name == "..":
+                place = place.rpartition("/")[0]
+            elif name not in ("", "."):
+                if (target := self._target(f"{place}/{name}")) is None or links == _MOST_LINKS:
+                    place = f"{place}/{name}"
+                else:
+                    links += 1
+                    place = "" if target.startswith("/") else place
+                    left += reversed(target.split("/"))
+        return Path(place or "/")
+
+    def _target(self, place: str) -> str | None:
+        if not self.covers(place):
+            return str(Path(place).readlink()) if os.path.islink(place) else None  # noqa: PTH114
+        entry = self._entry(place)
+        return os.fsdecode(self._blob(place)) if entry and entry[0] == _LINK else None
+
+    def content(self, path: Path) -> bytes | None:
+        place = self.real(path)
+        if not self.is_file(place):
+            return None
+        return self._blob(str(place)) if self.covers(place) else place.read_bytes()
+
+    def _blob(self, place: str) -> bytes:
+        _, identifier, repository = self._entries[place]
+        # Most files are on disk as they were, and hashing one is cheaper than starting git.
+        with suppress(OSError):
+            found = Path(place).read_bytes() if Path(place).is_file() else b""
+            algorithm = "sha1" if len(identifier) == 40 else "sha256"
+            if hashlib.new(algorithm, b"blob %d\0%s" % (len(found), found)).hexdigest() == identifier:
+                return found
+        if (content := repository.content(identifier)) is None:
+            raise GitError(f"--base: git cannot read the approved version of {place}. Run `git fetch`.")
+        return content
+
+    def below(self, folder: Path) -> Iterator[str]:
+        """The files and links in a folder and below it, relative to it."""
+        prefix = f"{self.real(folder)}/"
+        # `0` is the character after `/`.
+        start, end = (bisect_left(self._places, bound) for bound in (prefix, f"{prefix[:-1]}0"))
+        for place in self._places[start:end]:
+            if self._entries[place][0] != _SUBMODULE:
+                yield place.removeprefix(prefix)
+            elif place not in self._tops:
+                yield from (f"{place.removeprefix(prefix)}/{name}" for name in self.below(Path(place)))
+
+    def copy(self, folder: Path, target: Path) -> None:
+        """Lay a folder out as a checkout would."""
+        real = self.real(folder)
+        # A tree can be made to hold `..`, and files below a link.
+        names = [name for name in self.below(real) if ".." not in name.split("/")]
+        for name in sorted(names, key=lambda name: self.is_link(real / name)):
+            place, file = f"{real}/{name}", target / name
+            mode = self._entries[place][0]
+            if file.parent.resolve().is_relative_to(target.resolve()) and not os.path.lexists(file):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                if mode == _LINK:
+                    file.symlink_to(os.fsdecode(self._blob(place)))
+                else:
+                    file.write_bytes(self._blob(place))
+                    file.chmod(int(mode, 8) & 0o777)
+
+    def is_link(self, place: Path) -> bool:
+        return self._target(str(self.real(place.parent) / place.name)) is not None
+
+    def text(self, path: Path) -> str:
+        if (content := self.content(path)) is None:
+            raise OwedError("contract-not-found", f"{path}: the approved revision has no such contract.")
+        return decode(content, path)
+
+    def is_file(self, path: Path) -> bool:
+        place = self.real(path)
+        if not self.covers(place):
+            return super().is_file(place)
+        return (entry := self._entries.get(str(place))) is not None and entry[0] not in (_LINK, _SUBMODULE)
+
+    def same(self, one: Path, other: Path) -> bool:
+        return self.real(one) == self.real(other)
+
+    def is_top(self, folder: Path) -> bool:
+        place = self.real(folder)
+        return str(place) in self._tops if self.covers(place) else super().is_top(folder)
+
+
+def approved_revision(job: Job) -> Revision:
+    assert job.tree.repository and job.base
+    return _revision(job.tree.repository, job.base)
+
+
+_revision = lru_cache(maxsize=1)(Revision)

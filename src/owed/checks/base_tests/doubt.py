@@ -1,0 +1,68 @@
+"""What a reviewer is shown: how the approved test failed, and what was changed."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+
+from owed.checks.base.versions import Edits, Versions, text_of
+from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.test_files import holds_tests
+from owed.model.contract import Scenario
+from owed.model.results import CodeSnippet, Result, scenario_result
+from owed.phrases import few_lines, first_names, one_line, printable
+
+_FILES_SHOWN = 3
+
+
+def doubt(versions: Versions, edits: Edits, scenario: Scenario, approved: Result) -> Result:
+    assert scenario.selector
+    selector = scenario.selector.filter
+    paths = _suspects(versions, edits, selector)
+    diffs = {
+        printable(path): few_lines("\n".join(_diff(versions, path, selector)))
+        for path in paths[:_FILES_SHOWN]
+    }
+    files = first_names([printable(path) for path in paths], _FILES_SHOWN)
+    failure = "it is no longer run" if approved.missing_test else approved.reason
+    return scenario_result(
+        "integrity",
+        scenario,
+        "uncertain",
+        reason=one_line(f"`{selector}` passes now, but not as it was approved: {failure}"),
+        excerpt="\n".join(filter(None, [approved.excerpt, *diffs.values()])),
+        next=f"make the code pass the approved test, or have a person approve the change to {files}",
+        location=approved.location or next(iter(diffs), ""),
+        evidence=[
+            *approved.evidence,
+            *(CodeSnippet(file=path, line=1, content=diff) for path, diff in diffs.items()),
+        ],
+        seconds=approved.duration_ms / 1000,
+    )
+
+
+def _suspects(versions: Versions, edits: Edits, selector: str) -> list[str]:
+    """The files of the bound tests, then settings and helpers, then the files of other tests."""
+
+    def rank(path: str) -> int:
+        versions_of_it = (versions.approved(path), versions.present(path)) if holds_tests(path) else ()
+        tests = [test for content in versions_of_it for test in declared_tests(path, text_of(content))]
+        return 0 if any(test.may_be_bound_by(selector) for test in tests) else 2 if tests else 1
+
+    return sorted(edits or filter(holds_tests, versions.changed), key=rank)
+
+
+def _diff(versions: Versions, path: str, selector: str) -> Iterator[str]:
+    """Of the bound tests if they were edited, and else of the whole file."""
+    texts = [text_of(versions.approved(path)), text_of(versions.present(path))]
+    if any("\0" in text for text in texts):
+        yield f"{printable(path)} is binary, and differs"
+        return
+    if holds_tests(path):
+        bound = [
+            [test for test in declared_tests(path, text) if test.may_be_bound_by(selector)] for text in texts
+        ]
+        if all(bound) and [test.essence for test in bound[0]] != [test.essence for test in bound[1]]:
+            texts = ["\n".join(test.text for test in tests) for tests in bound]
+    names = (f"{printable(path)} ({when})" for when in ("approved", "now"))
+    yield from unified_diff(
+        texts[0].splitlines(), texts[1].splitlines(), next(names), next(names), n=2, lineterm=""
+    )

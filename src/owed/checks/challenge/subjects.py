@@ -1,0 +1,149 @@
+"""The functions that can be made wrong: an owner's, the changed ones, and those that a test names."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from owed.checks.base.versions import Versions
+from owed.checks.owners import Owned
+from owed.checks.protocol import Job
+from owed.languages.syntax.bodies import LANGUAGES, Function, functions_in
+from owed.languages.syntax.languages import is_vendored, language_of, role_of
+from owed.languages.syntax.references import Sources
+from owed.languages.syntax.source import Source, decode
+from owed.languages.test_files import is_test_side
+
+_TOOLING = re.compile(
+    r"(?:^|/)(?:setup\.py|noxfile\.py|build\.rs|[^/]*\.(?:pyi|d\.ts|min\.js|config\.[cm]?[jt]s))$"
+    r"|^(?:docs?|benches|benchmarks?)/"
+)
+_CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")
+_FACTORY = re.compile(r"new|default|New(?:[A-Z]\w*)?")
+# A constant from one of these makes a value unequal to itself, or breaks the object and not its results.
+_MACHINERY = re.compile(r"__(?:eq|ne|hash|[gs]etattr\w*|init_subclass|del)__|eq|ne|[eE]quals?|hash|drop|init")
+
+
+def family_of(path: str) -> str | None:
+    """The language, for one that can be challenged. JavaScript and TypeScript call each other."""
+    language = language_of(path, "")
+    if language not in LANGUAGES:
+        return None
+    return language if language in ("python", "rust", "go") else "javascript"
+
+
+def name_of(function: Function) -> str:
+    return function.definition.names[-1]
+
+
+def is_constructor(function: Function) -> bool:
+    return bool(_CONSTRUCTOR.fullmatch(name_of(function)))
+
+
+def working(functions: Iterable[Function]) -> tuple[Function, ...]:
+    """Without those that the others need to run at all, unless there are no others."""
+    found = [each for each in functions if not _MACHINERY.fullmatch(name_of(each))]
+    return tuple(
+        [each for each in found if not (is_constructor(each) or _FACTORY.fullmatch(name_of(each)))] or found
+    )
+
+
+class Subjects:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.sources = Sources(job.tree)
+        self._functions: dict[str, tuple[Function, ...]] = {}
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """The files of the project's own code."""
+        return tuple(
+            path
+            for path in self._job.tree.files
+            if family_of(path)
+            and role_of(path) == "code"
+            and not (is_test_side(path) or is_vendored(path) or _TOOLING.search(path))
+        )
+
+    def of_owner(self, owner: Owned) -> tuple[Function, ...]:
+        functions = self._all_in(owner.path)
+        if exact := tuple(each for each in functions if each.definition.symbol == owner.symbol):
+            return exact
+        if owner.symbol == "*":
+            return working(self._in(owner.path))
+        # A type's methods may stand in other files of its package.
+        folder = owner.path.rpartition("/")[0]
+        spread = family_of(owner.path) in ("go", "rust")
+        beside = [path for path in self.paths if spread and path.rpartition("/")[0] == folder]
+        for paths in ([owner.path], beside):
+            members = (each for path in paths for each in self._in(path))
+            if found := working(
+                each for each in members if each.definition.symbol.startswith(f"{owner.symbol}::")
+            ):
+                return found
+        return ()
+
+    @cached_property
+    def changed(self) -> tuple[Function, ...]:
+        job = self._job
+        touched = set(job.changes.paths if job.changes else ())
+        versions = Versions(job) if job.base else None
+        found: list[Function] = []
+        for path in filter(touched.__contains__, self.paths):
+            approved = Source(path, decode((versions and versions.approved(path)) or b""))
+            before = {"".join(each.text.split()) for each in approved.definitions}
+            found += (each for each in self._in(path) if "".join(each.definition.text.split()) not in before)
+        return working(found)
+
+    def named(self, words: Collection[str], family: str | None) -> tuple[Function, ...]:
+        """Among methods of one name, those whose type is named too are preferred."""
+        index = self._by_word
+        found: list[Function] = []
+        for word in sorted(words):
+            alike = [each for each in index.get(word, ()) if family_of(each.definition.path) == family]
+            methods = [each for each in alike if each.definition.names[:-1]]
+            found += [each for each in alike if each not in methods]
+            found += [each for each in methods if each.definition.names[-2] in words] or methods
+        return tuple(dict.fromkeys(found))
+
+    def is_conditional(self, function: Function) -> bool:
+        """Whether it, or its class, stands in a branch of a Python module, which may never be taken."""
+        path, outermost = function.definition.path, function.definition.names[:1]
+        source = self.sources[path]
+        starts = (each.span.start for each in source.definitions if each.names == outermost)
+        return path.endswith(".py") and all(at and source.text[at - 1] in " \t" for at in starts)
+
+    @cached_property
+    def assigned(self) -> frozenset[str]:
+        """The names of the code's top-level values."""
+        found = (each for path in self.paths for each in self.sources[path].definitions)
+        return frozenset(each.names[0] for each in found if each.kind == "other" and len(each.names) == 1)
+
+    def every(self, family: str | None) -> tuple[Function, ...]:
+        paths = (path for path in self.paths if family in (None, family_of(path)))
+        return tuple(each for path in paths for each in self._in(path))
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Function]]:
+        """A constructor or an operator is called through the name of its type."""
+        index: dict[str, list[Function]] = {}
+        for function in self.every(None):
+            *around, name = function.definition.names
+            implied = around and (is_constructor(function) or name.startswith("__"))
+            index.setdefault(around[-1] if implied else name, []).append(function)
+        return index
+
+    def _in(self, path: str) -> Iterable[Function]:
+        """Those that stand in no other function."""
+        end = 0
+        for function in self._all_in(path):
+            if function.definition.span.start >= end:
+                end = function.definition.span.end
+                yield function
+
+    def _all_in(self, path: str) -> tuple[Function, ...]:
+        if path not in self._functions:
+            source = self.sources[path]
+            # Text that was not UTF-8 cannot be written back as it was.
+            faithful = self._job.tree.read(path).endswith(source.text.encode())
+            self._functions[path] = tuple(functions_in(source)) if faithful else ()
+        return self._functions[path]

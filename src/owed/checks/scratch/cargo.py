@@ -1,0 +1,112 @@
+"""Gives the copy a target folder of its own, kept between runs: no altered build reaches the real one."""
+
+import os
+import shutil
+import time
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+
+from owed.checks.scratch.relocation import Relocation, children
+from owed.checks.scratch.slot import delete
+from owed.repo.tree import Tree
+from owed.state.files import STATE_FOLDER, state_folder
+
+_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
+_MOST_SEEDED_BYTES = 2**31
+
+
+def is_target(folder: Path) -> bool:
+    is_default = folder.name == "target" and folder.with_name("Cargo.toml").exists()
+    return is_default or (folder / ".rustc_info.json").exists()
+
+
+@contextmanager
+def builds(tree: Tree, crates: Sequence[Path], moved: Relocation, workshop: Path) -> Iterator[dict[str, str]]:
+    """Yields the variables to set."""
+    root = tree.root
+    found: dict[str, str] = {}
+    if not crates and not any((folder / "Cargo.toml").exists() for folder in root.parents):
+        yield found
+        return
+    chosen = _chosen(root, "target-dir", _VARIABLES)
+    targets = [chosen] if chosen else [crate / "target" for crate in crates if _is_built_alone(crate, crates)]
+    # A build that came with the branch is not trusted.
+    may_keep = not any(path.startswith(f"{STATE_FOLDER}/") for path in tree.files)
+    with ExitStack() as stack:
+        for target in targets:
+            copy = moved.of(target) if target.is_relative_to(moved.top) else workshop / "target"
+            if not os.path.lexists(copy):
+                stack.enter_context(_borrowed(target, copy, root if may_keep else None))
+            if chosen:
+                moved.add(target, copy)
+                found = dict.fromkeys(_VARIABLES, str(copy))
+        if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
+            found["CARGO_BUILD_BUILD_DIR"] = str(workshop / "build")
+        yield found
+
+
+def _is_built_alone(crate: Path, crates: Sequence[Path]) -> bool:
+    return (crate / "target").is_dir() or not any(folder in crates for folder in crate.parents)
+
+
+def _chosen(root: Path, setting: str, variables: Sequence[str]) -> Path | None:
+    """The folder that the user chose in place of cargo's default."""
+    if value := next(filter(None, map(os.environ.get, variables)), None):
+        return Path(os.path.normpath(root / value))
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    for folder in (*(each / ".cargo" for each in (root, *root.parents)), home):
+        for name in ("config", "config.toml"):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                value = tomllib.loads((folder / name).read_text())["build"][setting]
+                return Path(os.path.normpath(folder.parent / value))
+    return None
+
+
+@contextmanager
+def _borrowed(target: Path, copy: Path, root: Path | None) -> Iterator[None]:
+    """The last copy's build moves in and out again, where one file system holds both places.
+
+    A link would not do: cases run with `.owed/` hidden.
+    """
+    name = sha256(os.fsencode(target)).hexdigest()[:12]
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):
+        if root and not (kept := root / STATE_FOLDER / "builds" / name).is_symlink():
+            kept.rename(copy)
+    # The last build may have been of altered code. Cargo links a program here again whenever it builds.
+    for profile in copy.glob("*/.fingerprint"):
+        for program in filter(Path.is_file, children(profile.parent)):
+            program.unlink()
+    if not copy.exists():
+        try:
+            _seed(target, copy)
+        except OSError:
+            delete(copy)
+    yield
+    with suppress(OSError):
+        if root and copy.exists():
+            copy.rename(state_folder(root, "builds") / name)
+
+
+def _seed(target: Path, folder: Path) -> None:
+    """Start from the project's build, which has its dependencies. Its own crates are built again."""
+    parts = [
+        part
+        for profile in children(target)
+        if (profile / ".fingerprint").is_dir()
+        for part in (profile / ".fingerprint", profile / "build", profile / "deps")
+    ]
+    files = [Path(folder, name) for part in parts for folder, _, names in os.walk(part) for name in names]
+    # Programs are the project's own, and most of the bulk.
+    files = [file for file in files if file.suffix or file.parent.name != "deps"]
+    statuses = [file.stat() for file in files]
+    is_from_the_future = any(status.st_mtime > time.time() for status in statuses)
+    if is_from_the_future or sum(status.st_size for status in statuses) > _MOST_SEEDED_BYTES:
+        return
+    for file in files:
+        copy = folder / file.relative_to(target)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(file, copy)

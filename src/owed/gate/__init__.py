@@ -1,1 +1,0 @@
-"""The operations: the pipeline, its layers, and what they conclude."""

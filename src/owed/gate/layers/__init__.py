@@ -1,1 +1,0 @@
-"""One module per kind of check, each meeting `protocol.Layer`."""

@@ -1,0 +1,138 @@
+"""Puts the hook and the skill into a project. Everything is read and checked before anything is written."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.errors import OwedError
+from owed.hooks import pre_commit
+from owed.state.files import write_atomically
+from owed.state.json_input import decode_json
+
+_OURS = re.compile(r"""\bowed["']?\s+hook\b""")
+_COMMAND = "owed hook"
+
+
+class _Agent(Struct, frozen=True):
+    settings: str
+    skills: str
+    entries: dict[str, dict[str, object]]
+    """By event."""
+    required: dict[str, object] = {}
+    note: str = ""
+
+
+_GROUPS: dict[str, dict[str, object]] = {
+    "UserPromptSubmit": {"hooks": [{"type": "command", "command": _COMMAND, "timeout": 60}]},
+    "Stop": {"hooks": [{"type": "command", "command": _COMMAND, "timeout": 600}]},
+}
+AGENTS = {
+    "claude": _Agent(".claude/settings.json", ".claude/skills", _GROUPS),
+    "codex": _Agent(
+        ".codex/hooks.json",
+        ".agents/skills",
+        _GROUPS,
+        note="Codex runs a project's hooks only once you trust them: see /hooks there",
+    ),
+    "cursor": _Agent(
+        ".cursor/hooks.json",
+        ".agents/skills",
+        {
+            "beforeSubmitPrompt": {"command": _COMMAND, "timeout": 60},
+            "stop": {"command": _COMMAND, "timeout": 600, "loop_limit": 25},
+        },
+        required={"version": 1},
+    ),
+}
+
+
+def install(root: Path, agents: Sequence[str], *, git: bool) -> list[str]:
+    """Says what became of each file."""
+    chosen = [AGENTS[name] for name in dict.fromkeys(agents)]
+    settings = {root / agent.settings: _merged(root / agent.settings, agent) for agent in chosen}
+    hook = pre_commit.plan(root) if git else None
+    lines = [_put(path, content) for path, content in settings.items()]
+    skill = Path(__file__).with_name("SKILL.md").read_bytes()
+    for path in dict.fromkeys(root / agent.skills / "owed" / "SKILL.md" for agent in chosen):
+        if path.exists() and path.read_bytes() != skill:
+            lines.append(f"kept       {path}, which differs from ours; delete it to get ours")
+        else:
+            lines.append(_put(path, skill))
+    if hook:
+        lines += _put_hook(hook)
+    return [*lines, *(agent.note for agent in chosen if agent.note)]
+
+
+def _put_hook(hook: pre_commit.Plan) -> list[str]:
+    lines = []
+    try:
+        if hook.aside:
+            hook.path.rename(hook.aside)
+            lines.append(f"moved      the earlier hook to {hook.aside}; the new one calls it")
+        lines.append(_put(hook.path, hook.content))
+        hook.path.chmod(hook.path.stat().st_mode | 0o111)
+    except BaseException:
+        # Or git would run no hook at all.
+        if hook.aside and os.path.lexists(hook.aside):
+            hook.aside.replace(hook.path)
+        raise
+    return lines
+
+
+def _put(path: Path, content: bytes) -> str:
+    existed = path.exists()
+    if existed and path.read_bytes() == content:
+        return f"unchanged  {path}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, content, durable=True)
+    return f"{'updated' if existed else 'created':<11}{path}"
+
+
+def _merged(path: Path, agent: _Agent) -> bytes:
+    try:
+        before = path.read_bytes()
+    except FileNotFoundError:
+        before = b""
+    except OSError as error:
+        raise _refusal(f"cannot read {path}: {error.strerror}.") from error
+    try:
+        settings = decode_json(before, str(path)) if before.strip() else {}
+    except OwedError as error:
+        raise _refusal(error.message) from error
+    if not isinstance(settings, dict):
+        raise _refusal(f"{path} should hold a JSON object.")
+    settings |= {key: value for key, value in agent.required.items() if key not in settings}
+    if not isinstance(hooks := settings.setdefault("hooks", {}), dict):
+        raise _refusal(f"{path}: `hooks` should be an object.")
+    added = False
+    for event, entry in agent.entries.items():
+        if not isinstance(entries := hooks.setdefault(event, []), list):
+            raise _refusal(f"{path}: `hooks.{event}` should be a list.")
+        if not any(map(_runs_us, entries)):
+            entries.append(entry)
+            added = True
+    return _laid_out_like(before, settings) if added else before
+
+
+def _runs_us(entry: object) -> bool:
+    """However its owner has since changed it, as to `uv run owed hook --base main`."""
+    if not isinstance(entry, dict):
+        return False
+    if isinstance(inner := entry.get("hooks"), list):
+        return any(map(_runs_us, inner))
+    arguments = entry["args"] if isinstance(entry.get("args"), list) else []
+    return bool(_OURS.search(" ".join(map(str, [entry.get("command"), *arguments]))))
+
+
+def _laid_out_like(before: bytes, settings: object) -> bytes:
+    indent = re.search(rb'\n([ \t]+)"', before)
+    text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
+    return text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode(errors="backslashreplace")
+
+
+def _refusal(problem: str) -> OwedError:
+    return OwedError("invalid-settings", f"{problem} Nothing was installed; mend it and run this again.")

@@ -1,0 +1,115 @@
+"""What the project held when the agent's turn began, so that its work is told from the person's."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.contract.load import find_contracts
+from owed.hooks.events import Event
+from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
+from owed.phrases import printable
+from owed.repo.changes import find_changes
+from owed.repo.git import GitError
+from owed.repo.tree import Tree
+from owed.state.own_files import tree_fingerprint
+from owed.state.store import Shelf
+
+SPECS = Path("specs")
+_TERMS = (*CONTRACT_AND_EVIDENCE_SUFFIXES, "allowed_signers")
+
+Files = dict[str, str]
+"""A digest for each path."""
+
+
+class Turn(Struct, frozen=True, kw_only=True):
+    files: Files
+    head: str | None
+    guessed: bool = False
+    """Nobody saw it begin, so git's history stands in."""
+    over: bool = False
+    unsettled: Files = {}
+    """What the paths changed by earlier turns that did not pass held before. Empty for an added one."""
+    least_owed: int | None = None
+    blocks: int = 0
+    """Since `least_owed` last fell."""
+
+    def changed(self, now: Files) -> Files:
+        """The paths to judge, each with what it held before."""
+        before = self.files | self.unsettled
+        paths = sorted(before.keys() | now.keys())
+        return {path: before.get(path, "") for path in paths if before.get(path, "") != now.get(path, "")}
+
+
+def shelf(root: Path) -> Shelf[Turn]:
+    return Shelf(root, "turns", Turn, version=1)
+
+
+def holds_terms(path: str) -> bool:
+    return path.endswith(_TERMS)
+
+
+def find_root(event: Event) -> Path | None:
+    """The agent may have gone into a subfolder, or out of the project, or have deleted its contracts."""
+    launched = [Path(name) for name in [os.environ.get("CLAUDE_PROJECT_DIR")] if name]
+    for start in (*event.folders, *launched):
+        folders = []
+        for folder in (start.resolve(), *start.resolve().parents):
+            folders.append(folder)
+            if (folder / ".git").exists():
+                break
+        known = [folder for folder in folders if shelf(folder).read(event.session)]
+        for folder in known or folders:
+            if known or ((folder / SPECS).is_dir() and find_contracts(folder / SPECS)):
+                return folder
+    return None
+
+
+def files_of(tree: Tree) -> Files:
+    """The tree's fingerprint leaves contracts and their evidence out, and here they count."""
+    files = {printable(path): entry for path, entry in tree_fingerprint(tree).entries.items()}
+    listed = (path.relative_to(tree.root).as_posix() for path in (tree.root / SPECS).rglob("*"))
+    for path in filter(holds_terms, {*tree.files, *listed}):
+        if (tree.root / path).is_file():
+            files[printable(path)] = sha256(tree.read(path)).hexdigest()
+    return files
+
+
+def head_of(tree: Tree) -> str | None:
+    return tree.repository.commit("HEAD") if tree.repository else None
+
+
+def begin(tree: Tree, session: str) -> None:
+    last = shelf(tree.root).read(session)
+    # A prompt in the middle of a turn, or after an interruption, does not wipe the slate.
+    if last and not last.over:
+        return
+    head = head_of(tree)
+    # A person who commits what the agent left has taken it over.
+    unsettled = last.unsettled if last and last.head == head else {}
+    shelf(tree.root).write(session, Turn(files=files_of(tree), head=head, unsettled=unsettled))
+
+
+def guess(tree: Tree, now: Files, base: str | None) -> Turn:
+    """All that is on this branch alone, or not pushed, or not committed, may be the agent's."""
+    repository, head = tree.repository, head_of(tree)
+    if not (repository and head):
+        return Turn(files={}, head=None, guessed=True)
+    start = base or repository.branch_point()
+    if start == head and repository.commit("@{upstream}"):
+        start = "@{upstream}"
+    try:
+        found = find_changes(tree, paths=(), scope="none", base=start)
+    except GitError:
+        found = None
+    if found is None:
+        return Turn(files={}, head=None, guessed=True)
+    files = dict(now)
+    for change in found.changes:
+        for path in map(printable, change.paths):
+            if change.status == "added":
+                files.pop(path, None)
+            elif not path.startswith("../"):
+                files[path] = "as committed"
+    return Turn(files=files, head=found.base, guessed=True)

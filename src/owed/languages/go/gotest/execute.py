@@ -1,0 +1,193 @@
+"""Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed import process
+from owed.languages.go.gotest.canary import plant
+from owed.languages.go.gotest.events import STARTED, PackageEvents, Stream
+from owed.languages.go.gotest.selection import Unit
+from owed.languages.go.gotest.sources import Package, Test
+from owed.languages.runners.command_line import read_command
+from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
+
+# One argument may have 128 KiB.
+_PATTERN_BYTES = 100_000
+_PATH_FLAGS = ("-coverpkg", "-outputdir")
+# Tells the time of building from that of `init` and `TestMain`, for which Go has no event.
+_ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
+
+
+class Attempt(Struct, frozen=True):
+    """One package's part in one start."""
+
+    events: PackageEvents
+    build_output: str
+    root: Path
+    stopped_after: float | None = None
+    """The time limit that the package ran into."""
+    is_doubtful: bool = False
+    """It ended well alone, after a run with others broke off and none of them proved to be at fault."""
+    canary_survived: bool = False
+
+
+def execute(batch: Batch, tests: Sequence[Test], limits: Mapping[Unit, float]) -> dict[Unit, Attempt]:
+    execution = _Execution(batch, limits)
+    for units in _starts(tests, list(limits)):
+        execution.settle(units)
+    return execution.attempts
+
+
+def _by_package(units: Sequence[Unit]) -> dict[Package, list[Unit]]:
+    packages: dict[Package, list[Unit]] = {}
+    for unit in units:
+        packages.setdefault(unit.test.package, []).append(unit)
+    return packages
+
+
+def _starts(tests: Sequence[Test], units: Sequence[Unit]) -> Iterator[list[Unit]]:
+    """`-run` applies to every package, so one in which it would catch a namesake starts alone."""
+    chosen, names = {unit.test for unit in units}, {unit.test.name for unit in units}
+    apart = {test.package for test in tests if test not in chosen and test.name in names}
+    groups: dict[Path | Package, list[Unit]] = {}
+    for unit in units:
+        package = unit.test.package
+        groups.setdefault(package if package in apart else package.module, []).append(unit)
+    for group in groups.values():
+        start: list[Unit] = []
+        size = 0
+        for unit in group:
+            if start and size > _PATTERN_BYTES:
+                yield start
+                start, size = [], 0
+            start.append(unit)
+            size += len(unit.pattern.encode()) + 1
+        yield start
+
+
+class _Execution:
+    def __init__(self, batch: Batch, limits: Mapping[Unit, float]) -> None:
+        self.attempts: dict[Unit, Attempt] = {}
+        self._batch, self._root, self._limits = batch, batch.tree.root, limits
+        command = read_command(batch.command or "go", self._root)
+        words, self._env = command.words, {**os.environ, **command.env}
+        end = words.index("-args") if "-args" in words else len(words)
+        self._arguments = words[end:]
+        # The selectors choose the packages.
+        self._command = [
+            word
+            for before, word in zip(["", *words], words[:end], strict=False)
+            if before in _PATH_FLAGS or not (word == "." or (word.startswith("./") and word.endswith("...")))
+        ] or ["go"]
+        if "test" not in self._command:
+            self._command.append("test")
+        if not any(word.startswith("-exec") for word in self._command):
+            self._command.append(_ANNOUNCE)
+
+    def settle(self, units: Sequence[Unit]) -> None:
+        packages = _by_package(units)
+        attempts, was_stopped = self._start(packages)
+        for package, own in packages.items():
+            attempt = attempts[package]
+            events = attempt.events
+            for unit in own:
+                # A second run must not turn a failure into a pass.
+                if unit not in self.attempts or self.attempts[unit].events.result(unit.name) != "fail":
+                    self.attempts[unit] = attempt
+            was_bystander = was_stopped and attempt.stopped_after is None and not events.has_exited
+            # One package's missing import can stop them all, and a build error is clearest alone.
+            if len(packages) > 1 and (
+                was_bystander or not (events.outputs or events.is_complete or was_stopped)
+            ):
+                self.settle(own)
+                continue
+            if not events.is_complete and events.outputs and len(own) > 1:
+                self._recover(own, events)
+
+    def _recover(self, units: Sequence[Unit], events: PackageEvents) -> None:
+        """Find which test ended the package's run, and give the others theirs."""
+        panicked = events.last_ended == events.last_failed != ""
+        names = events.running | {events.last_ended} if panicked else events.running or {events.last_ended}
+        active = {name.partition("/")[0] for name in names}
+        suspects = [unit for unit in units if unit.test.name in active]
+        # Results stand only beside a test that plainly ended the run.
+        is_plain = bool(events.running) or panicked
+        waiting = [
+            unit
+            for unit in units
+            if unit.test.name not in active and not (is_plain and events.result(unit.test.name))
+        ]
+        if len(suspects) > 1:
+            for unit in suspects:
+                self.settle([unit])
+            if all(self.attempts[unit].events.is_complete for unit in suspects) and not panicked:
+                for unit in suspects:
+                    self.attempts[unit] = replace(self.attempts[unit], is_doubtful=True)
+        if 0 < len(waiting) < len(units):
+            self.settle(waiting)
+
+    def _start(self, packages: Mapping[Package, Sequence[Unit]]) -> tuple[dict[Package, Attempt], bool]:
+        module = next(iter(packages)).module
+        pattern = "|".join(dict.fromkeys(unit.pattern for units in packages.values() for unit in units))
+        folders = [f"./{(self._root / package.folder).relative_to(module)}" for package in packages]
+        canary = plant(self._batch, ([unit.test for unit in units] for units in packages.values()), pattern)
+        added = (canary.name, canary.host) if canary else ()
+        pattern = "|".join(sorted([pattern, *(f"^{name}$" for name in added)]))
+        flags = ["-json", "-count=1", "-vet=off", "-failfast=false", "-timeout=0", f"-run={pattern}"]
+        flags += [canary.flag] if canary else []
+        stream = Stream(added)
+        watch = _Watch(stream, packages, self._limits)
+        argv = [*self._command, *flags, *folders, *self._arguments]
+        finished = process.run(
+            argv, cwd=module, env=self._env, timeout=BUILD_SECONDS, on_stdout=stream.feed, progress=watch
+        )
+        build_output = f"{finished.stderr.decode(errors='replace')}{stream.build_output}"
+        overdue = watch.overdue if finished.timed_out else {}
+        attempts = {
+            package: Attempt(
+                stream.of(package.import_path),
+                build_output,
+                self._root,
+                overdue.get(package),
+                canary_survived=canary is not None
+                and (package.import_path, canary.name) not in stream.added_failures,
+            )
+            for package in packages
+        }
+        return attempts, bool(overdue)
+
+
+class _Watch:
+    """Ends the run when a package has gone longer without a step than its running tests may take."""
+
+    def __init__(
+        self, stream: Stream, packages: Mapping[Package, Sequence[Unit]], limits: Mapping[Unit, float]
+    ) -> None:
+        self.overdue: dict[Package, float] = {}
+        self._stream = stream
+        self._started = time.monotonic()
+        self._limits: dict[Package, dict[str, float]] = {package: {} for package in packages}
+        for package, units in packages.items():
+            for unit in sorted(units, key=limits.__getitem__):
+                self._limits[package][unit.test.name] = limits[unit]
+
+    def __call__(self) -> float:
+        now = time.monotonic()
+        is_building = True
+        for package, limits in self._limits.items():
+            events = self._stream.of(package.import_path)
+            if events.last_step is None or events.has_exited:
+                continue
+            is_building = False
+            own = [limit for name in events.running if (limit := limits.get(name))]
+            seconds = max(own) if own else max(limits.values()) + START_UP_SECONDS
+            if now > events.last_step + seconds:
+                self.overdue[package] = seconds
+        if self.overdue:
+            return -1.0
+        return self._started + BUILD_SECONDS - now if is_building else BUILD_SECONDS

@@ -1,0 +1,32 @@
+"""jest, from version 27, where jest-circus runs the tests."""
+
+import re
+from functools import partial
+
+from owed.languages.javascript.running import inquiry
+from owed.languages.javascript.running.launch import Launch, Request, Tool, package_program
+
+_SETTINGS = ("--config=", "-c=", "--env=", "--runInBand", "-i", "--testTimeout=")
+
+
+def _launch(request: Request) -> Launch:
+    start = package_program(request, "jest", _SETTINGS)
+    # Patterns, unlike --runTestsByPath, leave it to the project's settings which files are tests.
+    patterns = [re.sub(r"[][\\^$.*+?(){}|]", r"\\\g<0>", str(file)) + "$" for file in request.files]
+    options = [
+        f"--testRunner={request.probes / 'jest-runner.cjs'}",
+        f"--reporters={request.probes / 'jest-reporter.cjs'}",
+        "--coverage=false",
+        "--bail=0",
+        "--ci",
+        "--forceExit",
+        "--passWithNoTests",
+    ]
+    return Launch([*start.argv, *options, *patterns], start.env, start.node_options)
+
+
+_TOOL = Tool("jest", _launch)
+detect = partial(inquiry.detect, _TOOL)
+claims = partial(inquiry.claims, _TOOL)
+run = partial(inquiry.run, _TOOL)
+list_tests = partial(inquiry.list_tests, _TOOL)

@@ -1,0 +1,59 @@
+"""Node's own test runner."""
+
+import json
+import re
+from functools import partial
+
+from owed import process
+from owed.languages.javascript.running import inquiry
+from owed.languages.javascript.running.launch import (
+    Launch,
+    Request,
+    Tool,
+    from_command,
+    from_script,
+    installed,
+)
+from owed.languages.runners.protocol import START_UP_SECONDS
+
+# What a test script needs in order to load the project's code at all.
+_LOADING = (
+    *("--import=", "--require=", "-r=", "--loader=", "--experimental-loader=", "--conditions=", "-C="),
+    *("--env-file=", "--test-concurrency=", "--test-timeout=", "--test-force-exit", "--expose-gc"),
+    *("--experimental-strip-types", "--experimental-transform-types", "--experimental-vm-modules"),
+    *("--experimental-test-module-mocks", "--experimental-test-snapshots", "--enable-source-maps"),
+)
+
+
+def _launch(request: Request) -> Launch:
+    start = from_command(request.command, request.folder) if request.command else _default(request)
+    preload = json.dumps(str(request.probes / "node.cjs"), ensure_ascii=False)
+    env = {**start.env, "OWED_PROBE": str(request.probes)}
+    return Launch([*start.argv, *_arguments(request)], env, f"--require {preload}")
+
+
+def _arguments(request: Request) -> list[str]:
+    """The files, as Node wants them: from version 21 it reads them as globs."""
+    paths = [f"./{file.relative_to(request.folder)}" for file in request.files]
+    escaped = [re.sub(r"[\[*?(]", r"[\g<0>]", path) for path in paths]
+    if escaped == paths:
+        return paths
+    version = process.run(["node", "--version"], cwd=request.folder, timeout=START_UP_SECONDS).text
+    return paths if re.match(r"v(1\d|20)\.", version) else escaped
+
+
+def _default(request: Request) -> Launch:
+    script = from_script(request.package, "--test", _LOADING)
+    typed = any(file.suffix.endswith(("ts", "tsx")) for file in request.files)
+    has_loader = any(
+        word.startswith(("--import", "-r", "--require")) or "loader" in word for word in script.argv
+    )
+    loader = ["--import", "tsx"] if typed and not has_loader and installed(request.folder, "tsx") else []
+    return Launch(["node", *script.argv, *loader, "--test"], script.env)
+
+
+_TOOL = Tool("node", _launch, reports_end=False)
+detect = partial(inquiry.detect, _TOOL)
+claims = partial(inquiry.claims, _TOOL)
+run = partial(inquiry.run, _TOOL)
+list_tests = partial(inquiry.list_tests, _TOOL)

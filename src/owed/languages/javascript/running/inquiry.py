@@ -1,0 +1,255 @@
+"""Starts a runner until every selector has its answer: once, unless a test hangs or ends the process."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from owed.errors import OwedError
+from owed.languages.javascript.running.attempt import Attempt, attempt, time_limit
+from owed.languages.javascript.running.evidence import record
+from owed.languages.javascript.running.journal import Event, FileLog
+from owed.languages.javascript.running.launch import Tool
+from owed.languages.javascript.running.names import Selection, Titles, full_name, parts
+from owed.languages.javascript.running.sources import Package, Source, find_sources
+from owed.languages.runners.endings import ending, timed_out
+from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.model.results import Cause
+from owed.repo.tree import Tree
+
+_UNDECODED = re.compile(r"[\udc80-\udcff]")
+
+
+def detect(tool: Tool, tree: Tree) -> bool:
+    return bool(find_sources(tree, tool.framework, assume=False))
+
+
+def claims(tool: Tool, tree: Tree, queries: Sequence[Query]) -> set[Query]:
+    sources = find_sources(tree, tool.framework, assume=False)
+    return {query for source in sources for query in source.seems_to_define(queries)}
+
+
+def run(tool: Tool, batch: Batch) -> Answers:
+    sources = _sources(tool, batch)
+    queries = list(batch.timeouts)
+    first = _Inquiry(tool, batch, queries, searching=False)
+    likely = [source for source in sources if source.may_define(queries)]
+    first.ask(likely)
+    records = first.records()
+    missing = [query for query in queries if query not in records]
+    if not missing:
+        return Answers(records)
+    # A title can be made at run time, so only loading the other files shows that a test does not exist.
+    second = _Inquiry(tool, batch, missing, searching=True)
+    second.ask(source for source in sources if tool.framework == "node" or source not in likely)
+    return Answers({**second.records(), **records}, sorted(first.known | second.known))
+
+
+def list_tests(tool: Tool, batch: Batch) -> Sequence[str]:
+    inquiry = _Inquiry(tool, batch, [], searching=False)
+    inquiry.ask(_sources(tool, batch))
+    if inquiry.troubles:
+        trouble = inquiry.troubles[0][1]
+        raise OwedError("cannot-list-tests", f"cannot list the tests in {trouble.name}: {trouble.reason}")
+    return sorted(inquiry.known)
+
+
+def _sources(tool: Tool, batch: Batch) -> list[Source]:
+    own = find_sources(batch.tree, tool.framework, assume=False)
+    return own or find_sources(batch.tree, tool.framework, assume=True)
+
+
+class _Inquiry:
+    def __init__(self, tool: Tool, batch: Batch, queries: Sequence[Query], *, searching: bool) -> None:
+        self._tool, self._batch, self._queries, self._searching = tool, batch, queries, searching
+        self._selections: dict[str, Selection] = {}
+        self._settled: defaultdict[str, set[Titles]] = defaultdict(set)
+        self._loaded: set[Source] = set()
+        self._records: defaultdict[Query, list[Record]] = defaultdict(list)
+        self.troubles: list[tuple[Source, Record]] = []
+        """The files and suites whose tests could not all be seen."""
+        self.known: set[str] = set()
+
+    def ask(self, sources: Iterable[Source]) -> None:
+        groups: defaultdict[Package, list[Source]] = defaultdict(list)
+        for source in sources:
+            self._selections[source.path] = source.select(self._queries)
+            if _UNDECODED.search(source.path):
+                self._give_up([source], f"Node cannot open {source.path}: give it a name in UTF-8")
+            else:
+                groups[Package("") if self._batch.command else source.home].append(source)
+        waiting = list(groups.items())
+        while waiting:
+            package, group = waiting.pop()
+            selections = {source.path: self._selections[source.path] for source in group}
+            try:
+                tried = attempt(
+                    self._tool, self._batch, package, selections, self._settled, searching=self._searching
+                )
+            except OwedError as error:
+                self._give_up(group, error.message)
+            else:
+                waiting += [(package, again) for again in self._weigh(group, tried) if again]
+
+    def records(self) -> dict[Query, list[Record]]:
+        found = dict(self._records)
+        for source, trouble in self.troubles:
+            unanswered = [q for q in self._selections[source.path].queries if q not in self._records]
+            hidden = source.seems_to_define(unanswered)
+            if trouble.outcome != "skipped":
+                hidden.update(
+                    q for q in unanswered if source.computes_titles or parts(q.filter)[-1] in source.text
+                )
+            for query in hidden:
+                found.setdefault(query, []).append(trouble)
+        return found
+
+    def _weigh(self, group: list[Source], tried: Attempt) -> list[list[Source]]:
+        """Keep what the attempt established, and return the groups of files that need another."""
+        journal, finished = tried.journal, tried.finished
+        logs = {source: journal.files[source.path] for source in group if source.path in journal.files}
+        self._loaded.update(logs)
+        stuck = [source for source, log in logs.items() if log.running or log.busy or not log.done]
+        ended = not finished.timed_out and (journal.end is not None or not self._tool.reports_end)
+        stray = journal.end.error if journal.end else ""
+        if journal.garbled:
+            self._give_up(group, "the runner's report was damaged")
+        elif stuck:
+            return self._recover(group, logs, tried, trust_others=ended and not stray)
+        elif not ended or stray or (finished.status and not any(map(_explains_failure, logs.values()))):
+            if stray and 0 < len(logs) < len(group):
+                # The error may belong to a file whose worker never started.
+                return [list(logs), [source for source in group if source not in logs]]
+            self._give_up(group, f"{self._tool.framework} {_ending(tried)}", stray or finished.text)
+        else:
+            self._accept_all(group, logs, tried)
+        return []
+
+    def _recover(
+        self, group: list[Source], logs: dict[Source, FileLog], tried: Attempt, *, trust_others: bool
+    ) -> list[list[Source]]:
+        """Blame the tests or files that stopped the run, so that the next one gets further."""
+        finished = tried.finished
+        suspects = [source for source, log in logs.items() if log.running or log.busy]
+        suspects += [s for s, log in logs.items() if s not in suspects and log.error and not log.done]
+        if not suspects:
+            self._give_up(group, f"{self._tool.framework} {_ending(tried)}", finished.text)
+            return []
+        others = [source for source in group if source not in suspects]
+        if trust_others:
+            self._accept_all(others, logs, tried)
+            others = []
+        elif len(suspects) > 1 and not finished.timed_out:
+            # One worker's death takes the innocent with it.
+            return [others, *([source] for source in suspects)]
+        now = time.monotonic()
+        late = {s: [test for test, deadline in logs[s].innermost() if deadline <= now] for s in suspects}
+        for source in suspects:
+            log = logs[source]
+            culprits = late[source] if finished.timed_out else [test for test, _ in log.innermost()]
+            bystander = finished.timed_out and any(late.values()) and not culprits
+            if bystander or self._blame(source, log, culprits, tried):
+                others.append(source)
+            elif log.error and not log.seen:
+                self._give_up([source], f"{source.path} did not load", log.error, log)
+            else:
+                said = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
+                self._give_up([source], f"{source.path} {_ending(tried)}", log.error or said, log)
+        return [others]
+
+    def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:
+        """Settle the culprits, and the failures before them. False when that is no progress."""
+        settled, selection = self._settled[source.path], self._selections[source.path]
+        culprits = [test for test in culprits if test.titles not in settled]
+        for test in culprits:
+            if tried.finished.timed_out:
+                limit = time_limit(self._batch, selection, test)
+                blamed = replace(test, reason=f"the test {timed_out(limit)}", cause="timeout")
+            else:
+                reason = "the process ended while it ran: look for `process.exit` or a crash"
+                blamed = replace(test, reason=reason)
+            self._enter(source, replace(blamed, outcome="broken", error=log.error), opaque=True)
+            settled.add(test.titles)
+        for result in log.results if culprits else ():
+            if result.outcome == "failed":
+                self._enter(source, result, opaque=True)
+                settled.add(result.titles)
+        return bool(culprits)
+
+    def _accept_all(self, group: list[Source], logs: dict[Source, FileLog], tried: Attempt) -> None:
+        for source in group:
+            if source in logs:
+                self._accept(source, logs[source])
+            elif not self._tool.reports_end:
+                # The other runners say so when they end, and may leave out a file by their settings.
+                self._give_up([source], f"`node --test` did not start {source.path}", tried.finished.text)
+
+    def _accept(self, source: Source, log: FileLog) -> None:
+        self.known.update(full_name(source.path, test.titles) for test in (*log.seen, *log.results))
+        if log.error:
+            self._give_up([source], f"{source.path} failed outside its tests", log.error, log)
+            return
+        overruling = {suite.titles: suite for suite in log.suites if suite.outcome != "skipped"}
+        parents = {result.titles[:-1] for result in log.results}
+        for result in log.results:
+            if result.titles in parents:
+                # Its time is that of its subtests, each of which has a limit of its own.
+                result = replace(result, seconds=0.0)
+            above = (result.titles[:depth] for depth in range(len(result.titles) + 1))
+            suite = next((overruling[titles] for titles in above if titles in overruling), None)
+            if suite and result.outcome != "failed" and (suite.titles != result.titles or not result.error):
+                result = replace(
+                    result, outcome=suite.outcome, reason=suite.reason, cause=None, error=suite.error
+                )
+            self._enter(source, result, opaque=result.opaque)
+        for suite in log.suites:
+            if not any(
+                test.titles[: len(suite.titles)] == suite.titles for test in (*log.seen, *log.results)
+            ):
+                self._enter(source, suite, opaque=True)
+                self.troubles.append((source, record(self._batch.tree.root, source, suite)))
+
+    def _enter(self, source: Source, event: Event, *, opaque: bool) -> None:
+        """Give a result to the queries that mean it. An `opaque` one may have kept subtests from starting."""
+        selection = self._selections[source.path]
+        queries = selection.covering(event.titles, each=event.each)
+        if opaque:
+            queries |= {query for query in selection.below(event.titles) if query not in self._records}
+        if queries:
+            self._add(queries, record(self._batch.tree.root, source, event))
+
+    def _give_up(
+        self, group: Iterable[Source], reason: str, error: str = "", log: FileLog | None = None
+    ) -> None:
+        """Nothing in these files counts as a pass."""
+        for source in group:
+            selection = self._selections[source.path]
+            tests = [*log.seen, *log.results] if log else []
+            cause: Cause | None = "build" if log and log.error and not tests else None
+            trouble = record(
+                self._batch.tree.root, source, Event("done", reason=reason, cause=cause, error=error)
+            )
+            if source not in self._loaded:
+                trouble = replace(trouble, file=None, line=None)
+            meant = {query for test in tests for query in selection.covering(test.titles, each=test.each)}
+            self._add(meant | source.seems_to_define(selection.queries), trouble)
+            self.troubles.append((source, trouble))
+            for test in tests:
+                if test.outcome == "failed":
+                    self._enter(source, test, opaque=False)
+
+    def _add(self, queries: Collection[Query], found: Record) -> None:
+        for query in queries:
+            self._records[query].append(found)
+
+
+def _explains_failure(log: FileLog) -> bool:
+    return bool(log.error) or any(event.error for event in (*log.results, *log.suites))
+
+
+def _ending(tried: Attempt) -> str:
+    if tried.finished.timed_out:
+        return "hung outside any test (while loading, in a hook, or on a handle left open)"
+    return f"ended ({ending(tried.finished)}) with no full result"

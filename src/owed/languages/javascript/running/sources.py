@@ -1,0 +1,169 @@
+"""Finds test files, their package and their framework, and guesses their titles, without running any.
+
+A guess only decides which files are loaded first. It never gives a pass.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from owed.languages.javascript.running.names import Selection, as_glob, in_package, parts
+from owed.languages.runners.matching import Matcher
+from owed.languages.runners.protocol import Query
+from owed.languages.runners.reading import text_or_empty
+from owed.repo.tree import Tree
+
+Framework = Literal["node", "vitest", "jest"]
+
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_TEST_NAME = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)test-[^/]*$")
+_TEST_FOLDER = re.compile(r"(^|/)(__tests__|tests?|specs?)/")
+_NOT_TESTS = re.compile(r"(^|/)(node_modules|_*fixtures?_*)/|\.d\.[cm]?ts$|\.config\.\w+$")
+_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["'](node:test|vitest|@jest/globals)["']""")
+_IMPORTED: dict[str, Framework] = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
+_CONFIG = re.compile(r"(jest|vitest)\.(config|workspace)\.\w+")
+_STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`((?:[^`\\]|\\.)*)`)"""
+_MODIFIERS = r"(?:\.(?:only|skip|todo|concurrent|fail\w*))*"
+_CALL = rf"(?:(?<![\w.$])[xf]?(?:it|test|describe|suite)|\bt\.test){_MODIFIERS}\s*\("
+_TITLE = re.compile(rf"(?:{_CALL}|[)`]\()\s*{_STRING}\s*[,)]")
+_COMPUTED_TITLE = re.compile(rf"{_CALL}(?!\s*{_STRING}\s*[,)])")
+_STATEMENT = re.compile(r"^\s*(?:await )?(?:it|test|describe|suite)(?:\.\w+)*\s*[(`]", re.MULTILINE)
+
+
+class Package(Struct, frozen=True):
+    """A folder with a `package.json` or a runner's settings."""
+
+    folder: str
+    name: str | None = None
+    test_script: str = ""
+    frameworks: tuple[Framework, ...] = ()
+
+
+class Source:
+    """One test file. `home` is the package whose runner and settings apply to it."""
+
+    def __init__(self, path: str, text: str, home: Package, package_name: str | None) -> None:
+        self.path, self.text, self.home = path, text, home
+        self._package_name = package_name
+
+    def select(self, queries: Iterable[Query]) -> Selection:
+        return Selection(self.path, self.text, (query for query in queries if self._admits(query)))
+
+    def _admits(self, query: Query) -> bool:
+        file = _file_named_by(query.filter)
+        if file and not f"/{self.path}".endswith(f"/{file}") and file not in self._titles:
+            return False
+        return in_package(query, self.path, self._package_name)
+
+    @cached_property
+    def _titles(self) -> set[str]:
+        return {re.sub(r"\\(.)", r"\1", "".join(found)) for found in _TITLE.findall(self.text)}
+
+    @cached_property
+    def computes_titles(self) -> bool:
+        return bool(_COMPUTED_TITLE.search(self.text))
+
+    def may_define(self, queries: Sequence[Query]) -> bool:
+        """Generous, since a failing namesake in a file that is not loaded would go unseen."""
+        admitted = [query for query in queries if self._admits(query)]
+        if not admitted:
+            return False
+        quoted = (parts(query.filter)[-1] + quote for query in admitted for quote in "\"'`")
+        return (
+            self.computes_titles
+            or any(map(self.text.__contains__, quoted))
+            or bool(self.seems_to_define(admitted))
+        )
+
+    def seems_to_define(self, queries: Iterable[Query]) -> set[Query]:
+        selection = self.select(queries)
+        tables = Matcher(as_glob(title) for title in self._titles if as_glob(title) != title)
+        found = selection.covering(()) | selection.below(())
+        for query in selection.queries:
+            last = parts(query.filter)[-1]
+            words = last.split(" ")
+            # Where spaces join the titles, the last one is some tail of the words.
+            tails = [" ".join(words[first:]) for first in range(len(words))]
+            named = not self._titles.isdisjoint(tails) or tables.covering(tails)
+            if named or ("*" in last and Matcher(tails).covering(self._titles)):
+                found.add(query)
+        return found
+
+
+@cache
+def _file_named_by(selector: str) -> str | None:
+    first = parts(selector.removeprefix("./"))[0]
+    return first if _TEST_NAME.search(first) and {"*", " "}.isdisjoint(first) else None
+
+
+def find_sources(tree: Tree, framework: Framework, *, assume: bool) -> list[Source]:
+    """The framework's test files. With `assume`, also those that nothing ties to any framework."""
+    packages = _packages(tree)
+    found = []
+    for path in tree.files:
+        if not _SCRIPT.search(path) or _NOT_TESTS.search(path):
+            continue
+        text = text_or_empty(tree.root / path)
+        imported = _IMPORT.search(text) if "test" in text or "jest" in text else None
+        if not _is_test(path, text, imports_framework=bool(imported)):
+            continue
+        above = [packages[folder] for folder in _folders_above(path) if folder in packages]
+        declared = next((package.frameworks for package in above if package.frameworks), ())
+        owners = (_IMPORTED[imported[1]],) if imported else declared
+        if framework in owners or (assume and not imported and (not owners or framework != "node")):
+            fallback = above[0] if above else Package("")
+            home = next((package for package in above if framework in package.frameworks), fallback)
+            found.append(Source(path, text, home, above[0].name if above else None))
+    return found
+
+
+def _is_test(path: str, text: str, *, imports_framework: bool) -> bool:
+    if re.search(r"\.(test|spec)\.\w+$", path):
+        return True
+    placed = imports_framework or _TEST_NAME.search(path) or _TEST_FOLDER.search(path)
+    return bool(placed and (_STATEMENT.search(text) or (imports_framework and re.search(_CALL, text))))
+
+
+def _folders_above(path: str) -> Iterable[str]:
+    while path:
+        path = posixpath.dirname(path)
+        yield path
+
+
+def _packages(tree: Tree) -> dict[str, Package]:
+    configured: dict[str, set[str]] = {}
+    for path in tree.files:
+        folder, _, name = path.rpartition("/")
+        if config := _CONFIG.fullmatch(name):
+            configured.setdefault(folder, set()).add(config[1])
+        elif name == "package.json":
+            configured.setdefault(folder, set())
+    return {folder: _package(tree, folder, tools) for folder, tools in configured.items()}
+
+
+def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
+    try:
+        manifest = msgspec.json.decode(text_or_empty(tree.root / folder / "package.json"), type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        # The runner will say what is wrong with it.
+        manifest = {}
+
+    def table(key: str) -> dict[str, object]:
+        value = manifest.get(key)
+        return value if isinstance(value, dict) else {}
+
+    scripts = table("scripts")
+    script = " && ".join(str(scripts[key]) for key in sorted(scripts) if key.split(":")[0] == "test")
+    named = {*configured, *manifest, *table("dependencies"), *table("devDependencies"), *script.split()}
+    if "--test" in named:
+        named.add("node")
+    else:
+        named.discard("node")
+    name = manifest.get("name")
+    frameworks = tuple(framework for framework in _IMPORTED.values() if framework in named)
+    return Package(folder, name if isinstance(name, str) else None, script, frameworks)

@@ -1,0 +1,29 @@
+"""vitest."""
+
+from functools import partial
+
+from owed.languages.javascript.running import inquiry
+from owed.languages.javascript.running.launch import Launch, Request, Tool, package_program
+
+_SETTINGS = ("--config=", "-c=", "--environment=", "--globals", "--dom", "--pool=", "--testTimeout=")
+
+
+def _launch(request: Request) -> Launch:
+    start = package_program(request, "vitest", _SETTINGS)
+    options = [
+        *(() if "--run" in start.argv else ("--run",)),
+        f"--reporter={request.probes / 'vitest-reporter.mjs'}",
+        "--coverage.enabled=false",
+        "--bail=0",
+        "--passWithNoTests",
+        # The tests that an `only` silences are reported as skipped; the one that it marks did run.
+        "--allowOnly",
+    ]
+    return Launch([*start.argv, *map(str, request.files), *options], start.env, start.node_options)
+
+
+_TOOL = Tool("vitest", _launch)
+detect = partial(inquiry.detect, _TOOL)
+claims = partial(inquiry.claims, _TOOL)
+run = partial(inquiry.run, _TOOL)
+list_tests = partial(inquiry.list_tests, _TOOL)

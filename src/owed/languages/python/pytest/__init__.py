@@ -1,0 +1,118 @@
+"""pytest, and unittest cases through it, in the project's own interpreter."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from owed.errors import OwedError
+from owed.languages.python.pytest.naming import is_within
+from owed.languages.python.pytest.session import Session, Wanted
+from owed.languages.python.pytest.sources import is_test_file, seem_defined
+from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.repo.tree import Tree
+
+_SETTINGS = re.compile(rb"^\[(tool[.:])?pytest\b", re.MULTILINE)
+
+
+def detect(tree: Tree) -> bool:
+    return any(map(is_test_file, tree.files)) or _has_settings(tree.root)
+
+
+def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
+    claimed = {query for query in queries if query.filter.partition("::")[0].endswith(".py")}
+    for package in {query.package for query in queries}:
+        group = [query for query in queries if query.package == package]
+        files = (file for file in tree.files if is_test_file(file) and is_within(file, _folder(package)))
+        defined = seem_defined(tree, files, [query.filter for query in group])
+        claimed.update(query for query in group if query.filter in defined)
+    return claimed
+
+
+def run(batch: Batch) -> Answers:
+    wanted = {query: _wanted(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()}
+    homes = {place: _home(batch, place) for place in {each.place for each in wanted.values()}}
+    records: dict[Query, list[Record]] = {}
+    known: set[str] = set()
+    for home in sorted(set(homes.values())):
+        group = {query: each for query, each in wanted.items() if homes[each.place] == home}
+        asked = list(group.values())
+        session = Session(batch, home, asked, sorted({each.place for each in asked}))
+        session.run()
+        records.update(zip(group, _records(batch.tree, session, asked), strict=True))
+        known |= session.known
+    return Answers(records, sorted(known))
+
+
+def list_tests(batch: Batch) -> Sequence[str]:
+    session = Session(batch, batch.tree.root, [], [""])
+    session.run()
+    faults = [record for record in session.unloaded.values() if record.outcome == "broken"]
+    if fault := session.trouble or (faults[0] if faults else None):
+        raise OwedError("cannot-list-tests", f"cannot list the tests: {fault.reason}")
+    return sorted({re.sub(r"(::[^\[]*)\[.*", r"\1", name, flags=re.DOTALL) for name in session.known})
+
+
+def _folder(package: str | None) -> str:
+    folder = posixpath.normpath(package or ".")
+    return "" if folder == "." else folder
+
+
+def _wanted(tree: Tree, query: Query, seconds: float) -> Wanted:
+    """A selector that starts with the path of a file means that file, and no other need be imported."""
+    selector, folder = query.filter.removeprefix("./"), _folder(query.package)
+    path = selector.partition("::")[0]
+    if path.endswith(".py") or "/" in path:
+        for place in (_folder(posixpath.join(folder, path)), _folder(path)):
+            if is_within(place, folder) and _exists(tree, place):
+                return Wanted(place + selector[len(path) :], place, seconds)
+    return Wanted(selector, folder, seconds)
+
+
+def _exists(tree: Tree, place: str) -> bool:
+    # Unlike Path.exists, this says no to a name that is too long.
+    return not place.startswith(("/", "..")) and os.path.exists(tree.root / place)  # noqa: PTH110
+
+
+def _has_settings(folder: Path) -> bool:
+    if any((folder / name).is_file() for name in ("pytest.ini", ".pytest.ini", "pytest.toml")):
+        return True
+    shared = (folder / name for name in ("pyproject.toml", "tox.ini", "setup.cfg"))
+    return any(file.is_file() and _SETTINGS.search(file.read_bytes()) for file in shared)
+
+
+def _home(batch: Batch, place: str) -> Path:
+    """Where to start pytest: in the nearest project that has settings for it."""
+    root = batch.tree.root
+    if place and not batch.command and _exists(batch.tree, place):
+        for folder in (root / each for each in (Path(place), *Path(place).parents)):
+            is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
+            if is_project and _has_settings(folder):
+                return folder
+    return root
+
+
+def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
+    found: list[list[Record]] = [[] for _ in asked]
+    for name, positions in session.covered.items():
+        for at in positions:
+            found[at] += session.tests.get(name, ())
+    for name, record in session.unloaded.items():
+        for at in _hidden_by(tree, name, asked):
+            found[at].append(record)
+    if session.trouble:
+        return [[*(each for each in some if each.outcome != "passed"), session.trouble] for some in found]
+    return found
+
+
+def _hidden_by(tree: Tree, unloaded: str, asked: Sequence[Wanted]) -> Iterator[int]:
+    path = unloaded.partition("::")[0]
+    below = [file for file in tree.files if is_within(file, path) and is_test_file(file)] or [path]
+    for place in {each.place for each in asked}:
+        group = {at: each.selector for at, each in enumerate(asked) if each.place == place}
+        files = [file for file in below if is_within(file, place)]
+        if not files and place and is_within(place, unloaded):
+            files = [place]
+        defined = seem_defined(tree, files, group.values(), unloaded)
+        yield from (at for at, selector in group.items() if selector in defined)

@@ -1,0 +1,243 @@
+"""Starts pytest, follows the plugin's log, and starts again after a test that crashed or hung."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from msgspec import Struct
+
+from owed import process
+from owed.languages.python import environment
+from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
+from owed.languages.runners.causes import cause_of_breakdown
+from owed.languages.runners.endings import broken, ending, timed_out
+from owed.languages.runners.protocol import START_UP_SECONDS, Batch, Record
+
+_PACKAGE = "_owed_gate"
+_PLUGIN_FILES = (
+    "runners/matching.py",
+    *(f"python/pytest/{name}.py" for name in ("naming", "canary", "plugin")),
+)
+_GARBLED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_STALE_VARIABLES = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONOPTIMIZE")
+
+
+class Wanted(Struct, frozen=True):
+    """A selector, and the file or folder to which it is confined: empty for the code root."""
+
+    selector: str
+    place: str
+    seconds: float
+
+
+class _Busy(Struct, frozen=True):
+    """What one pytest process is at, and when its time is up."""
+
+    name: str
+    is_test: bool
+    deadline: float
+
+
+class Session:
+    """All that one project's pytest says about some selectors, over as many starts as it takes."""
+
+    def __init__(self, batch: Batch, home: Path, wanted: Sequence[Wanted], places: Sequence[str]) -> None:
+        self._batch, self._home, self._wanted, self._places = batch, home, wanted, places
+        self._patience = START_UP_SECONDS + max((each.seconds for each in wanted), default=120.0)
+        self._busy: dict[str, _Busy] = {}
+        self._unread = b""
+        self._open_sessions = 0
+        self._collected = False
+        self._fresh: list[Record] = []
+        self.covered: dict[str, list[int]] = {}
+        self.tests: dict[str, list[Record]] = {}
+        self.unloaded: dict[str, Record] = {}
+        self.known: set[str] = set()
+        self.trouble: Record | None = None
+        """A fault of the run as a whole, after which no pass counts."""
+
+    def run(self) -> None:
+        try:
+            while self._start():
+                pass
+        except process.CannotStartError as error:
+            reason = f"{error.message}; create the project's `.venv`, or set `test_command`"
+            self.trouble = broken("pytest", reason)
+
+    def _start(self) -> bool:
+        """Run what has no record yet, and say whether another start would get further."""
+        before = len(self.tests) + len(self.unloaded)
+        self._busy, self._unread, self._fresh = {}, b"", []
+        self._open_sessions, self._collected = 0, False
+        plugin = self._install()
+        argv, env = self._command(plugin)
+        with (plugin / "log").open("rb") as log:
+            finished = process.run(
+                argv, cwd=self._home, env=env, timeout=self._patience, progress=lambda: self._follow(log)
+            )
+            now = time.monotonic()
+            self._follow(log)
+        # Under xdist, the tests that ran beside a hang are innocent and run again.
+        culprits = [busy for busy in self._busy.values() if not finished.timed_out or busy.deadline <= now]
+        for busy in culprits:
+            self._blame(busy, finished)
+        progressed = len(self.tests) + len(self.unloaded) > before
+        excused = culprits or (progressed and not self._collected)
+        if not excused and (fault := self._fault(finished, argv)):
+            self.trouble = broken("pytest", fault, finished.text, cause_of_breakdown(fault))
+        elif not self._collected or self.covered.keys() - self.tests.keys():
+            if progressed and not self.trouble:
+                return True
+            self.trouble = broken("pytest", "pytest ended before it had run every test", finished.text)
+        return False
+
+    def _install(self) -> Path:
+        """Copy the plugin to a folder of its own, so that nothing else of ours can be imported."""
+        folder = self._batch.scratch.resolve() / "pytest-plugin"
+        for module in map(Path, _PLUGIN_FILES):
+            (folder / _PACKAGE / module.parent).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(Path(__file__).parents[2] / module, folder / _PACKAGE / module)
+            for package in module.parents:
+                (folder / _PACKAGE / package / "__init__.py").touch()
+        plan = {
+            "root": str(self._batch.tree.root),
+            "log": str(folder / "log"),
+            "queries": [(each.selector, each.place) for each in self._wanted],
+            "wary": self._batch.wary,
+            "places": self._places,
+            "named": sorted({each.place for each in self._wanted} - {""}),
+            "settled": list(self.tests),
+            "unloadable": [name for name in self.unloaded if "::" not in name],
+        }
+        (folder / "plan.json").write_text(json.dumps(plan))
+        (folder / "log").write_bytes(b"")
+        return folder
+
+    def _command(self, plugin: Path) -> tuple[list[str], dict[str, str]]:
+        """The plugin travels in the environment, so that any wrapper of pytest can be the command."""
+        found = environment.find_environment(self._home)
+        env = environment.prepare(self._batch, found)
+        env = {name: value for name, value in env.items() if not name.startswith(_STALE_VARIABLES)}
+        env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(plugin), env.get("PYTHONPATH"))))
+        env["COVERAGE_FILE"] = str(plugin / "coverage")
+        if command := self._batch.command:
+            kept = f"PYTHONPATH={shlex.quote(str(plugin))}{os.pathsep}"
+            return ["/bin/sh", "-c", re.sub(r"(?<![^\s;&(])PYTHONPATH=", lambda _: kept, command)], env
+        if found:
+            return [str(found / "bin" / "python"), "-m", "pytest"], env
+        script = shutil.which("pytest")
+        python = shutil.which("python3", path=Path(script).parent) if script else "python3"
+        return [python, "-m", "pytest"] if python else ["pytest"], env
+
+    def _follow(self, log: BinaryIO) -> float | None:
+        """Take in new events, and give the seconds that pytest has from now on."""
+        *lines, self._unread = (self._unread + log.read()).split(b"\n")
+        for line in lines:
+            try:
+                self._take(_decode(line))
+            except _GARBLED:
+                self.trouble = broken("pytest", "something else wrote to the log of test results")
+        if not lines:
+            return None
+        if self._busy:
+            return min(busy.deadline for busy in self._busy.values()) - time.monotonic()
+        return self._patience
+
+    def _take(self, event: Event) -> None:
+        match event.event:
+            case "begin" | "end":
+                self._open_sessions += 1 if event.event == "begin" else -1
+            case "loading":
+                file = event.name.partition("::")[0]
+                self._busy[event.worker] = _Busy(file, False, time.monotonic() + self._patience)
+            case "loaded":
+                self._busy.pop(event.worker, None)
+            case "unloaded":
+                self._fresh.append(self.unloaded.setdefault(event.name, load_record(event)))
+            case "collected":
+                self._take_collection(event)
+            case "started" | "calling" | "called":
+                name = event.name or self._busy[event.worker].name
+                # Fixtures that many tests share are set up and torn down in the time of one of them.
+                seconds = self._limit(name) + (0 if event.event == "calling" else START_UP_SECONDS)
+                self._busy[event.worker] = _Busy(name, True, time.monotonic() + seconds)
+            case "finished":
+                self._busy.pop(event.worker, None)
+                self._keep(finished_record(event))
+            case "down" if event.worker in self._busy:
+                self._blame(self._busy.pop(event.worker), None)
+
+    def _take_collection(self, event: Event) -> None:
+        self._collected = True
+        self.covered.update(event.covered)
+        self.known.update(event.known)
+        for name in event.dropped:
+            reason = "deselected by `test_command`, a plugin or a conftest.py"
+            self.tests.setdefault(name, [Record(name=name, outcome="skipped", reason=reason)])
+
+    def _keep(self, record: Record) -> None:
+        self.tests.setdefault(record.name, []).append(record)
+        self._fresh.append(record)
+
+    def _limit(self, name: str) -> float:
+        return max((self._wanted[at].seconds for at in self.covered.get(name, ())), default=self._patience)
+
+    def _blame(self, busy: _Busy, finished: process.Finished | None) -> None:
+        what = "the test" if busy.is_test else f"loading {busy.name or 'the tests'}"
+        if finished is None:
+            reason = f"{what} ended its xdist worker"
+        elif finished.timed_out:
+            reason = f"{what} {timed_out(self._limit(busy.name))}"
+        else:
+            reason = f"{what} ended pytest ({ending(finished)}) before it had a result"
+        # No excerpt: pytest's progress display says nothing about one test.
+        record = Record(
+            name=busy.name,
+            outcome="broken",
+            reason=reason,
+            cause="timeout" if finished and finished.timed_out else None,
+            output=finished.text if finished else "",
+            file=busy.name.partition("::")[0] or None,
+        )
+        if busy.is_test:
+            self._keep(record)
+        else:
+            self._fresh.append(self.unloaded.setdefault(busy.name, record))
+
+    def _fault(self, finished: process.Finished, argv: Sequence[str]) -> str:
+        """What is wrong with a run that no one test or file answers for."""
+        how = ending(finished)
+        if finished.timed_out:
+            return f"pytest timed out after {self._patience:g}s outside any test"
+        if re.search(r"No module named '?pytest\b", finished.text) and not self._collected:
+            where = self._batch.command or argv[0]
+            return f"pytest is not installed for `{where}`: install it there, or set `test_command`"
+        if not self._collected:
+            if finished.ok or f"No module named '{_PACKAGE}'" in finished.text:
+                return "no test results came: the command must run pytest with PYTHONPATH and PYTEST_ADDOPTS"
+            return f"pytest did not get to the tests ({how}): {last_error(finished.text)}"
+        if self._open_sessions:
+            return f"pytest stopped ({how}) before the end of its run"
+        explained = any(record.outcome in ("failed", "broken") for record in self._fresh)
+        nothing_ran = all(record.name in self.unloaded for record in self._fresh)
+        if finished.ok or explained or nothing_ran:
+            return ""
+        return f"pytest failed ({how}) though no test did: read its output"
+
+
+def _decode(line: bytes) -> Event:
+    try:
+        return msgspec.json.decode(line, type=Event)
+    except msgspec.DecodeError:
+        # A test's output may hold lone surrogates, which strict JSON refuses.
+        text = _SURROGATE.sub("\ufffd", json.dumps(json.loads(line), ensure_ascii=False))
+        return msgspec.json.decode(text, type=Event)

@@ -1,0 +1,90 @@
+"""What the gate asks of a test runner, and what it gets back."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from owed.model.results import Cause
+from owed.repo.tree import Tree
+
+# Starting a runner and loading the tests is not any one test's time.
+START_UP_SECONDS = 15.0
+BUILD_SECONDS = 3600.0
+
+Outcome = Literal["passed", "failed", "skipped", "broken"]
+
+
+class Query(Struct, frozen=True):
+    """One selector. `package` narrows it to a crate, a Go package or a folder."""
+
+    filter: str
+    package: str | None = None
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    """What became of one test, or of a file or run that may have hidden it.
+
+    `skipped` covers all that proves nothing: ignored, todo, expected to fail. `broken` means that no
+    judgement is possible: a build error, a crash, a hang, a missing tool.
+    """
+
+    name: str
+    outcome: Outcome
+    reason: str = ""
+    """One line: the failed assertion, why it was skipped, or what broke and how to mend it."""
+    cause: Cause | None = None
+    excerpt: str = ""
+    """The lines that show a failure. The gate shortens them."""
+    output: str = ""
+    file: str | None = None
+    """The project's file that answers for it. A fault of the tool or the machine has none."""
+    line: int | None = None
+    seconds: float = 0.0
+    timed_seconds: float = 0.0
+    """The part of `seconds` that `timeout` limits, where the tool tells it."""
+
+
+class Batch(Struct, frozen=True, kw_only=True):
+    """All the selectors for one start of one runner."""
+
+    tree: Tree
+    timeouts: Mapping[Query, float]
+    """The queries, each with the seconds that any one of its tests may take."""
+    scratch: Path
+    """An empty folder outside the project, removed afterwards."""
+    command: str | None = None
+    """The contract's `test_command`."""
+    report: str | None = None
+    """The contract's `test_report`."""
+    wary: bool = False
+    """Also use the canaries that cost something."""
+
+
+class Answers(Struct, frozen=True):
+    records: Mapping[Query, Sequence[Record]]
+    """A query that matches no test has no records."""
+    known: Sequence[str] = ()
+    """Real test names to suggest. Needed only when some query has no records."""
+    no_canary: str = ""
+    """Why nothing shows that this run would have reported a failure."""
+
+
+class Runner(Protocol):
+    """Met by a module. A runner's troubles are `broken` records, never exceptions.
+
+    `detect` and `claims` are asked only of the runners that a project's files can point to.
+    """
+
+    def detect(self, tree: Tree) -> bool:
+        """Whether the project seems to use this runner. Starts no process."""
+
+    def claims(self, tree: Tree, queries: Sequence[Query]) -> set[Query]:
+        """The queries that this runner's sources seem to define, for a mixed project. Starts no process."""
+
+    def run(self, batch: Batch) -> Answers:
+        """Run what the queries match, and nothing else."""
+
+    def list_tests(self, batch: Batch) -> Sequence[str]:
+        """A selector for each test that exists, for drafting a contract. May raise `OwedError`."""

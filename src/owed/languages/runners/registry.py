@@ -1,0 +1,110 @@
+"""Chooses the runner for each selector, and starts each runner once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
+
+from msgspec.structs import replace
+
+from owed.errors import OwedError
+from owed.languages.runners.protocol import Answers, Batch, Query, Runner
+from owed.model.contract import RunnerName
+from owed.repo.tree import Tree
+
+_MODULES = {
+    "pytest": "python.pytest",
+    "cargo": "rust.cargo",
+    "go": "go.gotest",
+    "vitest": "javascript.vitest",
+    "jest": "javascript.jest",
+    "node": "javascript.node",
+    "junit": "generic.junit",
+}
+_JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", "package.json")
+# A runner is not even imported unless the project has such a file.
+_SUFFIXES: dict[RunnerName, tuple[str, ...]] = {
+    "pytest": (".py",),
+    "cargo": (".rs", "Cargo.toml"),
+    "go": (".go",),
+    "vitest": _JAVASCRIPT,
+    "jest": _JAVASCRIPT,
+    "node": _JAVASCRIPT,
+}
+NO_RUNNER = "no test runner was found in this project"
+NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
+
+
+def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]:
+    """What each runner found. Empty when the project has no runner."""
+    names = _chosen(batch.tree, runner, batch.command, batch.report)
+    shares = _share_out(batch.tree, names, list(batch.timeouts))
+    answers = {}
+    for name, queries in shares.items():
+        scratch = batch.scratch / name
+        scratch.mkdir()
+        timeouts = {query: batch.timeouts[query] for query in queries}
+        answers[name] = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+    return answers
+
+
+def list_tests(
+    tree: Tree, runner: RunnerName | None, command: str | None = None, report: str | None = None
+) -> list[tuple[RunnerName, str]]:
+    names = _chosen(tree, runner, command, report)
+    if not names:
+        raise OwedError("no-runner", f"{tree.root}: {NO_RUNNER}; write a test first, or check `--code`")
+    found: list[tuple[RunnerName, str]] = []
+    for name in names:
+        with scratch_folder() as scratch:
+            batch = Batch(tree=tree, timeouts={}, scratch=scratch, command=command, report=report)
+            tests = _load(name).list_tests(batch)
+        found.extend((name, test) for test in tests)
+    return found
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="owed-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def _load(name: RunnerName) -> Runner:
+    return cast(Runner, import_module(f"owed.languages.{_MODULES[name]}"))
+
+
+def _chosen(
+    tree: Tree, runner: RunnerName | None, command: str | None, report: str | None
+) -> list[RunnerName]:
+    """The runner that the contract names or implies, or else those that the project seems to use."""
+    if runner or report:
+        return [runner or "junit"]
+    words = set(re.split(r"[\s/]+", command or ""))
+    return [name for name in _SUFFIXES if name in words][:1] or _detected(tree)
+
+
+def _detected(tree: Tree) -> list[RunnerName]:
+    found = [
+        name
+        for name, suffixes in _SUFFIXES.items()
+        if any(path.endswith(suffixes) for path in tree.files) and _load(name).detect(tree)
+    ]
+    # Cargo also works from a folder that holds no Rust, below its manifest.
+    return found or (["cargo"] if _load("cargo").detect(tree) else [])
+
+
+def _share_out(
+    tree: Tree, names: Sequence[RunnerName], queries: list[Query]
+) -> dict[RunnerName, list[Query]]:
+    """A selector goes to the runners whose sources define it; to all of them if none seems to."""
+    if len(names) == 1:
+        return {names[0]: queries}
+    claims = {name: _load(name).claims(tree, queries) for name in names}
+    claimed = set[Query]().union(*claims.values())
+    shares = {
+        name: [query for query in queries if query in claims[name] or query not in claimed] for name in names
+    }
+    return {name: share for name, share in shares.items() if share}

@@ -1,0 +1,1 @@
+"""Facts in, a report out. It is pure, and alone makes verdicts and findings."""

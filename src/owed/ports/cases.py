@@ -1,0 +1,73 @@
+"""From a contract's words to what is run: programs, trials and the terms of comparison."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Literal
+
+from owed.errors import OwedError
+from owed.model.contract import Case, Contract, Scenario, Settings
+from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms, Trial
+
+
+def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
+    settings = contract.settings
+    groups: list[tuple[Case, ...]] = [(case,) for case in scenario.cases if case.via == "run"]
+    if requests := tuple(case for case in scenario.cases if case.via == "request"):
+        groups.append(requests)
+    return tuple(
+        Trial(
+            cases=cases,
+            files=contract.path.parent / scenario.files if scenario.files else None,
+            env=tuple(sorted(dict(settings.env + scenario.env).items())),
+            signal=scenario.signal,
+            terminal=scenario.terminal,
+            timeout=scenario.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+        )
+        for cases in groups
+    )
+
+
+def terms_of(contract: Contract, scenario: Scenario) -> Terms:
+    return Terms(
+        dimensions=scenario.compare or contract.settings.compare or DIMENSIONS,
+        masks=contract.settings.masks + scenario.masks,
+        format=scenario.format,
+    )
+
+
+def program_of(settings: Settings, side: Literal["original", "rebuild"], root: Path) -> Program | None:
+    """`None` if the contract does not name that side."""
+    line = settings.original if side == "original" else settings.rebuild
+    if line is None:
+        return None
+    name = settings.program or default_name(settings.original or line)
+    return make_program(line, name=name, root=root, serve=settings.serve)
+
+
+def make_program(line: str, *, name: str, root: Path, serve: str | None = None) -> Program:
+    words = (
+        os.path.normpath(root.absolute() / word) if word.startswith("./") else word for word in _split(line)
+    )
+    return Program(name=name, argv=tuple(words), serve=serve, root=os.path.normpath(root.absolute()))
+
+
+def missing_file(line: str, root: Path) -> str | None:
+    """A `./` word of the command that names nothing. An interpreter's complaint must not be recorded."""
+    return next((word for word in _split(line) if word.startswith("./") and not (root / word).exists()), None)
+
+
+def default_name(line: str) -> str:
+    return Path(_split(line)[0]).name
+
+
+def _split(line: str) -> list[str]:
+    try:
+        words = shlex.split(line)
+    except ValueError as error:
+        raise OwedError(
+            "bad-command", f"cannot read the command `{line}`: {error}. Mend its quoting."
+        ) from None
+    if not words:
+        raise OwedError("bad-command", "a program's command line is empty. Name the program.")
+    return words

@@ -1,0 +1,154 @@
+"""Compares two captures, and gives a status for each dimension."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from owed.model.contract import Dimension
+from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Status, Terms
+
+if TYPE_CHECKING:
+    from owed.evidence.records import Record
+    from owed.ports.diffing.mismatches import Mismatch
+
+SIDES = ("original", "rebuild")
+TWO_RUNS = ("first run", "second run")
+
+# A service's log, and how it exits when it is shut down, are no behaviour.
+_OF_A_SERVICE: tuple[Dimension, ...] = ("files", "processes", "response")
+_OF_A_COMMAND: tuple[Dimension, ...] = ("exit", "stdout", "stderr", "files", "processes")
+_UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in DIMENSIONS}
+
+
+def compare(
+    expected: Capture, actual: Capture, terms: Terms, *, sides: tuple[str, str] = SIDES
+) -> Comparison:
+    """`sides` is what summaries and diffs call the two."""
+    is_service = bool(expected.responses or actual.responses)
+    names = [name for name in (_OF_A_SERVICE if is_service else _OF_A_COMMAND) if name in terms.dimensions]
+    if mishap := _mishap(sides[0], expected):
+        results = [_unknown(name, mishap) for name in names]
+    elif mishap := _mishap(sides[1], actual):
+        # Whatever `Compare:` says, a rebuild that hangs is not the same.
+        ending: Dimension = "response" if is_service else "exit"
+        status: Status = "unknown" if ending in actual.cut else "changed"
+        others = (_dimension(name, expected, actual, terms, sides) for name in names if name != ending)
+        results = [
+            DimensionResult(dimension=ending, status=status, summary=mishap),
+            *(
+                _unknown(other.dimension, mishap) if other.status == "unchanged" else other
+                for other in others
+            ),
+        ]
+    else:
+        results = [_dimension(name, expected, actual, terms, sides) for name in names]
+    return Comparison(overall(result.status for result in results), tuple(results))
+
+
+def unless_unstable(comparison: Comparison, itself: Comparison, side: str = SIDES[0]) -> Comparison:
+    """`itself` compares two runs of one side. Where those disagree, `comparison` shows nothing."""
+    results = {result.dimension: result for result in comparison.dimensions}
+    for own in itself.dimensions:
+        if own.status == "unchanged" or own.dimension not in results:
+            continue
+        if own.status == "changed":
+            summary = f"the {side} is unstable: {own.summary}"
+            results[own.dimension] = msgspec.structs.replace(own, status="unknown", summary=summary)
+        elif results[own.dimension].status != "unknown":
+            results[own.dimension] = own
+    return Comparison(overall(result.status for result in results.values()), tuple(results.values()))
+
+
+def overall(statuses: Iterable[Status]) -> Status:
+    seen = set(statuses)
+    if "changed" in seen:
+        return "changed"
+    return "unchanged" if seen == {"unchanged"} else "unknown"
+
+
+def comparison_record(
+    comparison: Comparison, *, expected: Capture, actual: Capture, terms: Terms
+) -> "Record":
+    from owed.evidence.records import mint
+
+    left = capture_digest(expected)
+    return mint(
+        predicate_type="owed.process-comparison",
+        operation="compare_process_captures",
+        parameters={
+            "left_sha256": left,
+            "right_sha256": left if actual == expected else capture_digest(actual),
+            "compare": terms.dimensions,
+            "masks": [mask.encode(errors="backslashreplace").decode() for mask in terms.masks],
+            "format": terms.format,
+        },
+        result={
+            "status": comparison.status,
+            "dimensions": {result.dimension: result.status for result in comparison.dimensions},
+        },
+        authority="controlled-replay",
+        confidence="derived",
+    )
+
+
+def capture_digest(capture: Capture) -> str:
+    try:
+        return sha256(msgspec.msgpack.encode(capture)).hexdigest()
+    except UnicodeEncodeError:  # A name that is not UTF-8.
+        return sha256(ascii(capture).encode()).hexdigest()
+
+
+def _mishap(side: str, capture: Capture) -> str:
+    if capture.trouble:
+        return f"with the {side}, {capture.trouble}"
+    return f"the {side} ran out of time" if capture.timed_out else ""
+
+
+def _unknown(name: Dimension, why: str) -> DimensionResult:
+    return DimensionResult(dimension=name, status="unknown", summary=why)
+
+
+def _dimension(
+    name: Dimension, expected: Capture, actual: Capture, terms: Terms, sides: tuple[str, str]
+) -> DimensionResult:
+    if name in expected.cut or name in actual.cut:
+        side, cut = (sides[0], expected.cut) if name in expected.cut else (sides[1], actual.cut)
+        what = f"{side}'s {name}" if len(cut) == 1 else side
+        return _unknown(name, f"the {what} went past the limit and was cut off")
+    if expected == actual:
+        return _UNCHANGED[name]
+    from owed.ports.diffing.masks import EndlessMaskError
+    from owed.ports.diffing.mismatches import mismatches
+
+    try:
+        found = mismatches(name, expected, actual, terms)
+    except EndlessMaskError as error:
+        return _unknown(name, str(error))
+    return _changed(name, found, sides) if found else _UNCHANGED[name]
+
+
+def _changed(name: Dimension, found: list["Mismatch"], sides: tuple[str, str]) -> DimensionResult:
+    from owed.ports.diffing.display import diff
+    from owed.ports.diffing.formats import ACTUAL, EXPECTED
+
+    def named(template: str) -> str:
+        return template.replace(EXPECTED, sides[0]).replace(ACTUAL, sides[1])
+
+    parts = []
+    for template, texts in found:
+        what = named(template)
+        if texts is None:
+            parts.append([what])
+            continue
+        place, lines = diff(texts.expected, texts.actual)
+        note = f" ({named(texts.note)})" if texts.note else ""
+        parts.append([f"{what} differs at {place}{note}", f"--- {sides[0]}", f"+++ {sides[1]}", lines])
+    summary = parts[0][0]
+    if len(parts) == 1:
+        parts[0].pop(0)
+    else:
+        summary += f" (and {len(parts) - 1} more)"
+    lines = "\n".join(line for part in parts for line in part)
+    return DimensionResult(dimension=name, status="changed", summary=summary, diff=lines)

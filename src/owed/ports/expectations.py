@@ -1,0 +1,131 @@
+"""What a rebuild is held to: the recording, `Expect:` and `Exit:`, or the one overruled by the others."""
+
+import signal
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.model.contract import Case, Contract, Dimension, Scenario
+from owed.ports.cases import terms_of, trials_of
+from owed.ports.compare import compare
+from owed.ports.model import DIMENSIONS, Capture, Comparison, Response, Terms, Trial
+from owed.ports.recording import Recorded, Recording
+
+Lack = Literal["missing", "stale", "unstated"]
+
+
+class Expectation(Struct, frozen=True, kw_only=True):
+    trial: Trial
+    terms: Terms
+    recorded: Recorded | None = None
+    lack: Lack | None = None
+    """Why there is nothing to compare with."""
+    instability: Comparison | None = None
+    """How the original's two runs differ, or why they cannot be compared."""
+    must_succeed: bool = False
+
+    @property
+    def deviates(self) -> bool:
+        """Whether the contract asks for something else than the original does."""
+        return self.recorded is not None and overrules(self.trial, self.recorded.first, self.terms)
+
+    def wanted(self, actual: Capture) -> Capture:
+        if self.recorded:
+            return _overruled(self.recorded.first, self.trial, actual)
+        # What the contract leaves unsaid may be anything, as long as the case runs to its end.
+        answers = [*actual.responses, *[Response(status=None)] * len(self.trial.cases)]
+        answered = [
+            replace(answer, status=answer.status or 200) for answer in answers[: len(self.trial.cases)]
+        ]
+        free = Capture(
+            exit=0 if self.must_succeed else actual.exit,
+            signal=None if self.must_succeed else actual.signal,
+            responses=tuple(answered) if self.trial.is_service else (),
+        )
+        return _overruled(free, self.trial, actual)
+
+
+def expectations_of(
+    contract: Contract, scenario: Scenario, recording: Recording | None
+) -> Iterator[Expectation]:
+    """`recording` is `None` for a contract without an original."""
+    written = terms_of(contract, scenario)
+    for trial in trials_of(contract, scenario):
+        stated = _stated(trial)
+        if recording is None:
+            ending: Dimension = "response" if trial.is_service else "exit"
+            yield Expectation(
+                trial=trial,
+                terms=_over(written, {*stated, ending}),
+                lack=None if stated else "unstated",
+                must_succeed=scenario.kind == "positive",
+            )
+            continue
+        terms = with_stated(written, trial) if stated else written
+        found = recording.find(trial)
+        if isinstance(found, Recorded):
+            between = compare(*binding_runs(found, trial), terms)
+            instability = None if between.status == "unchanged" else between
+            yield Expectation(trial=trial, terms=terms, recorded=found, instability=instability)
+        else:
+            yield Expectation(trial=trial, terms=terms, lack=found)
+
+
+def overrules(trial: Trial, original: Capture, terms: Terms) -> bool:
+    """Whether the trial's `Expect:` or `Exit:` asks for something else than the original did."""
+    wanted = _overruled(original, trial, original)
+    if wanted is original:
+        return False
+    return compare(original, wanted, with_stated(terms, trial)).status == "changed"
+
+
+def binding_runs(recorded: Recorded, trial: Trial) -> tuple[Capture, Capture]:
+    """The original's two runs, with what `Expect:` and `Exit:` overrule put in."""
+    first, second = recorded.first, recorded.second
+    return _overruled(first, trial, first), _overruled(second, trial, second)
+
+
+def with_stated(terms: Terms, trial: Trial) -> Terms:
+    """What `Expect:` or `Exit:` states is compared, whatever `Compare:` says."""
+    return _over(terms, {*_stated(trial), *terms.dimensions})
+
+
+def _stated(trial: Trial) -> set[Dimension]:
+    stated: set[Dimension] = set()
+    for case in trial.cases:
+        if case.expect is not None:
+            stated.add("response" if trial.is_service else "stdout")
+        if case.exit is not None:
+            stated.add("response" if trial.is_service else "exit")
+    return stated
+
+
+def _over(terms: Terms, dimensions: set[Dimension]) -> Terms:
+    return replace(terms, dimensions=tuple(name for name in DIMENSIONS if name in dimensions))
+
+
+def _overruled(capture: Capture, trial: Trial, actual: Capture) -> Capture:
+    """`actual` only settles what a contract cannot spell: a body's last newline, a signal as 128 + n."""
+    if all(case.expect is None and case.exit is None for case in trial.cases):
+        return capture
+    if trial.is_service:
+        bodies = [*(answer.body for answer in actual.responses), *[b""] * len(trial.cases)]
+        answers = map(_overruled_response, capture.responses, trial.cases, bodies)
+        return replace(capture, responses=tuple(answers))
+    (case,) = trial.cases
+    if case.expect is not None:
+        capture = replace(capture, stdout=case.expect.encode())
+    if case.exit is None:
+        return capture
+    if actual.signal and case.exit == 128 + getattr(signal, f"SIG{actual.signal}", -1000):
+        return replace(capture, exit=actual.exit, signal=actual.signal)
+    return replace(capture, exit=case.exit, signal=None)
+
+
+def _overruled_response(response: Response, case: Case, actual_body: bytes) -> Response:
+    if case.expect is not None:
+        body = case.expect.encode()
+        response = replace(response, body=actual_body if actual_body + b"\n" == body else body)
+    return response if case.exit is None else replace(response, status=case.exit)

@@ -1,0 +1,96 @@
+"""Where an exploration starts from, and what it must leave alone."""
+
+from collections.abc import Set
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.model.contract import Contract, Scenario
+from owed.ports.cases import terms_of, trials_of
+from owed.ports.expectations import overrules
+from owed.ports.exploration.flags import Flag, mine, out_of_scope, used_in
+from owed.ports.exploration.pool import TrialPool
+from owed.ports.exploration.probe import Probe
+from owed.ports.exploration.seeds import seeds_of
+from owed.ports.model import Program
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    seeds: tuple[Probe, ...]
+    flags: tuple[Flag, ...]
+    """All that the original documents."""
+    used_flags: frozenset[Flag]
+    """Those of the seeds."""
+    closed_flags: frozenset[Flag]
+    """Out of scope, or seen only where the contract overrules the original or requires nothing."""
+    deviations: frozenset[Probe]
+    not_checked: tuple[str, ...]
+
+    @property
+    def open_flags(self) -> tuple[Flag, ...]:
+        return tuple(flag for flag in self.flags if flag not in self.closed_flags)
+
+    @property
+    def uncovered_flags(self) -> tuple[str, ...]:
+        unused = (max(flag.spellings, key=len) for flag in self.open_flags if flag not in self.used_flags)
+        # A port words these itself.
+        return tuple(name for name in unused if name not in ("--help", "--version"))
+
+    def allows(self, probe: Probe, flags: Set[Flag]) -> bool:
+        if not flags.isdisjoint(self.closed_flags):
+            return False
+        return not any(_is_like(probe, deviation) for deviation in self.deviations)
+
+
+def scope_of(
+    contract: Contract, original: Program, pool: TrialPool, *, sandboxed: bool, narrow: bool
+) -> Scope:
+    deviating = [each.name for each in contract.scenarios if _deviates(contract, each, pool)]
+    # Mixed into a required rule's cases, their flags would contradict that rule.
+    waived = {rule.id for rule in contract.rules if rule.required is False and not narrow}
+    optional = [each.name for each in contract.scenarios if each.rule in waived and each.cases]
+    apart = {*deviating, *optional}
+    found = seeds_of(contract, original, sandboxed=sandboxed)
+    seeds = tuple(probe for probe in found if probe.scenario not in apart)
+    deviations = frozenset(probe for probe in found if probe.scenario in apart)
+    is_command = any(not probe.requests for probe in seeds)
+    # The narrow form needs flags only to tell their values from data, and guesses nothing outside a sandbox.
+    has_flags = any(word.startswith("-") for probe in seeds for word in probe.arguments)
+    needs_flags = is_command and (not narrow or (sandboxed and has_flags))
+    flags = mine(original, sandboxed=sandboxed) if needs_flags else ()
+    used = frozenset(flag for probe in seeds for flag in used_in(probe.arguments, flags))
+    overruled = {flag for probe in deviations for flag in used_in(probe.arguments, flags)}
+    seeded = {probe.scenario for probe in found}
+    gaps = [f"`{name}` was not varied: its contract overrules the original" for name in deviating]
+    gaps += [
+        f"`{each.name}` was not varied: no plain call of the program was seen in it"
+        for each in contract.scenarios
+        if each.cases and each.name not in seeded and each.name not in apart
+    ]
+    gaps += [f"`{name}` was not varied: its rule is not required" for name in optional]
+    if is_command and not narrow and not flags:
+        gaps.append("no flag was found in the original's `--help` or manual")
+    return Scope(
+        seeds=seeds,
+        flags=flags,
+        used_flags=used,
+        closed_flags=frozenset((out_of_scope(contract, flags) | overruled) - used),
+        deviations=deviations,
+        not_checked=tuple(gaps),
+    )
+
+
+def _deviates(contract: Contract, scenario: Scenario, pool: TrialPool) -> bool:
+    """Asks the original itself, since the case may not be recorded yet."""
+    stated = [
+        trial
+        for trial in trials_of(contract, scenario)
+        if any(case.expect is not None or case.exit is not None for case in trial.cases)
+    ]
+    terms = terms_of(contract, scenario)
+    captures = pool.run("original", stated)
+    return any(overrules(trial, seen, terms) for trial, seen in zip(stated, captures, strict=True))
+
+
+def _is_like(probe: Probe, deviation: Probe) -> bool:
+    return replace(probe, scenario=deviation.scenario, setup=deviation.setup) == deviation

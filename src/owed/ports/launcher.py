@@ -1,0 +1,153 @@
+"""The script that stands first on a case's `PATH` under the program's name."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+
+from owed.errors import OwedError
+from owed.ports.model import Program
+
+_TAKES_A_SCRIPT = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
+# After any other flag, such as `-c` or `-m`, the next word may be no file.
+_PLAIN_SWITCH = re.compile(r"-[uBOw]+")
+
+
+class Launcher(Struct, frozen=True, kw_only=True):
+    program: Program
+    folder: str
+    """Its `bin` holds the script, and its `real` a link to the program."""
+    search_path: str
+    script: str | None
+    """The file that an interpreter is given, which the program takes for its own name."""
+    start: str
+    """The shell line that becomes the program."""
+    seal: int | None
+
+    def check(self) -> None:
+        """Without its script, later cases would find another program of that name, such as the original."""
+        if _seal(f"{self.folder}/bin/{self.program.name}") != self.seal:
+            raise OwedError(
+                "cannot-start",
+                f"a case changed or removed the `{self.program.name}` on its PATH. Let it work on a copy.",
+            )
+
+
+def install(program: Program, folder: Path) -> Launcher:
+    name = program.name
+    executable = locate(program)
+    if (given := script_word(program)) and given.startswith("/"):
+        require_script(given)
+    for part in ("bin", "real"):
+        (folder / part).mkdir(parents=True)
+    (folder / "real" / name).symlink_to(executable)
+    # `$0` is in the case's own folder, so one script serves every case.
+    note_start = 'echo $$ 2>/dev/null >>"${0%/*}.started"'
+    start = start_line(program, executable, shlex.quote(str(folder / "real")))
+    script = folder / "bin" / name
+    script.write_bytes(os.fsencode(f"#!/bin/sh\n{note_start}\n{start}\n"))
+    script.chmod(0o555)
+    if not os.access(script, os.X_OK):
+        raise OwedError(
+            "cannot-start",
+            f"programs may not run from {folder.parent}. Set TMPDIR to a folder where they may.",
+        )
+    return Launcher(
+        program=program,
+        folder=str(folder),
+        search_path=search_path(),
+        script=_script_of(program, executable),
+        start=start,
+        seal=_seal(str(script)),
+    )
+
+
+def script_word(program: Program) -> str | None:
+    """The script, if the command line plainly hands one to a known interpreter."""
+    if not _TAKES_A_SCRIPT.fullmatch(Path(program.argv[0]).name):
+        return None
+    word = next((word for word in program.argv[1:] if not _PLAIN_SWITCH.fullmatch(word)), "-")
+    return None if word.startswith(("-", "+")) else word
+
+
+def require_script(word: str, folder: Path = Path()) -> None:
+    """Or the interpreter's complaint would be taken for the program's behaviour."""
+    # Node supplies the suffix itself.
+    if not any(os.path.exists(folder / f"{word}{suffix}") for suffix in ("", ".js")):  # noqa: PTH110
+        raise OwedError(
+            "cannot-start", f"cannot start `{word}`: there is no such file. Write it, or mend its path."
+        )
+
+
+def _seal(script: str) -> int | None:
+    try:
+        return os.stat(script).st_ctime_ns  # noqa: PTH116
+    except OSError:
+        return None
+
+
+def _script_of(program: Program, executable: str) -> str | None:
+    if _is_itself(program, executable) and not _is_python(executable):
+        return executable if _looks_beside_itself(executable) else None
+    return next((word for word in program.argv[1:] if word.startswith("/") and os.path.isfile(word)), None)  # noqa: PTH113
+
+
+def search_path() -> str:
+    """The caller's, with no entry that would mean something else in another folder."""
+    return os.pathsep.join(str(Path(entry).absolute()) for entry in os.get_exec_path())
+
+
+def locate(program: Program) -> str:
+    if "/" in program.name or "\0" in program.name or program.name in ("", ".", ".."):
+        raise OwedError(
+            "bad-command", f"`{program.name}` cannot be a program's name. Set `program` to one plain word."
+        )
+    word = program.argv[0]
+    if found := shutil.which(word):
+        return str(Path(found).absolute())
+    if "/" not in word:
+        cause = "it is not on PATH. Install it, or start its path with `./`"
+    elif Path(word).exists():
+        cause = "it is not an executable file. Run `chmod +x` on it, or put its interpreter first"
+    else:
+        cause = "there is no such file. Build it, or mend its path"
+    raise OwedError("cannot-start", f"cannot start `{word}`: {cause}.")
+
+
+def start_line(program: Program, executable: str, links: str) -> str:
+    """The shell line that becomes the program. `links` is shell text for the folder with the link to it."""
+    arguments = "".join(f" {shlex.quote(word)}" for word in program.argv[1:])
+    if not starts_by_link(program, executable):
+        return f'exec {shlex.quote(executable)}{arguments} "$@"'
+    # POSIX has no `exec -a`: only a search of PATH gives a bare `argv[0]`.
+    return f'PATH={links}:$PATH; exec {shlex.quote(program.name)}{arguments} "$@"'
+
+
+def starts_by_link(program: Program, executable: str) -> bool:
+    """Whether it is started through a link with the program's name, which it then sees as `argv[0]`."""
+    return _is_itself(program, executable) and not (
+        _is_python(executable) or _looks_beside_itself(executable)
+    )
+
+
+def _is_python(executable: str) -> bool:
+    """A virtual environment's Python finds its packages by the path that started it."""
+    return Path(executable).name.startswith("python")
+
+
+def _is_itself(program: Program, executable: str) -> bool:
+    """As opposed to something that starts it, such as `busybox wc` or `node ./wc.js`."""
+    return len(program.argv) == 1 or Path(executable).name == program.name
+
+
+def _looks_beside_itself(executable: str) -> bool:
+    """A script that finds its other files by its own path would not find them beside a link."""
+    try:
+        with Path(executable).open("rb") as file:
+            text = file.read(1 << 20) if file.read(2) == b"#!" else b""
+    except OSError:
+        return False
+    return re.search(rb"dirname|0%/\*|BASH_SOURCE|__file__|__FILE__|FindBin", text) is not None

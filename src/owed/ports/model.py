@@ -1,0 +1,153 @@
+"""What is run, what is seen, and how two sightings are compared."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.model.contract import Case, Dimension, OutputFormat, Signal
+
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+TELLING_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
+"""A comparison needs one of these. The others are mostly empty, and would let any program pass."""
+DEFAULT_TIMEOUT_SECONDS = 30.0
+WORKING_DIRECTORY = b"<cwd>"
+"""Stands in a capture for the path of the case's working directory."""
+
+Secret = Literal["original", "recording", "contract", "history"]
+"""What a sandbox hides. `history` is git's folder and `.owed/`."""
+
+
+class Program(Struct, frozen=True, kw_only=True):
+    """The original or the rebuild. Cases call it by `name`."""
+
+    name: str
+    argv: tuple[str, ...]
+    """With `./` words made absolute."""
+    serve: str | None = None
+    root: str | None = None
+    """The code root, whose path a capture must not hold."""
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """What runs in one fresh folder: one `Run:` case, or all of a scenario's requests, in order."""
+
+    cases: tuple[Case, ...]
+    files: Path | None = None
+    env: tuple[tuple[str, str], ...] = ()
+    signal: Signal | None = None
+    terminal: tuple[int, int] | None = None
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def is_service(self) -> bool:
+        return self.cases[0].via == "request"
+
+    @property
+    def text(self) -> str:
+        """The shell line, or the requests, one below the other."""
+        return "\n".join(case.text for case in self.cases)
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """`Compare:`, `Mask:` and `Format:`. They apply at comparison time, so changing them stales nothing."""
+
+    dimensions: tuple[Dimension, ...] = DIMENSIONS
+    masks: tuple[str, ...] = ()
+    format: OutputFormat = "text"
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    path: str
+    """Relative to the working directory, or starting with `$HOME/` or `$TMPDIR/`."""
+    change: Literal["made", "changed", "removed"]
+    kind: Literal["file", "folder", "link", "other"]
+    mode: int = 0
+    content: bytes = b""
+    """A file's bytes, or a link's target."""
+    same_as: str = ""
+    """The path of the file that it is a hard link to."""
+    modified: str = ""
+    """Its time in UTC, if the program gave it a fixed one."""
+
+
+class Response(Struct, frozen=True, kw_only=True):
+    status: int | None
+    """`None` when the service gave no HTTP answer."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Lower-case names, sorted, without those about time or transport."""
+    body: bytes = b""
+
+
+class Capture(Struct, frozen=True, kw_only=True):
+    """All that one trial showed. It holds no time, process id, port or path of this machine."""
+
+    exit: int | None = None
+    signal: str | None = None
+    """The name, without `SIG`, of the signal that ended it."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+    files: tuple[FileChange, ...] = ()
+    processes: tuple[str, ...] = ()
+    """The sorted names of those left running."""
+    responses: tuple[Response, ...] = ()
+    """One for each request."""
+    timed_out: bool = False
+    cut: tuple[Dimension, ...] = ()
+    """The dimensions that went past a limit, and so equal nothing."""
+    started: bool = True
+    """Whether the case started the program at all."""
+    trouble: str = ""
+    """Why the trial could not go as written, such as a signal's cue that never came."""
+    reached: tuple[Secret, ...] = ()
+    """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the trial ran to its end as written, and all that it showed was kept."""
+        return not (self.timed_out or self.cut or self.trouble)
+
+    @property
+    def succeeded(self) -> bool:
+        """A pipeline exits as its last command does, so a complaint and nothing else is no success."""
+        if self.responses:
+            return any(each.status is not None and each.status < 400 for each in self.responses)
+        return self.exit == 0 and bool(self.stdout or self.files or not self.stderr)
+
+    def without(self, cut: tuple[Dimension, ...]) -> "Capture":
+        """What was cut off can equal nothing, is large, and differs from run to run, so it is not stored."""
+        if not cut:
+            return self
+        return replace(
+            self,
+            stdout=b"" if "stdout" in cut else self.stdout,
+            stderr=b"" if "stderr" in cut else self.stderr,
+            files=() if "files" in cut else self.files,
+            processes=() if "processes" in cut else self.processes,
+            responses=tuple(
+                replace(each, body=b"") if "response" in cut else each for each in self.responses
+            ),
+        )
+
+
+Status = Literal["unchanged", "changed", "unknown"]
+
+
+class DimensionResult(Struct, frozen=True, kw_only=True):
+    dimension: Dimension
+    status: Status
+    summary: str = ""
+    """One line, for anything but `unchanged`."""
+    diff: str = ""
+    """Whole, with invisible characters and binary differences made visible. Reports shorten it."""
+
+
+class Comparison(Struct, frozen=True):
+    status: Status
+    """`changed` if any dimension is, else `unknown` if any is or none was compared."""
+    dimensions: tuple[DimensionResult, ...]
+
+    @property
+    def changed(self) -> list[DimensionResult]:
+        return [result for result in self.dimensions if result.status == "changed"]

@@ -1,0 +1,103 @@
+"""One sandbox, seen from outside. It runs one trial at a time, so what was opened is that trial's doing."""
+
+import os
+import pickle
+import sys
+import tempfile
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from owed.errors import OwedError
+from owed.ports.capture_json import from_json
+from owed.ports.launcher import Launcher
+from owed.ports.model import Capture, Trial
+from owed.ports.sandbox.bubblewrap import Sandbox, bwrap_command
+from owed.ports.sandbox.decoys import Decoys
+from owed.ports.workspace import remove
+from owed.process import family
+from owed.process.piped import Piped
+
+_START = "import sys; sys.path[:] = sys.argv[1:]; from owed.ports.sandbox.inside import serve; serve()"
+_DISGUISE = ("--unshare-user", "--uid", "4242", "--gid", "4243", "--unshare-uts", "--hostname", "elsewhere")
+
+
+class SandboxedRunner:
+    """Made before the workers fork. Each has one sandbox for life, or if strict one for each trial."""
+
+    def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
+        self._sandbox, self._folder, self._launchers = sandbox, folder, launchers
+        self._running: _RunningSandbox | None = None
+
+    def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
+        running = self._running = self._running or _RunningSandbox(
+            self._sandbox, self._folder, self._launchers
+        )
+        try:
+            captured = running.capture(launcher, trial, root)
+        except BaseException:
+            self.close()
+            raise
+        if self._sandbox.strict and not self._sandbox.shared:
+            self.close()
+            family.end_adopted()
+        return captured
+
+    def close(self) -> None:
+        """Also ends a trial that another thread is waiting for."""
+        running, self._running = self._running, None
+        if running:
+            running.close()
+
+
+class _RunningSandbox:
+    def __init__(self, sandbox: Sandbox, folder: Path, launchers: Collection[Launcher]) -> None:
+        own = Path(tempfile.mkdtemp(dir=folder))
+        self._workspaces = own / "workspaces"
+        self._workspaces.mkdir()
+        self._mounted = {Path(launcher.folder).name for launcher in launchers}
+        self._open = threading.Lock()
+        """Taken by the first to close it."""
+        self._decoys = Decoys(sandbox.hidden, own / "decoys")
+        # Paths are as they would be without a sandbox, but other workers' cases are not there.
+        mounts = [*self._decoys.mounts, "--bind", str(self._workspaces), str(folder)]
+        if sandbox.disguised:
+            mounts += [*_DISGUISE, "--tmpfs", str(folder)]
+        for launcher in launchers:
+            mounts += ["--ro-bind", launcher.folder, launcher.folder]
+        packages = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100
+        inside = [sys.executable, "-ISXutf8", "-c", _START, *packages, str(Path(__file__).parents[3])]
+        self._inside = Piped([*bwrap_command(strict=sandbox.strict), *mounts, *inside])
+
+    def capture(self, launcher: Launcher, trial: Trial, root: str) -> Capture:
+        unanswered = tuple(replace(case, expect=None, exit=None) for case in trial.cases)
+        files = trial.files and trial.files.absolute()
+        answer = self._inside.ask(
+            pickle.dumps((launcher, replace(trial, cases=unanswered, files=files), root))
+        )
+        if not answer:
+            cause = self.close() or "it was killed"
+            raise OwedError(
+                "case-lost",
+                f"the sandbox of a case ended early ({cause}), so nothing was proven. "
+                "Look for a case that signals its parent, or a machine short of memory.",
+            )
+        reached = self._decoys.opened()
+        # From out here, because the `rm` that a locked folder needs may be what is hidden.
+        for left in self._workspaces.iterdir():
+            if left.name not in self._mounted:
+                remove(str(left)) if left.is_dir() and not left.is_symlink() else left.unlink()
+        # Not a pickle: nothing from inside may run out here.
+        captured, refusal = msgspec.json.decode(answer)
+        if refusal:
+            raise OwedError(*map(str, refusal))
+        return replace(from_json(captured), reached=reached)
+
+    def close(self) -> str:
+        if not self._open.acquire(blocking=False):
+            return ""
+        self._decoys.close()
+        return self._inside.close()

@@ -1,0 +1,191 @@
+"""Lays out a case's fixture, and finds what the case made, changed and removed."""
+
+# Plain strings and `os`, because `pathlib` here would cost as much as the case.
+# ruff: noqa: PTH101, PTH102, PTH112, PTH115, PTH123, PTH211
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from owed.errors import OwedError
+from owed.ports.model import FileChange
+
+FIXED_TIME = 946_684_800
+"""2000-01-01, at midnight UTC."""
+# 2025-01-01. A constant, because a bound that moved with the clock would change what a case captures.
+_FIXED_TIMES_END = 1_735_689_600
+CONTENT_LIMIT = 16 * 2**20
+ENTRY_LIMIT = 10_000
+
+Kind = Literal["file", "folder", "link", "other"]
+_KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+
+class Entry(Struct, frozen=True):
+    location: str
+    kind: Kind
+    mode: int
+    size: int
+    modified_ns: int | None = None
+    shared_inode: int | None = None
+
+
+def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tuple[str, Entry]]:
+    """Folders come before what they hold. `unlock` opens up what its owner may not read."""
+    waiting = [(folder, prefix)]
+    while waiting:
+        folder, prefix = waiting.pop()
+        with os.scandir(folder) as listing:
+            for item in listing:
+                status = item.stat(follow_symlinks=False)
+                kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
+                mode = 0 if kind == "link" else stat.S_IMODE(status.st_mode)
+                needed = {"folder": 0o700, "file": 0o400}.get(kind, 0)
+                if unlock and mode & needed != needed:
+                    os.chmod(item.path, mode | needed)
+                inode = status.st_ino if kind == "file" and status.st_nlink > 1 else None
+                entry = Entry(item.path, kind, mode, status.st_size, status.st_mtime_ns, inode)
+                yield prefix + item.name, entry
+                if kind == "folder":
+                    waiting.append((item.path, f"{prefix}{item.name}/"))
+
+
+def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
+    """Copies with fixed times, and with no more of a mode than git keeps."""
+    if not os.path.isdir(fixture):
+        raise OwedError(
+            "bad-fixture", f"{fixture}: `Files:` names no folder. Its path starts at the contract."
+        )
+    laid = {}
+    for path, entry in sorted(walk(fixture)):
+        copy = f"{folder}/{path}"
+        mode = 0o755 if entry.kind == "folder" or entry.mode & stat.S_IXUSR else 0o644
+        if entry.kind == "link":
+            os.symlink(os.readlink(entry.location), copy)
+            mode = 0
+        elif entry.kind == "other":
+            raise OwedError(
+                "bad-fixture",
+                f"{entry.location}: `Files:` holds only files, folders and links. Make it in `Run:`.",
+            )
+        else:
+            os.mkdir(copy) if entry.kind == "folder" else shutil.copyfile(entry.location, copy)
+            os.chmod(copy, mode)
+        laid[path] = Entry(entry.location, entry.kind, mode, entry.size)
+    for path in (*laid, "."):
+        os.utime(f"{folder}/{path}", (FIXED_TIME, FIXED_TIME), follow_symlinks=False)
+    return laid
+
+
+def changes(
+    folders: Mapping[str, str], before: Mapping[str, Entry], scrub: Callable[[bytes], bytes]
+) -> tuple[list[FileChange], bool]:
+    """`folders` are by the prefix of their paths. Also says whether the list is incomplete."""
+    after, cut = _survey(folders, len(before) + ENTRY_LIMIT)
+    links = _hard_links(after, before)
+
+    def scrubbed(path: str) -> str:
+        return scrub(os.fsencode(path)).decode(errors="backslashreplace")
+
+    found = []
+    room = CONTENT_LIMIT
+    for path in sorted(after.keys() | before.keys()):
+        old, new = before.get(path), after.get(path)
+        shown = scrubbed(path)
+        modified = _fixed_time(new, is_fixture=old is not None) if new else ""
+        try:
+            if old and not new and not cut:
+                found.append(FileChange(path=shown, change="removed", kind=old.kind))
+            elif new and (modified or path in links or not (old and _same(old, new))):
+                fits = new.kind != "file" or new.size <= room
+                content = _content(new) if fits else b""
+                room -= len(content)
+                cut |= not fits
+                change: Literal["changed", "made"] = "changed" if old else "made"
+                found.append(
+                    FileChange(
+                        path=shown,
+                        change=change,
+                        kind=new.kind,
+                        mode=new.mode,
+                        content=scrub(content),
+                        same_as=scrubbed(links[path]) if path in links else "",
+                        modified=modified,
+                    )
+                )
+        except OSError:
+            cut = True
+    return found, cut
+
+
+def _hard_links(after: Mapping[str, Entry], before: Mapping[str, Entry]) -> dict[str, str]:
+    """Each later name of a file, with its first. A fixture's name comes first."""
+    shared = sorted((path not in before, path) for path, entry in after.items() if entry.shared_inode)
+    firsts: dict[int | None, str] = {}
+    pairs = ((path, firsts.setdefault(after[path].shared_inode, path)) for _, path in shared)
+    return {path: first for path, first in pairs if path != first}
+
+
+def _fixed_time(entry: Entry, *, is_fixture: bool) -> str:
+    """A time that is recent, or has a fraction of a second, was taken from the clock and would not recur."""
+    if entry.modified_ns is None:
+        return ""
+    seconds, fraction = divmod(entry.modified_ns, 10**9)
+    if fraction or not -(2**31) <= seconds < _FIXED_TIMES_END or (is_fixture and seconds == FIXED_TIME):
+        return ""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def _survey(folders: Mapping[str, str], limit: int) -> tuple[dict[str, Entry], bool]:
+    entries: dict[str, Entry] = {}
+    for prefix, folder in folders.items():
+        try:
+            status = os.lstat(folder)
+        except FileNotFoundError:
+            status = None
+        except OSError:
+            return entries, True
+        if status is None or status.st_mode != stat.S_IFDIR | 0o755:
+            kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other") if status else "other"
+            entries[f"{prefix}."] = Entry(folder, kind, stat.S_IMODE(status.st_mode) if status else 0, 0)
+            if kind != "folder":
+                continue
+            os.chmod(folder, 0o755)
+        try:
+            for path, entry in walk(folder, prefix, unlock=True):
+                # A file must not pass for one of another folder.
+                is_lookalike = not prefix and path.startswith(("$HOME/", "$TMPDIR/"))
+                entries[f"./{path}" if is_lookalike else path] = entry
+                if len(entries) > limit:
+                    return entries, True
+        except OSError:
+            return entries, True
+    return entries, False
+
+
+def _content(entry: Entry) -> bytes:
+    if entry.kind == "link":
+        return os.fsencode(os.readlink(entry.location))
+    if entry.kind != "file":
+        return b""
+    with open(entry.location, "rb") as file:
+        return file.read(entry.size)
+
+
+def _same(old: Entry, new: Entry) -> bool:
+    if (old.kind, old.mode) != (new.kind, new.mode):
+        return False
+    if old.kind != "file":
+        return _content(old) == _content(new)
+    if old.size != new.size:
+        return False
+    with open(old.location, "rb") as first, open(new.location, "rb") as second:
+        while chunk := first.read(1 << 16):
+            if chunk != second.read(1 << 16):
+                return False
+    return True

@@ -1,0 +1,164 @@
+"""The fixed start: one trial's fresh folders and environment."""
+
+# Plain strings and `os`, because `pathlib` here would cost as much as the case.
+# ruff: noqa: PTH102, PTH106, PTH108, PTH114, PTH211
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from owed import process
+from owed.ports import snapshot
+from owed.ports.launcher import Launcher
+from owed.ports.model import WORKING_DIRECTORY, FileChange, Trial
+from owed.ports.shell import LIMITS, SHELL, is_plain_pipeline, script_for
+from owed.ports.tool_caches import without_caches
+from owed.process.family import Member, words_of
+
+_FEW_FILES = 20
+
+
+def variables(trial: Trial) -> dict[str, str]:
+    """Those that do not depend on where the trial runs."""
+    terminal = {"TERM": "xterm"} if trial.terminal else {}
+    return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env)}
+
+
+class Workspace:
+    """A context manager that makes `root`, a path free of links, and unless told to `keep` it, removes it.
+
+    Removing a folder waits for the disk. So one that is quickly removed is left on `backlog`, for the next
+    workspace of this process to remove while its own case runs.
+    """
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        trial: Trial,
+        root: str,
+        *,
+        keep: bool = False,
+        backlog: list["Workspace"] | None = None,
+    ) -> None:
+        self.root, self._keep, self._backlog = root, keep, backlog
+        self._quickly_removed = False
+        self.program = launcher.program
+        self._launcher, self._trial = launcher, trial
+        self._folders = {"": f"{root}/work", "$HOME/": f"{root}/home", "$TMPDIR/": f"{root}/tmp"}
+        self._before: dict[str, snapshot.Entry] = {}
+        self.env = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", **variables(trial)}
+        self.env["PATH"] = f"{root}/bin{os.pathsep}{self.env.get('PATH', launcher.search_path)}"
+
+    def __enter__(self) -> Self:
+        os.mkdir(self.root)
+        for folder in self._folders.values():
+            os.mkdir(folder)
+        os.symlink(f"{self._launcher.folder}/bin", f"{self.root}/bin")
+        if self._trial.files:
+            self._before = snapshot.lay_out(str(self._trial.files), self._folders[""])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear_backlog()
+        if self._quickly_removed and self._backlog is not None:
+            self._backlog.append(self)
+        elif not self._keep:
+            self._clear()
+        self._launcher.check()
+
+    def clear_backlog(self) -> None:
+        while self._backlog:
+            self._backlog.pop()._clear()
+
+    def _clear(self) -> None:
+        try:
+            for folder in self._folders.values():
+                os.rmdir(folder)
+            os.unlink(f"{self.root}/bin")
+            os.unlink(f"{self.root}/bin.started")
+            os.rmdir(self.root)
+        except OSError:
+            remove(self.root)
+
+    @property
+    def cwd(self) -> Path:
+        return Path(self._folders[""])
+
+    def twin(self) -> "Workspace":
+        """A fresh workspace for another run of the same trial."""
+        return Workspace(self._launcher, self._trial, f"{self.root}b", keep=self._keep)
+
+    def command(self, line: str) -> list[str]:
+        """The arguments that run a shell line here."""
+        signal = self._trial.signal.name if self._trial.signal else None
+        if not signal and is_plain_pipeline(line, self.program.name):
+            # What the launcher's script does, without the cost of a second shell.
+            note_start = f"echo $$ 2>/dev/null >>{shlex.quote(self.root)}/bin.started"
+            script = f"{self.program.name}() {{ {note_start}; {self._launcher.start}; }}; {line}"
+        else:
+            script = script_for(line, self.program.name, signal)
+        return [SHELL, "-c", LIMITS + script, "sh"]
+
+    def starts(self) -> list[int]:
+        """The process id of each start of the program so far."""
+        with suppress(OSError, ValueError):
+            descriptor = os.open(f"{self.root}/bin.started", os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                return [int(word) for word in os.read(descriptor, 1 << 16).split(b"\n")[:-1]]
+            finally:
+                os.close(descriptor)
+        return []
+
+    def scrub(self, content: bytes) -> bytes:
+        """Replaces the paths that differ from run to run."""
+        name = os.fsencode(self.program.name)
+        if self._launcher.script:
+            content = content.replace(os.fsencode(self._launcher.script), name)
+        if os.fsencode(self.root.rpartition("/")[0]) not in content:
+            return self._without_code_root(content)
+        for path, placeholder in (
+            (f"{self.root}/work", WORKING_DIRECTORY),
+            (f"{self.root}/home", b"<home>"),
+            (f"{self.root}/tmp", b"<tmpdir>"),
+            (f"{self.root}/bin{os.pathsep}{self._launcher.search_path}", b"<path>"),
+            (self.root, b"<case>"),
+            (f"{self._launcher.folder}/real/{self.program.name}", name),
+            (self._launcher.folder, b"<program>"),
+        ):
+            content = content.replace(os.fsencode(path), placeholder)
+        return self._without_code_root(content)
+
+    def _without_code_root(self, content: bytes) -> bytes:
+        root = os.fsencode(self.program.root or "")
+        # A root as short as `/app` is as likely to be data.
+        if root.count(b"/") < 2 or root not in content:
+            return content
+        return re.sub(re.escape(root) + rb"(?![\w-])", b"<code>", content)
+
+    def changes(self) -> tuple[tuple[FileChange, ...], bool]:
+        """Also says whether they went past a limit."""
+        found, cut = snapshot.changes(self._folders, self._before, self.scrub)
+        self._quickly_removed = not (found or cut) and len(self._before) <= _FEW_FILES
+        return without_caches(found, self.program.name), cut
+
+    def names(self, members: Iterable[Member]) -> tuple[str, ...]:
+        """A fork of the program goes by the program's name, whatever language it is written in."""
+        own = {self._launcher.script, f"{self._launcher.folder}/real/{self.program.name}"}
+        return tuple(
+            sorted(self.program.name if own.intersection(words_of(each)) else each.name for each in members)
+        )
+
+
+def remove(folder: str) -> None:
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        # Locked or very deep folders.
+        for tool in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            if not os.path.islink(folder) or tool[0] == "rm":
+                process.run([*tool, folder], cwd=Path("/"), timeout=120, env={"PATH": os.defpath})

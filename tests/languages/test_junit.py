@@ -1,0 +1,196 @@
+import json
+import os
+import sys
+from functools import partial
+
+import pytest
+
+from owed.languages.generic import junit
+from owed.languages.generic.junit import command
+from owed.languages.runners import registry
+from owed.languages.runners.protocol import Batch, Query
+from owed.repo.tree import Tree
+from support import need
+
+GOOD = '<testcase classname="Suite" name="good"/>'
+REPORT = f"<testsuite>{GOOD}</testsuite>"
+
+
+def front(test_command, report="out.xml"):
+    return f"runner: junit\ntest_command: {test_command}\ntest_report: {report}"
+
+
+def expect(project, verdicts, settings):
+    run = project.judge(*verdicts, front=settings)
+    assert run.verdicts == verdicts, run
+    return run
+
+
+def ask(project, test_command, *queries, report="out.xml", seconds=60):
+    """The records of the runner itself, for tables of cases that need no contract each."""
+    timeouts = {Query(each) if isinstance(each, str) else each: seconds for each in queries}
+    batch = partial(Batch, tree=Tree(project.root), scratch=project.root.parent)
+    answers = junit.run(batch(timeouts=timeouts, command=test_command, report=report))
+    return [answers.records[query] for query in timeouts]
+
+
+def test_a_real_pytest_report_is_read(project):
+    project.write("tests/test_bad.py", "def test_hidden(:\n")
+    project.write(
+        "tests/test_login.py",
+        """
+        import pytest
+        def test_login_legacy(): pass
+        def test_wrong(): assert 1 == 2
+        def test_skipped(): pytest.skip("later")
+        class TestCart:
+            @pytest.mark.parametrize("n", ["a.b", "c::d"])
+            def test_add(self, n): pass
+        """,
+    )
+    verdicts = {
+        **dict.fromkeys(("test_login_legacy", "TestCart", "test_add", "test_add[a.b]"), "pass"),
+        "tests/test_login.py::TestCart::test_add": "pass",
+        "test_wrong": "fail",
+        "test_skipped": "skip",
+        "test_hidden": "uncertain",
+        "test_login": "uncertain",
+    }
+    run = expect(project, verdicts, front("pytest --continue-on-collection-errors --junitxml=out.xml"))
+    assert "assert 1 == 2" in str(run.results["test_wrong"])
+
+
+def test_a_real_node_report_is_read(project):
+    need("node")
+    project.write(
+        "a.test.mjs",
+        """
+        import { describe, it } from "node:test";
+        it("on top", () => {});
+        describe("cart", () => {
+          it("adds", () => {});
+          it("adds twice", () => { throw new Error("\\x1b[31mred\\x1b[0m"); });
+          it("later", { todo: true }, () => {});
+        });
+        """,
+    )
+    verdicts = {"on top": "pass", "cart > adds": "pass", "cart adds": "pass", "cart": "fail", "later": "skip"}
+    settings = front("node --test --test-reporter=junit a.test.mjs > out.xml")
+    expect(project, {**verdicts, "twice": "skip"}, settings)
+
+
+def test_the_shapes_of_other_writers_are_read(project):
+    project.write("src/test/java/shop/CartTest.java", "")
+    project.write(
+        "made/TEST-surefire.xml",
+        """
+        <?xml version="1.0" encoding="UTF-8"?>
+        <testsuite xmlns="urn:example" name="shop.CartTest" tests="5" errors="1">
+          <testcase name="adds(int)[1]" classname="shop.CartTest" time="1,000.5"/>
+          <testcase name="empties()" classname="shop.CartTest$Inner"/>
+          <testcase name="throws" classname="shop.CartTest"><error message="boom">java.lang.Error: boom
+            at org.junit.Assert.fail(Assert.java:89)
+            at shop.CartTest.throws(CartTest.java:12)</error></testcase>
+          <testcase name="wobbles" classname="shop.CartTest"><flakyFailure message="once"/></testcase>
+        </testsuite>
+        """,
+    )
+    others = """<?xml version="1.0" encoding="UTF-16"?><testsuites>
+        <testcase classname="Math" name="DISABLED_Div" status="notrun" result="suppressed"/>
+        <testcase classname="example.test/m" name="TestSum/small"/>
+        <testcase classname="src/a.test.ts" name="S &gt; in"/>
+        <testcase classname="One" name="twin"/><testcase classname="Two" name="twin"><failure/></testcase>
+        </testsuites>"""
+    project.write("made/TEST-others.xml", others.encode("utf-16"))
+    verdicts = {
+        "pass": "adds,CartTest#adds,shop.CartTest.adds,empties,Inner,TestSum,S > in,a.test.ts,One.twin",
+        "fail": "throws,CartTest,twin",
+        "uncertain": "wobbles",
+        "skip": "Math.DISABLED_Div,add,Cart,ts",
+    }
+    expected = {each: verdict for verdict, some in verdicts.items() for each in some.split(",")}
+    run = expect(project, expected, front("mkdir out; cp made/* out; exit 1", "out/**/TEST-*.xml"))
+    assert "src/test/java/shop/CartTest.java:12" in str(run.results["throws"])
+
+
+@pytest.mark.parametrize(
+    ("report", "reason"),
+    [
+        ("", "no element found"),
+        (f"<testsuite>{GOOD}", "no element found"),
+        (f"<html>{GOOD}</html>", "<html>"),
+        (
+            f'<!DOCTYPE t [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><testsuite name="&b;">{GOOD}</testsuite>',
+            "DOCTYPE",
+        ),
+        (f'<!DOCTYPE t [<!ENTITY a SYSTEM "made.xml">]><testsuite>&a;{GOOD}</testsuite>', "DOCTYPE"),
+        (f'<?xml version="1.0" encoding="nope"?>{REPORT}', "nope"),
+        (f"<testsuite>{GOOD}<testcase/></testsuite>", "without a name"),
+        (f'<testsuite failures="1">{GOOD}</testsuite>', "counts 1 failed"),
+        ("<testsuite>" * 2000 + GOOD + "</testsuite>" * 2000, "nested"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_an_unusable_report_proves_nothing(project, report, reason):
+    project.write("made.xml", report)
+    [[record]] = ask(project, "cp made.xml out.xml", "good")
+    assert record.outcome == "broken"
+    assert "out.xml" in record.reason and reason in record.reason
+
+
+@pytest.mark.parametrize(
+    ("test_command", "report", "outcome", "reason"),
+    [
+        ("cp made out.xml", "out.xml", "passed", ""),
+        ("cp made out.xml", "*.xml", "passed", ""),
+        ("cp made out.xml", ".", "passed", ""),
+        ("true", "out.xml", "broken", "without writing"),
+        ("true", "*.xml", "broken", "without writing"),
+        ("touch out.xml", "out.xml", "broken", "not a usable"),
+        ("cp made out.xml; exit 2", "out.xml", "broken", "though no test"),
+        ("cp made out.xml; kill -9 $$", "out.xml", "broken", "cut short"),
+        ("sh -c 'echo {selectors}'", "out.xml", "broken", "inside quotes"),
+        ("true", None, "broken", "needs both"),
+    ],
+)
+def test_only_a_fresh_report_that_agrees_with_the_exit_counts(project, test_command, report, outcome, reason):
+    for file in ("made", "out.xml", "fixture.xml"):
+        project.write(file, REPORT)
+    project.write("pom.xml", "<project/>")
+    [[record]] = ask(project, test_command, "good", report=report)
+    assert (record.outcome, reason in record.reason) == (outcome, True), record
+    assert (project.read("fixture.xml"), project.read("pom.xml")) == (REPORT, "<project/>")
+
+
+def test_selectors_reach_the_command_as_text(project):
+    project.write("show.py", "import json, sys\njson.dump(sys.argv[1:], open('given', 'w'))\n")
+    selectors = ["a b", "$(touch ran)", "'; touch ran; '", '"`touch ran`"', "*"]
+    *_, [option] = ask(
+        project, f"{sys.executable} show.py {{selectors}} -Dtest={{selectors}}", *selectors, "--fix"
+    )
+    assert json.loads(project.read("given")) == [*selectors, "-Dtest=" + ",".join(selectors)]
+    assert not (project.root / "ran").exists()
+    assert "read as an option" in option.reason
+
+
+def test_a_package_tells_modules_apart(project):
+    project.write("made", REPORT)
+    project.write("bad", REPORT.replace("/>", "><failure/></testcase>"))
+    queries = [Query("good", package) for package in ("core", "web", "cor")]
+    found = ask(project, "mkdir core web; cp made core/r.xml; cp bad web/r.xml", *queries, report="*/r.xml")
+    assert [[record.outcome for record in records] for records in found] == [["passed"], ["failed"], []]
+
+
+def test_a_report_implies_the_runner_when_tests_are_listed_too(project):
+    project.write("made", REPORT)
+    listed = registry.list_tests(Tree(project.root), None, "cp made out.xml", "out.xml")
+    assert listed == [("junit", "Suite.good")]
+
+
+def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, monkeypatch):
+    monkeypatch.setattr(command, "START_UP_SECONDS", 0)
+    project.write("made", REPORT)
+    [[record]] = ask(project, "echo $$ > pid; cp made out.xml; exec sleep 600", "good", seconds=1)
+    assert (record.outcome, record.cause) == ("broken", "timeout")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(project.read("pid")), 0)
