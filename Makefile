@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test check contracts bench
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: check contracts
@@ -23,8 +25,14 @@ contracts: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
-$(INSTALLED): pyproject.toml
+# Only owed and its own dependencies.
+$(RUNNABLE): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "owed needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP_INSTALL) --editable .
+	@touch $@
+
+# The development tools as well.
+$(INSTALLED): $(RUNNABLE)
+	$(PIP_INSTALL) --editable '.[dev]'
 	@touch $@
