@@ -4,7 +4,7 @@ RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test check contracts bench
+.PHONY: demo test check contracts bench docs
 
 demo: $(RUNNABLE)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -24,6 +24,9 @@ contracts: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+docs: $(RUNNABLE)
+	$(BIN)/python docs/generate.py
 
 # Only owed and its own dependencies.
 $(RUNNABLE): pyproject.toml

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ from support import REPOSITORY
 
 READMES = [REPOSITORY / "README.md", REPOSITORY / "README.zh.md"]
 DOCS = sorted((REPOSITORY / "docs").rglob("*.md"))
+COMMAND_REFERENCE = REPOSITORY / "docs/reference/commands.md"
 PAGES = [*READMES, *DOCS, REPOSITORY / "src/owed/hooks/SKILL.md"]
 FENCE = re.compile(r"^( *)(`{3,})(\w*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 
@@ -77,7 +79,8 @@ def test_every_command_parses():
 
 
 def test_the_manual_names_every_command_and_no_other():
-    text = "".join(prose(page) for page in PAGES)
+    # The generated page names them all, so it would hide a command that no other page explains.
+    text = "".join(prose(page) for page in PAGES if page != COMMAND_REFERENCE)
     named = set(re.findall(r"`owed ([a-z][a-z-]+)", text))
     named |= {words[0] for page in PAGES for words in commands(page) if words and words[0][0] != "-"}
     assert named == set(COMMANDS)
@@ -95,7 +98,8 @@ def test_the_manual_gives_every_lint_rule_with_its_severities():
     sources = "".join(path.read_text() for path in (REPOSITORY / "src/owed/contract/lint").glob("*.py"))
     raised = re.findall(r'(?<!\[)"(error|warning|info)",\s+"([a-z-]+)",', sources)
     assert len(raised) == len(re.findall(r"(?<!def )\bat\(", sources))
-    rows = re.findall(r"^\| `([a-z-]+)` \|([^|]*)\|", (REPOSITORY / "docs/lint.md").read_text(), re.M)
+    section = (REPOSITORY / "docs/reference/contract.md").read_text().split("\n## Lint\n")[1]
+    rows = re.findall(r"^\| `([a-z-]+)` \|([^|]*)\|", section, re.M)
     assert {(word, rule) for rule, cell in rows for word in re.findall("error|warning|info", cell)} == {
         *raised
     }
@@ -119,10 +123,20 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_links_every_main_page_and_those_link_the_rest():
-    listed = {target for target, _ in links(READMES[0])}
-    assert {page for page in DOCS if page.parent.name == "docs"} <= listed
-    assert set(DOCS) <= listed | {target for page in listed & set(DOCS) for target, _ in links(page)}
+def test_the_readme_links_every_page():
+    assert set(DOCS) <= {target for target, _ in links(READMES[0])}
+
+
+def test_the_command_reference_is_up_to_date():
+    render = runpy.run_path(str(REPOSITORY / "docs/generate.py"))["render"]
+    assert COMMAND_REFERENCE.read_text() == render(), "run `make docs`"
+
+
+def test_the_manual_stays_short():
+    pages = [page for page in DOCS if page.name != "architecture.md"]
+    assert {page.parent.name for page in pages} == {"guides", "reference", "how-it-decides"}
+    assert len(pages) <= 16
+    assert sum(len(page.read_text().split()) for page in pages) <= 18_000
 
 
 def run_block(project, page, holding):

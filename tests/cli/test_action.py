@@ -86,7 +86,7 @@ def test_shellcheck_accepts_the_scripts():
 
 def test_actionlint_accepts_the_manuals_workflow(project):
     need("actionlint")
-    workflow = (REPOSITORY / "docs/ci.md").read_text().split("```yaml\n")[1].split("```")[0]
+    workflow = (REPOSITORY / "docs/guides/ci.md").read_text().split("```yaml\n")[1].split("```")[0]
     project.write("action/action.yml", (REPOSITORY / "action.yml").read_bytes())
     project.write(".github/workflows/gate.yml", workflow.replace("OWNER/owed@COMMIT", "./action"))
     assert subprocess.run(["actionlint"], cwd=project.root).returncode == 0

@@ -454,7 +454,7 @@ def test_no_inserted_line_crashes_the_parser_or_loses_a_scenario(edits):
 
 
 def test_the_manual_lists_every_keyword():
-    manual = (REPOSITORY / "docs/contract.md").read_text(encoding="utf-8").lower()
+    manual = (REPOSITORY / "docs/reference/contract.md").read_text(encoding="utf-8").lower()
     for table in (keywords.FRONT_KEYS, keywords.RULE_FIELDS, keywords.SCENARIO_FIELDS):
         assert [key for key, chinese in table.items() if f"| `{key}` | `{chinese}` |" not in manual] == []
 

@@ -302,7 +302,9 @@ def test_a_missing_extra_says_how_to_install_it(folder):
 
 def test_the_manual_lists_every_tool_with_its_hint():
     rows = re.findall(
-        r"^\| `(\w+)` \|.*\| (yes|no) \|$", (REPOSITORY / "docs/mcp.md").read_text(), re.MULTILINE
+        r"^\| `(\w+)` \|.*\| (yes|no) \|$",
+        (REPOSITORY / "docs/reference/formats.md").read_text(),
+        re.MULTILINE,
     )
     assert dict(rows) == {name: "yes" if tool.read_only else "no" for name, tool in TOOLS.items()}
 

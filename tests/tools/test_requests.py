@@ -237,7 +237,12 @@ def test_each_vector_and_its_answer_fit_the_schemas(file, validators):
 
 
 def test_the_manual_gives_a_fix_for_every_diagnostic():
-    section = (REPOSITORY / "docs/ledger.md").read_text().split("## Diagnostics")[1].split("\n## ")[0]
+    section = (
+        (REPOSITORY / "docs/how-it-decides/verdicts.md")
+        .read_text()
+        .split("## Diagnostics")[1]
+        .split("\n## ")[0]
+    )
     with_cause_and_fix = re.findall(r"^\| `([a-z-]+)` \| \S[^|]* \| \S[^|]* \|$", section, re.MULTILINE)
     assert sorted(with_cause_and_fix) == sorted(get_args(Code))
 
