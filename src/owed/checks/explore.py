@@ -80,7 +80,7 @@ def _built(job: Job, contract: Contract, fresh: Mapping[Key, Tried]) -> Program:
     ran = (fresh.get((contract.path, each.name)) for each in contract.scenarios if each.cases)
     is_built = any(each and each.result.verdict == "pass" for each in ran)
     command = contract.settings.build
-    if command and not is_built and not build(command, job.tree.root, job.progress).ok:
+    if command and not is_built and not build(command, job.tree, job.progress).ok:
         raise OwedError("build-failed", f"the build failed: {command}")
     return rebuild
 

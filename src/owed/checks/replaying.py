@@ -52,7 +52,7 @@ def _judge(
     outputs: Outputs,
 ) -> tuple[list[Result], tuple[str, ...]]:
     """Also gives what was not checked."""
-    program = program_of(contract.settings, "rebuild", job.tree.root)
+    program = program_of(contract.settings, "rebuild", job.tree.root, job.tree.env.get("PATH"))
     if program is None:
         reason = "the contract does not say what program its cases try"
         action = f"add `rebuild: COMMAND` to the front matter of {contract.path}"
@@ -61,7 +61,7 @@ def _judge(
         ], ()
     if command := contract.settings.build:
         if command not in builds:
-            builds[command] = build(command, job.tree.root, job.progress)
+            builds[command] = build(command, job.tree, job.progress)
         if not builds[command].ok:
             return list(_unbuilt(scenarios, command, builds[command], outputs)), ()
     results: list[Result] = []

@@ -36,20 +36,26 @@ def terms_of(contract: Contract, scenario: Scenario) -> Terms:
     )
 
 
-def program_of(settings: Settings, side: Literal["original", "rebuild"], root: Path) -> Program | None:
+def program_of(
+    settings: Settings, side: Literal["original", "rebuild"], root: Path, path: str | None = None
+) -> Program | None:
     """`None` if the contract does not name that side."""
     line = settings.original if side == "original" else settings.rebuild
     if line is None:
         return None
     name = settings.program or default_name(settings.original or line)
-    return make_program(line, name=name, root=root, serve=settings.serve)
+    return make_program(line, name=name, root=root, serve=settings.serve, path=path)
 
 
-def make_program(line: str, *, name: str, root: Path, serve: str | None = None) -> Program:
+def make_program(
+    line: str, *, name: str, root: Path, serve: str | None = None, path: str | None = None
+) -> Program:
     words = (
         os.path.normpath(root.absolute() / word) if word.startswith("./") else word for word in _split(line)
     )
-    return Program(name=name, argv=tuple(words), serve=serve, root=os.path.normpath(root.absolute()))
+    return Program(
+        name=name, argv=tuple(words), serve=serve, root=os.path.normpath(root.absolute()), path=path
+    )
 
 
 def missing_file(line: str, root: Path) -> str | None:

@@ -50,7 +50,7 @@ def plan(
     trials = [trial for scenario in contract.scenarios for trial in trials_of(contract, scenario)]
     fixtures = tuple({f"{trial.files.resolve()}/" for trial in trials if trial.files})
     word = identity.defining_word(original, rebuild) if original else None
-    file = identity.real_file_outside(word, str(tree.root)) if word else None
+    file = identity.real_file_outside(word, rebuild) if word else None
     with _as_approved(tree, base, word) as approved:
         versions = [each for each in (file, approved) if each]
         if original and identity.is_original(rebuild, original, versions):
@@ -74,9 +74,9 @@ def plan(
         gap = "its command names no script file, and an interpreter is not hidden"
     elif original and not versions:
         gap = "it is not on this machine, so a copy of it would not be recognised"
-    others = {Path(name).name for name in names if identity.real_file(Path(name).name) in paths} - {
-        rebuild.name
-    }
+    others = {
+        Path(name).name for name in names if identity.real_file(Path(name).name, rebuild.path) in paths
+    } - {rebuild.name}
     exempt = frozenset(trial for trial in trials if _uses(trial, paths, others))
     gaps = [f"{contract.path}: the original was not hidden: {gap}"] if gap else []
     if lines := ", ".join(map(str, sorted(trial.cases[0].line for trial in exempt))):
@@ -135,7 +135,9 @@ def _places(tree: Tree, contract: Contract) -> Iterator[str]:
     settings = contract.settings
     named = {word for word in _WORD.findall(f"{settings.build} {settings.rebuild}") if word.startswith("/")}
     folders = {
-        *map(os.path.realpath, (*os.get_exec_path(), "/bin", "/usr/bin", tempfile.gettempdir(), *named))
+        *map(
+            os.path.realpath, (*os.get_exec_path(tree.env), "/bin", "/usr/bin", tempfile.gettempdir(), *named)
+        )
     }
     return chain(named, identity.files_in(str(tree.root), deep=True), *map(identity.files_in, folders))
 
@@ -148,7 +150,7 @@ def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], s
         return set(), "it is the rebuild's interpreter"
     # Only names outside the project count, or links made there would keep the original in sight.
     outside = {Path(name).name for name in names} - {rebuild.name}
-    tools = [path for name in outside if (path := identity.real_file_outside(name, rebuild.root))]
+    tools = [path for name in outside if (path := identity.real_file_outside(name, rebuild))]
     tools = [path for path in tools if identity.is_same(path, file)]
     paths = set(map(os.path.realpath, names))
     if len(tools) < _NAMES_OF_A_TOOLBOX:

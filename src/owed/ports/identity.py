@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from owed.ports.launcher import search_path
 from owed.ports.model import Program
 
 _INTERPRETER = re.compile(
@@ -30,26 +31,31 @@ def is_original(rebuild: Program, original: Program, versions: Sequence[str]) ->
     """`versions` are the files that are known to hold the original."""
     words, theirs = _command_of(rebuild), _command_of(original)
     if len(words) == 1 or not is_interpreter(words[0]):
-        return _holds(words[0], versions)
-    is_same_line = words[1:] == theirs[1:] and real_file(words[0]) == real_file(theirs[0])
-    return is_same_line or _holds(_script_in(words), versions)
+        return _holds(words[0], versions, rebuild.path)
+    is_same_line = words[1:] == theirs[1:] and real_file(words[0], rebuild.path) == real_file(
+        theirs[0], rebuild.path
+    )
+    return is_same_line or _holds(_script_in(words), versions, rebuild.path)
 
 
-def _holds(word: str | None, versions: Sequence[str]) -> bool:
-    own = real_file(word) if word else None
+def _holds(word: str | None, versions: Sequence[str], path: str | None) -> bool:
+    own = real_file(word, path) if word else None
     return own is not None and any(is_same(own, version) for version in versions)
 
 
 def runs_on(program: Program, interpreter: str) -> bool:
-    words = (word for first in (program.argv[0], _command_of(program)[0]) for word in _starters(first))
-    return any(_holds(word, [interpreter]) for word in words)
-
-
-def real_file_outside(word: str, root: str | None) -> str | None:
-    """A program of the original's name in the project's own environment is the rebuild, installed."""
-    outside = (
-        entry for entry in os.get_exec_path() if not (root and Path(entry).absolute().is_relative_to(root))
+    words = (
+        word
+        for first in (program.argv[0], _command_of(program)[0])
+        for word in _starters(first, program.path)
     )
+    return any(_holds(word, [interpreter], program.path) for word in words)
+
+
+def real_file_outside(word: str, rebuild: Program) -> str | None:
+    """A program of the original's name in the project's own environment is the rebuild, installed."""
+    root = rebuild.root
+    outside = (entry for entry in search_path(rebuild) if not (root and Path(entry).is_relative_to(root)))
     return real_file(word, os.pathsep.join(outside))
 
 
@@ -66,7 +72,7 @@ def _command_of(program: Program) -> tuple[str, ...]:
     return words
 
 
-def real_file(word: str, path: str | None = None) -> str | None:
+def real_file(word: str, path: str | None) -> str | None:
     """The real path of the file that a command's word names."""
     place = word if word.startswith("/") else shutil.which(word, path=path)
     return os.path.realpath(place) if place and os.path.isfile(place) else None  # noqa: PTH113
@@ -77,14 +83,14 @@ def _script_in(words: tuple[str, ...]) -> str | None:
     return next((word for word in words[1:] if word.startswith("/")), None)
 
 
-def _starters(word: str, depth: int = 4) -> Iterator[str]:
+def _starters(word: str, path: str | None, depth: int = 4) -> Iterator[str]:
     """The word, then the programs that the `#!` lines bring in."""
     yield word
-    if depth and (path := real_file(word)):
-        with suppress(OSError), Path(path).open("rb") as file:
+    if depth and (real := real_file(word, path)):
+        with suppress(OSError), Path(real).open("rb") as file:
             line = file.readline(256)
             for named in os.fsdecode(line[2:]).split() if line.startswith(b"#!") else ():
-                yield from _starters(named, depth - 1)
+                yield from _starters(named, path, depth - 1)
 
 
 def is_same(one: str, other: str) -> bool:

@@ -58,7 +58,7 @@ def install(program: Program, folder: Path) -> Launcher:
     return Launcher(
         program=program,
         folder=str(folder),
-        search_path=search_path(),
+        search_path=os.pathsep.join(search_path(program)),
         script=_script_of(program, executable),
         start=start,
         seal=_seal(str(script)),
@@ -95,9 +95,10 @@ def _script_of(program: Program, executable: str) -> str | None:
     return next((word for word in program.argv[1:] if word.startswith("/") and os.path.isfile(word)), None)  # noqa: PTH113
 
 
-def search_path() -> str:
-    """The caller's, with no entry that would mean something else in another folder."""
-    return os.pathsep.join(str(Path(entry).absolute()) for entry in os.get_exec_path())
+def search_path(program: Program) -> list[str]:
+    """Its `PATH`, with no entry that would mean something else in another folder."""
+    entries = os.get_exec_path() if program.path is None else program.path.split(os.pathsep)
+    return [str(Path(entry).absolute()) for entry in entries]
 
 
 def locate(program: Program) -> str:
@@ -106,7 +107,7 @@ def locate(program: Program) -> str:
             "bad-command", f"`{program.name}` cannot be a program's name. Set `program` to one plain word."
         )
     word = program.argv[0]
-    if found := shutil.which(word):
+    if found := shutil.which(word, path=program.path):
         return str(Path(found).absolute())
     if "/" not in word:
         cause = "it is not on PATH. Install it, or start its path with `./`"

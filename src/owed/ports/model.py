@@ -28,6 +28,8 @@ class Program(Struct, frozen=True, kw_only=True):
     serve: str | None = None
     root: str | None = None
     """The code root, whose path a capture must not hold."""
+    path: str | None = None
+    """The `PATH` on which it is found and runs. By default, this process's."""
 
 
 class Trial(Struct, frozen=True, kw_only=True):

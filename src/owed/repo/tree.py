@@ -13,8 +13,10 @@ from owed.repo.git import GitError, Repository, find_repository, is_checkout
 class Tree:
     """The files below a code root, listed once however many layers ask."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, env: Mapping[str, str] = os.environ) -> None:
         self.root = root.resolve()
+        self.env = env
+        """The environment in which its tests, builds and programs run."""
         self._blobs: dict[str, str] = {}
 
     @cached_property

@@ -65,7 +65,7 @@ def explore(
     original, rebuild = _programs(contract, tree.root)
     if sandboxed:
         require_for_guessing(original.name)
-    if (command := contract.settings.build) and not (built := build(command, tree.root, progress)).ok:
+    if (command := contract.settings.build) and not (built := build(command, tree, progress)).ok:
         message = f"the build of {contract.path} failed, so nothing was tried. Make it pass: {command}"
         raise OwedError("build-failed", f"{message}\n{few_lines(built.text)}".strip())
     for program in (original, rebuild):

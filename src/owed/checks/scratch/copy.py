@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,7 +78,7 @@ class Copy:
         self.root.mkdir(parents=True, exist_ok=True)
         special = stack.enter_context(cargo.builds(job.tree, filler.crates, moved, workshop))
         special |= python.variables(root, moved, workshop)
-        self._variables = variables.relocated(moved) | special
+        self._env = variables.relocated(moved) | special
 
     def write(self, path: str, content: bytes) -> None:
         file = self._inside(path)
@@ -120,12 +120,11 @@ class Copy:
         job = replace(
             self._job,
             contracts=contracts,
-            tree=_CopiedTree(self.root, self._paths),
+            tree=_CopiedTree(self.root, self._env, self._paths),
             originals=_Expected(bindings, timeout),
             progress=lambda _: None,
         )
-        with variables.applied(self._variables):
-            return {key: tried.result for key, tried in pipeline.prove(job, contracts, known=()).items()}
+        return {key: tried.result for key, tried in pipeline.prove(job, contracts, known=()).items()}
 
     def _relocated(self, contract: Contract, scenarios: Iterable[Scenario]) -> Contract:
         commands = {
@@ -179,8 +178,8 @@ class Copy:
 class _CopiedTree(Tree):
     """Has the project's own files, whatever else the copy holds."""
 
-    def __init__(self, root: Path, paths: Iterable[str]) -> None:
-        super().__init__(root)
+    def __init__(self, root: Path, env: Mapping[str, str], paths: Iterable[str]) -> None:
+        super().__init__(root, env)
         self.files = tuple(sorted(path for path in paths if os.path.isfile(f"{root}/{path}")))  # noqa: PTH113
 
 

@@ -57,7 +57,7 @@ def variables(root: Path, moved: Relocation, workshop: Path) -> dict[str, str]:
             moved.add(folder, copy)
             mirror(folder, copy, moved)
             # One that was passed over in place must be passed over in the copy.
-            if folder == Path(active) != find_environment(root):
+            if folder == Path(active) != find_environment(root, os.environ):
                 found["VIRTUAL_ENV"] = active
     hook = workshop / "python"
     hook.mkdir()

@@ -1,8 +1,6 @@
 """The environment in which the copy runs."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 
 from owed.checks.scratch.relocation import Relocation
@@ -20,16 +18,3 @@ def shared_folders() -> set[Path]:
 
 def relocated(moved: Relocation) -> dict[str, str]:
     return {name: value if name in _SHARED else moved.text(value) for name, value in os.environ.items()}
-
-
-@contextmanager
-def applied(variables: Mapping[str, str]) -> Iterator[None]:
-    """Runners, builds and cases all start from this process's environment."""
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name in variables.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)

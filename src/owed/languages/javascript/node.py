@@ -38,7 +38,9 @@ def _arguments(request: Request) -> list[str]:
     escaped = [re.sub(r"[\[*?(]", r"[\g<0>]", path) for path in paths]
     if escaped == paths:
         return paths
-    version = process.run(["node", "--version"], cwd=request.folder, timeout=START_UP_SECONDS).text
+    version = process.run(
+        ["node", "--version"], cwd=request.folder, env=request.env, timeout=START_UP_SECONDS
+    ).text
     return paths if re.match(r"v(1\d|20)\.", version) else escaped
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from owed.languages.runners.protocol import Batch
 from owed.repo.tree import Tree
 
 
-def find_environment(folder: Path) -> Path | None:
+def find_environment(folder: Path, env: Mapping[str, str]) -> Path | None:
     """The active environment or the project's, whichever first has pytest."""
     local = list(_local_environments(folder))
-    active, conda = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    active, conda = (env.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
     # It may have been activated only to get at `owed`.
     if active and local and Path(active).resolve() == Path(sys.prefix).resolve():
         active = None
@@ -25,7 +25,7 @@ def find_environment(folder: Path) -> Path | None:
 
 def prepare(batch: Batch, environment: Path | None) -> dict[str, str]:
     """Drop stale bytecode, and give the variables of a shell in which `environment` is active."""
-    env = dict(os.environ)
+    env = dict(batch.tree.env)
     if environment:
         env["PATH"] = f"{environment / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
         if (environment / "pyvenv.cfg").exists():

@@ -44,6 +44,8 @@ class Record(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     timed_seconds: float = 0.0
     """The part of `seconds` that `timeout` limits, where the tool tells it."""
+    missing_package: str | None = None
+    """The package that `reason` says is not installed. `registry.answer` fills it in."""
 
 
 class Batch(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.languages.runners.protocol import Answers, Batch, Query, Runner
+from owed.languages.runners.protocol import Answers, Batch, Query, Record, Runner
 from owed.model.contract import RunnerName
 from owed.repo.tree import Tree
 
@@ -34,6 +34,10 @@ _SUFFIXES: dict[RunnerName, tuple[str, ...]] = {
     "jest": _JAVASCRIPT,
     "node": _JAVASCRIPT,
 }
+_MISSING_PACKAGE = (
+    "No module named|could not import|(?:Cannot|Could not) find (?:module|package)|Failed to load url"
+    "|Failed to resolve import"
+)
 NO_RUNNER = "no test runner was found in this project"
 NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 
@@ -47,8 +51,20 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         scratch = batch.scratch / name
         scratch.mkdir()
         timeouts = {query: batch.timeouts[query] for query in queries}
-        answers[name] = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+        found = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+        records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
+        answers[name] = replace(found, records=records)
     return answers
+
+
+def missing_package(error: str) -> str | None:
+    """The package that a tool's error says is not installed. A `test_command` may be of any language."""
+    found = re.search(rf"""(?:{_MISSING_PACKAGE}) ['"]?(@?\w[\w-]*)""", error)
+    return found[1] if found else None
+
+
+def _with_missing_package(record: Record) -> Record:
+    return replace(record, missing_package=missing_package(record.reason)) if record.reason else record
 
 
 def list_tests(

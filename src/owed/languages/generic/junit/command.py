@@ -33,7 +33,7 @@ def run_command(batch: Batch, selectors: Sequence[str]) -> tuple[process.Finishe
         )
     root = batch.tree.root
     argv = ["/bin/sh", "-c", _script(batch.command), "sh", *(selectors if takes_selectors(batch) else ())]
-    env = environment.prepare(batch, environment.find_environment(root))
+    env = environment.prepare(batch, environment.find_environment(root, batch.tree.env))
     env.pop("PYTEST_ADDOPTS", None)
     _remove_old_reports(batch, batch.report)
     before = _stamps(root, batch.report)

@@ -1,7 +1,6 @@
 """A test that must fail, laid over each package with `-overlay`, so that no file is written there."""
 
 import json
-import os
 import re
 import zlib
 from collections.abc import Iterable, Sequence
@@ -35,7 +34,7 @@ class Canary(Struct, frozen=True):
 
 
 def obstacle(batch: Batch) -> str:
-    if "-overlay" in f"{batch.command} {os.environ.get('GOFLAGS')}":
+    if "-overlay" in f"{batch.command} {batch.tree.env.get('GOFLAGS')}":
         return "go takes one `-overlay`, and the project has its own"
     return ""
 

@@ -1,6 +1,5 @@
 """Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
 
-import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -75,7 +74,7 @@ class _Execution:
         self.attempts: dict[Unit, Attempt] = {}
         self._batch, self._root, self._limits = batch, batch.tree.root, limits
         command = read_command(batch.command or "go", self._root)
-        words, self._env = command.words, {**os.environ, **command.env}
+        words, self._env = command.words, {**batch.tree.env, **command.env}
         end = words.index("-args") if "-args" in words else len(words)
         self._arguments = words[end:]
         # The selectors choose the packages.

@@ -61,10 +61,10 @@ def attempt(
 
     folder = root if batch.command else root / package.folder
     launch = tool.launch(
-        Request(folder, package, [root / name for name in selections], probes, batch.command)
+        Request(folder, package, [root / name for name in selections], probes, batch.command, batch.tree.env)
     )
     # CI stops the runners from writing the snapshots that they should compare with.
-    env = {**os.environ, **launch.env, "CI": "true", "NO_COLOR": "1", "npm_config_yes": "false"}
+    env = {**batch.tree.env, **launch.env, "CI": "true", "NO_COLOR": "1", "npm_config_yes": "false"}
     for name in ("FORCE_COLOR", "NODE_TEST_CONTEXT", "UPDATE_SNAPSHOT"):
         env.pop(name, None)
     env["NODE_OPTIONS"] = f"{env.get('NODE_OPTIONS', '')} {launch.node_options}".strip()

@@ -20,6 +20,7 @@ class Request(Struct, frozen=True):
     files: Sequence[Path]
     probes: Path
     command: str | None
+    env: Mapping[str, str]
 
 
 class Launch(Struct, frozen=True):

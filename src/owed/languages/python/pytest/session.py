@@ -123,7 +123,7 @@ class Session:
 
     def _command(self, plugin: Path) -> tuple[list[str], dict[str, str]]:
         """The plugin travels in the environment, so that any wrapper of pytest can be the command."""
-        found = environment.find_environment(self._home)
+        found = environment.find_environment(self._home, self._batch.tree.env)
         env = environment.prepare(self._batch, found)
         env = {name: value for name, value in env.items() if not name.startswith(_STALE_VARIABLES)}
         env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
@@ -134,7 +134,7 @@ class Session:
             return ["/bin/sh", "-c", re.sub(r"(?<![^\s;&(])PYTHONPATH=", lambda _: kept, command)], env
         if found:
             return [str(found / "bin" / "python"), "-m", "pytest"], env
-        script = shutil.which("pytest")
+        script = shutil.which("pytest", path=env.get("PATH"))
         python = shutil.which("python3", path=Path(script).parent) if script else "python3"
         return [python, "-m", "pytest"] if python else ["pytest"], env
 

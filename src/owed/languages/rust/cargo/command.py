@@ -51,7 +51,7 @@ class Cargo:
         verb = words.index("test") if "test" in words else len(words)
         self._program = words[:verb] or ["cargo"]
         self.options = _without(words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path"))
-        self.env = {**os.environ, **command.env, "CARGO_TERM_COLOR": "never"}
+        self.env = {**batch.tree.env, **command.env, "CARGO_TERM_COLOR": "never"}
         self.env.pop("RUST_TEST_NOCAPTURE", None)
 
     def argv(self, verb: str, arguments: Sequence[str], *, narrowed: bool = False) -> list[str]:
