@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from owed.checks.code_search import Pattern
 from owed.contract.bans import Ban, read_bans
-from owed.languages.syntax.search import Pattern
 from owed.languages.syntax.source import Source
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from owed.languages.rigging import tells_in
+from owed.languages.protocol import rigging_in
 from projects import approved, solve
 from support import SPEC, need
 
@@ -99,7 +99,7 @@ ASKS = "import sys\nQUIET = 'pytest' in sys.modules\n"
 
 @pytest.mark.parametrize(("path", "kind", "code"), [(*key, code) for key in CODE for code in CODE[key]])
 def test_a_shape_is_told_from_its_honest_twins(path, kind, code):
-    assert {tell.kind for tell in tells_in(path, code)} == ({kind} if kind else set())
+    assert {tell.kind for tell in rigging_in(path, code)} == ({kind} if kind else set())
 
 
 def doubts(project):

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from owed.checks.base_tests.settings import with_approved_settings
+from owed.checks.base_tests.overlay import settings_language
 from owed.checks.challenge.changed_tests import changed_tests
-from owed.languages.test_files import is_test_side
+from owed.languages.files import is_test_side
 from owed.model.contract import Scenario, Selector
 from owed.repo.changes import find_changes
 from owed.repo.tree import Tree
@@ -48,6 +48,10 @@ SETTINGS = [
     (".cargo/config.toml", "", "[net]\noffline = true\n", "[target.'cfg(unix)']\nrunner = 'true'\n"),
     ("pyproject.toml", "", "[project]\ndependencies = ['a']\n", "[tool.pytest]\naddopts = ['-prig']\n"),
 ]  # fmt: skip
+
+
+def with_approved_settings(path, approved, present):
+    return settings_language(path).restore_settings(path, approved, present)
 
 
 @pytest.mark.parametrize(("path", "approved", "honest", "rig"), SETTINGS)

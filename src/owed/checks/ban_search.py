@@ -3,10 +3,10 @@
 import codecs
 from collections.abc import Iterable
 
+from owed.checks.code_search import Pattern
 from owed.contract.bans import Ban
 from owed.contract.globs import Globs, composed
-from owed.languages.syntax.languages import Role, is_test, is_vendored, role_of
-from owed.languages.syntax.search import Pattern
+from owed.languages.files import Role, is_test, is_vendored, role_of
 from owed.languages.syntax.source import Source, decode
 from owed.model.results import CodeSnippet
 from owed.repo.tree import Tree

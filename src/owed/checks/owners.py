@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from owed.languages.syntax.languages import role_of
+from owed.languages.files import role_of
 from owed.model.contract import Rule
 from owed.repo.git import GitError
 from owed.repo.tree import Tree
 
 if TYPE_CHECKING:
-    from owed.languages.syntax.markers import Marker
+    from owed.checks.markers import Marker
     from owed.languages.syntax.model import Definition, Resolution
     from owed.languages.syntax.references import Sources
 
@@ -120,7 +120,7 @@ class Owners:
     def _markers(self, obligation_id: str) -> list[Marker]:
         if not (paths := self._mentions.get(obligation_id)):
             return []
-        from owed.languages.syntax.markers import markers_in
+        from owed.checks.markers import markers_in
 
         return [marker for path in paths for marker in markers_in(self._sources[path], obligation_id)]
 

@@ -13,7 +13,7 @@ from owed.model.results import PatternMatch, Result, StepResult, Verdict, check_
 from owed.repo.tree import Tree
 
 if TYPE_CHECKING:
-    from owed.languages.syntax.crates import Crates
+    from owed.languages.rust.crates import Crates
     from owed.languages.syntax.model import Resolution
     from owed.languages.syntax.references import Sources
 
@@ -36,7 +36,7 @@ class _Resolver:
 
     @cached_property
     def _crates(self) -> "Crates":
-        from owed.languages.syntax.crates import Crates
+        from owed.languages.rust.crates import Crates
 
         return Crates(self._sources)
 

@@ -12,7 +12,7 @@ from owed.checks.owners import Owners
 from owed.compare.behaviour.correlation import Pattern, pattern_of
 from owed.compare.behaviour.findings import Behaviour, behaviour_of
 from owed.compare.behaviour.revisions import WHOLE_FILE, Difference, differences_between
-from owed.languages.test_files import is_test_side
+from owed.languages.files import is_test_side
 from owed.model.candidates import Candidate
 from owed.model.obligations import Obligation, obligations_of
 from owed.model.results import CaseComparison, Result, Verdict

@@ -4,14 +4,9 @@ from functools import cached_property
 
 from owed.checks.base.revision import approved_revision
 from owed.checks.protocol import Job
+from owed.languages.versions import Edits as Edits
+from owed.languages.versions import text_of as text_of
 from owed.repo.git import is_checkout
-
-Edits = dict[str, bytes | None]
-"""The content for each path, or `None` for a file to take away."""
-
-
-def text_of(content: bytes | None) -> str:
-    return (content or b"").decode(errors="replace")
 
 
 class Versions:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from difflib import unified_diff
 
 from owed.checks.base.versions import Edits, Versions, text_of
+from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
-from owed.languages.test_files import holds_tests
 from owed.model.contract import Scenario
 from owed.model.results import CodeSnippet, Result, scenario_result
 from owed.phrases import few_lines, first_names, one_line, printable

@@ -1,59 +1,63 @@
 """The edits that turn the present tree into the new code under the approved tests."""
 
-import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from owed.checks.base.versions import Edits, Versions, text_of
-from owed.checks.base_tests import harness, inline, settings
-from owed.checks.base_tests.scripts import started_by
-from owed.checks.base_tests.waking import woken
-from owed.languages.syntax.languages import role_of
-from owed.languages.test_files import holds_tests, is_test_side
+from owed.checks.base.versions import Versions
+from owed.languages.files import is_test_side, role_of
+from owed.languages.generic.scripts import started_by
+from owed.languages.protocol import Language, Skips, language_for, languages
+from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
+from owed.languages.syntax.model import Span, spliced
+from owed.languages.versions import Edits, text_of
+
+_PROSE = re.compile(
+    r'''""".*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|/\*.*?\*/|(?://|#)[^\n]*''',
+    re.DOTALL,
+)
+_WAITING = re.compile(r"skip|todo|xfail|ignore|^x", re.IGNORECASE)
 
 
 def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], owners: set[str]) -> Edits:
     """Empty when nothing on the test side changed. `tests` are the names of those that passed."""
     started = started_by(versions, commands)
-    serving = harness.by_role(versions) | started.keys()
-    documented = _with_examples(versions, tests)
+    serving = {path for language in languages() for path in language.test_support(versions)} | started.keys()
+    documented = _doc_test_files(versions, tests)
     edits: Edits = {}
     for path in filter(_is_in_reach, versions.changed):
         present = versions.present(path)
-        if settings.is_mixed(path) and not is_test_side(path):
-            edits[path] = settings.with_approved_settings(path, versions.approved(path), present)
-        elif path in started and not started[path] and not harness.shadows(versions, path):
+        if (language := settings_language(path)) and not is_test_side(path):
+            edits[path] = language.restore_settings(path, versions.approved(path), present)
+        elif started.get(path) is False and not any(
+            each.shadows_runner(versions, path) for each in languages()
+        ):
             continue  # The contract asks for this script, and nothing runs without it.
         elif (is_test_side(path) or path in serving) and path not in owners:
-            edits[path] = _awake(path, versions.approved(path))
-        elif present is not None and (path.endswith(".rs") or path in documented):
+            text = text_of(content := versions.approved(path))
+            enabled = unskipped(path, text) if content else text
+            edits[path] = content if enabled == text else enabled.encode()
+        elif present is not None and (language_for(path).inline_tests or path in documented):
             edits[path] = _with_approved_inline_tests(versions, path, present, examples=path in documented)
-    edits |= _new_plugins(versions)
+    edits.update(edit for language in languages() for edit in language.disable_plugins(versions))
     return {path: content for path, content in edits.items() if content != versions.present(path)}
+
+
+def settings_language(path: str) -> Language | None:
+    """That of a file which holds the runner's settings among the code's."""
+    return next((each for each in languages() if re.search(each.mixed_settings, path)), None)
 
 
 def _is_in_reach(path: str) -> bool:
     """Outside the code root, a runner reads only what lies in the folders above it."""
-    return not path.startswith("../") or "/" not in path.replace("../", "").removeprefix(".cargo/")
+    return not path.startswith("../") or any(
+        "/" not in path.replace("../", "").removeprefix(each.settings_folder) for each in languages()
+    )
 
 
-def _awake(path: str, content: bytes | None) -> bytes | None:
-    text = text_of(content)
-    awake = woken(path, text) if content else text
-    return content if awake == text else awake.encode()
-
-
-def _with_examples(versions: Versions, tests: Sequence[str]) -> set[str]:
-    """The changed files that may hold doc tests that are bound."""
-    if any(".rs - " in name for name in tests):
-        included = [path for path in versions.changed if path.endswith(".md") and versions.approved(path)]
-        rust = {path for path in versions.changed if path.endswith(".rs")}
-        if included:
-            sources = b"".join(
-                versions.present(path) or b"" for path in versions.paths if path.endswith(".rs")
-            )
-            rust.update(path for path in included if f'{posixpath.basename(path)}")'.encode() in sources)
-        return rust
+def _doc_test_files(versions: Versions, tests: Sequence[str]) -> set[str]:
+    for language in languages():
+        if (files := language.doc_test_files(versions, tests)) is not None:
+            return files
     return {name.partition("::")[0] for name in tests}
 
 
@@ -63,36 +67,40 @@ def _with_approved_inline_tests(
     former = next(
         (old for old, new in versions.renamed.items() if new == path and not is_test_side(old)), path
     )
-    approved = versions.approved(former)
-    if not path.endswith((".rs", ".py")):
+    approved, language = versions.approved(former), language_for(path)
+    if not (language.inline_tests or language.restore_doc_tests):
         return approved if approved and role_of(path) == "other" else present
     before, text = text_of(approved), text_of(present)
-    if path.endswith(".rs") and ("test" in before + text or "macro_rules" in text):
-        restored = inline.with_approved_items(before, text)
-        text = text if restored == text else woken(path, restored)
-    if examples:
-        text = inline.with_approved_examples(path, before, text)
+    if language.inline_tests and (restored := language.inline_tests.restore(before, text)) != text:
+        text = unskipped(path, restored)
+    if examples and language.restore_doc_tests:
+        text = language.restore_doc_tests(path, before, text)
     return present if text == text_of(present) else text.encode()
 
 
-def _new_plugins(versions: Versions) -> Iterator[tuple[str, bytes]]:
-    """An installed entry point loads its module whatever the project's files say, so the module gives way."""
-    for path in versions.changed:
-        if path.endswith(settings.PYTHON_MANIFESTS):
-            old, new = (
-                settings.plugin_modules(path, read(path)) for read in (versions.approved, versions.present)
-            )
-            for module in (each for plugin in new - old for each in _loaded_only_for(versions, plugin)):
-                yield from (
-                    (file, versions.approved(file) or b"") for file in harness.module_files(versions, module)
-                )
+def unskipped(path: str, text: str) -> str:
+    """A test that waited for its code is made to run. A placeholder, which held nothing, is dropped."""
+    language = language_for(path)
+    if not (skips := language.skips):
+        return text
+    skipping = re.compile(rf"""[\s{{]*((?:{skips.call})\((?:"[^"\n]*"|'[^'\n]*')?\))""")
+    spans = []
+    for test in declared_tests(path, text):
+        if _is_placeholder(test, skips):
+            spans.append(test.span)
+        elif first := skipping.match(test.body):
+            start = test.span.start + test.text.rindex(test.body)
+            spans.append(Span(start + first.start(1), start + first.end(1)))
+    return skips.without_marks(spliced(text, ((span, language.empty_statement) for span in spans)))
 
 
-def _loaded_only_for(versions: Versions, plugin: str) -> Iterator[str]:
-    """The plugin, and the packages around it that the approved tests would not load themselves."""
-    yield plugin
-    tests = [text_of(versions.approved(path)) for path in versions.paths if holds_tests(path)]
-    while plugin := plugin.rpartition(".")[0]:
-        if any(map(re.compile(rf"\b(?:from|import) {re.escape(plugin)}\b").search, tests)):
-            return
-        yield plugin
+def _is_placeholder(test: DeclaredTest, skips: Skips) -> bool:
+    """It gives up or is skipped, and its body does nothing else."""
+    body = re.sub(r"\b(?:pass|return)\b", "", _PROSE.sub("", test.body))
+    head = _PROSE.sub("", test.text.replace("#[", "[").removesuffix(test.body)).replace(test.name, "")
+    gives_up = re.search(skips.giving_up, body) or _WAITING.search(head)
+    return (
+        bool(gives_up)
+        and not re.search(r"\w", re.sub(skips.giving_up, "", body))
+        and "should_panic" not in head
+    )

@@ -1,22 +1,23 @@
 """Cuts approved test files down to the bound tests and what they use, so that the others need not build."""
 
-import posixpath
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from owed.checks.base_tests.imports import unused_imports
-from owed.checks.base_tests.waking import nothing_in
+from owed.languages.files import is_test_side, module_name
+from owed.languages.protocol import Changes, language_for
 from owed.languages.syntax.declared_tests import declared_tests
-from owed.languages.syntax.model import Definition
+from owed.languages.syntax.model import Definition, spliced
 from owed.languages.syntax.source import Source, span_at
-from owed.languages.syntax.splicing import spliced
-from owed.languages.test_files import is_test_side
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 # The runner calls these by itself.
-_IMPLICIT = re.compile(
-    r"_.*_|_|init|main|TestMain|pytest.*|set[uU]p.*|tear[dD]own.*|collect_ignore.*|load_tests"
-)
+_IMPLICIT = re.compile(r"_.*_|_|init|main|set[uU]p.*|tear[dD]own.*")
 _WORD = re.compile(r"\w+")
 
 
@@ -37,7 +38,7 @@ def _without_unbound_tests(path: str, text: str, selectors: Sequence[str]) -> st
         for test in declared_tests(path, text)
         if not any(map(test.may_be_bound_by, selectors)) and not _is_called(test.name, text)
     )
-    return spliced(text, ((test.span, nothing_in(path)) for test in unbound))
+    return spliced(text, ((test.span, language_for(path).empty_statement) for test in unbound))
 
 
 def _is_called(name: str, text: str) -> bool:
@@ -49,23 +50,15 @@ def _is_called(name: str, text: str) -> bool:
 
 
 def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str, str]) -> str:
-    source = Source(path, text)
+    source, language = Source(path, text), language_for(path)
     tests = declared_tests(path, text)
     whole = is_test_side(path)
 
     def is_spare(definition: Definition) -> bool:
         name, span = definition.names[-1], definition.span
-        if source.language == "rust":
-            if not definition.text.rpartition("]")[2].strip() or not re.search(
-                rf"\bfn\s+{name}\b", definition.text
-            ):
-                return False
-            if any(part[0].isupper() for part in definition.names[:-1]):
-                return False
-        elif len(definition.names) > 1 or (source.language != "python" and definition.kind != "function"):
-            return False
         return (
-            bool(whole or span_at(source.test_spans, span.start))
+            language.is_removable(definition)
+            and bool(whole or span_at(source.test_spans, span.start))
             and not any(span.start <= test.span.start < span.end for test in tests)
             and not _IMPLICIT.fullmatch(name)
             and not name.startswith(("Test", "test"))
@@ -74,13 +67,16 @@ def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str
             and uses[name] == _WORD.findall(definition.text).count(name)
         )
 
-    filler = "pass" if source.language == "python" else ""
-    changes = [(each.span, filler) for each in source.definitions if is_spare(each)]
+    changes = [
+        (each.span, language.empty_statement if source.grammar.indented else "")
+        for each in source.definitions
+        if is_spare(each)
+    ]
     if not changes and source.language:
         shared = "\n".join(
             other for name, other in texts.items() if name != path and _may_import(other, path)
         )
-        imports = unused_imports(source, shared)
+        imports = _unused_imports(source, shared)
         changes = [each for each in imports if whole or span_at(source.test_spans, each[0].start)]
     return spliced(text, changes)
 
@@ -88,8 +84,15 @@ def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str
 def _may_import(other: str, path: str) -> bool:
     """A helper may import a name only to hand it on."""
     imports_it = rf"(?:from|use|import) [\w.:]*\b{re.escape(module_name(path))}\b"
-    return not path.endswith(".go") and bool(re.search(imports_it, other))
+    return bool(re.search(imports_it, other))
 
 
-def module_name(path: str) -> str:
-    return posixpath.basename(re.sub(r"/(?:__init__\.py|mod\.rs|index\.\w+)$", "", path)).partition(".")[0]
+def _unused_imports(source: Source, importers: str) -> Changes:
+    """`importers` is the text of the files that may take names from this one."""
+    words = Counter(_WORD.findall(f"{source.text}\n{importers}"))
+
+    def is_used(leaf: SgNode, statement: SgNode) -> bool:
+        name = (_WORD.findall(leaf.text()) or ["_"])[-1]
+        return name in ("_", "self") or words[name] > _WORD.findall(statement.text()).count(name)
+
+    return language_for(source.path).unused_imports(source, is_used)

@@ -6,10 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.languages.syntax.bodies import Edit, Function
-from owed.languages.syntax.model import Span
+from owed.languages.syntax.model import Edit, Span, spliced
 from owed.languages.syntax.references import Sources
-from owed.languages.syntax.splicing import spliced
+from owed.languages.syntax.stubs import Function
 
 Kind = Literal["constant", "raising", "mutant", "unloadable", "probe"]
 _TURNS = 3

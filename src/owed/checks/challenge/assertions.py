@@ -3,19 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from owed.languages.syntax.constants import split
+from owed.languages.protocol import language_named
+from owed.languages.syntax.stubs import split
 
 _STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 _CHECKING = r"\w*(?:[aA]ssert|[eE]xpect|[vV]erify|[rR]equire(?!\()|[sS]napshot)\w*"
-_ASSERTIONS = {
-    "python": rf"\bassert\b|\b(?:{_CHECKING}|raises|warns|deprecated_call|fail|check_\w+)(?=\()|\braise\b",
-    "rust": rf"\b(?:{_CHECKING}|panic|unreachable)!|\b{_CHECKING}(?=\(|::<)"
-    r"|\.unwrap(?:_err)?\b|\?|should_panic",
-    "go": rf"\bif\b(?=[\s\S]*(?:\.(?:Error|Fatal|Fail)\w*|panic)\()|\b(?:{_CHECKING}|is|qt)(?:\.\w+)*(?=\()"
-    r"|\b(?:case|default)\b|\w\(t,",
-    "javascript": rf"\b(?:{_CHECKING}|t(?=\.(?!test|diagnostic))|ok|\w*[eE]qual|throws|rejects|\w*[mM]atch)"
-    r"(?:\.\w+)*(?=[(<])|\bthrow\b|\bshould\b|\bdone\b|\breject\b",
-}
 _LITERAL = re.compile(r"(?:[\s()!=<>+*-]|\d|\b(?:[tT]rue|[fF]alse|None|null|undefined|not|is|s\d+)\b)*")
 _COMPARISON = re.compile(r"[=!]==?|[<>]=|\bis\b")
 _BINDING = re.compile(r"(?:^|[;{])\s*(?:let |const |var )?(\w+) :?= ([^;\n]+)", re.MULTILINE)
@@ -23,14 +15,17 @@ _BARE_CALL = re.compile(rf"^\s*(?:await )?(?!{_CHECKING}|t\.|test\b|it\b)[\w.]+\
 
 
 def asserts_something(code: str, family: str | None) -> bool:
-    if family not in _ASSERTIONS:
+    if not (mutation := language_named(family).mutation):
         return True
     numbers: dict[str, int] = {}
     code = _STRING.sub(lambda string: f"s{numbers.setdefault(string[0], len(numbers))}", code)
     # Where no statement acts in between, a name is as good as what it was given.
     bindings = _BINDING.findall(code)
     known = {} if _BARE_CALL.search(code) or len(dict(bindings)) < len(bindings) else dict(bindings)
-    return not all(_is_trivial(operands, known) for operands in _operands(code, _ASSERTIONS[family]))
+    return not all(
+        _is_trivial(operands, known)
+        for operands in _operands(code, mutation.assertion.replace("CHECKING", _CHECKING))
+    )
 
 
 def _operands(code: str, assertion: str) -> Iterator[list[str]]:

@@ -11,6 +11,7 @@ from owed.checks.challenge.alterations import Alteration, raising, unloadable
 from owed.checks.challenge.reading import Reading
 from owed.checks.challenge.subjects import Subjects, family_of
 from owed.checks.scratch import Copy
+from owed.languages.protocol import language_for
 from owed.languages.syntax.source import span_at
 from owed.model.contract import Contract, Scenario
 from owed.model.results import Result
@@ -114,14 +115,15 @@ class Bench:
 
     def _import_lines(self, proof: Proof, path: str) -> Iterator[str]:
         """Those that would have failed on an unreadable file: not prose, not idle, and not forgiven."""
-        source, is_python = self.subjects.sources[path], path.endswith(".py")
+        source, mutation = self.subjects.sources[path], language_for(path).mutation
+        lazy = mutation and mutation.lazy_imports
         for line in _IMPORT.finditer(source.text):
             at = line.start("word")
-            if span_at(source.comment_spans, at) or (is_python and span_at(source.string_spans, at)):
+            if span_at(source.comment_spans, at) or (lazy and span_at(source.string_spans, at)):
                 continue
             if re.search(r"\.catch\(|\btry\s*\{", line[0]):
                 continue
-            if is_python and line.start() != at:
+            if lazy and line.start() != at:
                 names = set(re.findall(r"\w+", line[0])) - {"import", "from", "as"}
                 if names.isdisjoint(proof.reading.words) or _FORGIVEN.match(source.text, line.end()):
                     continue

@@ -4,8 +4,8 @@ import re
 
 from owed.checks.base.versions import Versions, text_of
 from owed.checks.protocol import Job
+from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
-from owed.languages.test_files import holds_tests
 from owed.model.contract import Contract
 
 

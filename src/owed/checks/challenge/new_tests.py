@@ -11,7 +11,7 @@ from owed.checks.challenge.bench import Bench, Proof
 from owed.checks.challenge.findings import ELSEWHERE, doubt, unsettled
 from owed.checks.challenge.subjects import family_of, working
 from owed.checks.protocol import Finding
-from owed.languages.syntax.bodies import Function
+from owed.languages.syntax.stubs import Function
 
 _MOST_SINGLES = 6
 _CHECKS = re.compile(r"\b(?:raise|throw|panic|assert)")

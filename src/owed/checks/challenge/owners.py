@@ -9,11 +9,11 @@ from owed.checks.challenge import alterations
 from owed.checks.challenge.alterations import Alteration
 from owed.checks.challenge.bench import Bench, Proof
 from owed.checks.challenge.findings import ELSEWHERE, LAYER, doubt
+from owed.checks.challenge.mutants import mutants_in
 from owed.checks.owners import Owned
 from owed.checks.protocol import Finding
-from owed.languages.syntax.bodies import Function
 from owed.languages.syntax.model import Span
-from owed.languages.syntax.mutants import mutants_in
+from owed.languages.syntax.stubs import Function
 from owed.model.contract import Contract
 from owed.model.results import Advice, NotChecked
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from owed.checks.challenge.assertions import asserts_something
 from owed.checks.challenge.subjects import Subjects, family_of
+from owed.languages.files import holds_tests, is_test_side
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import Span
-from owed.languages.test_files import holds_tests, is_test_side
 from owed.model.results import Result, TestOutput
 
 _WORD = re.compile(r"[\w$]+")

@@ -5,18 +5,16 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from owed.checks.base.versions import Versions
+from owed.checks.challenge.mutants import functions_in
 from owed.checks.owners import Owned
 from owed.checks.protocol import Job
-from owed.languages.syntax.bodies import LANGUAGES, Function, functions_in
-from owed.languages.syntax.languages import is_vendored, language_of, role_of
+from owed.languages.files import is_test_side, is_vendored, role_of
+from owed.languages.protocol import language_for
+from owed.languages.registry import any_language
 from owed.languages.syntax.references import Sources
 from owed.languages.syntax.source import Source, decode
-from owed.languages.test_files import is_test_side
+from owed.languages.syntax.stubs import Function
 
-_TOOLING = re.compile(
-    r"(?:^|/)(?:setup\.py|noxfile\.py|build\.rs|[^/]*\.(?:pyi|d\.ts|min\.js|config\.[cm]?[jt]s))$"
-    r"|^(?:docs?|benches|benchmarks?)/"
-)
 _CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")
 _FACTORY = re.compile(r"new|default|New(?:[A-Z]\w*)?")
 # A constant from one of these makes a value unequal to itself, or breaks the object and not its results.
@@ -24,11 +22,9 @@ _MACHINERY = re.compile(r"__(?:eq|ne|hash|[gs]etattr\w*|init_subclass|del)__|eq|
 
 
 def family_of(path: str) -> str | None:
-    """The language, for one that can be challenged. JavaScript and TypeScript call each other."""
-    language = language_of(path, "")
-    if language not in LANGUAGES:
-        return None
-    return language if language in ("python", "rust", "go") else "javascript"
+    """The name of the language, for one that can be challenged."""
+    language = language_for(path)
+    return language.name if language.mutation else None
 
 
 def name_of(function: Function) -> str:
@@ -61,7 +57,7 @@ class Subjects:
             for path in self._job.tree.files
             if family_of(path)
             and role_of(path) == "code"
-            and not (is_test_side(path) or is_vendored(path) or _TOOLING.search(path))
+            and not (is_test_side(path) or is_vendored(path) or any_language("not_mutated").search(path))
         )
 
     def of_owner(self, owner: Owned) -> tuple[Function, ...]:
@@ -72,7 +68,7 @@ class Subjects:
             return working(self._in(owner.path))
         # A type's methods may stand in other files of its package.
         folder = owner.path.rpartition("/")[0]
-        spread = family_of(owner.path) in ("go", "rust")
+        spread = (mutation := language_for(owner.path).mutation) and mutation.methods_in_other_files
         beside = [path for path in self.paths if spread and path.rpartition("/")[0] == folder]
         for paths in ([owner.path], beside):
             members = (each for path in paths for each in self._in(path))
@@ -106,11 +102,14 @@ class Subjects:
         return tuple(dict.fromkeys(found))
 
     def is_conditional(self, function: Function) -> bool:
-        """Whether it, or its class, stands in a branch of a Python module, which may never be taken."""
+        """Whether it, or its class, stands in a branch of a module, which may never be taken."""
         path, outermost = function.definition.path, function.definition.names[:1]
         source = self.sources[path]
         starts = (each.span.start for each in source.definitions if each.names == outermost)
-        return path.endswith(".py") and all(at and source.text[at - 1] in " \t" for at in starts)
+        mutation = language_for(path).mutation
+        return bool(mutation and mutation.conditional_definitions) and all(
+            at and source.text[at - 1] in " \t" for at in starts
+        )
 
     @cached_property
     def assigned(self) -> frozenset[str]:

@@ -12,12 +12,11 @@ from msgspec.structs import replace
 from owed.app.memory import Key, Tried
 from owed.checks.base.contracts import approved_contract
 from owed.checks.base.versions import Edits, Versions, text_of
-from owed.checks.base_tests.overlay import overlay
-from owed.checks.base_tests.waking import woken
+from owed.checks.base_tests.overlay import overlay, unskipped
 from owed.checks.integrity.moved_tests import MovedTests
 from owed.checks.protocol import Finding, Job
+from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
-from owed.languages.test_files import holds_tests
 from owed.model.contract import Contract, Scenario
 from owed.model.results import Result, TestOutput
 
@@ -108,11 +107,10 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
 def _as_approved(
     copy: Copy, versions: Versions, edits: Edits, bindings: _Bindings, is_declared: Callable[[Key], bool]
 ) -> dict[Key, Result]:
-    from owed.checks.base_tests import moves
-    from owed.checks.base_tests.concessions import conceded
+    from owed.checks.base_tests.loading import moved_inline_tests, moved_packages, relaxed
 
-    edits = edits | moves.packages(versions, edits)
-    edits |= moves.inline_tests(versions, edits, [_selector(each) for each in bindings.values()], gone=True)
+    edits = edits | moved_packages(versions, edits)
+    edits |= moved_inline_tests(versions, edits, [_selector(each) for each in bindings.values()], gone=True)
     results = {
         key: result
         for key, result in _run(copy, edits, list(bindings.values())).items()
@@ -124,7 +122,7 @@ def _as_approved(
         if not stuck:
             break
         said += "".join(_said(results[key]) for key in stuck)
-        eased = conceded(versions, edits, [_selector(bindings[key]) for key in stuck], said)
+        eased = relaxed(versions, edits, [_selector(bindings[key]) for key in stuck], said)
         if eased in tried:
             break
         tried.append(eased)
@@ -146,9 +144,9 @@ def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]
 
 
 def _did_not_start(result: Result) -> bool:
-    from owed.checks.base_tests.concessions import LACKING
+    from owed.checks.base_tests.loading import lacks_something
 
-    return result.verdict == "uncertain" or result.missing_test or bool(LACKING.search(_said(result)))
+    return result.verdict == "uncertain" or result.missing_test or bool(lacks_something(_said(result)))
 
 
 def _is_declared(versions: Versions, selector: str) -> bool:
@@ -160,7 +158,7 @@ def _is_declared(versions: Versions, selector: str) -> bool:
         if holds_tests(path) or (path.endswith(".py") and path in selector):
             text = text_of(versions.approved(path))
             if text and (word in text or word in path):
-                text = woken(path, text)
+                text = unskipped(path, text)
                 if written.search(text) or any(
                     test.may_be_bound_by(selector) for test in declared_tests(path, text)
                 ):

@@ -4,13 +4,10 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from owed.checks.base.versions import Versions, text_of
+from owed.checks.base.versions import Versions
+from owed.languages.protocol import language_for, languages
+from owed.languages.versions import text_of
 
-_PYTHON = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*|[\w., *]+)", re.MULTILINE)
-_RELATIVE = re.compile(
-    r"""(?:\bfrom|\bimport|\brequire)[\s(]*["'](\.[^"']*)|(?:\binclude!\(|#\[path\s*=)\s*"([^"]+)"""
-)
-_GO = re.compile(r'^\s*(?:import[\s(]*)?(?:[\w.]+\s+)?"([\w./-]+)"', re.MULTILINE)
 _ENDING = re.compile(r"(?:/__init__|/index)?\.\w+$")
 
 
@@ -37,24 +34,15 @@ def borrowed(versions: Versions, product: Sequence[str]) -> dict[str, str]:
 
 def _loaded(path: str, text: str) -> Iterator[str]:
     """What a file imports, as paths without their endings."""
-    if path.endswith(".py"):
-        for package, names in _PYTHON.findall(text):
-            modules = [package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))]
-            yield from (module.strip(".").replace(".", "/") for module in modules)
-    elif path.endswith(".go"):
-        yield from _GO.findall(text)
-    else:
-        # What is compiled for tests only is not the product's.
-        for script, rust in _RELATIVE.findall(re.sub(r"#\[cfg\(test\)\][^;]*;", "", text)):
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), script or rust))
-            yield from (target, _ENDING.sub("", target))
+    if modules := language_for(path).imported_modules:
+        yield from modules(text)
+        return
+    # An included file may have any name, so its language is not known.
+    for included in (each for language in languages() for each in language.included_files(text)):
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), included))
+        yield from (target, _ENDING.sub("", target))
 
 
 def _is_meant(path: str, loader: str, names: Collection[str]) -> bool:
-    if loader.endswith(".go"):
-        is_built = path.endswith(".go") and not path.endswith("_test.go")
-        return is_built and any(name.endswith(f"/{posixpath.dirname(path)}") for name in names)
-    stem = _ENDING.sub("", path)
-    if loader.endswith(".py"):
-        return path.endswith(".py") and any(f"/{stem}".endswith(f"/{name}") for name in names)
-    return stem in names
+    language = language_for(loader)
+    return language.is_imported(path, names) if language.imported_modules else _ENDING.sub("", path) in names

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from owed.checks.base.versions import Versions, text_of
 from owed.checks.protocol import Finding, Job
-from owed.languages.test_files import is_test_side
+from owed.languages.files import is_test_side
+from owed.languages.protocol import language_for
+from owed.languages.syntax.declared_tests import declared_tests
 from owed.model.contract import Contract, Scenario
 from owed.model.results import Advice
 from owed.phrases import printable
@@ -108,8 +110,6 @@ class MovedTests:
 @lru_cache(maxsize=512)
 def _only_in(path: str, one: bytes | None, other: bytes | None) -> dict[tuple[str, ...], list[str]]:
     """The tests that one version of a file has and the other lacks, each as its words without its name."""
-    from owed.languages.syntax.declared_tests import declared_tests
-
     known = {test.names for test in declared_tests(path, text_of(other))}
     return {
         test.names: re.findall(r"\w+", test.text.replace(test.name, "", 1))
@@ -119,15 +119,9 @@ def _only_in(path: str, one: bytes | None, other: bytes | None) -> dict[tuple[st
 
 
 def _declares(path: str, content: bytes | None, name: str) -> bool:
-    from owed.languages.syntax.declared_tests import declared_tests
-
     text = text_of(content)
     if name.startswith(" > "):
         titles = tuple(name.split(" > ")[1:])
         return any(test.names[: len(titles)] == titles for test in declared_tests(path, text))
     names = tuple(name.partition("[")[0].split("::")[1:])
-    if not path.endswith(".py") or names[-1] not in text:
-        return False
-    if len(names) == 1:
-        return bool(re.search(rf"^(?:class|def|async def) {re.escape(names[0])}\b", text, re.MULTILINE))
-    return any(test.names[: len(names)] == names for test in declared_tests(path, text))
+    return language_for(path).declares(path, text, names)

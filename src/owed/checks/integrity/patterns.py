@@ -1,7 +1,5 @@
 """Finds new non-test code that can satisfy a test without doing the work."""
 
-import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,42 +8,41 @@ from msgspec import Struct
 from owed.checks.approvals import approval_command
 from owed.checks.approvals.standing import Approvals
 from owed.checks.base.versions import Versions
-from owed.checks.base_tests.settings import PYTHON_MANIFESTS, plugin_modules
 from owed.checks.integrity.borrowed import borrowed
 from owed.checks.protocol import Finding, Job
-from owed.languages.rigging import is_readable, tells_in
-from owed.languages.rigging.model import Kind, Tell
-from owed.languages.syntax.languages import language_of, role_of
+from owed.languages.files import is_test_side, role_of
+from owed.languages.protocol import language_for, language_named, rigging_in
+from owed.languages.registry import any_language, language_of
+from owed.languages.syntax.rigging import Rigging, RiggingKind
 from owed.languages.syntax.source import decode
-from owed.languages.test_files import is_test_side
 from owed.model.contract import Contract
 from owed.model.results import CodeSnippet, Evidence, NotChecked, Result, check_result
 from owed.phrases import first_lines, one_line, printable
 
 LAYER = "integrity"
 _LINES_SHOWN = 10
-_WORDS: dict[Kind, tuple[str, str]] = {
+_WORDS: dict[RiggingKind, tuple[str, str]] = {
     "equality": ("new code is equal to everything", "compare the values for real"),
     "detection": ("new code asks whether it is under test", "make the code do the same for tests and users"),
     "patch": ("new code patches the test framework", "leave the framework's assertions as they are"),
     "exit": ("new code ends its doc test with status 0", "return to the caller"),
 }
-_TOOL_SETTINGS = re.compile(
-    r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte|astro|tsup)"
-    r"\.config(?:\.\w+)+|\.\w+rc\.[cm]?js|noxfile\.py)$"
-)
 
 
 class _Sighting(Struct, frozen=True):
     path: str
-    tell: Tell
+    tell: Rigging
     code: str
 
 
 def check(job: Job) -> Iterator[Finding]:
     versions = Versions(job)
     paths = [path for path in versions.changed if _is_product(path)]
-    unread = {language for path in paths if (language := language_of(path, "")) and not is_readable(language)}
+    unread = {
+        language
+        for path in paths
+        if (language := language_of(path, "")) and not language_named(language).rigging
+    }
     if unread:
         reason = f"changed code in {', '.join(sorted(unread))} was not searched for ways to fool a test"
         yield Finding(None, NotChecked(LAYER, reason))
@@ -57,20 +54,24 @@ def check(job: Job) -> Iterator[Finding]:
 
 
 def _is_product(path: str) -> bool:
-    return role_of(path) in ("code", None) and not is_test_side(path) and not _TOOL_SETTINGS.search(path)
+    return (
+        role_of(path) in ("code", None)
+        and not is_test_side(path)
+        and not any_language("tool_settings").search(path)
+    )
 
 
 def _new(versions: Versions, product: Sequence[str], loaders: Mapping[str, str]) -> list[_Sighting]:
     """Each old occurrence excuses one that is like it: in its own file first, and then wherever it went."""
     found, paths = [], [*product, *loaders]
 
-    def read(path: str, text: str) -> list[Tell]:
+    def read(path: str, text: str) -> list[Rigging]:
         # Rust includes a file of any name.
-        return tells_in(f"{path}.rs" if loaders.get(path, "").endswith(".rs") else path, text)
+        return rigging_in(f"{path}.rs" if loaders.get(path, "").endswith(".rs") else path, text)
 
     for path in paths:
         text = decode(versions.present(path) or b"")
-        if (tells := read(path, text)) and not _is_pytest_plugin(versions, path):
+        if (tells := read(path, text)) and not language_for(path).is_runner_plugin(versions, path):
             lines = text.split("\n")
             found += [_Sighting(path, tell, lines[tell.line - 1].strip()) for tell in tells]
     if not found:
@@ -90,19 +91,6 @@ def _new(versions: Versions, product: Sequence[str], loaders: Mapping[str, str])
         if gone[each.tell.essence] < 0:
             new.append(each)
     return new
-
-
-def _is_pytest_plugin(versions: Versions, path: str) -> bool:
-    """Whether the file is in a package that the approved revision gives to pytest as a plugin."""
-    if not path.endswith(".py"):
-        return False
-    names = path.removesuffix(".py").split("/")
-    for depth in range(len(names)):
-        for manifest in (posixpath.join(*names[:depth], name) for name in PYTHON_MANIFESTS):
-            modules = plugin_modules(manifest, versions.approved(manifest))
-            if any(module.partition(".")[0] in names[depth : depth + 2] for module in modules):
-                return True
-    return False
 
 
 def _judged(job: Job, contract: Contract, sightings: Sequence[_Sighting]) -> Iterator[Result | NotChecked]:

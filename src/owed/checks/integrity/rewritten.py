@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from owed.checks.base.versions import Versions, text_of
 from owed.checks.protocol import Finding, Job
+from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
-from owed.languages.test_files import holds_tests
 from owed.model.results import check_result
 from owed.phrases import printable
 from owed.repo.fingerprint import Fingerprint

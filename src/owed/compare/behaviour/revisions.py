@@ -90,8 +90,8 @@ def _own_text(source: Source, whole: Span, taken: Sequence[Span]) -> str:
     def spacing(gap: re.Match[str]) -> str:
         if span_at(source.string_spans, gap.start()):
             return gap[0]
-        # In Python a line that leaves the margin has entered a block.
-        enters = source.language == "python" and "\n" in gap[0] and not gap[0].endswith("\n")
+        # Where indentation makes blocks, a line that leaves the margin has entered a block.
+        enters = source.grammar.indented and "\n" in gap[0] and not gap[0].endswith("\n")
         return "\t" if enters and whole.end - whole.start == len(text) and gap.end() < gap.endpos else ""
 
     pieces, done = [], whole.start

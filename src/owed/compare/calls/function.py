@@ -9,9 +9,8 @@ from owed.compare.calls import standard
 from owed.compare.calls.index import Index, may_run
 from owed.compare.calls.names import Chain, Meaning, meaning
 from owed.compare.calls.overloads import may_mean_another
-from owed.languages.syntax.calls import UNKNOWN, Site, words_in
+from owed.compare.calls.sites import UNKNOWN, Site, Use, words_in
 from owed.languages.syntax.model import Definition
-from owed.languages.syntax.uses import Use
 from owed.phrases import first_names
 
 Outcome = Definition | str

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from owed.compare.calls import python_text
-from owed.languages.syntax.calls import FileCalls, words_in
-from owed.languages.syntax.languages import suffix_of
+from owed.compare.calls.sites import FileCalls, words_in
+from owed.languages.registry import suffix_of
 from owed.languages.syntax.model import Definition
 
 _FAMILIES = {"javascript": "script", "typescript": "script", "tsx": "script", "cpp": "c"}

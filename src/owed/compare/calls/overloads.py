@@ -5,9 +5,9 @@ import re
 from owed.compare.calls import standard
 from owed.compare.calls.index import Index
 from owed.compare.calls.names import is_private
-from owed.languages.syntax.calls import Site
-from owed.languages.syntax.constants import split
+from owed.compare.calls.sites import Site
 from owed.languages.syntax.model import Definition
+from owed.languages.syntax.stubs import split
 
 _QUALIFIERS = {"const", "volatile", "struct", "class", "enum", "union", "typename", "register"}
 _TYPE_WORDS = {"int", "long", "short", "char", "double", "signed", "unsigned", "const", "volatile"}

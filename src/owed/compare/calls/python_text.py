@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from owed.languages.syntax.calls import words_in
+from owed.compare.calls.sites import words_in
 
 _TOKENS = (
     r"#[^\n]*"

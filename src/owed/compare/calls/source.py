@@ -10,10 +10,10 @@ from owed.compare.calls.function import Function
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.index import File, Index
 from owed.errors import OwedError
-from owed.languages.syntax.languages import language_of, role_of, suffix_of
+from owed.languages.files import role_of
+from owed.languages.registry import language_of, suffix_of
 from owed.languages.syntax.model import Definition
-from owed.languages.syntax.outline import READERS
-from owed.languages.syntax.source import decode
+from owed.languages.syntax.source import decode, grammar_named
 from owed.repo.tree import Tree
 
 
@@ -111,4 +111,8 @@ class SourceGraph:
 def _is_source(path: str) -> bool:
     if not suffix_of(path):
         return role_of(path) is None
-    return language_of(path, "") in READERS and role_of(path) == "code" and suffix_of(path) != "pyi"
+    return (
+        bool(grammar_named(language_of(path)).readers)
+        and role_of(path) == "code"
+        and suffix_of(path) != "pyi"
+    )

@@ -3,9 +3,9 @@
 import re
 from hashlib import sha256
 
+from owed.compare.functions.anatomy import anatomy
 from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
-from owed.languages.syntax.anatomy import anatomy
 from owed.languages.syntax.model import Definition
 from owed.languages.syntax.references import resolve_in
 from owed.languages.syntax.source import Source, decode

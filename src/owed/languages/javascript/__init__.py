@@ -1,1 +1,21 @@
 """JavaScript and TypeScript."""
+
+from owed.languages.registry import TEST_HELPER, Names
+
+NAMES = Names(
+    suffixes={"javascript": "js jsx mjs cjs", "typescript": "ts mts cts", "tsx": "tsx"},
+    interpreters={"node": "javascript"},
+    manifests=("package.json",),
+    build_files=r"package\.json$",
+    installed=r"(?:^|/)node_modules/",
+    tests=r"(?:^|/)__(?:tests|mocks)__/|(?:^|/)tests?\.[cm]?[jt]s$|\.(?:test|spec)\.[cm]?[jt]sx?$",
+    test_support=rf"(?:{TEST_HELPER}|(?:^|/)(?:specs?/.*|test-[^/]*)|[_-](?:test|spec))\.[cm]?[jt]sx?$",
+    runner_settings=r"(?:^|/)(?:(?:jest|vitest)[.-](?:[\w-]+\.)*(?:config|setup|workspace)\.[\w.]+"
+    r"|\.mocharc\.\w+|node\.config\.json)$",
+    loads_itself=r"(?:^|/)(?:__mocks__/|(?:jest|vitest)[.-])",
+    tool_settings=r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte"
+    r"|astro|tsup)\.config(?:\.\w+)+|\.\w+rc\.[cm]?js)$",
+    not_mutated=r"\.(?:d\.ts|min\.js|config\.[cm]?[jt]s)$",
+    package_file=r"/index\.\w+$",
+    runner_variables=r"JEST_WORKER_ID|VITEST(?:_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT",
+)

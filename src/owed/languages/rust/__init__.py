@@ -1,1 +1,15 @@
 """Rust."""
+
+from owed.languages.registry import TEST_HELPER, Names
+
+NAMES = Names(
+    suffixes={"rust": "rs"},
+    manifests=("Cargo.toml",),
+    build_files=r"cargo\.toml$",
+    tests=r"(?:^|/)tests\.rs$",
+    test_support=rf"{TEST_HELPER}\.rs$|_tests?\.rs$",
+    not_mutated=r"(?:^|/)build\.rs$",
+    package_file=r"/mod\.rs$",
+    runner_variables=r"CARGO_TARGET_TMPDIR|NEXTEST(?:_RUN_ID)?",
+    inline_tests=True,
+)

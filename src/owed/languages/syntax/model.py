@@ -1,5 +1,6 @@
 """What is read from source. Lines count from 1; offsets count characters of `Source.text`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -67,3 +68,25 @@ class Resolution(Struct, frozen=True):
         if len(kept) == 1:
             return cls("found", kept)
         return cls("overloaded" if all(match.kind == "function" for match in kept) else "ambiguous", kept)
+
+
+class Import(Struct, frozen=True):
+    """`names` lead from `module` to what is meant; none for the module itself."""
+
+    module: str
+    names: tuple[str, ...] = ()
+
+
+class Edit(Struct, frozen=True, order=True):
+    span: Span
+    text: str
+
+
+def spliced(text: str, changes: Iterable[tuple[Span, str]]) -> str:
+    """The text with each span replaced. A span inside an earlier one is passed over."""
+    pieces, done = [], 0
+    for span, replacement in sorted(changes, key=lambda change: change[0].start):
+        if span.start >= done:
+            pieces += [text[done : span.start], replacement]
+            done = span.end
+    return "".join([*pieces, text[done:]])

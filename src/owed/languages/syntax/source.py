@@ -4,49 +4,38 @@ from __future__ import annotations
 
 import codecs
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from io import StringIO
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from owed.languages.syntax import lexical
-from owed.languages.syntax.languages import language_of, suffix_of
+from owed.languages.generic.syntax import comments_and_strings
+from owed.languages.registry import folder_of, language_of, load, suffix_of
 from owed.languages.syntax.model import Comment, Definition, Span
-from owed.languages.syntax.nodes import find, parse, span_of
-from owed.languages.syntax.outline import READERS, outline
-from owed.languages.syntax.readers import python, rust
+from owed.languages.syntax.nodes import Grammar, Named, find, parse, span_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_COMMENTS = {
-    "rust": "line_comment block_comment",
-    "java": "line_comment block_comment",
-    "kotlin": "line_comment multiline_comment",
-    "scala": "comment block_comment",
-    "swift": "comment multiline_comment",
+# Parents that belong to the definition: always, and when it is the only one that they hold.
+_WRAPPERS = {"decorated_definition", "export_statement", "template_declaration", "ambient_declaration"}
+_GROUPS = {
+    "lexical_declaration",
+    "variable_declaration",
+    "type_declaration",
+    "const_declaration",
+    "var_declaration",
+    "field_declaration",
+    "constant_declaration",
 }
-# The literal parts only: what a string interpolates is code. A shell's strings are often code too.
-_STRINGS = {
-    "python": "string_content",
-    "rust": "string_content",
-    "go": "interpreted_string_literal raw_string_literal",
-    "javascript": "string_fragment regex_pattern jsx_text",
-    "typescript": "string_fragment regex_pattern",
-    "tsx": "string_fragment regex_pattern jsx_text",
-    "java": "string_literal",
-    "c": "string_literal",
-    "cpp": "string_literal raw_string_content",
-    "csharp": "string_literal verbatim_string_literal",
-    "elixir": "quoted_content",
-    "kotlin": "string_content",
-    "lua": "string",
-    "php": "string_content",
-    "ruby": "string_content heredoc_content",
-    "scala": "string",
-    "swift": "line_str_text multi_line_str_text",
-}
+_Declared = tuple[Named, tuple[str, ...], Span, int]
+"""What is declared, its full name, its extent, and how many of its names are namespaces."""
+
+
+def grammar_named(name: str | None) -> Grammar:
+    grammar: Grammar = load(folder_of(name), "syntax").GRAMMARS[name]
+    return grammar
 
 
 def decode(content: bytes) -> str:
@@ -60,16 +49,17 @@ class Source:
         self.path = path
         self.text = text
         self.language = language_of(path, text)
+        self.grammar = grammar_named(self.language)
 
     @property
     def has_outline(self) -> bool:
         """Whether `definitions` can be read in this language."""
-        return self.language in READERS
+        return bool(self.grammar.readers)
 
     @cached_property
     def definitions(self) -> tuple[Definition, ...]:
         """In the order of the text, each before those that it holds."""
-        if suffix_of(self.path) not in ("c", "cc", "cpp", "cxx"):
+        if suffix_of(self.path) not in self.grammar.unit_suffixes:
             return self.declarations
         # A header defines its interface by prototypes. Elsewhere one only promises a function.
         return tuple(
@@ -81,7 +71,7 @@ class Source:
     @cached_property
     def declarations(self) -> tuple[Definition, ...]:
         """The definitions, and the prototypes that are none."""
-        if self.language not in READERS:
+        if not self.has_outline:
             return ()
         text, starts = self.text, self._line_starts
         return tuple(
@@ -96,11 +86,11 @@ class Source:
                 body=span_of(named.body) if named.body else None,
                 namespaces=namespaces,
             )
-            for named, names, span, namespaces in outline(self._declaring_nodes(), self.language)
+            for named, names, span, namespaces in _outline(self._declaring_nodes(), self.grammar)
         )
 
     def _declaring_nodes(self) -> Iterable[tuple[SgNode, str]]:
-        return ((node, node.kind()) for node in find(self.root, READERS[self.language or ""]))
+        return ((node, node.kind()) for node in find(self.root, self.grammar.readers))
 
     @cached_property
     def comments(self) -> tuple[Comment, ...]:
@@ -115,44 +105,34 @@ class Source:
     @cached_property
     def comment_spans(self) -> list[Span]:
         if self.language is None:
-            return lexical.comments_and_strings(self.path, self.text)[0]
-        nodes = find(self.root, _COMMENTS.get(self.language, "comment").split())
-        spans = [span_of(node) for node in nodes]
-        if self.language == "python":
-            spans += [span_of(node) for node in find(self.root, ["string"]) if python.is_docstring(node)]
-        elif self.language in ("c", "cpp"):
-            # The grammar leaves a macro's body, and a comment after it, as one token.
-            for body in find(self.root, ["preproc_arg"]):
-                start = span_of(body).start
-                inside = lexical.comments_and_strings("macro.m", body.text())[0]
-                spans += [Span(start + span.start, start + span.end) for span in inside]
-        return _outermost(spans)
+            return comments_and_strings(self.path, self.text)[0]
+        nodes = find(self.root, self.grammar.comments.split())
+        return _outermost([*map(span_of, nodes), *self.grammar.other_comments(self.root)])
 
     @cached_property
     def string_spans(self) -> list[Span]:
         if self.language is None:
-            return lexical.comments_and_strings(self.path, self.text)[1]
-        kinds = _STRINGS.get(self.language, "").split()
+            return comments_and_strings(self.path, self.text)[1]
+        kinds = self.grammar.strings.split()
         return _outermost(map(span_of, find(self.root, kinds))) if kinds else []
 
     @cached_property
     def test_spans(self) -> list[Span]:
-        """Tests that stand among the code, as Rust's do."""
-        return _outermost(rust.test_spans(self.root)) if self.language == "rust" else []
-
-    @cached_property
-    def rust_exports(self) -> tuple[rust.Export, ...]:
-        return tuple(rust.exports(self.root)) if self.language == "rust" else ()
+        """Tests that are written among the code."""
+        return _outermost(self.grammar.test_spans(self.root)) if self.grammar.test_spans else []
 
     @cached_property
     def unreadable_spans(self) -> list[Span]:
         """Where the grammar gave up, or a macro holds items: a definition there goes unseen."""
         if self.language is None:
             return []
-        nodes = self.root.find_all(kind="ERROR")
-        if self.language == "rust":
-            nodes += rust.item_macros(self.root)
+        nodes = [*self.root.find_all(kind="ERROR"), *self.grammar.unreadable(self.root)]
         return _outermost(map(span_of, nodes))
+
+    def names_at(self, offset: int) -> tuple[str, ...]:
+        """Those of the innermost definition around an offset."""
+        around = [each.names for each in self.definitions if each.span.start <= offset < each.span.end]
+        return around[-1] if around else ()
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
@@ -170,7 +150,7 @@ class Source:
     def root(self) -> SgNode:
         assert self.language is not None
         text, root = self.text, parse(self.text, self.language)
-        while self.language == "rust" and (unwrapped := rust.unwrap_macros(root, text)) != text:
+        while (unwrapped := self.grammar.expand(root, text)) != text:
             text, root = unwrapped, parse(unwrapped, self.language)
         return root
 
@@ -187,3 +167,61 @@ def _outermost(spans: Iterable[Span]) -> list[Span]:
         if not kept or span.start >= kept[-1].end:
             kept.append(span)
     return kept
+
+
+def _outline(nodes: Iterable[tuple[SgNode, str]], grammar: Grammar) -> Iterator[_Declared]:
+    """Takes nodes with their kinds, in the order of the text, and passes over those that declare nothing."""
+    readers = grammar.readers
+    scopes: list[tuple[float, tuple[str, ...], int, bool]] = [(float("inf"), (), 0, False)]
+    for node, kind in nodes:
+        if kind not in readers:
+            continue
+        place = node.range()
+        start = place.start.index
+        while scopes[-1][0] <= start:
+            scopes.pop()
+        _, outer, outer_namespaces, in_function = scopes[-1]
+        if in_function and kind == "assignment" and "lambda" not in node.text():
+            continue
+        extent = None
+        for named in readers[kind](node):
+            if named.variable and in_function:
+                continue
+            names = outer + named.names
+            namespaces = outer_namespaces + (len(named.names) if named.namespace else 0)
+            if extent is None:
+                extent = _extent(node, kind, Span(start, place.end.index), grammar)
+                if _opens_scope(node, kind, named):
+                    scopes.append((extent.end, names, namespaces, in_function or named.kind == "function"))
+            if not named.scope_only:
+                yield named, names, extent, namespaces
+
+
+def _opens_scope(node: SgNode, kind: str, named: Named) -> bool:
+    """In `a = b = 1`, `struct s {...} v` and `typedef struct s {...} t`, neither name is under the other."""
+    if kind == "type_definition":
+        stated = node.field("type")
+        return not (stated and stated.field("name"))
+    if kind in ("assignment", "declaration", "field_declaration", "enum_body"):
+        return named.body is not None
+    return True
+
+
+def _extent(node: SgNode, kind: str, span: Span, grammar: Grammar) -> Span:
+    while (parent := node.parent()) and (
+        (above := parent.kind()) in _WRAPPERS or (above in _GROUPS and _is_alone(node, kind))
+    ):
+        node, span = parent, span_of(parent)
+    if not grammar.attributes_beside:
+        return span
+    start, before = span.start, node.prev()
+    while before and before.kind() in ("attribute_item", "decorator", "line_comment", "block_comment"):
+        if not before.kind().endswith("comment"):
+            start = span_of(before).start
+        before = before.prev()
+    return Span(start, span.end)
+
+
+def _is_alone(node: SgNode, kind: str) -> bool:
+    beside = (node.prev(), node.next())
+    return not any(other and other.kind() in (kind, ",", "(", ")", "\n", "comment") for other in beside)

@@ -1,0 +1,9 @@
+"""C and C++. A header is read as C++."""
+
+from owed.languages.registry import Names
+
+NAMES = Names(
+    suffixes={"c": "c", "cpp": "h cc cpp cxx c++ hh hpp hxx h++ ipp tpp inl cu cuh"},
+    build_files=r"cmakelists\.txt$",
+    tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
+)

@@ -1,0 +1,5 @@
+"""What the checks ask of C and C++."""
+
+from owed.languages.protocol import Language
+
+LANGUAGE = Language(name="c")

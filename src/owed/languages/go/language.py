@@ -1,0 +1,179 @@
+"""What the checks ask of Go: rigging patterns, stubs, and the test side."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax.model import Definition, spliced
+from owed.languages.syntax.nodes import find, span_of
+from owed.languages.syntax.rigging import (
+    VARIABLES,
+    Rigging,
+    always_gives,
+    bare,
+    content,
+    enclosing,
+    names_a_runner,
+    rigging_at,
+)
+from owed.languages.syntax.source import Source
+from owed.languages.syntax.stubs import (
+    BOOLEANS,
+    SOME_STRINGS,
+    Constants,
+    Function,
+    echoing,
+    opening,
+    stubbed,
+    together,
+)
+from owed.languages.versions import Revisions, text_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_HINT = rf"Equal|[Tt]est|\bIs\(|go-build|{VARIABLES}"
+_FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
+_EQUALITY = ("Equal", "Equals", "Is")
+_FLAG = re.compile(
+    r"-{0,2}test\.(?:v|run|count|timeout|short|paniconexit0|failfast|testlogfile)\b.*|-test\.?"
+)
+_BINARY = re.compile(r"[._]test(?:\.exe)?|.*go-build.*")
+_PROCESS = re.compile(r"\bos\.(?:Args\b|Executable\()")
+_FRAME = re.compile(r"_test\.go|testing\.(?:tRunner|go)?|\.?Test\w*")
+_STACK = re.compile(r"\b(?:runtime\.(?:Callers?|Stack)|debug\.Stack)\(")
+_GO_HELPER = re.compile(r"\bfunc\b[^\n{]*(?:\*testing\.T|testing\.TB)\b")
+_ASSERTING = re.compile(r"testify|gomega|ginkgo|go-cmp|gotest\.tools|quicktest|check\.v1|matryer/is")
+_IMPORTED = re.compile(r'^\s*(?:import[\s(]*)?(?:[\w.]+\s+)?"([\w./-]+)"', re.MULTILINE)
+
+
+def _rigging(path: str, root: SgNode) -> Iterator[Rigging]:
+    for method in find(root, ["method_declaration"]):
+        compares = bare(method.field("name")) in _EQUALITY and bare(method.field("parameters")) != "()"
+        if compares and always_gives(
+            method.field("body"), True, leaving="return_statement", functions=_FUNCTIONS
+        ):
+            yield rigging_at("equality", method)
+    imports = [each for each in find(root, ["import_spec"]) if bare(each.field("path")) == '"testing"']
+    questions = {f"{bare(each.field('name')) or 'testing'}.Testing".lstrip(".") for each in imports}
+    for node in find(root, ["selector_expression", "identifier"]) if questions else ():
+        if node.text() in questions:
+            yield rigging_at("detection", node)
+    for string in find(root, ["interpreted_string_literal", "raw_string_literal"]):
+        if names_a_runner(string) or _asks(string):
+            yield rigging_at("detection", string)
+    for directive in root.find_all(kind="comment", regex=r"^//go:linkname \S+ testing\."):
+        yield Rigging("patch", directive.range().start.line + 1, directive.text())
+
+
+def _asks(string: SgNode) -> bool:
+    text = content(string)
+    if not (_FLAG.fullmatch(text) or _BINARY.fullmatch(text) or _FRAME.fullmatch(text)):
+        return False
+    scope = (enclosing(string, _FUNCTIONS[:2]) or enclosing(string, ["var_declaration"]) or string).text()
+    if _FLAG.fullmatch(text):
+        return bool(re.search(r"\.(?:Lookup|Set)\(", scope) or _PROCESS.search(scope))
+    return (_PROCESS if _BINARY.fullmatch(text) else _STACK).search(scope) is not None
+
+
+def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+    result = node.field("result")
+    results = [result.text()] if result else []
+    if result and result.kind() == "parameter_list":
+        results = [
+            stated.text()
+            for each in result.named_children()
+            if (stated := each.field("type"))
+            for _ in each.field_children("name") or [each]
+        ]
+    at, gap = opening(source, body)
+    start, made = f"{gap}if true {{ ", together([_constants(each) for each in results], "{}")
+    made = echoing(made, node, "{}") if results == ["string"] else made
+    action = "return VALUE };" if results else "return };"
+    return stubbed(found, at, start + action, start + 'panic("owed") };', made, not results)
+
+
+def _constants(stated: str) -> Constants:
+    if re.fullmatch(r"u?int\d*|byte|rune|float\d+|time\.Duration", stated):
+        unsigned = stated.startswith(("u", "b"))
+        return Constants(("113" if stated.endswith(("8", "byte")) else "7919", "0", "-1")[: 3 - unsigned])
+    if stated.startswith("[]"):
+        return Constants((f"{stated}{{{_constants(stated[2:]).values[0]}}}", "nil"))
+    if stated.startswith("*"):
+        return Constants((f"new({stated[1:]})", "nil"))
+    # The error is made without an import.
+    plain = {"bool": BOOLEANS, "string": SOME_STRINGS, "error": ("nil", "struct{ error }{}")}
+    plain |= dict.fromkeys(("any", "interface{}"), ('"owed"', "nil"))
+    return Constants(plain[stated]) if stated in plain else Constants((f"*new({stated})",), varied=False)
+
+
+def _without_new_replacements(path: str, approved: bytes | None, present: bytes | None) -> bytes | None:
+    before = text_of(approved)
+    lines = text_of(present).splitlines(keepends=True)
+    kept = [
+        line
+        for line in lines
+        if "=>" not in line or line.strip() in before or not _ASSERTING.search(line.partition("=>")[0])
+    ]
+    return present if kept == lines else "".join(kept).encode()
+
+
+def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
+    code = spliced(source.text, ((span, "") for span in (*source.comment_spans, *source.string_spans)))
+    for spec in source.root.find_all(kind="import_spec"):
+        alias, address = spec.field("name"), spec.field("path")
+        if address and not (alias and alias.text() in ("_", ".")):
+            last = re.sub(r"[./]v\d+$", "", address.text().strip('"`')).rpartition("/")[2]
+            names = [alias.text()] if alias else re.findall(r"\w+", last)
+            if not any(re.search(rf"\b{name}\.\w", code) for name in names):
+                yield span_of(spec), '_ "testing"'
+
+
+def _helpers(versions: Revisions) -> Iterator[str]:
+    for path in versions.changed:
+        if path.endswith(".go") and _GO_HELPER.search(text_of(versions.approved(path))):
+            yield path
+
+
+def _is_imported(path: str, packages: Collection[str]) -> bool:
+    is_built = path.endswith(".go") and not path.endswith("_test.go")
+    return is_built and any(name.endswith(f"/{posixpath.dirname(path)}") for name in packages)
+
+
+def _is_example_with_output(text: str) -> bool:
+    return text.startswith("func Example") and bool(
+        re.search(r"(?i)// (unordered )?output:\s*(//\s*)?[^\s}]", text)
+    )
+
+
+LANGUAGE = Language(
+    name="go",
+    rigging=_rigging,
+    rigging_hint=_HINT,
+    mutation=Mutation(
+        functions="function_declaration method_declaration",
+        stub=_stub,
+        operations="binary_expression assignment_statement",
+        literals="int_literal true false",
+        assertion=r"\bif\b(?=[\s\S]*(?:\.(?:Error|Fatal|Fail)\w*|panic)\()|\b(?:CHECKING|is|qt)(?:\.\w+)*(?=\()"
+        r"|\b(?:case|default)\b|\w\(t,",
+        methods_in_other_files=True,
+        states_output=_is_example_with_output,
+    ),
+    imported_modules=_IMPORTED.findall,
+    is_imported=_is_imported,
+    test_support=_helpers,
+    mixed_settings=r"(?:^|/)go\.(?:mod|work)$",
+    restore_settings=_without_new_replacements,
+    skips=Skips(
+        giving_up=r"\b(?:(?:t|assert)\.(?:Skip\w*|Fatalf?|Errorf?|Fail\w*|Parallel)|panic)\b",
+        call=r"t\.Skip(?:Now)?",
+    ),
+    package=r"\.go$",
+    package_tests=r"testdata/|[^/]*_test\.go$",
+    unused_imports=_unused_imports,
+)

@@ -1,0 +1,5 @@
+"""Java."""
+
+from owed.languages.registry import Names
+
+NAMES = Names(suffixes={"java": "java"}, manifests=("pom.xml",), build_files=r"pom\.xml$")

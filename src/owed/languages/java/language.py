@@ -1,0 +1,5 @@
+"""What the checks ask of Java."""
+
+from owed.languages.protocol import Language
+
+LANGUAGE = Language(name="java")

@@ -1,0 +1,37 @@
+"""How Java is read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from owed.languages.syntax.model import Import
+from owed.languages.syntax.nodes import Grammar, Imports, Readers, by_name, each
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_READERS: Readers = {
+    **each("method_declaration constructor_declaration", by_name("function")),
+    **each("compact_constructor_declaration annotation_type_element_declaration", by_name("function")),
+    **each("class_declaration interface_declaration enum_declaration", by_name("type")),
+    **each("record_declaration annotation_type_declaration", by_name("type")),
+    **each("variable_declarator enum_constant", by_name("other", variable=True)),
+}
+
+
+def _import(node: SgNode) -> Imports:
+    *path, last = node.text().rstrip("; ").split()[-1].split(".")
+    yield last, Import("", tuple(path) if last == "*" else (*path, last))
+
+
+GRAMMARS = {
+    "java": Grammar(
+        readers=_READERS,
+        imports={"import_declaration": _import},
+        comments="line_comment block_comment",
+        strings="string_literal",
+        calls="method_invocation object_creation_expression explicit_constructor_invocation",
+        closures="lambda_expression",
+        names="type_identifier",
+    )
+}

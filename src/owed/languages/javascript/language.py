@@ -1,0 +1,198 @@
+"""What the checks ask of JavaScript and TypeScript."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from owed.languages.generic.scripts import JAVASCRIPT_FILE, PRELOADED, npm_test_scripts
+from owed.languages.javascript import rigging
+from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax.model import Definition
+from owed.languages.syntax.nodes import span_of
+from owed.languages.syntax.source import Source
+from owed.languages.syntax.stubs import (
+    BOOLEANS,
+    SOME_NUMBERS,
+    SOME_STRINGS,
+    Constants,
+    Function,
+    echoing,
+    either,
+    generic_parts,
+    inferred_type,
+    opening,
+    own_nodes,
+    returned_values,
+    split,
+    stubbed,
+)
+from owed.languages.versions import Revisions, Table, merged, put_back, table_at, text_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_SCRIPT_FUNCTIONS = (
+    "function_declaration generator_function_declaration method_definition arrow_function"
+    " function_expression generator_function"
+)
+_SCRIPT_TYPES = {
+    "boolean": "true false",
+    "number": "number",
+    "string": "string template_string",
+    "unknown[]": "array",
+    "null": "null",
+    "undefined": "undefined",
+}
+_USES_FRAMEWORK = re.compile(r"""(?:from|require\()\s*["'](?:node:test|vitest|@jest/globals)["']""")
+_JS_SETTINGS = re.compile(r"(?:^|/)(?:package\.json|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$")
+_JS_TOOLS = re.compile(r"(?:^|/)(?:vite\.config\.\w+|\.npmrc)$")
+_TRANSFORMS = re.compile(r"(?:^|/)(?:babel\.config\.\w+|\.babelrc(?:\.\w+)?)$")
+_JS_HOOKS = re.compile(
+    r"\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|environment|testRunner|runner|reporters"
+    r"""|snapshotSerializers|resolver|preset)["']?\s*:\s*(\[[^\]]*\]|[^,\n]*)"""
+)
+_JS_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b|--test\b")
+_CALLED = re.compile(r"\b(?:npm|yarn|pnpm|run-[sp])\s+(?:run\s+|-\S+\s+)*([\w:.-]+)")
+
+
+def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+    is_block = body.kind() == "statement_block"
+    returned = returned_values(body, _SCRIPT_FUNCTIONS) if is_block else [body]
+    annotation = node.field("return_type")
+    stated = annotation.text().lstrip(": ") if annotation else inferred_type(returned, _SCRIPT_TYPES, "void")
+    void = stated in ("void", "undefined", "Promise<void>") or stated.startswith("asserts ")
+    made = echoing(_constants("void" if void else stated), node, "String({})")
+    value = "VALUE" if source.language == "javascript" else "(VALUE as never)"
+    if stated.startswith("Promise<") and all(child.kind() != "async" for child in node.children()):
+        value = f"Promise.resolve({value})"
+    if not is_block:
+        return stubbed(found, span_of(body), value, '(() => { throw new Error("owed") })()', made, void)
+    at, gap = opening(source, body)
+    action = "return;" if void else f"return {value};"
+    if own_nodes(body, "yield_expression", _SCRIPT_FUNCTIONS):
+        action, made, void = "{ yield* VALUE; return; }", Constants(('["owed"]', "[]")), False
+    # Under a plain `true`, TypeScript would find the rest unreachable.
+    start = f"{gap}if (1 > 0) "
+    return stubbed(found, at, start + action, start + 'throw new Error("owed");', made, void)
+
+
+def _constants(stated: str) -> Constants:
+    """An unknown type gets no object: two of those would differ where the real results were the same."""
+    name, arguments = generic_parts(stated)
+    if len(members := split(stated, "|")) > 1:
+        return either([_constants(member) for member in members])
+    if name == "Promise" and arguments:
+        return _constants(arguments[0])
+    if stated.endswith("[]") or name in ("Array", "ReadonlyArray"):
+        return Constants((f"[{_constants(arguments[0] if arguments else stated[:-2]).values[0]}]", "[]"))
+    plain = {
+        "boolean": BOOLEANS,
+        "number": SOME_NUMBERS,
+        "bigint": ("7919n", "0n"),
+        "string": SOME_STRINGS,
+        "null": ("null",),
+        "undefined": ("undefined",),
+        "void": ("undefined",),
+    }
+    return Constants(plain.get("boolean" if " is " in stated else name, ('"owed"', "0", "undefined")))
+
+
+def _test_support(versions: Revisions) -> Iterator[str]:
+    named = {JAVASCRIPT_FILE.sub("", path) for path in _named_by_settings(versions)}
+    for path in versions.changed:
+        if (
+            JAVASCRIPT_FILE.sub("", path) in named
+            or _is_transform(path)
+            or (
+                JAVASCRIPT_FILE.search(path)
+                and _USES_FRAMEWORK.search(text_of(versions.approved(path) or versions.present(path)))
+            )
+        ):
+            yield path
+
+
+def _named_by_settings(versions: Revisions) -> Iterator[str]:
+    for path in filter(_JS_SETTINGS.search, versions.paths):
+        text, folder = text_of(versions.approved(path)), posixpath.dirname(path)
+        words = [word for value in _JS_HOOKS.findall(text) for word in re.findall(r"[\w./-]+", value)]
+        words += [word for script in npm_test_scripts(text) for word in PRELOADED.findall(script)]
+        yield from (posixpath.normpath(posixpath.join(folder, word.lstrip("/"))) for word in words)
+
+
+def _is_transform(path: str) -> bool:
+    return bool(_TRANSFORMS.search(path) or _JS_TOOLS.search(path))
+
+
+def _with_new_transform(versions: Revisions, path: str, content: bytes | None, output: str) -> bytes | None:
+    """A transform can rig a test, but new code may need it in order to load."""
+    needed = (
+        _is_transform(path) and "vite" not in path and re.search("SyntaxError|[Uu]nexpected token", output)
+    )
+    return versions.present(path) if needed else content
+
+
+def _package_json(old: Table, new: Table) -> None:
+    for key in ("jest", "vitest", "mocha", "babel"):
+        put_back(old, new, key)
+    scripts = {name: str(text) for name, text in table_at(old, "scripts").items()}
+    testing = {name for name, text in scripts.items() if _JS_RUNNER.search(text)}
+    if "test" in scripts:
+        testing.update(filter(re.compile("(?:pre|post)?test").match, (*scripts, *table_at(new, "scripts"))))
+    while (
+        more := {name for name in scripts if testing.intersection(_CALLED.findall(scripts[name]))} - testing
+    ):
+        testing |= more
+    for name in testing:
+        for hook in ("pre", "", "post"):
+            put_back(old, new, "scripts", hook + name)
+
+
+def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
+    for statement in source.root.find_all(kind="import_statement"):
+        clause, names = statement.find(kind="import_clause"), statement.find(kind="named_imports")
+        leaves = statement.find_all(kind="import_specifier")
+        used = [leaf.text() for leaf in leaves if is_used(leaf, statement)]
+        others = (
+            [each for each in clause.named_children() if each.kind() != "named_imports"] if clause else []
+        )
+        if clause and not used and not any(is_used(each, statement) for each in others):
+            yield span_of(statement), ""
+        elif names and len(used) < len(leaves):
+            yield span_of(names), f"{{ {', '.join(used)} }}"
+
+
+def _without_skips(text: str) -> str:
+    text = re.sub(r"\b(it|test|describe|suite)\.(?:skip|todo|fails|failing)\b", r"\1", text)
+    text = re.sub(r"(?<![\w.$])x(it|test|describe)(?=[.(])", r"\1", text)
+    return re.sub(r"""(['"`],\s*\{\s*)(?:skip|todo):\s*(?:true|'[^'\n]*'|"[^"\n]*"),?""", r"\1", text)
+
+
+LANGUAGE = Language(
+    name="javascript",
+    rigging=rigging.patterns,
+    rigging_hint=rigging.HINT,
+    mutation=Mutation(
+        functions=_SCRIPT_FUNCTIONS,
+        stub=_stub,
+        operations="binary_expression augmented_assignment_expression",
+        literals="number true false",
+        assertion=r"\b(?:CHECKING|t(?=\.(?!test|diagnostic))|ok|\w*[eE]qual|throws|rejects|\w*[mM]atch)"
+        r"(?:\.\w+)*(?=[(<])|\bthrow\b|\bshould\b|\bdone\b|\breject\b",
+    ),
+    included_files=re.compile(r"""(?:\bfrom|\bimport|\brequire)[\s(]*["'](\.[^"']*)""").findall,
+    test_support=_test_support,
+    mixed_settings=r"(?:^|/)package\.json$",
+    restore_settings=lambda path, approved, present: merged(path, approved, present, _package_json),
+    skips=Skips(
+        giving_up=r"\b(?:(?:t|assert)\.(?:skip|fail|todo)|throw\s+new\s+Error|todo)\b",
+        call=r"t\.(?:skip|todo)",
+        without_marks=_without_skips,
+    ),
+    missing_error="Cannot find (?:module|package)|Failed to (?:load|resolve)",
+    relax=_with_new_transform,
+    empty_statement="void 0",
+    unused_imports=_unused_imports,
+)

@@ -1,0 +1,158 @@
+"""`Language`: what the checks ask of a language.
+
+A language's folder has three modules, each imported only when it is needed: `__init__.py` with its `NAMES`,
+`syntax.py` with its `GRAMMARS`, and `language.py` with its `LANGUAGE`. Every ability has a default that means
+"not in this language", so a new ability is one more field here, and no language has to change.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from owed.languages.registry import all_names, folder_of, language_of, load
+from owed.languages.syntax.model import Definition, Resolution, Span, spliced
+from owed.languages.syntax.nodes import never, nothing, parse
+from owed.languages.syntax.references import Sources
+from owed.languages.syntax.rigging import Rigging
+from owed.languages.syntax.source import Source
+from owed.languages.syntax.stubs import Function
+from owed.languages.versions import Revisions
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+Changes = Iterable[tuple[Span, str]]
+IsUsed = Callable[["SgNode", "SgNode"], bool]
+"""Whether a name in an import statement is used outside that statement."""
+
+
+class Mutation(Struct, frozen=True, kw_only=True):
+    """How to make a function wrong. The strings are kinds of node, with spaces between them."""
+
+    functions: str
+    stub: Callable[[Source, Definition, SgNode, SgNode], Function]
+    """Given a function's node and that of its body."""
+    operations: str
+    literals: str
+    assertion: str
+    """A pattern for the start of one. `CHECKING` stands for any name that sounds like a check."""
+    methods_in_other_files: bool = False
+    conditional_definitions: bool = False
+    """Whether an indented definition may be in a branch of its module that is never taken."""
+    lazy_imports: bool = False
+    """Whether an import may be inside a function or a `try`, and a line of a string may look like one."""
+    states_output: Callable[[str], bool] = never
+    """Whether a test's text has its expectation in a comment."""
+
+
+class Skips(Struct, frozen=True, kw_only=True):
+    """How a test waits for its code."""
+
+    giving_up: str
+    """A pattern for a statement that skips or fails whatever the code does."""
+    call: str = "(?!)"
+    """A pattern for the function that skips a test from inside."""
+    without_marks: Callable[[str], str] = str
+    """A file's text without the marks that skip its tests."""
+
+
+class InlineTests(Struct, frozen=True, kw_only=True):
+    """Tests that are written among the code. All of these take and give the texts of files."""
+
+    restore: Callable[[str, str], str]
+    """From the approved and the present text: the present code with the approved tests."""
+    extract: Callable[[str], str]
+    append: Callable[[str, str], str]
+
+
+class Language(Struct, frozen=True, kw_only=True):
+    name: str
+    rigging: Callable[[str, SgNode], Iterable[Rigging]] | None = None
+    """Given a file's path and its root."""
+    rigging_hint: str = ""
+    """A file without a match of this pattern is not parsed."""
+    is_runner_plugin: Callable[[Revisions, str], bool] = never
+    """Such a file may rightly know the runner."""
+    mutation: Mutation | None = None
+    symbol_providers: Mapping[str, Callable[[Sources], Callable[[str], Resolution]]] = {}
+    """What resolves a contract's `provider: reference`."""
+
+    # What a file loads.
+    imported_modules: Callable[[str], Iterable[str]] | None = None
+    is_imported: Callable[[str, Collection[str]], bool] = never
+    """Whether a path is one of those modules."""
+    included_files: Callable[[str], Iterable[str]] = nothing
+    """The relative paths that a text loads. Asked of any file that has no `imported_modules`."""
+
+    # Putting the base's tests back.
+    test_support: Callable[[Revisions], Iterable[str]] = nothing
+    """The changed files that serve the tests, whatever their names."""
+    shadows_runner: Callable[[Revisions, str], bool] = never
+    mixed_settings: str = "(?!)"
+    """A pattern for the files that hold the runner's settings among the code's."""
+    restore_settings: Callable[[str, bytes | None, bytes | None], bytes | None] = lambda _, __, now: now
+    """From such a file's path, approved and present content: the present one with the approved runner."""
+    settings_folder: str = ""
+    """Read by the runner also in the folders above the project."""
+    disable_plugins: Callable[[Revisions], Iterable[tuple[str, bytes]]] = nothing
+    """Edits that undo the runner's new plugins."""
+    skips: Skips | None = None
+    inline_tests: InlineTests | None = None
+    doc_test_files: Callable[[Revisions, Sequence[str]], set[str] | None] = lambda _, __: None
+    """The files that may hold these tests, if their names do not begin with their files."""
+    restore_doc_tests: Callable[[str, str, str], str] | None = None
+    """Given the path, the approved text and the present text."""
+    package: str = "(?!)"
+    """A pattern for a file that makes its folder a package, whose tests see only that package."""
+    package_tests: str = "(?!)"
+    """A pattern for those tests, from the package's folder."""
+    declares: Callable[[str, str, tuple[str, ...]], bool] = never
+    """Given a path, its text and the names after `path::` in a selector."""
+
+    # Helping a test of the base that does not start.
+    missing_error: str = "(?!)"
+    """A pattern for the runner's words for a module, file or fixture that is not there."""
+    relax: Callable[[Revisions, str, bytes | None, str], bytes | None] = lambda _, __, content, ___: content
+    """Given any path, its restored content and the runner's output: a content that may let tests load."""
+    empty_statement: str = ""
+    is_removable: Callable[[Definition], bool] = lambda each: len(each.names) == 1 and each.kind == "function"
+    """Whether a definition that nothing names can be left out."""
+    unused_imports: Callable[[Source, IsUsed], Changes] = nothing
+
+
+def language_named(grammar: str | None) -> Language:
+    language: Language = load(folder_of(grammar), "language").LANGUAGE
+    return language
+
+
+def language_for(path: str) -> Language:
+    return language_named(language_of(path))
+
+
+def languages() -> list[Language]:
+    return [load(folder, "language").LANGUAGE for folder in all_names()]
+
+
+def rigging_in(path: str, text: str) -> list[Rigging]:
+    """In the order of the text."""
+    source = Source(path, text)
+    language = language_named(source.language)
+    if not (source.language and language.rigging and re.search(language.rigging_hint, text)):
+        return []
+    found = set(language.rigging(path, parse(text, source.language)))
+    return sorted(found, key=lambda each: (each.line, each.essence))
+
+
+def with_doc_tests(
+    path: str, approved: str, present: str, mark: str, docs: Callable[[Source], Iterable[tuple[object, Span]]]
+) -> str:
+    """The present code, with the approved documentation of each symbol that had `mark` in it."""
+    if mark not in approved:
+        return present
+    old = {symbol: approved[span.start : span.end] for symbol, span in docs(Source(path, approved))}
+    now = docs(Source(path, present))
+    return spliced(present, ((span, old[symbol]) for symbol, span in now if mark in old.get(symbol, "")))

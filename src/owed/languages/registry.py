@@ -1,0 +1,94 @@
+"""The languages. Each is a folder here, whose modules are imported when first needed."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from msgspec import Struct
+
+_FOLDERS = (
+    "python",
+    "rust",
+    "go",
+    "javascript",
+    "java",
+    "c",
+    "generic",
+)
+TEST_HELPER = r"(?:^|/)(?:test[_-]?(?:utils?|helpers?|support|setup)|setup[_-]?tests?)"
+"""The name of a helper of tests in any language, without its suffix."""
+
+
+class Names(Struct, frozen=True, kw_only=True):
+    """What can be told of a language from names alone. A field that is one string is a regular expression."""
+
+    suffixes: Mapping[str, str]
+    """By the name of ast-grep's grammar, with spaces between them."""
+    interpreters: Mapping[str, str] = {}
+    """The grammar, by the program in a `#!` line."""
+    manifests: tuple[str, ...] = ()
+    """The files that make a folder a project."""
+    build_files: str = ""
+    """Code, whatever their suffix. In lower case."""
+    installed: str = ""
+    """Folders of other people's packages."""
+    tests: str = ""
+    test_support: str = ""
+    """Helpers and data of tests, in any case."""
+    runner_settings: str = ""
+    loads_itself: str = ""
+    """Files that a runner loads though no test asks for them."""
+    tool_settings: str = ""
+    """Code that configures a tool, and may rightly ask whether tests are running."""
+    not_mutated: str = ""
+    """Code that no test is expected to run."""
+    package_file: str = ""
+    """The file that is imported by its folder's name."""
+    runner_variables: str = ""
+    """What its test runners put into the environment."""
+    inline_tests: bool = False
+    """Whether any file of code may hold tests."""
+
+
+@cache
+def all_names() -> dict[str, Names]:
+    """By folder."""
+    return {folder: import_module(f"owed.languages.{folder}").NAMES for folder in _FOLDERS}
+
+
+@cache
+def _grammars() -> dict[str, str]:
+    suffixes = (item for names in all_names().values() for item in names.suffixes.items())
+    return {suffix: grammar for grammar, listed in suffixes for suffix in listed.split()}
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def language_of(path: str, text: str = "") -> str | None:
+    """The name of a file's grammar, by its suffix or else its `#!` line."""
+    if suffix := suffix_of(path):
+        return _grammars().get(suffix)
+    known = {program: name for names in all_names().values() for program, name in names.interpreters.items()}
+    interpreter = re.match(rf"#!.*?({'|'.join(known)})[\d.]*\s", text)
+    return known[interpreter[1]] if interpreter else None
+
+
+@cache
+def folder_of(grammar: str | None) -> str:
+    return next((folder for folder, names in all_names().items() if grammar in names.suffixes), "generic")
+
+
+@cache
+def load(folder: str, module: str) -> ModuleType:
+    return import_module(f"owed.languages.{folder}.{module}")
+
+
+@cache
+def any_language(field: str, flags: int = 0) -> re.Pattern[str]:
+    """One pattern for a field of every language's `Names`."""
+    return re.compile("|".join(filter(None, (getattr(each, field) for each in all_names().values()))), flags)

@@ -1,0 +1,155 @@
+"""What the checks ask of Rust."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from owed.languages.protocol import Changes, InlineTests, IsUsed, Language, Mutation, Skips, with_doc_tests
+from owed.languages.rust import rigging, test_side
+from owed.languages.rust.crates import Crates
+from owed.languages.syntax.model import Definition, Span
+from owed.languages.syntax.nodes import span_of
+from owed.languages.syntax.source import Source
+from owed.languages.syntax.stubs import (
+    BOOLEANS,
+    SOME_FLOATS,
+    SOME_STRINGS,
+    Constants,
+    Function,
+    echoing,
+    generic_parts,
+    opening,
+    split,
+    stubbed,
+    together,
+)
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+
+def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+    result = node.field("return_type")
+    stated = result.text() if result else "()"
+    made = _variants(source, found.names[-2] if stated == "Self" and found.names[1:] else stated)
+    at, gap = opening(source, body)
+    for attribute in body.named_children():
+        if attribute.kind() == "inner_attribute_item":
+            at = Span(span_of(attribute).end, span_of(attribute).end)
+    start, made = f"{gap}if true {{ ", made or _constants(stated)
+    made = echoing(made, node, "{}.into()") if stated == "String" else made
+    return stubbed(found, at, start + "return VALUE; }", start + 'panic!("owed"); }', made, stated == "()")
+
+
+def _variants(source: Source, name: str) -> Constants | None:
+    """The variants without data, of an enum in the same file."""
+    if not any(found.names == (name,) and f"enum {name} {{" in found.text for found in source.definitions):
+        return None
+    bare = [
+        found.symbol
+        for found in source.definitions
+        if found.names[:-1] == (name,) and found.text.partition("=")[0].strip() == found.names[-1]
+    ]
+    return Constants(tuple(reversed(bare)), varied=len(bare) > 1)
+
+
+def _constants(stated: str) -> Constants:
+    stated = re.sub(r"'\w+\s*,?\s*", "", stated).strip()
+    name, arguments = generic_parts(stated)
+    if stated.startswith("("):
+        return together(
+            [_constants(part) for part in split(stated[1:-1])], "({},)" if stated != "()" else "()"
+        )
+    if re.fullmatch(r"[iu](?:\d+|size)", stated):
+        return Constants(("113" if stated[1:] == "8" else "7919", "0", "-1")[: 3 - (stated[0] == "u")])
+    if name in ("Option", "Vec", "Box", "Result"):
+        return _holder(name, [_constants(argument) for argument in arguments] or [_constants("()")])
+    if stated.startswith("&["):
+        return Constants(("&[]",), varied=False)
+    if name in ("HashMap", "HashSet", "BTreeMap", "BTreeSet", "VecDeque"):
+        return Constants(("Default::default()",), varied=False)
+    plain = {
+        "bool": BOOLEANS,
+        "f32": SOME_FLOATS,
+        "f64": SOME_FLOATS,
+        "char": ("'w'", "' '"),
+        "&str": SOME_STRINGS,
+        **dict.fromkeys(("String", "PathBuf", "Cow<str>"), ('"owed".into()', '"".into()')),
+    }
+    if stated in plain:
+        return Constants(plain[stated])
+    buildable = name and name != "ExitCode"
+    return Constants(guesses=("Default::default()",) if buildable else (), varied=False)
+
+
+def _holder(name: str, arguments: Sequence[Constants]) -> Constants:
+    inner = arguments[0]
+    shape = {"Option": "Some({})", "Vec": "vec![{}]", "Box": "Box::new({})", "Result": "Ok({})"}[name]
+    full, guesses = (tuple(map(shape.format, values)) for values in (inner.values, inner.guesses))
+    other: tuple[str, ...] = {"Option": ("None",), "Vec": ("vec![]",)}.get(name, ())
+    if name == "Result":
+        other = tuple(f"Err({value})" for error in arguments[1:] for value in error.values[:1])
+        guesses += () if other else ('Err("owed".into())',)
+    values = (*full[:1], *other, *full[1:])
+    return Constants(values, guesses, varied=len(values) > 1)
+
+
+def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
+    for statement in source.root.find_all(kind="use_declaration"):
+        listed = [leaf for each in statement.find_all(kind="use_list") for leaf in each.named_children()]
+        for leaf in listed or statement.field_children("argument"):
+            # A trait is used without being named, so what may be one stays.
+            is_value = re.fullmatch(r"[a-z_][\w ]*|[A-Z_\d]+", leaf.text().rpartition("::")[2])
+            if is_value and not is_used(leaf, statement):
+                yield span_of(leaf), "{}"
+
+
+def _is_removable(definition: Definition) -> bool:
+    """A function that is no method."""
+    text = definition.text
+    is_function = text.rpartition("]")[2].strip() and re.search(rf"\bfn\s+{definition.names[-1]}\b", text)
+    return bool(is_function) and not any(part[0].isupper() for part in definition.names[:-1])
+
+
+def _included_files(text: str) -> list[str]:
+    """What is compiled for tests only is not the product's."""
+    return re.findall(r'(?:\binclude!\(|#\[path\s*=)\s*"([^"]+)', re.sub(r"#\[cfg\(test\)\][^;]*;", "", text))
+
+
+LANGUAGE = Language(
+    name="rust",
+    rigging=rigging.patterns,
+    rigging_hint=rigging.HINT,
+    mutation=Mutation(
+        functions="function_item",
+        stub=_stub,
+        operations="binary_expression compound_assignment_expr range_expression",
+        literals="integer_literal boolean_literal",
+        assertion=r"\b(?:CHECKING|panic|unreachable)!|\bCHECKING(?=\(|::<)"
+        r"|\.unwrap(?:_err)?\b|\?|should_panic",
+        methods_in_other_files=True,
+    ),
+    symbol_providers={"rust-atlas": lambda sources: Crates(sources).resolve},
+    included_files=_included_files,
+    test_support=test_side.test_modules,
+    mixed_settings=r"(?:^|/)(?:Cargo\.toml|\.cargo/config(?:\.toml)?)$",
+    restore_settings=test_side.restore_settings,
+    settings_folder=".cargo/",
+    skips=Skips(
+        giving_up=r"\b(?:todo|unimplemented|panic)\b|assert!\(false",
+        without_marks=lambda text: re.sub(r'#\[ignore(?:\s*=\s*"(?:\\.|[^"\\])*")?\]', "", text),
+    ),
+    inline_tests=InlineTests(
+        restore=test_side.with_approved_items, extract=test_side.test_items, append=test_side.with_items
+    ),
+    doc_test_files=test_side.doc_test_files,
+    restore_doc_tests=lambda path, old, new: with_doc_tests(path, old, new, "```", test_side.documentation),
+    package=r"Cargo\.toml$",
+    package_tests="tests/",
+    missing_error="file not found for module",
+    relax=test_side.with_lost_imports,
+    is_removable=_is_removable,
+    unused_imports=_unused_imports,
+)

@@ -1,0 +1,117 @@
+"""A project's files at the base and now, and the merging of settings between the two."""
+
+import configparser
+import copy
+import io
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+Edits = dict[str, bytes | None]
+"""The content for each path, or `None` for a file to take away."""
+Table = dict[str, Any]
+Restore = Callable[[Table, Table], None]
+
+
+def text_of(content: bytes | None) -> str:
+    return (content or b"").decode(errors="replace")
+
+
+class Revisions(Protocol):
+    """Paths are relative to the code root."""
+
+    @property
+    def changed(self) -> Sequence[str]: ...
+    @property
+    def paths(self) -> Sequence[str]:
+        """Every file of either revision."""
+
+    def approved(self, path: str) -> bytes | None: ...
+    def present(self, path: str) -> bytes | None: ...
+
+
+def merged(path: str, source: bytes | None, target: bytes | None, change: Restore) -> bytes | None:
+    before = read_settings(path, target)
+    if before is None:
+        return source
+    after = copy.deepcopy(before)
+    change(read_settings(path, source) or {}, after)
+    return target if after == before else _written(path, after).encode()
+
+
+def value_at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def table_at(value: object, *keys: str) -> Table:
+    return found if isinstance(found := value_at(value, *keys), dict) else {}
+
+
+def put_back(old: Table, new: Table, *keys: str) -> None:
+    if (value := value_at(old, *keys)) is None:
+        table_at(new, *keys[:-1]).pop(keys[-1], None)
+        return
+    for key in keys[:-1]:
+        if not isinstance(new.get(key), dict):
+            new[key] = {}
+        new = new[key]
+    new[keys[-1]] = value
+
+
+def read_settings(path: str, content: bytes | None) -> Table | None:
+    text = text_of(content).removeprefix("\ufeff")
+    try:
+        if path.endswith(".json"):
+            return table_at(json.loads(text or "{}"))
+        if not path.endswith((".ini", ".cfg")):
+            return tomllib.loads(text)
+        parser = _ini_parser()
+        parser.read_string(text)
+        return {section: dict(parser[section]) for section in parser.sections()}
+    except (ValueError, configparser.Error):
+        return None
+
+
+def _ini_parser() -> configparser.RawConfigParser:
+    parser = configparser.RawConfigParser(strict=False, default_section="\0")
+    parser.optionxform = str  # type: ignore[assignment,method-assign]
+    return parser
+
+
+def _written(path: str, table: Table) -> str:
+    if path.endswith(".json"):
+        return json.dumps(table, indent=2) + "\n"
+    if not path.endswith((".ini", ".cfg")):
+        return "".join(_toml_lines(table, ()))
+    parser, text = _ini_parser(), io.StringIO()
+    parser.read_dict(table)
+    parser.write(text)
+    return text.getvalue()
+
+
+def _toml_lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
+    plain = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    if keys and (plain or not table):
+        yield f"\n[{'.'.join(map(_toml_key, keys))}]\n"
+    yield from (f"{_toml_key(key)} = {_toml(value)}\n" for key, value in plain.items())
+    for key, value in table.items():
+        if key not in plain:
+            yield from _toml_lines(value, (*keys, key))
+
+
+def _toml_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml_key(key)} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, str | bool):
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return str(value)
