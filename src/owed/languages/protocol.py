@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from owed.languages.registry import all_names, folder_of, language_of, load
+from owed.languages.syntax.calls import CallRules
 from owed.languages.syntax.model import Definition, Resolution, Span, spliced
 from owed.languages.syntax.nodes import never, nothing, parse
 from owed.languages.syntax.references import Sources
@@ -71,6 +72,9 @@ class InlineTests(Struct, frozen=True, kw_only=True):
 
 class Language(Struct, frozen=True, kw_only=True):
     name: str
+    """That of its folder."""
+    titles: tuple[str, ...] = ()
+    calls: CallRules | None = None
     rigging: Callable[[str, SgNode], Iterable[Rigging]] | None = None
     """Given a file's path and its root."""
     rigging_hint: str = ""
@@ -135,6 +139,12 @@ def language_for(path: str) -> Language:
 
 def languages() -> list[Language]:
     return [load(folder, "language").LANGUAGE for folder in all_names()]
+
+
+def titles_with(ability: Literal["calls", "mutation"]) -> str:
+    """For a message: the languages that have it."""
+    *others, last = (title for each in languages() if getattr(each, ability) for title in each.titles)
+    return f"{', '.join(others)} or {last}"
 
 
 def rigging_in(path: str, text: str) -> list[Rigging]:

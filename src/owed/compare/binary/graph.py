@@ -4,9 +4,9 @@ from owed.compare.binary.body import read_body
 from owed.compare.binary.data import Describer
 from owed.compare.binary.image import Image, Symbol
 from owed.compare.binary.instructions import Reference
-from owed.compare.calls import standard
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.errors import OwedError
+from owed.languages.c.language import is_plain_import
 
 
 class BinaryGraph:
@@ -58,7 +58,7 @@ class BinaryGraph:
         unresolved += [
             (at, f"the imported `{to.name}` may call back")
             for at, to in body.callees.items()
-            if not (to.function or standard.is_plain_import(to.name))
+            if not (to.function or is_plain_import(to.name))
         ]
         for each in body.code:
             if each.doubt:

@@ -5,32 +5,21 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from owed.compare.calls import standard
 from owed.compare.calls.index import Index, may_run
 from owed.compare.calls.names import Chain, Meaning, meaning
 from owed.compare.calls.overloads import may_mean_another
-from owed.compare.calls.sites import UNKNOWN, Site, Use, words_in
+from owed.compare.calls.sites import UNKNOWN, Site, Use
+from owed.languages.syntax.calls import words_in
 from owed.languages.syntax.model import Definition
 from owed.phrases import first_names
 
 Outcome = Definition | str
 """What is surely called, or why there is no telling."""
-
 _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
 _BARE_RAISE = re.compile(r"\braise +([\w.]++)(?! *\()")
 _AFTER_A_DOT = re.compile(r"\.(?=(?:[\s\\]|#.*)*+(\w+))")
-_CONSTRUCTORS = {"python": ("__init__", "__new__", "__post_init__"), "script": ("constructor",)}
-# Where a variable's type is stated: in the group `type`, or else in the last.
-_TYPED = {
-    "python": r"NAME *(?:= *(?P<type>[\w.]+)\([^()]*\)\s*(?:\n|$)|: *([\w.]+) *[,)=])",
-    "script": r"NAME *(?:= *new +(?P<type>[\w.]+)\([^()]*\)\s*[;\n]|: *([\w.]+) *[,)=])",
-    "go": r"NAME +(?::= *&?(?P<type>[\w.]+)\{[^{}]*\}\s*[;\n]|\*?([\w.]+)[,)\n])",
-    "rust": r"NAME *(?:= *(?P<type>\w+)(?:::new\([^()]*\)| *\{[^{}]*\})?;|: *&?(?:mut )?(\w+) *[,)=])",
-    "java": r"(?P<type>\w+) +NAME *[,)=;]",
-    "c": r"(?P<type>\w+)[ *&]+NAME *[,)=;({]",
-}
 
 
 class Function:
@@ -38,7 +27,7 @@ class Function:
         self._index = index
         self._self = definition
         self._file = file = index.files[definition.path]
-        self._family = file.family
+        self._family, self._rules = file.family, file.rules
         self._sites = file.sites(definition)
         self._nest = file.nests[definition.span.start]
         self._outermost = self._nest[0]
@@ -49,7 +38,7 @@ class Function:
     @cached_property
     def _stated_types(self) -> dict[str, str]:
         """By variable: the first that is written for it."""
-        pattern = _TYPED[self._family].replace("NAME", r"(?P<name>[\w$#]++)")
+        pattern = self._rules.typed_variable.replace("NAME", r"(?P<name>[\w$#]++)")
         types: dict[str, str] = {}
         for match in re.finditer(rf"\b(?={pattern})", self._outermost.text):
             types.setdefault(match["name"], match["type"] or match[match.lastindex or 0])
@@ -69,7 +58,7 @@ class Function:
         return [*outcomes, *self._unwritten(outcomes)]
 
     def _doubt(self, site: Site, target: Definition) -> str:
-        if self._file.language in ("cpp", "java") and may_mean_another(self._index, site, target):
+        if self._file.grammar.overloads and may_mean_another(self._index, site, target):
             return f"`{target.symbol}` is overloaded, so the call may mean another"
         return (
             f"`{target.symbol}` is called in a closure or macro, which may not run" if site.deferred else ""
@@ -78,7 +67,7 @@ class Function:
     def _unwritten(self, written: list[tuple[Outcome, int]]) -> Iterator[tuple[str, int]]:
         """Ways on that no call shows."""
         span, names = self._self.span, self._self.names
-        if self._family == "python" and "raise" in self._self.text:
+        if self._rules.raise_constructs and "raise" in self._self.text:
             for raised in _BARE_RAISE.finditer(self._file.text, span.start, span.end):
                 made = self._meaning(tuple(raised[1].split("."))).definitions
                 if any(each.kind == "type" and self._construct(each) for each in made):
@@ -90,7 +79,7 @@ class Function:
                     yield f"the inner function `{inner.names[-1]}` may be called from elsewhere", start
         if (error := self._file.first_error) is not None:
             yield "the file does not parse", error
-        if self._family in ("python", "script") and self._self.text.startswith("@") and self._self.body:
+        if self._rules.scope == "module" and self._self.text.startswith("@") and self._self.body:
             for name in re.findall(r"(?m)^\s*@([\w.]+)", self._file.text[span.start : self._self.body.start]):
                 if not _PLAIN_DECORATOR.fullmatch(name):
                     yield f"the decorator `{name}` wraps `{names[-1]}`", span.start
@@ -106,17 +95,17 @@ class Function:
         return meaning(self._index, self._file, self._self.names, chain)
 
     def _call(self, site: Site) -> list[Outcome]:
-        chain, family = site.chain, self._family
+        chain, family, rules = site.chain, self._family, self._rules
         head, name = chain[0], chain[-1]
         if chain == (UNKNOWN,):
             return ["an expression gives the function that is called"]
         if name.endswith("!"):
-            plain = standard.is_function(family, chain) and not self._index.named(family, name[:-1])
+            plain = rules.is_standard(chain) and not self._index.named(family, name[:-1])
             return [] if plain else [f"the macro `{name}` is not expanded"]
         if len(chain) == 1 and self._bindings(name) and not self._is_inner(name):
             return [f"`{name}` is a parameter or a variable"]
         if site.dotted:
-            on_value = family in ("rust", "c") or head in (UNKNOWN, "self", "this")
+            on_value = rules.dot_is_member or head in (UNKNOWN, "self", "this")
             on_value = on_value or bool(self._bindings(head))
         else:
             on_value = head == "Self" and len(chain) > 1
@@ -124,16 +113,12 @@ class Function:
             return self._method(site)
         meant = self._meaning(chain)
         if meant.definitions:
-            if (
-                len(chain) == 1
-                and family in ("java", "c")
-                and (doubt := self._overridden(meant.definitions[0]))
-            ):
+            if len(chain) == 1 and rules.implicit_this and (doubt := self._overridden(meant.definitions[0])):
                 return [doubt]
             return self._enter(name, meant.definitions)
-        if meant.outside and standard.is_function(family, meant.outside):
-            varies = len(chain) > 1 or self._file.named(name) or family == "c"
-            if not (varies or standard.callbacks(family, name)):
+        if meant.outside and rules.is_standard(meant.outside):
+            varies = len(chain) > 1 or self._file.named(name) or rules.scope == "global"
+            if not (varies or name in rules.callbacks):
                 self._file.harmless.add(chain)
             return self._callbacks(site)
         if site.dotted and head not in self._file.imports:
@@ -151,7 +136,7 @@ class Function:
         )
 
     def _callbacks(self, site: Site) -> list[Outcome]:
-        handed = any(map(site.hands_over, standard.callbacks(self._family, site.chain[-1])))
+        handed = any(map(site.hands_over, self._rules.callbacks.get(site.chain[-1], ())))
         return [f"`{site.chain[-1]}` is handed a function to call"] if handed else []
 
     def _enter(self, name: str, definitions: tuple[Definition, ...]) -> list[Outcome]:
@@ -162,17 +147,21 @@ class Function:
             return self._construct(target)
         if target.kind == "function" and target.body:
             return [target]
-        if self._family == "rust" and len(target.names) > 1 and name[0].isupper():
+        if self._rules.enum_variants and len(target.names) > 1 and name[0].isupper():
             return []
         return [f"`{name}` is a macro, a variable or a declaration without a body"]
 
     def _construct(self, made: Definition) -> list[Outcome]:
-        if self._family in ("go", "rust"):
+        if self._rules.constructors is None:
             return []
         file, name = self._index.files[made.path], made.names[-1]
         outcomes: list[Outcome] = []
-        for constructor in _CONSTRUCTORS.get(self._family, (name,)):
-            pool = self._index.named("c", name) if self._family == "c" else file.named(constructor)
+        for constructor in self._rules.constructors or (name,):
+            pool = (
+                self._index.named(self._family, name)
+                if self._rules.scope == "global"
+                else file.named(constructor)
+            )
             if found := tuple(each for each in pool if each.names[:-1] == made.names and each.body):
                 outcomes += self._enter(name, found)
         head = file.text[made.span.start : made.body.start if made.body else made.span.end]
@@ -180,7 +169,7 @@ class Function:
             outcomes.append(f"a base or a decorator of `{name}` takes part in making it")
         members = (each for each in file.definitions if each.names[:-1] == made.names)
         if any(
-            standard.is_implicit(self._family, each.names) or (each.kind == "other" and "(" in each.text)
+            self._rules.is_implicit(each.names) or (each.kind == "other" and "(" in each.text)
             for each in members
         ):
             outcomes.append(f"`{name}` has initialisers, or methods that run with no call written")
@@ -193,7 +182,7 @@ class Function:
             doubt = "" if site.fresh else self._overridden(exact[0])
             return [doubt] if doubt else self._enter(name, exact)
         family = self._family
-        if not owner and standard.is_method(family, name) and not self._index.has_member(family, name):
+        if not owner and name in self._rules.methods and not self._index.has_member(family, name):
             return self._callbacks(site)
         # Those of other files are not worth parsing them for.
         if nearby := sorted({each.symbol for each in self._file.named(name) if len(each.names) > 1}):
@@ -202,26 +191,26 @@ class Function:
 
     def _methods_of(self, path: str, owner: Chain, name: str) -> tuple[Definition, ...]:
         pool: Sequence[Definition]
-        if self._family == "go":
-            pool = self._index.in_go_package(posixpath.dirname(path), name)
+        if self._rules.scope == "package":
+            pool = self._index.in_package(self._family, posixpath.dirname(path), name)
         else:
             pool = (
-                self._index.named("c", name) if self._family == "c" else self._index.files[path].named(name)
+                self._index.named(self._family, name)
+                if self._rules.scope == "global"
+                else self._index.files[path].named(name)
             )
         return tuple(each for each in pool if owner and each.names[:-1] == owner and each.body)
 
     def _overridden(self, method: Definition) -> str:
         *owner, name = method.names
-        if not owner or self._family == "go":
-            return ""
         file = self._index.files[method.path]
-        if self._family in ("python", "script") and name in file.assigned_members:
-            return f"`.{name}` is also assigned to"
-        if self._family == "rust" and not re.search(rf"trait {re.escape(owner[-1])}\b", file.text):
+        if not owner or not self._rules.may_override(file.text, owner[-1]):
             return ""
+        if self._rules.scope == "module" and name in file.assigned_members:
+            return f"`.{name}` is also assigned to"
         for holder in self._index.holding(self._family, name):
             for names in holder.members(name):
-                if names == method.names and (holder is file or self._family == "c"):
+                if names == method.names and (holder is file or self._rules.scope == "global"):
                     continue
                 if names[-2] not in holder.baseless:
                     return f"`{method.symbol}` may be overridden, as by {'::'.join(names)}"
@@ -232,7 +221,7 @@ class Function:
         head, stated = site.chain[0], site.fresh
         if len(site.chain) > 2:
             return None
-        if head in ("self", "Self", "this", "cls") and self._family != "go":
+        if head in ("self", "Self", "this", "cls") and self._rules.scope != "package":
             return self._self.path, self._outermost.names[:-1]
         if not stated and head != UNKNOWN and len(self._bindings(head)) == 1:
             stated = self._stated_types.get(head, "")
@@ -243,7 +232,7 @@ class Function:
         """Functions and macros that are named and not called: whoever gets them may call them."""
         file = self._file
         suspects = {word for word in self._not_called if word in self._index.holders or word in file.imports}
-        if self._family == "python":
+        if self._rules.local_by_assignment:
             # Any other is a local variable, or means nothing here.
             near = {*_AFTER_A_DOT.findall(self._self.text), *(file.by_name.keys() & suspects)}
             suspects = {word for word in suspects if word in near or word in file.imports}
@@ -259,6 +248,6 @@ class Function:
     def _may_be_called(self, word: str, use: Use) -> bool:
         if use == "member":
             return self._index.has_runnable(self._family, word)
-        if use == "binding" or (self._family == "python" and self._bindings(word)):
+        if use == "binding" or (self._rules.local_by_assignment and self._bindings(word)):
             return False
         return any(map(may_run, self._meaning((word,)).definitions))

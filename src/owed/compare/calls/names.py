@@ -6,7 +6,10 @@ import re
 from msgspec import Struct
 
 from owed.compare.calls.index import File, Index
+from owed.languages.registry import language_of, suffix_of
+from owed.languages.syntax.calls import CallRules
 from owed.languages.syntax.model import Definition
+from owed.languages.syntax.source import grammar_named
 
 Chain = tuple[str, ...]
 _MOST_HOPS = 12
@@ -20,22 +23,25 @@ class Meaning(Struct, frozen=True):
 
 
 def meaning(index: Index, file: File, scope: Chain, chain: Chain) -> Meaning:
-    family = file.family
-    pool = index.named(family, chain[-1]) if family == "c" and len(scope) > 1 else file.named(chain[-1])
+    family, rules = file.family, file.rules
+    pool = (
+        index.named(family, chain[-1])
+        if rules.scope == "global" and len(scope) > 1
+        else file.named(chain[-1])
+    )
     pool = [each for each in pool if len(each.names) > len(chain)]
     for depth in range(len(scope), 0, -1) if pool else ():
         outer = scope[:depth]
         found = [each for each in pool if each.names == outer + chain]
-        # The body of a class is a scope for its methods only in Java and C++.
-        if found and (family in ("java", "c") or _is_lexical(file, outer)):
+        if found and (rules.implicit_this or _is_lexical(file, outer)):
             return _among(found)
-    if family in ("python", "script"):
+    if rules.scope == "module":
         return _in_module(index, file, chain, _MOST_HOPS)
-    return {"go": _go, "c": _c}.get(family, _by_path)(index, file, chain)
+    return {"package": _in_package, "global": _anywhere}.get(rules.scope, _by_path)(index, file, chain)
 
 
 def _is_lexical(file: File, names: Chain) -> bool:
-    kinds = ("function", "other") if file.language == "rust" else ("function",)
+    kinds = ("function", "other") if file.rules.inline_modules else ("function",)
     return any(each.names == names and each.kind in kinds for each in file.named(names[-1]))
 
 
@@ -48,9 +54,7 @@ def _among(found: list[Definition]) -> Meaning:
 
 def _in_module(index: Index, file: File, chain: Chain, hops: int) -> Meaning:
     own = [each for each in file.named(chain[-1]) if each.names == chain]
-    if chain == ("default",) and (
-        default := re.search(r"(?m)^export default (?:async |function |class )*(\w+)(?=[;\s(]|$)", file.text)
-    ):
+    if chain == ("default",) and (default := re.search(file.rules.default_export, file.text)):
         own = own or [each for each in file.named(default[1]) if len(each.names) == 1]
     origins = file.imports.get(chain[0], [])
     if not origins:
@@ -61,34 +65,33 @@ def _in_module(index: Index, file: File, chain: Chain, hops: int) -> Meaning:
     if own or len(origins) > 1 or not hops:
         return Meaning()
     module, rest = origins[0].module, origins[0].names + chain[1:]
-    while file.language == "python" and len(rest) > 1:
+    while file.rules.submodules and len(rest) > 1:
         inner = f"{module}{'' if module.endswith('.') else '.'}{rest[0]}"
-        if not index.module(file, inner):
+        if not index.locate(file, inner):
             break
         module, rest = inner, rest[1:]
-    if target := index.module(file, module):
-        if not rest and (
-            whole := re.findall(r"(?m)^module\.exports = (?:function |class )?(\w+)", target.text)
-        ):
+    if path := index.locate(file, module):
+        target = index.files[path]
+        if not rest and (whole := re.findall(target.rules.whole_export, target.text)):
             rest = (whole[-1],)
         return _in_module(index, target, rest, hops - 1) if rest else Meaning()
     return Meaning(outside=(module, *rest))
 
 
-def _go(index: Index, file: File, chain: Chain) -> Meaning:
+def _in_package(index: Index, file: File, chain: Chain) -> Meaning:
     folder: str | None = posixpath.dirname(file.path)
     if len(chain) > 1 and (origins := file.imports.get(chain[0])):
-        if (folder := index.go_folder(origins[0].module)) is None:
+        if (folder := index.locate(file, origins[0].module)) is None:
             return Meaning(outside=(origins[0].module, *chain[1:]))
         chain = chain[1:]
-    found = [each for each in index.in_go_package(folder or "", chain[-1]) if each.names == chain]
+    found = [each for each in index.in_package(file.family, folder or "", chain[-1]) if each.names == chain]
     return _among(found) if found else Meaning(outside=chain if len(chain) == 1 else ())
 
 
-def _c(index: Index, file: File, chain: Chain) -> Meaning:
+def _anywhere(index: Index, file: File, chain: Chain) -> Meaning:
     pool = [
         each
-        for each in index.named("c", chain[-1])
+        for each in index.named(file.family, chain[-1])
         if each.names == chain or (len(chain) > 1 and each.names[-len(chain) :] == chain)
     ]
     own = [each for each in pool if each.path == file.path and (each.body or each.kind != "function")]
@@ -99,12 +102,15 @@ def _c(index: Index, file: File, chain: Chain) -> Meaning:
 
 
 def is_private(definition: Definition) -> bool:
-    in_unit = definition.path.endswith((".c", ".cc", ".cpp", ".cxx")) and len(definition.names) == 1
+    in_unit = (
+        suffix_of(definition.path) in grammar_named(language_of(definition.path)).unit_suffixes
+        and len(definition.names) == 1
+    )
     return in_unit and re.match(r"#|[^({]*\bstatic\b", definition.text) is not None
 
 
 def _by_path(index: Index, file: File, chain: Chain) -> Meaning:
-    """Rust and Java: a full name ends the folders, the file and the names of what it means."""
+    """A full name ends the folders, the file and the names of what it means."""
     family = file.family
     if own := [each for each in file.named(chain[-1]) if each.names == chain]:
         return _among(own)
@@ -112,9 +118,9 @@ def _by_path(index: Index, file: File, chain: Chain) -> Meaning:
     if len(origins) > 1:
         return Meaning()
     full = origins[0].names + chain[1:] if origins else chain
-    if full[0] in ("std", "core", "alloc", "java"):
+    if full[0] in file.rules.standard_roots:
         return Meaning(outside=full)
-    here = _module_path(file.path)
+    here = _module_path(file.path, file.rules)
     starts: list[tuple[str, ...]] = [()] if origins or len(full) > 1 else []
     starts += [here, *(glob.names for glob in file.imports.get("*", []))]
     for start in starts:
@@ -122,7 +128,7 @@ def _by_path(index: Index, file: File, chain: Chain) -> Meaning:
         found = [
             each
             for each in index.named(family, full[-1])
-            if (_module_path(each.path) + each.names)[-len(wanted) :] == wanted
+            if (_module_path(each.path, file.rules) + each.names)[-len(wanted) :] == wanted
             and len(wanted) >= len(each.names)
         ]
         if found:
@@ -142,7 +148,6 @@ def _absolute(path: Chain, here: Chain) -> Chain:
     return path
 
 
-def _module_path(path: str) -> Chain:
+def _module_path(path: str, rules: CallRules) -> Chain:
     *folders, name = path.rpartition(".")[0].split("/")
-    is_folders = path.endswith(".java") or name in ("mod", "lib", "main")
-    return ("", *folders) if is_folders else ("", *folders, name)
+    return ("", *folders) if re.search(rules.folder_files, path) else ("", *folders, name)

@@ -1,8 +1,7 @@
-"""C++ and Java choose among functions of one name by the types of the arguments, which are not known here."""
+"""Choosing among functions of one name by the types of the arguments, which are not known here."""
 
 import re
 
-from owed.compare.calls import standard
 from owed.compare.calls.index import Index
 from owed.compare.calls.names import is_private
 from owed.compare.calls.sites import Site
@@ -15,13 +14,11 @@ _TYPE_WORDS = {"int", "long", "short", "char", "double", "signed", "unsigned", "
 
 def may_mean_another(index: Index, site: Site, target: Definition) -> bool:
     """Whether the call may be of an overload of `target`, even of one whose body is not in the tree."""
-    name, family = target.names[-1], index.files[target.path].family
-    declared = index.declared(family, name)
+    name, file = target.names[-1], index.files[target.path]
+    declared, is_global = index.declared(file.family, name), file.rules.scope == "global"
     types, variable = _parameters(target)
     owner = target.names[target.namespaces : -1][-1:]
-    inherits = (
-        rf"\busing\b[^;]*::\s*{re.escape(name)}\s*;" if family == "c" else r"\b(?:extends|implements)\b"
-    )
+    inherits = rf"\busing\b[^;]*::\s*{re.escape(name)}\s*;" if is_global else r"\b(?:extends|implements)\b"
     own = [each for each in declared if each.names[-2:] == target.names[-2:]]
     merges = owner and any(re.search(inherits, index.files[each.path].text) for each in own)
     for other in declared:
@@ -33,8 +30,8 @@ def may_mean_another(index: Index, site: Site, target: Definition) -> bool:
             variable |= other_variable
     given = site.arguments or []
     # The compiler adds a constructor that copies, and a header outside the tree may add any overload.
-    may_copy = family == "c" and owner == (name,) and len(given) == 1 and "literal" not in given[0].kind()
-    is_standard = family == "c" and not owner and standard.is_function(family, (name,))
+    may_copy = is_global and owner == (name,) and len(given) == 1 and "literal" not in given[0].kind()
+    is_standard = is_global and not owner and file.rules.is_standard((name,))
     return may_copy or is_standard or not (variable or len(given) == len(types) - 1)
 
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from owed.languages.protocol import language_named
+from owed.languages.syntax.calls import BLANK_OUT, words_in
 from owed.languages.syntax.model import Definition, Import, Span
 from owed.languages.syntax.nodes import Grammar, find, span_of
 from owed.languages.syntax.source import Source
@@ -18,8 +20,7 @@ from owed.languages.syntax.source import Source
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_BLANK_OUT = bytes(code if code > 127 or chr(code).isalnum() or code in b"_$" else 32 for code in range(256))
-_KEEP_PARENTHESIS = bytes(code if code == ord("(") else kept for code, kept in enumerate(_BLANK_OUT))
+_KEEP_PARENTHESIS = bytes(code if code == ord("(") else kept for code, kept in enumerate(BLANK_OUT))
 _SEPARATOR = re.compile(r"\s*(?:[?!]?\.|::|->)\s*")
 _CHAIN = re.compile(rf"[\w$#]+(?:{_SEPARATOR.pattern}[\w$#]+)*")
 _MEMBER = re.compile(r"(?:\.|->)\s*([\w$#]+)$")
@@ -78,6 +79,10 @@ class Site(Struct, frozen=True):
 class FileCalls(Source):
     def __init__(self, path: str, text: str) -> None:
         super().__init__(path, text)
+        language = language_named(self.language)
+        assert language.calls
+        self.rules, self.family = language.calls, language.name
+        """The files of one family call each other by name."""
         self._holders: dict[Span, SgNode] = {}
         self._names_below: dict[SgNode, dict[str, list[SgNode]]] = {}
 
@@ -135,8 +140,8 @@ class FileCalls(Source):
         return next((span_of(node).start for node in empty if node.kind() in _INVENTED), None)
 
     def extent(self, function: Definition) -> Span:
-        """What runs when it is called. Python works out defaults and decorators beforehand."""
-        return function.body if function.body and self.language == "python" else function.span
+        """What runs when it is called."""
+        return function.body if function.body and self.rules.early_defaults else function.span
 
     def sites(self, function: Definition) -> list[Site]:
         """Less those of the functions in it."""
@@ -179,7 +184,7 @@ class FileCalls(Source):
     def loose_words(self, function: Definition, sites: list[Site]) -> set[str]:
         """Those of its nest that may stand somewhere other than as a callee, or as its own name."""
         text = self.nests[function.span.start][0].text
-        if self.language == "python" and function.text.startswith(("def ", "async ", "@")):
+        if function.text.startswith(self.rules.function_openers):
             # Here a word before a parenthesis is never a value. It keeps that, and so equals no name.
             return set(text.encode().replace(b"(", b"( ").translate(_KEEP_PARENTHESIS).decode().split())
         counts = Counter(words_in(text))
@@ -193,7 +198,7 @@ class FileCalls(Source):
     def bindings(self, name: str, function: Definition) -> list[int]:
         """Where in a function a name is given a meaning."""
         places = self._places(name, function.span)
-        if self.language == "python":
+        if self.rules.local_by_assignment:
             # Before a dot it never is, and the text tells that far sooner than the tree.
             text, length = self.text, len(name)
             places = [(node, at) for node, at in places if not text.startswith(".", at + length)]
@@ -216,10 +221,6 @@ class FileCalls(Source):
         while (_start(node) > span.start or span_of(node).end < span.end) and (parent := node.parent()):
             node = parent
         return node
-
-
-def words_in(text: str) -> list[str]:
-    return text.encode().translate(_BLANK_OUT).decode().split()
 
 
 def _start(node: SgNode) -> int:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from owed.compare.calls import standard
 from owed.compare.calls.function import Function
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.index import File, Index
 from owed.errors import OwedError
 from owed.languages.files import role_of
-from owed.languages.registry import language_of, suffix_of
+from owed.languages.protocol import language_named, titles_with
+from owed.languages.registry import all_names, language_of, suffix_of
 from owed.languages.syntax.model import Definition
 from owed.languages.syntax.source import decode, grammar_named
 from owed.repo.tree import Tree
@@ -21,22 +21,22 @@ class SourceGraph:
     def __init__(self, target: Path) -> None:
         whole = target.is_dir()
         tree = Tree(target if whole else target.parent)
-        files, go_modules = {}, {}
-        for path in tree.files if whole else (target.name,):
-            if posixpath.basename(path) == "go.mod":
-                if module := re.search(r"(?m)^module\s+(\S+)", decode(tree.read(path))):
-                    go_modules[module[1]] = posixpath.dirname(path)
-            elif not whole or _is_source(path):
-                file = File(path, decode(tree.read(path)))
-                if file.has_outline:
-                    files[path] = file
+        paths = tree.files if whole else (target.name,)
+        texts = {path: decode(tree.read(path)) for path in paths if not whole or _is_source(path)}
+        files = {
+            path: File(path, text)
+            for path, text in texts.items()
+            if language_named(language_of(path, text)).calls
+        }
         if not files:
             raise OwedError(
                 "unsupported-target",
                 f"{target} holds no source whose calls can be read. Name an ELF binary, or a file or folder "
-                "of Python, JavaScript, TypeScript, Go, Rust, Java, C or C++.",
+                f"of {titles_with('calls')}.",
             )
-        self._index = Index(files, tree.root.name, go_modules)
+        names = {name for file in files.values() for name in all_names()[file.family].manifests}
+        manifests = {path: decode(tree.read(path)) for path in paths if posixpath.basename(path) in names}
+        self._index = Index(files, tree.root.name, manifests)
         self._definitions: dict[str, Definition] = {}
         self._calls: dict[str, Calls] = {}
 
@@ -85,18 +85,22 @@ class SourceGraph:
     def implicit(self, start: str) -> dict[str, str]:
         """Operators, destructors and the like, which run with no call written, and where they are."""
         index = self._index
-        family = index.files[self._definitions[start].path].family
-        if family == "c":
+        home = index.files[self._definitions[start].path]
+        family, rules = home.family, home.rules
+        if rules.scope == "global":
             pool = [
-                each for file in index.files.values() if file.language == "cpp" for each in file.functions
+                each
+                for file in index.files.values()
+                if file.family == family and file.grammar.overloads
+                for each in file.functions
             ]
         else:
-            words = (word for word in index.holders if standard.is_implicit(family, ("", word)))
+            words = (word for word in index.holders if rules.is_implicit(("", word)))
             pool = [each for word in sorted(words) for each in index.named(family, word)]
         return {
             self._node(each): each.location
             for each in pool
-            if each.kind == "function" and each.body and standard.is_implicit(family, each.names)
+            if each.kind == "function" and each.body and rules.is_implicit(each.names)
         }
 
     def _node(self, definition: Definition) -> str:

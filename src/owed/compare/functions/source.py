@@ -6,12 +6,11 @@ from hashlib import sha256
 from owed.compare.functions.anatomy import anatomy
 from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
+from owed.languages.protocol import titles_with
 from owed.languages.syntax.model import Definition
 from owed.languages.syntax.references import resolve_in
 from owed.languages.syntax.source import Source, decode
 
-# A header is read as C++, and TSX is TypeScript: moving a function there keeps its language.
-_FAMILIES = {"c": "C or C++", "cpp": "C or C++", "tsx": "typescript"}
 _LIMITATION = "Only the function's own text is compared: not what it calls, nor the names and macros it uses."
 
 
@@ -21,8 +20,7 @@ def dossier_of(path: str, content: bytes, symbol: str) -> Dossier:
     if not source.has_outline:
         raise OwedError(
             "unsupported-language",
-            f"functions cannot be read in {path}. Name an ELF binary, or a file of Python, Rust, Go,"
-            " JavaScript, TypeScript, Java, C or C++.",
+            f"functions cannot be read in {path}. Name an ELF binary, or a file of {titles_with('calls')}.",
         )
     return dossier_from(source, _definition(source, symbol), sha256(content).hexdigest())
 
@@ -38,12 +36,11 @@ def dossier_from(source: Source, definition: Definition, subject_sha256: str) ->
         items = (parts.signature, parts.text, parts.calls, parts.constants, parts.flow)
         facets = [Facet(each, partial=doubt) for each in items]
     identity, text, calls, strings_names, cfg = facets
-    language = source.language or ""
     return Dossier(
         kind="source",
         path=source.path,
         name="::".join(definition.names[definition.namespaces :]),
-        language=_FAMILIES.get(language, language),
+        language=source.grammar.compared_as or source.language or "",
         subject_sha256=subject_sha256,
         location=f"line {definition.line}",
         limitations=(_LIMITATION,),
@@ -60,7 +57,7 @@ def _definition(source: Source, symbol: str) -> Definition:
     name = chosen[1] if chosen else symbol
     resolution = resolve_in(source, name)
     if resolution.status == "unknown":
-        raise OwedError("unreadable-function", f"{resolution.reason}. Mend the file, or expand the macro.")
+        raise OwedError("unreadable-function", f"{resolution.reason}. Fix the file, or expand the macro.")
     if resolution.status == "missing":
         hint = f"Did you mean {' or '.join(resolution.nearest)}?" if resolution.nearest else "Check the name."
         raise OwedError("unknown-function", f"{resolution.reason}. {hint}")

@@ -113,6 +113,7 @@ def _macro_comments(root: SgNode) -> Iterator[Span]:
 
 _C = Grammar(
     readers=_READERS,
+    compared_as="C or C++",
     other_comments=_macro_comments,
     strings="string_literal",
     calls="call_expression",
@@ -122,6 +123,7 @@ _C = Grammar(
 _CPP = replace(
     _C,
     readers=_CPP_READERS,
+    overloads=True,
     strings="string_literal raw_string_content",
     calls="call_expression new_expression",
     closures="lambda_expression",

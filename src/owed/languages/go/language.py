@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax.calls import CallRules, Locate, word_set, words_in
 from owed.languages.syntax.model import Definition, spliced
-from owed.languages.syntax.nodes import find, span_of
+from owed.languages.syntax.nodes import find, never, span_of
 from owed.languages.syntax.rigging import (
     VARIABLES,
     Rigging,
@@ -49,6 +50,8 @@ _STACK = re.compile(r"\b(?:runtime\.(?:Callers?|Stack)|debug\.Stack)\(")
 _GO_HELPER = re.compile(r"\bfunc\b[^\n{]*(?:\*testing\.T|testing\.TB)\b")
 _ASSERTING = re.compile(r"testify|gomega|ginkgo|go-cmp|gotest\.tools|quicktest|check\.v1|matryer/is")
 _IMPORTED = re.compile(r'^\s*(?:import[\s(]*)?(?:[\w.]+\s+)?"([\w./-]+)"', re.MULTILINE)
+# What follows a dot is never being defined. Nor is a whole line of comment.
+_USES = re.compile(r"\.\w+|\n\t*//[^\n*]*")
 
 
 def _rigging(path: str, root: SgNode) -> Iterator[Rigging]:
@@ -150,8 +153,41 @@ def _is_example_with_output(text: str) -> bool:
     )
 
 
+def _locator(paths: Collection[str], root_name: str, manifests: Mapping[str, str]) -> Locate:
+    folders = {
+        module[1]: posixpath.dirname(path)
+        for path, text in manifests.items()
+        if path.endswith("go.mod") and (module := re.search(r"(?m)^module\s+(\S+)", text))
+    }
+
+    def locate(importer: str, package: str) -> str | None:
+        for module, folder in sorted(folders.items(), reverse=True):
+            if f"{package}/".startswith(f"{module}/"):
+                return f"{folder}{package[len(module) :]}".strip("/")
+        return None
+
+    return locate
+
+
+_CALLS = CallRules(
+    scope="package",
+    locator=_locator,
+    constructors=None,
+    may_override=never,
+    may_define=lambda text: words_in(_USES.sub(" ", text)),
+    functions=word_set(
+        """append cap clear close copy delete len make max min new panic print println recover bool byte rune
+        string int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 float32 float64"""
+    ),
+    qualified=r"(?:fmt|math|strconv|errors|unicode)\.\w+|(?:strings|bytes)\.(?!Map|\w+Func)\w+"
+    r"|sort\.(?:Ints|Strings)",
+    implicit=r"String|Error|Format|GoString|Write|Read",
+    typed_variable=r"NAME +(?::= *&?(?P<type>[\w.]+)\{[^{}]*\}\s*[;\n]|\*?([\w.]+)[,)\n])",
+)
 LANGUAGE = Language(
     name="go",
+    titles=("Go",),
+    calls=_CALLS,
     rigging=_rigging,
     rigging_hint=_HINT,
     mutation=Mutation(

@@ -1,5 +1,23 @@
 """What the checks ask of Java."""
 
 from owed.languages.protocol import Language
+from owed.languages.syntax.calls import CallRules, word_set
 
-LANGUAGE = Language(name="java")
+_CALLS = CallRules(
+    scope="path",
+    implicit_this=True,
+    folder_files="",
+    standard_roots=("java",),
+    functions=word_set(
+        """ArrayList HashMap HashSet StringBuilder String Object Exception RuntimeException
+        IllegalArgumentException IllegalStateException"""
+    ),
+    qualified=r"(?:Math|String|Integer|Long|Double|Boolean|Character|System\.(?:out|err))\.\w+"
+    r"|java\.util\.(?:ArrayList|HashMap|HashSet|(?:List|Set|Map)\.of)",
+    methods=word_set(
+        "append charAt equals isEmpty length size startsWith substring toLowerCase toString toUpperCase trim"
+    ),
+    implicit=r"toString|equals|hashCode|compareTo|close|iterator|next|hasNext",
+    typed_variable=r"(?P<type>\w+) +NAME *[,)=;]",
+)
+LANGUAGE = Language(name="java", titles=("Java",), calls=_CALLS)

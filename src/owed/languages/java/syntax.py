@@ -27,6 +27,7 @@ def _import(node: SgNode) -> Imports:
 GRAMMARS = {
     "java": Grammar(
         readers=_READERS,
+        overloads=True,
         imports={"import_declaration": _import},
         comments="line_comment block_comment",
         strings="string_literal",

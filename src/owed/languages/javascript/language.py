@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from owed.languages.generic.scripts import JAVASCRIPT_FILE, PRELOADED, npm_test_scripts
 from owed.languages.javascript import rigging
 from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax.calls import CallRules, word_set
 from owed.languages.syntax.model import Definition
 from owed.languages.syntax.nodes import span_of
 from owed.languages.syntax.source import Source
@@ -56,6 +58,7 @@ _JS_HOOKS = re.compile(
 )
 _JS_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b|--test\b")
 _CALLED = re.compile(r"\b(?:npm|yarn|pnpm|run-[sp])\s+(?:run\s+|-\S+\s+)*([\w:.-]+)")
+_SCRIPT_ENDS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 
 
 def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
@@ -170,8 +173,40 @@ def _without_skips(text: str) -> str:
     return re.sub(r"""(['"`],\s*\{\s*)(?:skip|todo):\s*(?:true|'[^'\n]*'|"[^"\n]*"),?""", r"\1", text)
 
 
+def _locate(paths: Collection[str], importer: str, module: str) -> str | None:
+    base = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
+    files = (stem + end for stem in (base, base.removesuffix(".js")) for end in _SCRIPT_ENDS)
+    return next((path for path in files if path in paths), None) if module.startswith(".") else None
+
+
+_CALLS = CallRules(
+    scope="module",
+    locator=lambda paths, *_: partial(_locate, paths),
+    default_export=r"(?m)^export default (?:async |function |class )*(\w+)(?=[;\s(]|$)",
+    whole_export=r"(?m)^module\.exports = (?:function |class )?(\w+)",
+    functions=word_set(
+        """Array BigInt Boolean Date Error Map Number RangeError RegExp Set String Symbol TypeError isFinite
+        isNaN parseFloat parseInt encodeURIComponent decodeURIComponent"""
+    ),
+    qualified=r"(?:Math|Number|String|Date|console)\.\w+|JSON\.(?:parse|stringify)|Array\.isArray"
+    r"|Object\.(?:keys|values|entries|freeze)",
+    methods=word_set(
+        """charAt concat endsWith every filter find forEach includes indexOf join map padEnd padStart pop push
+        reduce replace reverse shift slice some sort splice split startsWith substring toFixed toLowerCase
+        toString toUpperCase trim unshift"""
+    ),
+    callbacks={
+        **dict.fromkeys(("every", "filter", "find", "forEach", "map", "reduce", "some", "sort"), (0,)),
+        **dict.fromkeys(("replace", "parse", "stringify"), (1,)),
+    },
+    implicit=r"toString|toJSON|valueOf|then|next",
+    typed_variable=r"NAME *(?:= *new +(?P<type>[\w.]+)\([^()]*\)\s*[;\n]|: *([\w.]+) *[,)=])",
+    constructors=("constructor",),
+)
 LANGUAGE = Language(
     name="javascript",
+    titles=("JavaScript", "TypeScript"),
+    calls=_CALLS,
     rigging=rigging.patterns,
     rigging_hint=rigging.HINT,
     mutation=Mutation(

@@ -158,7 +158,9 @@ _PLAIN = Grammar(
     literal=_literal,
     optional_semicolons="after",
 )
-_TSX = replace(_PLAIN, readers=_TYPED_READERS, names=f"{_PLAIN.names} type_identifier")
+_TSX = replace(
+    _PLAIN, readers=_TYPED_READERS, compared_as="typescript", names=f"{_PLAIN.names} type_identifier"
+)
 GRAMMARS = {
     "javascript": _PLAIN,
     "typescript": replace(_TSX, strings="string_fragment regex_pattern"),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips, with_doc_tests
-from owed.languages.python import rigging, test_side
+from owed.languages.python import calls, rigging, test_side
 from owed.languages.python.syntax import docstrings
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.syntax.model import Definition, Span, spliced
@@ -160,6 +160,8 @@ def _is_removable(definition: Definition) -> bool:
 
 LANGUAGE = Language(
     name="python",
+    titles=("Python",),
+    calls=calls.CALLS,
     rigging=rigging.patterns,
     rigging_hint=rigging.HINT,
     is_runner_plugin=test_side.is_plugin,

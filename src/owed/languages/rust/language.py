@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from owed.languages.protocol import Changes, InlineTests, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.rust import rigging, test_side
 from owed.languages.rust.crates import Crates
+from owed.languages.syntax.calls import CallRules, word_set
 from owed.languages.syntax.model import Definition, Span
 from owed.languages.syntax.nodes import span_of
 from owed.languages.syntax.source import Source
@@ -28,6 +29,35 @@ from owed.languages.syntax.stubs import (
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
+
+_CALLS = CallRules(
+    scope="path",
+    constructors=None,
+    may_override=lambda text, owner: bool(re.search(rf"trait {re.escape(owner)}\b", text)),
+    dot_is_member=True,
+    enum_variants=True,
+    inline_modules=True,
+    folder_files=r"(?:^|/)(?:mod|lib|main)\.rs$",
+    may_define=lambda text: (
+        re.findall(r"fn\s+(?:r#)?(\w+)", text) + re.findall(r"(?:struct|enum|macro_rules!)\s+(\w+)", text)
+    ),
+    standard_roots=("std", "core", "alloc"),
+    functions=word_set(
+        """Some Ok Err drop print! println! eprint! eprintln! format! write! writeln! vec! panic! assert!
+        assert_eq! assert_ne! debug_assert! matches! todo! unimplemented! unreachable! dbg!"""
+    ),
+    qualified=r"(?:std\.\w+\.)?(?:String|Vec|Box|HashMap|HashSet|[iuf]\d+|[iu]size)\.(?:new|from|with_capacity)"
+    r"|std\.(?:cmp\.(?:min|max)|mem\.(?:swap|take|replace))",
+    methods=word_set(
+        """abs as_bytes as_str chars clone collect contains count ends_with enumerate expect filter get insert
+        into_iter is_empty is_none is_some iter len map max min pop pow push push_str rev starts_with sum
+        to_owned to_string trim unwrap unwrap_or"""
+    ),
+    callbacks=dict.fromkeys(("map", "filter"), (0,)),
+    implicit=r"drop|fmt|next|deref(?:_mut)?|index(?:_mut)?|eq|(?:partial_)?cmp|hash|clone|from(?:_iter)?"
+    r"|into_iter|poll|neg|not|(?:add|sub|mul|div|rem)(?:_assign)?",
+    typed_variable=r"NAME *(?:= *(?P<type>\w+)(?:::new\([^()]*\)| *\{[^{}]*\})?;|: *&?(?:mut )?(\w+) *[,)=])",
+)
 
 
 def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
@@ -120,6 +150,8 @@ def _included_files(text: str) -> list[str]:
 
 LANGUAGE = Language(
     name="rust",
+    titles=("Rust",),
+    calls=_CALLS,
     rigging=rigging.patterns,
     rigging_hint=rigging.HINT,
     mutation=Mutation(

@@ -60,6 +60,10 @@ class Grammar(Struct, frozen=True, kw_only=True):
     """Whether indentation makes the blocks."""
     attributes_beside: bool = False
     """Whether an attribute or a decorator is a sibling of what it marks."""
+    overloads: bool = False
+    """Whether the types of the arguments choose among functions of one name."""
+    compared_as: str = ""
+    """A name shared by grammars between which a function can move and keep its language."""
     unit_suffixes: tuple[str, ...] = ()
     """Files in which a prototype defines nothing, as it does in a header."""
     expand: Callable[[SgNode, str], str] = lambda _, text: text
