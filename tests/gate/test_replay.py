@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -91,12 +92,40 @@ def test_the_printed_command_reproduces_the_case(port):
     assert subprocess.check_output(["sh", "-c", command], cwd=port.root) == b"hullo world\n"
 
 
-def test_only_the_first_three_failures_spell_out_their_command(port):
+def test_each_failure_names_its_own_case_to_run_again(port):
     port.spec(RULE + "\n    Scenario: greets again\n      Run: greet hello again\n", port.front)
     port.owed("record", SPEC)
     port.write("greet.sh", "exit 9")
     shown = port.owed("verify", SPEC).stdout
-    assert (shown.count("\nfail  "), shown.count("by hand: ")) == (4, 3)
+    ids = re.findall(r"run it again: `owed show (\w+) --run`", shown)
+    assert (shown.count("\nfail  "), len(set(ids))) == (4, 4) and "mktemp" not in shown
+    port.write("greet.sh", 'echo "now $2"; echo oops >&2; echo kept > out.txt; exit 4')
+    runs = [port.owed("show", each[:6], "--run", cwd="specs") for each in ids]
+    assert {run.code for run in runs} == {0}
+    assert (
+        "case: greet hello again\nstdout:\nnow again\nstderr:\noops\n"
+        "made the file out.txt\nkept\nexit status: 4\n" in [run.stdout for run in runs]
+    )
+
+
+def test_show_runs_a_case_by_its_evidence_id_unless_that_is_ambiguous(project):
+    blocks = [(name, f"Run: tool {name}", "Expect: " + want) for name, want in ("ax", "bx", "cy")]
+    project.spec(cases(*blocks), "program: tool\nrebuild: true")
+    results = project.lifecycle().results
+    shared, own = (results[name]["evidence"][0]["evidence_id"] for name in "ac")
+    assert project.owed("show", own, "--run").stdout == "case: tool c\nexit status: 0\n"
+    assert project.owed("show", own[3:13]).json["evidence_id"] == own
+    for file in project.root.glob(f".owed/outputs/case_*.{own}"):
+        file.write_text("{")
+    for identifier, cause in ((shared, "several ids: case_"), ("zz", "no case"), (own, "damaged")):
+        run = project.owed("show", identifier, "--run")
+        assert (run.code, run.stdout) == (1, "") and cause in run.stderr
+
+
+def test_a_case_that_hangs_is_run_again_within_its_timeout(project):
+    shown = project.owed("compare", "programs", "true", "sleep 60", "--run", "true", "--timeout", "300ms")
+    (identifier,) = re.findall(r"owed show (\w+) --run", shown.stdout)
+    assert project.owed("show", identifier, "--run").stdout == "case: true\ntimed out after 0.3s\n"
 
 
 def test_a_changed_case_is_stale_and_does_not_hide_the_others(port):

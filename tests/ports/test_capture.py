@@ -11,11 +11,11 @@ import pytest
 from owed.errors import OwedError
 from owed.model.contract import Case, Signal
 from owed.ports import snapshot
-from owed.ports.by_hand import command_for
 from owed.ports.capture import capture_all
 from owed.ports.capture_json import from_json, to_json
 from owed.ports.compare import compare
 from owed.ports.model import DIMENSIONS, Program, Terms, Trial
+from owed.ports.rerun import command_for
 from owed.process import family, watched
 from support import SCRIPTS, need
 

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from owed.model.contract import Contract, Scenario
 from owed.model.results import CaseComparison, Cause, Result, Verdict, gravest, scenario_result
 from owed.phrases import few_lines, one_line
-from owed.ports.by_hand import command_for
 from owed.ports.compare import compare, comparison_record, unless_unstable
 from owed.ports.expectations import Expectation
 from owed.ports.model import Capture, DimensionResult, Program, Secret
+from owed.ports.rerun import keep_case
 from owed.state.outputs import Outputs
 from owed.state.shortening import FAILING_CHARS, shorten
 
@@ -117,7 +117,7 @@ def _compared(
         diff=shown.text,
         omitted_chars=shown.omitted_chars,
         output_id=shown.output_id,
-        reproduce=command_for(program, trial),
+        reproduce=keep_case(outputs, program, trial, record.evidence_id),
     )
     summary = "; ".join(dict.fromkeys(result.summary for result in telling)) or "no dimension was compared"
     cause: Cause | None = "timeout" if actual.timed_out else None

@@ -10,7 +10,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "list each obligation with its proof, or what it lacks; runs nothing",
             "specs/refunds.spec.md",
         ),
-        "show": ("print in full what a report cut short", "out_3f2a9c1b7d04"),
+        "show": ("print in full what a report cut short, or run a case again", "out_3f2a9c1b7d04"),
         "explain": ("a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
         "matrix": ("each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
         "report": ("write one HTML page on all contracts; runs nothing", "--out report.html"),

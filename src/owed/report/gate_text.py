@@ -108,13 +108,13 @@ def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:
         place = result.location if result.verdict == "fail" else ""
         causes.setdefault((result.verdict, result.reason, result.excerpt, place), []).append(result)
     groups = list(causes.values())
-    for rank, group in enumerate(groups[:_PROBLEMS_SHOWN]):
-        yield "\n".join(_problem(group, style, by_hand=rank < _ACTIONS_SHOWN))
+    for group in groups[:_PROBLEMS_SHOWN]:
+        yield "\n".join(_problem(group, style))
     if hidden := sum(map(len, groups[_PROBLEMS_SHOWN:])):
         yield style.dim(f"{hidden:,} more not shown: --format json lists them all")
 
 
-def _problem(group: Sequence[Result], style: Style, *, by_hand: bool) -> Iterator[str]:
+def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
     first = group[0]
     paint = style.red if first.verdict == "fail" else style.yellow
     for result in group[:_NAMES_SHOWN]:
@@ -125,7 +125,7 @@ def _problem(group: Sequence[Result], style: Style, *, by_hand: bool) -> Iterato
     yield from (_INDENT + line for line in safe(first.reason).splitlines())
     if first.excerpt.strip() != f"{first.location}: {first.reason}":
         yield from _quoted(first.excerpt, style)
-    yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first, by_hand=by_hand))
+    yield from (_INDENT + style.dim(safe(hint)) for hint in hints(first))
 
 
 def _not_checked(items: Sequence[NotChecked], style: Style) -> str:

@@ -1,11 +1,13 @@
-"""Two programs compared, for a terminal."""
+"""Two programs compared, and one case run again, for a terminal."""
 
 import shlex
 from collections.abc import Iterator
 
 from owed.app.ports.compare_programs import CaseOutcome, ProgramsOutcome
 from owed.phrases import count
+from owed.ports.model import Capture, Trial
 from owed.report.terminal import Style, safe
+from owed.state.outputs import case_id
 
 _DIFF_LINES = 24
 _LINE_CHARACTERS = 300
@@ -49,8 +51,28 @@ def _case(case: CaseOutcome, style: Style) -> Iterator[str]:
         flag = _FLAGS[field] + ("=" if value.startswith("-") else " ")
         yield f"  to settle it, add: {flag}{safe(shlex.quote(value))}"
     if case.reproduce:
-        side = "rebuild" if case.status == "changed" else "original"
-        yield style.dim(f"  the {side} by hand: {safe(getattr(case.reproduce, side))}")
+        command = case.reproduce.rebuild if case.status == "changed" else case.reproduce.original
+        yield style.dim(f"  run it again: `owed show {case_id(command)} --run`")
+
+
+def capture_text(trial: Trial, capture: Capture) -> str:
+    """What one case did, for `owed show --run`."""
+    parts = [(f"case: {trial.text}", b"")]
+    parts += [(f"{name}:", text) for name in ("stdout", "stderr") if (text := getattr(capture, name))]
+    for number, response in enumerate(capture.responses, 1):
+        headers = "".join(f"\n{name}: {value}" for name, value in response.headers)
+        parts.append((f"response {number}: {response.status or 'no answer'}{headers}", response.body))
+    parts += [(f"{file.change} the {file.kind} {file.path}", file.content) for file in capture.files]
+    endings = (
+        capture.processes and f"left running: {', '.join(capture.processes)}",
+        capture.cut and f"cut off at the limit: {', '.join(capture.cut)}",
+        capture.timed_out and f"timed out after {trial.timeout:g}s",
+        capture.trouble,
+        capture.signal and f"ended by SIG{capture.signal}",
+        capture.exit is not None and f"exit status: {capture.exit}",
+    )
+    parts += [(ending, b"") for ending in endings if ending]
+    return "\n".join(f"{title}\n{text.decode(errors='replace')}".removesuffix("\n") for title, text in parts)
 
 
 def diff_lines(diff: str, style: Style, most: int = _DIFF_LINES) -> Iterator[str]:

@@ -6,6 +6,7 @@ from owed.model.results import Approved, CaseComparison, Result, TestOutput, sum
 from owed.phrases import count
 from owed.policy.judgement import Judgement
 from owed.report.terminal import Style
+from owed.state.outputs import case_id
 
 
 def banner(passed: bool, style: Style) -> str:
@@ -42,7 +43,7 @@ def waiting_sentence(contracts: int) -> str:
     return f"{count(contracts, 'contract')} passed earlier, and will run again once the rest passes"
 
 
-def hints(result: Result, *, by_hand: bool = True) -> Iterator[str]:
+def hints(result: Result) -> Iterator[str]:
     """Commands that show more of what went wrong."""
     for evidence in result.evidence:
         if isinstance(evidence, TestOutput) and evidence.output_id and not evidence.passed:
@@ -52,8 +53,8 @@ def hints(result: Result, *, by_hand: bool = True) -> Iterator[str]:
     if case := next(cases, None):
         if case.output_id:
             yield f"whole diff: owed show {case.output_id}"
-        if case.reproduce and by_hand:
-            yield f"by hand: {case.reproduce}"
+        if case.reproduce:
+            yield f"run it again: `owed show {case_id(case.reproduce)} --run`"
 
 
 def tally(judgements: Sequence[Judgement], shared_checks: Sequence[Result] = ()) -> str:

@@ -1,15 +1,16 @@
-"""The whole of what a report cut short, kept for `owed show`. Plain UTF-8, named after its content."""
+"""What `owed show` prints or runs: long outputs, records and cases. Each is a UTF-8 file named by its id."""
 
-import re
 from hashlib import sha256
 from pathlib import Path
 
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical
 from owed.evidence.records import Record
+from owed.phrases import first_names
 from owed.state.files import STATE_FOLDER, prune, state_folder, write_atomically
 
 _FOLDER = "outputs"
+_MATCHES_SHOWN = 5
 
 
 class Outputs:
@@ -35,6 +36,10 @@ class Outputs:
     def keep_record(self, record: Record) -> str | None:
         return self._write(record.evidence_id, canonical(record))
 
+    def keep_case(self, identifier: str, evidence_id: str, saved: str) -> None:
+        """Both ids find it. Cases with equal outputs share an evidence id, so each needs one of its own."""
+        self._write(f"case_{identifier}.{evidence_id}", saved.encode())
+
     def _write(self, identifier: str, content: bytes) -> str | None:
         if identifier not in self._kept:
             try:
@@ -45,16 +50,37 @@ class Outputs:
         return identifier
 
 
-def read_output(start: Path, identifier: str) -> bytes:
-    """Looks in `start` and the folders above it, so that it works from a subfolder."""
-    if not re.fullmatch(r"out_[0-9a-f]{12}|ev_[0-9a-f]{64}", identifier):
-        raise OwedError("unknown-id", f"`{identifier}` is not an id from a report, such as out_3f2a9c1b7d04")
+def case_id(command: str) -> str:
+    """From the command that reproduces the case, so it stays the same while the rebuild is being fixed."""
+    return sha256(command.encode(errors="backslashreplace")).hexdigest()[:8]
+
+
+def read_output(start: Path, identifier: str, *, cases_only: bool = False) -> bytes:
+    """Takes an id or a unique prefix. Looks in `start` and above it, so that it works from a subfolder."""
     start = start.resolve()
     for root in (start, *start.parents):
-        if (file := root / STATE_FOLDER / _FOLDER / identifier).is_file():
-            return file.read_bytes()
+        folder = root / STATE_FOLDER / _FOLDER
+        found = _matching(folder, identifier, cases_only=cases_only)
+        if len(found) > 1:
+            names = first_names(sorted(found), _MATCHES_SHOWN)
+            raise OwedError("ambiguous-id", f"`{identifier}` matches several ids: {names}. Give one of them")
+        if found:
+            return found.popitem()[1].read_bytes()
+        # A short prefix must not run a case of another project further up.
+        if cases_only and (root / STATE_FOLDER).is_dir():
+            break
     raise OwedError(
         "unknown-id",
-        f"{start / STATE_FOLDER} does not hold {identifier}. Give the run's `--code`, or run the gate again: "
-        "old outputs are cleared away, and a case that passes leaves none",
+        f"{start / STATE_FOLDER} holds no {'case' if cases_only else 'output'} with the id `{identifier}`. "
+        "Give the run's `--code`, or run the gate again: old outputs are deleted, and a pass leaves none",
     )
+
+
+def _matching(folder: Path, prefix: str, *, cases_only: bool) -> dict[str, Path]:
+    """By id. Of one case's files, the newest."""
+    found: dict[str, Path] = {}
+    for file in folder.glob("case_*" if cases_only else "*_*"):
+        ids = file.name.split(".")[: 2 if cases_only else 1]
+        if prefix and any(form.startswith(prefix) for each in ids for form in (each, each.partition("_")[2])):
+            found[ids[0]] = max(file, found.get(ids[0], file), key=lambda each: each.stat().st_mtime_ns)
+    return found

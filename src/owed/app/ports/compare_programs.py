@@ -11,12 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.evidence.records import Record, mint, plain
-from owed.ports.by_hand import command_for
 from owed.ports.capture import capture_all
 from owed.ports.cases import make_program
 from owed.ports.compare import TWO_RUNS, compare, overall, unless_unstable
 from owed.ports.launcher import require_script, script_word
 from owed.ports.model import DIMENSIONS, Capture, DimensionResult, Program, Status, Terms, Trial
+from owed.ports.rerun import command_for
 
 _ONLY_FAILURES = (
     "No case succeeded with the original, so only failures were compared. "
@@ -24,7 +24,7 @@ _ONLY_FAILURES = (
 )
 
 
-class ByHand(Struct, frozen=True, kw_only=True):
+class Commands(Struct, frozen=True, kw_only=True):
     original: str
     rebuild: str
 
@@ -38,7 +38,7 @@ class CaseOutcome(Struct, frozen=True, kw_only=True):
     """Why the case as a whole proves nothing."""
     suggestion: str | None = None
     """The contract line that settles an unstable original."""
-    reproduce: ByHand | None = None
+    reproduce: Commands | None = None
 
 
 class ProgramsOutcome(Struct, frozen=True, kw_only=True):
@@ -185,5 +185,5 @@ def _outcome(
         status=status,
         dimensions=dimensions,
         suggestion=suggest(first, second, terms),
-        reproduce=ByHand(original=command_for(original, trial), rebuild=command_for(rebuild, trial)),
+        reproduce=Commands(original=command_for(original, trial), rebuild=command_for(rebuild, trial)),
     )

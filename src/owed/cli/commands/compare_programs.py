@@ -92,6 +92,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from owed.app.ports.compare_programs import compare_programs, program_here, programs_record
     from owed.contract.places import project_root
+    from owed.ports.rerun import keep_case
     from owed.report import programs_text
     from owed.state.outputs import Outputs
 
@@ -111,7 +112,13 @@ def run(arguments: Namespace) -> int:
     with output.progress() as progress:
         outcome = compare_programs(original, rebuild, trials, terms, jobs=arguments.jobs, progress=progress)
     with Outputs(project_root()) as outputs:
-        kept = outputs.keep_record(programs_record(original, rebuild, terms, outcome))
+        record = programs_record(original, rebuild, terms, outcome)
+        kept = outputs.keep_record(record)
+        for trial, case in zip(trials, outcome.cases, strict=True):
+            if case.reproduce:
+                keep_case(
+                    outputs, rebuild if case.status == "changed" else original, trial, record.evidence_id
+                )
     outcome = replace(outcome, evidence_id=kept)
     if arguments.format == "json":
         output.print_json(outcome)

@@ -7,11 +7,20 @@ from owed.state.outputs import read_output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="the id that the report gave")
+    parser.add_argument("id", metavar="ID", help="the id that the report gave, or a unique prefix of it")
+    parser.add_argument(
+        "--run", dest="rerun", action="store_true", help="run that case again, and print what it did"
+    )
     gate_flags.add_code(parser)
 
 
 def run(arguments: Namespace) -> int:
-    text = read_output(arguments.code, arguments.id).decode(errors="replace")
+    if arguments.rerun:
+        from owed.ports.rerun import rerun
+        from owed.report.programs_text import capture_text
+
+        text = capture_text(*rerun(arguments.code, arguments.id))
+    else:
+        text = read_output(arguments.code, arguments.id).decode(errors="replace")
     output.print_text(safe(text) if sys.stdout.isatty() else text)
     return 0

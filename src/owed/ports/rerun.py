@@ -1,15 +1,43 @@
-"""One shell command that does what a trial does, for a person to run."""
+"""Running one case again: saved for `owed show --run`, or written as one shell command."""
 
+import json
 import shlex
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from owed.contract.requests import parse_request
 from owed.errors import OwedError
+from owed.ports.capture import capture_all
 from owed.ports.launcher import locate, start_line, starts_by_link
-from owed.ports.model import Program, Trial
+from owed.ports.model import Capture, Program, Trial
 from owed.ports.shell import SHELL, is_plain_pipeline, script_for
 from owed.ports.workspace import variables
+from owed.state.outputs import Outputs, case_id, read_output
 
 _FRESH = '"$(mktemp -d)"'
+
+
+def keep_case(outputs: Outputs, program: Program, trial: Trial, evidence_id: str) -> str:
+    """Saves the case for `rerun`, and returns the shell command that reproduces it."""
+    command = command_for(program, trial)
+    trial = replace(trial, files=trial.files and trial.files.absolute())
+    # Unlike msgspec, `json` can write a name that is not UTF-8.
+    saved = json.dumps(msgspec.to_builtins((program, trial), enc_hook=str), indent=2)
+    outputs.keep_case(case_id(command), evidence_id, saved)
+    return command
+
+
+def rerun(start: Path, identifier: str) -> tuple[Trial, Capture]:
+    try:
+        saved = json.loads(read_output(start, identifier, cases_only=True))
+        program, trial = msgspec.convert(saved, tuple[Program, Trial], dec_hook=lambda _, path: Path(path))
+    except (ValueError, msgspec.ValidationError) as error:
+        message = f"the saved case {identifier} in .owed/outputs is damaged: {error}. Run the gate again"
+        raise OwedError("invalid-record", message) from None
+    (capture,) = capture_all([(program, trial)], jobs=1)
+    return trial, capture
 
 
 def command_for(program: Program, trial: Trial) -> str:
