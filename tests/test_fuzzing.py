@@ -24,7 +24,7 @@ from owed.languages.go.gotest.events import Stream
 from owed.languages.javascript.running.journal import Journal
 from owed.languages.python.pytest import events as pytest_events
 from owed.languages.python.pytest import session as pytest_session
-from owed.languages.rust.cargo import log as cargo_log
+from owed.languages.rust.cargo import libtest
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request
 from owed.report.contract_json import parse_json
@@ -149,7 +149,7 @@ def test_a_damaged_junit_report_hides_no_failure(tmp_path):
 
 def test_a_damaged_libtest_log_passes_no_failed_test():
     for content in damaged(b"ok a\nfailed b\nignored: not\nnow c\nfailed: why d\n"):
-        entries = cargo_log._entries(content.decode(errors="replace"), set("abcd"))
+        entries = libtest._results(content.decode(errors="replace"), set("abcd"))
         for name in "bcd":
             # Unless the damage spelled out a line that libtest itself writes for a pass.
             is_spelled = any(x.startswith(b"ok") and x.endswith(name.encode()) for x in content.split(b"\n"))

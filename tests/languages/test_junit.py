@@ -6,7 +6,6 @@ from functools import partial
 import pytest
 
 from owed.languages.generic import junit
-from owed.languages.generic.junit import command
 from owed.languages.runners import registry
 from owed.languages.runners.protocol import Batch, Query
 from owed.repo.tree import Tree
@@ -188,7 +187,7 @@ def test_a_report_implies_the_runner_when_tests_are_listed_too(project):
 
 
 def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, monkeypatch):
-    monkeypatch.setattr(command, "START_UP_SECONDS", 0)
+    monkeypatch.setattr(junit, "START_UP_SECONDS", 0)
     project.write("made", REPORT)
     [[record]] = ask(project, "echo $$ > pid; cp made out.xml; exec sleep 600", "good", seconds=1)
     assert (record.outcome, record.cause) == ("broken", "timeout")

@@ -8,8 +8,9 @@ from owed.contract import keywords
 from owed.contract.markdown import refuse_conflict
 from owed.contract.mistakes import LineError, near_miss, quote
 from owed.contract.values import DIMENSIONS, Fields, Value, unquoted
-from owed.model.contract import Contract, Level, RunnerName, Settings, Unread
+from owed.model.contract import Contract, Level, Settings, Unread
 from owed.model.names import stem
+from owed.model.runners import RUNNERS
 
 _KEYS = {word: key for key, chinese in keywords.FRONT_KEYS.items() for word in (key, chinese)}
 _LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env"})
@@ -157,7 +158,7 @@ def _uncommented(key: str, text: str) -> str:
 
 def _settings(fields: Fields) -> Settings:
     return Settings(
-        runner=fields.choice("runner", get_args(RunnerName)),
+        runner=fields.choice("runner", tuple(RUNNERS)),
         test_command=fields.text("test_command"),
         test_report=fields.text("test_report"),
         original=fields.text("original"),

@@ -7,21 +7,17 @@ from hashlib import sha256
 from pathlib import Path
 
 from owed import __version__
+from owed.languages.go.toolchain import GoToolchain
+from owed.languages.javascript.toolchain import NodeToolchain
+from owed.languages.python.toolchain import PythonToolchain
+from owed.languages.rust.toolchain import CargoToolchain
 from owed.model.contract import Contract
 
-_PROGRAMS = ("python", "python3", "pytest", "uv", "cargo", "rustc", "go", "node", "java", "cc", "sh")
+TOOLCHAINS = (PythonToolchain(), CargoToolchain(), GoToolchain(), NodeToolchain())
+# What a `test_command` or a build may use in any project.
+_PROGRAMS = ("java", "cc", "sh")
 # A shell changes these by itself between two commands.
 _VOLATILE = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"})
-# Installing a package changes the date of the folder that holds it.
-_PACKAGES = "lib/python*/site-packages"
-_IN_PROJECT = (
-    f".venv/{_PACKAGES}",
-    f"venv/{_PACKAGES}",
-    "node_modules",
-    "node_modules/.package-lock.json",
-    ".env",
-)
-_IN_HOME = (".rustup/settings.toml", ".rustup/update-hashes", ".cargo/config.toml", f".local/{_PACKAGES}")
 
 
 def toolchain_digest(root: Path, contracts: Iterable[Contract]) -> str:
@@ -37,16 +33,12 @@ def _places(root: Path, contracts: Iterable[Contract]) -> Iterator[Path]:
     words = [[word.strip("'\"") for word in line.split()] for line in sorted(lines)]
     # A built program is often ignored by git, and so is no part of the tree.
     yield from (root / word for line in words for word in line if "/" in word)
-    for name in (*_PROGRAMS, *(line[0] for line in words if line)):
-        if found := shutil.which(name):
-            yield Path(found)
-            if name.startswith("py"):
-                yield from sorted(Path(found).parent.parent.glob(_PACKAGES))
-    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        if prefix := os.environ.get(variable):
-            yield from sorted(Path(prefix).glob(_PACKAGES))
-    for folder, patterns in ((root, _IN_PROJECT), (Path(os.environ.get("HOME", root)), _IN_HOME)):
-        yield from (place for pattern in patterns for place in sorted(folder.glob(pattern)))
+    names = [*_PROGRAMS, *(name for each in TOOLCHAINS for name in each.programs)]
+    names += (line[0] for line in words if line)
+    programs = {name: Path(found) for name in names if (found := shutil.which(name))}
+    yield from (root / ".env", *programs.values())
+    for toolchain in TOOLCHAINS:
+        yield from toolchain.installed(root, Path(os.environ.get("HOME", root)), programs)
 
 
 def _stamp(place: Path) -> tuple[int, int, int] | None:

@@ -8,7 +8,8 @@ from msgspec import Struct
 from owed.evidence.levels import CaseKind, ProofLevel
 
 Level = Literal["org", "project", "capability", "task"]
-RunnerName = Literal["pytest", "cargo", "go", "node", "vitest", "jest", "junit"]
+RunnerName = str
+"""A key of `model.runners.RUNNERS`."""
 Dimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
 OutputFormat = Literal["text", "words", "lines", "json"]
 StepKind = Literal["given", "when", "then", "and", "but"]

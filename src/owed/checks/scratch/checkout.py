@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from owed.checks.scratch.relocation import Relocation
-from owed.checks.scratch.slot import delete
 from owed.repo.git import GitError, Repository, is_checkout
+from owed.repo.relocation import Relocation, delete
 
 _BORROWED = ("objects", "index", "shallow", "info/exclude")
 
 
 class Checkout(Repository):
-    def lend(self, copy: Path) -> None:
+    def share_history(self, copy: Path) -> None:
         """Tests and builds that ask git for the top or the version get the answer that they get in place."""
         asked = [word for name in _BORROWED for word in ("--git-path", name)]
         algorithm, *places = os.fsdecode(self._run("rev-parse", "--show-object-format", *asked)).splitlines()
@@ -42,7 +41,7 @@ class Checkout(Repository):
             raise GitError(f"{self.top} lacks the commit {commit[:12]}: run `git fetch` there")
         if not is_checkout(copy.top):
             copy.top.mkdir(parents=True, exist_ok=True)
-            self.lend(copy.top)
+            self.share_history(copy.top)
         differences = self.differences(commit, staged=False)
         added = [each.path for each in differences if each.letter in "ARCT"]
         prefix = self.top.relative_to(moved.top)
@@ -67,7 +66,7 @@ class Checkout(Repository):
 
 
 def _remove(top: Path, path: str) -> None:
-    """With the folders that it leaves empty, which Python would take for packages."""
+    """With the folders that it leaves empty, which could be imported as packages."""
     place = top / path
     if place.parent.resolve().is_relative_to(top):
         delete(place)

@@ -13,14 +13,15 @@ from msgspec.structs import replace
 from owed.app import pipeline
 from owed.app.memory import Key
 from owed.checks.protocol import Job
-from owed.checks.scratch import cargo, python, slot, variables
 from owed.checks.scratch.checkout import Checkout
-from owed.checks.scratch.files import Filler
-from owed.checks.scratch.relocation import Relocation
+from owed.checks.scratch.files import CACHES, SHARED_VARIABLES, Filler
+from owed.checks.scratch.slot import claim
 from owed.errors import OwedError
+from owed.languages.toolchain import TOOLCHAINS
 from owed.model.contract import Contract, Scenario
 from owed.model.results import Result
 from owed.ports.originals import Originals
+from owed.repo.relocation import Relocation, delete
 from owed.repo.tree import Tree
 
 if TYPE_CHECKING:
@@ -57,9 +58,9 @@ class Copy:
 
     def __init__(self, job: Job, top: Path, commit: str | None, stack: ExitStack) -> None:
         root = job.tree.root
-        workshop = stack.enter_context(slot.claim(top))
+        scratch = stack.enter_context(claim(top))
         self._job = job
-        self._moved = moved = Relocation(top, workshop / "m")
+        self._moved = moved = Relocation(top, scratch / "m")
         self._top, self.root = moved.of(top), moved.of(root)
         self._saved: dict[Path, _Saved] = {}
         self._new_folders: list[Path] = []
@@ -71,14 +72,18 @@ class Copy:
         self.left_out = tuple(filler.left_out)
         """What git ignores and was too large to copy, relative to the repository's top."""
         if job.tree.repository:
-            Checkout(top).lend(self._top)
+            Checkout(top).share_history(self._top)
         if commit:
             earlier = Checkout(top).rewind(commit, moved, own)
             self._paths.update(file.relative_to(root).as_posix() for file in earlier if root in file.parents)
         self.root.mkdir(parents=True, exist_ok=True)
-        special = stack.enter_context(cargo.builds(job.tree, filler.crates, moved, workshop))
-        special |= python.variables(root, moved, workshop)
-        self._env = variables.relocated(moved) | special
+        added: dict[str, str] = {}
+        for toolchain in TOOLCHAINS:
+            added |= stack.enter_context(toolchain.set_up_copy(job.tree, own, moved, scratch))
+        # Only now, because a toolchain may have moved more folders.
+        env = job.tree.env
+        self._env = {name: env[name] if name in SHARED_VARIABLES else moved.text(env[name]) for name in env}
+        self._env |= added
 
     def write(self, path: str, content: bytes) -> None:
         file = self._inside(path)
@@ -101,7 +106,8 @@ class Copy:
             self._put(*self._saved.popitem())
         for folder in sorted(self._new_folders, reverse=True):
             with suppress(OSError):
-                slot.delete(folder / "__pycache__")
+                for name in CACHES:
+                    delete(folder / name)
                 folder.rmdir()
         self._new_folders.clear()
 
@@ -156,7 +162,7 @@ class Copy:
     def _put(self, file: Path, state: _Saved) -> None:
         try:
             with suppress(NotADirectoryError):
-                slot.delete(file)
+                delete(file)
             if state.link or state.content is not None:
                 file.parent.mkdir(parents=True, exist_ok=True)
             if state.link:
@@ -169,8 +175,7 @@ class Copy:
             raise OwedError("no-copy", f"cannot write {file}: {error.strerror}. Check TMPDIR.") from error
 
     def _stamp(self, file: Path) -> None:
-        """Python takes two sources of the same size and the same whole second for one."""
-        if file.suffix == ".py":
+        if any(file.suffix in toolchain.cached_by_second for toolchain in TOOLCHAINS):
             self._last_second = max(self._last_second, int(time.time())) + 1
             os.utime(file, (self._last_second, self._last_second))
 

@@ -6,14 +6,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from owed.checks.scratch import cargo, node, python, variables
-from owed.checks.scratch.relocation import Relocation, children
+from owed.languages.runners.protocol import Toolchain, Where
+from owed.languages.toolchain import TOOLCHAINS
 from owed.repo.git import is_checkout
+from owed.repo.relocation import Relocation, children
 
 _STATE = frozenset({".git", ".jj", ".hg", ".owed"})
-_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"})
-# Builds rewrite these, so those of a workspace above the repository are copied, not linked.
-_LOCK_FILES = frozenset({"Cargo.lock", "go.work.sum", "go.sum", "uv.lock", "package-lock.json"})
+CACHES = {name for each in TOOLCHAINS for name in each.caches}
+# Toolchains, downloads and caches that go by content. CI often keeps them inside the checkout.
+SHARED_VARIABLES = {"HOME", "TMPDIR", "XDG_CACHE_HOME"}.union(*(each.shared_variables for each in TOOLCHAINS))
+_LOCK_FILES = {name for each in TOOLCHAINS for name in each.lock_files}
+_FILES_WITH_PATHS = {"CMakeCache.txt"}.union(*(each.files_with_paths for each in TOOLCHAINS))
 _MOST_IGNORED_BYTES = 2**30
 _MOST_IGNORED_FILES = 50_000
 
@@ -27,17 +30,16 @@ class Filler:
         for path in own:
             while (path := path.rpartition("/")[0]) not in self._own_folders:
                 self._own_folders.add(path)
-        self._shared = variables.shared_folders()
+        self._shared = {Path(value) for name in SHARED_VARIABLES if (value := os.environ.get(name))}
         self.left_out: list[str] = []
         """What git ignores and is too large to copy."""
-        self.crates: list[Path] = []
 
     def fill(self) -> None:
         top = self._moved.top
         self._moved.of(top).mkdir(parents=True)
         self._folder(top, "")
         for folder in top.parents:
-            self._surround(folder)
+            self._link_neighbours(folder)
 
     def _folder(self, folder: Path, prefix: str) -> None:
         copy = self._moved.of(folder)
@@ -48,26 +50,20 @@ class Filler:
             if path in self._own and not source.is_symlink():
                 # With a new time, nothing that was built from an earlier state can pass for fresh.
                 shutil.copy(source, copy / name)
-                if name == "Cargo.toml":
-                    self.crates.append(folder)
-            elif path in self._own_folders and not source.is_symlink() and not python.is_environment(source):
+            elif path in self._own_folders and not source.is_symlink() and not _manager(source, "own"):
                 (copy / name).mkdir()
                 self._folder(source, f"{path}/")
-            elif name not in _STATE and name not in _CACHES:
+            elif name not in _STATE and name not in CACHES:
                 # A test could not read what is forbidden, or gone by now, either.
                 with suppress(PermissionError, FileNotFoundError):
-                    self._other(source, copy / name, path, measure=is_own)
+                    self._ignored(source, copy / name, path, measure=is_own)
 
-    def _other(self, source: Path, copy: Path, path: str, *, measure: bool) -> None:
-        if source.name == "node_modules" and source.is_dir():
-            node.mirror(source, copy, self._moved)
-        elif python.is_environment(source):
-            python.mirror(source, copy, self._moved)
-        elif cargo.is_target(source) or source.name in (".tox", ".nox"):
-            return
+    def _ignored(self, source: Path, copy: Path, path: str, *, measure: bool) -> None:
+        if toolchain := _manager(source, "ignored"):
+            toolchain.mirror(source, copy, self._moved)
         elif source.is_symlink():
             self._moved.link(source, copy)
-        elif source in self._shared or (source / "conda-meta").is_dir():
+        elif source in self._shared:
             copy.symlink_to(source)
         elif measure and _is_too_large(source):
             self.left_out.append(path)
@@ -76,12 +72,12 @@ class Filler:
                 copy.mkdir()
                 self._folder(source, f"{path}/")
         elif source.is_file():
-            if source.name.startswith(".env") or source.name in ("CMakeCache.txt", "go.work"):
+            if source.name.startswith(".env") or source.name in _FILES_WITH_PATHS:
                 self._moved.file(source, copy)
             else:
                 shutil.copy2(source, copy)
 
-    def _surround(self, folder: Path) -> None:
+    def _link_neighbours(self, folder: Path) -> None:
         """A folder above the repository may hold a workspace, settings, or dependencies named by path."""
         mirror = self._moved.of(folder)
         for source in children(folder):
@@ -89,14 +85,20 @@ class Filler:
             if source.name in _STATE or source.name.startswith("owed-") or os.path.lexists(copy):
                 continue
             with suppress(PermissionError, FileNotFoundError):
-                if source.name == "node_modules" and source.is_dir():
-                    node.mirror(source, copy, self._moved)
+                if toolchain := _manager(source, "above"):
+                    toolchain.mirror(source, copy, self._moved)
                 elif source.name in _LOCK_FILES and source.is_file():
                     shutil.copy(source, copy)
                 elif source.is_symlink():
                     copy.symlink_to(self._moved.text(os.path.realpath(source)))
-                elif source.name != "target":
+                else:
                     copy.symlink_to(source)
+
+
+def _manager(folder: Path, where: Where) -> Toolchain | None:
+    return (
+        next((each for each in TOOLCHAINS if each.manages(folder, where)), None) if folder.is_dir() else None
+    )
 
 
 def _is_worktree(folder: Path) -> bool:
@@ -106,9 +108,9 @@ def _is_worktree(folder: Path) -> bool:
 def _is_too_large(place: Path) -> bool:
     size, files = place.lstat().st_size, 0
     for folder, inner, names in os.walk(place):
-        inner[:] = (name for name in inner if name != "node_modules" and name not in _STATE)
-        if "pyvenv.cfg" in names or ".rustc_info.json" in names:
-            inner.clear()
+        inner[:] = (
+            name for name in inner if name not in _STATE and not _manager(Path(folder, name), "ignored")
+        )
         files += len(names)
         size += sum(os.lstat(f"{folder}/{name}").st_size for name in names)
         if size > _MOST_IGNORED_BYTES or files > _MOST_IGNORED_FILES:

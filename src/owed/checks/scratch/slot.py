@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -12,54 +11,41 @@ from itertools import count
 from pathlib import Path
 
 from owed.errors import OwedError
+from owed.repo.relocation import delete
 
 
 @contextmanager
 def claim(project: Path) -> Iterator[Path]:
     """An empty folder that no other run uses. What a killed run left is cleared away."""
-    with _shelter(project) as shelter:
+    with _private_folder(project) as copies:
         for number in count():
             name = f"{sha256(os.fsencode(project)).hexdigest()[:8]}-{number}"
-            with _locked(shelter / name) as is_ours:
+            with _locked(copies / name) as is_ours:
                 if not is_ours:
                     continue
-                _sweep(shelter)
+                _delete_abandoned(copies)
                 try:
-                    for left in (shelter / name).iterdir():
+                    for left in (copies / name).iterdir():
                         delete(left)
-                    yield shelter / name
+                    yield copies / name
                 finally:
                     with suppress(OSError):
-                        delete(shelter / name)
+                        delete(copies / name)
                 return
 
 
-def delete(place: Path) -> None:
-    """Follows no link, and copes with folders that a test made read-only."""
-    if place.is_symlink() or not place.is_dir():
-        place.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(place)
-    except PermissionError:
-        place.chmod(0o700)
-        for child in place.iterdir():
-            delete(child)
-        place.rmdir()
-
-
 @contextmanager
-def _shelter(project: Path) -> Iterator[Path]:
+def _private_folder(project: Path) -> Iterator[Path]:
     folders = (Path(each).resolve() for each in (tempfile.gettempdir(), "/tmp", "/var/tmp"))
     temporary = next((each for each in folders if not each.is_relative_to(project)), None)
     if temporary is None:
         raise OwedError("no-copy", f"there is no temporary folder outside {project}: set TMPDIR to one")
-    shelter = temporary / f"owed-copies-{os.getuid()}"
+    copies = temporary / f"owed-copies-{os.getuid()}"
     with suppress(FileExistsError):
-        shelter.mkdir(mode=0o700)
-    status = shelter.lstat()
+        copies.mkdir(mode=0o700)
+    status = copies.lstat()
     if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077:
-        yield shelter
+        yield copies
     else:
         with tempfile.TemporaryDirectory(prefix="owed-copies-", dir=temporary) as private:
             yield Path(private)
@@ -85,8 +71,8 @@ def _locked(folder: Path) -> Iterator[bool]:
         os.close(handle)
 
 
-def _sweep(shelter: Path) -> None:
-    for folder in shelter.iterdir():
+def _delete_abandoned(copies: Path) -> None:
+    for folder in copies.iterdir():
         with suppress(OSError), _locked(folder) as is_abandoned:
             if is_abandoned:
                 delete(folder)

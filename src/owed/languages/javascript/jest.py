@@ -1,10 +1,9 @@
 """jest, from version 27, where jest-circus runs the tests."""
 
 import re
-from functools import partial
 
-from owed.languages.javascript.running import inquiry
-from owed.languages.javascript.running.launch import Launch, Request, Tool, package_program
+from owed.languages.javascript.running.launch import Launch, Request, package_program
+from owed.languages.javascript.running.session import Framework
 
 _SETTINGS = ("--config=", "-c=", "--env=", "--runInBand", "-i", "--testTimeout=")
 
@@ -25,8 +24,4 @@ def _launch(request: Request) -> Launch:
     return Launch([*start.argv, *options, *patterns], start.env, start.node_options)
 
 
-_TOOL = Tool("jest", _launch)
-detect = partial(inquiry.detect, _TOOL)
-claims = partial(inquiry.claims, _TOOL)
-run = partial(inquiry.run, _TOOL)
-list_tests = partial(inquiry.list_tests, _TOOL)
+RUNNER = Framework("jest", _launch)

@@ -2,18 +2,16 @@
 
 import json
 import re
-from functools import partial
 
 from owed import process
-from owed.languages.javascript.running import inquiry
 from owed.languages.javascript.running.launch import (
     Launch,
     Request,
-    Tool,
     from_command,
     from_script,
     installed,
 )
+from owed.languages.javascript.running.session import Framework
 from owed.languages.runners.protocol import START_UP_SECONDS
 
 # What a test script needs in order to load the project's code at all.
@@ -54,8 +52,4 @@ def _default(request: Request) -> Launch:
     return Launch(["node", *script.argv, *loader, "--test"], script.env)
 
 
-_TOOL = Tool("node", _launch, reports_end=False)
-detect = partial(inquiry.detect, _TOOL)
-claims = partial(inquiry.claims, _TOOL)
-run = partial(inquiry.run, _TOOL)
-list_tests = partial(inquiry.list_tests, _TOOL)
+RUNNER = Framework("node", _launch, reports_end=False)

@@ -1,9 +1,7 @@
 """vitest."""
 
-from functools import partial
-
-from owed.languages.javascript.running import inquiry
-from owed.languages.javascript.running.launch import Launch, Request, Tool, package_program
+from owed.languages.javascript.running.launch import Launch, Request, package_program
+from owed.languages.javascript.running.session import Framework
 
 _SETTINGS = ("--config=", "-c=", "--environment=", "--globals", "--dom", "--pool=", "--testTimeout=")
 
@@ -22,8 +20,4 @@ def _launch(request: Request) -> Launch:
     return Launch([*start.argv, *map(str, request.files), *options], start.env, start.node_options)
 
 
-_TOOL = Tool("vitest", _launch)
-detect = partial(inquiry.detect, _TOOL)
-claims = partial(inquiry.claims, _TOOL)
-run = partial(inquiry.run, _TOOL)
-list_tests = partial(inquiry.list_tests, _TOOL)
+RUNNER = Framework("vitest", _launch)

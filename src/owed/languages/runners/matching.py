@@ -1,7 +1,6 @@
 """Which tests a selector means: whole segments of a test's id, never part of one.
 
-The pytest plugin loads this file in the project's interpreter, so it keeps to the standard library
-and to Python 3.8.
+A plugin loads this file in the project's interpreter, so it keeps to version 3.8's standard library.
 """
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 
 def spellings(segments: Sequence[str], joiners: Sequence[str]) -> Iterator[str]:
-    """Every run of whole segments. `joiners[i]` stands between segments `i` and `i + 1`.
+    """Every run of whole segments. `joiners[i]` goes between segments `i` and `i + 1`.
 
     A run that ends early names a folder, module, class or suite, and so covers the test too.
     """

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import cast
 
@@ -12,32 +12,13 @@ from msgspec.structs import replace
 
 from owed.errors import OwedError
 from owed.languages.runners.protocol import Answers, Batch, Query, Record, Runner
+from owed.languages.toolchain import TOOLCHAINS
 from owed.model.contract import RunnerName
+from owed.model.runners import RUNNERS, runners_in
 from owed.repo.tree import Tree
 
-_MODULES = {
-    "pytest": "python.pytest",
-    "cargo": "rust.cargo",
-    "go": "go.gotest",
-    "vitest": "javascript.vitest",
-    "jest": "javascript.jest",
-    "node": "javascript.node",
-    "junit": "generic.junit",
-}
-_JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", "package.json")
-# A runner is not even imported unless the project has such a file.
-_SUFFIXES: dict[RunnerName, tuple[str, ...]] = {
-    "pytest": (".py",),
-    "cargo": (".rs", "Cargo.toml"),
-    "go": (".go",),
-    "vitest": _JAVASCRIPT,
-    "jest": _JAVASCRIPT,
-    "node": _JAVASCRIPT,
-}
-_MISSING_PACKAGE = (
-    "No module named|could not import|(?:Cannot|Could not) find (?:module|package)|Failed to load url"
-    "|Failed to resolve import"
-)
+_DETECTABLE = {name: each for each in TOOLCHAINS for name in runners_in(each.folder)}
+_MISSING_PACKAGE = "|".join(words for each in TOOLCHAINS for words in each.missing_package)
 NO_RUNNER = "no test runner was found in this project"
 NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 
@@ -45,7 +26,7 @@ NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract
 def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]:
     """What each runner found. Empty when the project has no runner."""
     names = _chosen(batch.tree, runner, batch.command, batch.report)
-    shares = _share_out(batch.tree, names, list(batch.timeouts))
+    shares = _assign(batch.tree, names, list(batch.timeouts))
     answers = {}
     for name, queries in shares.items():
         scratch = batch.scratch / name
@@ -89,7 +70,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def _load(name: RunnerName) -> Runner:
-    return cast(Runner, import_module(f"owed.languages.{_MODULES[name]}"))
+    return cast(Runner, resolve_name(f"owed.languages.{RUNNERS[name]}"))
 
 
 def _chosen(
@@ -99,22 +80,20 @@ def _chosen(
     if runner or report:
         return [runner or "junit"]
     words = set(re.split(r"[\s/]+", command or ""))
-    return [name for name in _SUFFIXES if name in words][:1] or _detected(tree)
+    return [name for name in _DETECTABLE if name in words][:1] or _detected(tree)
 
 
 def _detected(tree: Tree) -> list[RunnerName]:
     found = [
         name
-        for name, suffixes in _SUFFIXES.items()
-        if any(path.endswith(suffixes) for path in tree.files) and _load(name).detect(tree)
+        for name, toolchain in _DETECTABLE.items()
+        if any(path.endswith(toolchain.suffixes) for path in tree.files) and _load(name).detect(tree)
     ]
-    # Cargo also works from a folder that holds no Rust, below its manifest.
-    return found or (["cargo"] if _load("cargo").detect(tree) else [])
+    from_below = (name for name, toolchain in _DETECTABLE.items() if toolchain.works_from_below)
+    return found or [name for name in from_below if _load(name).detect(tree)]
 
 
-def _share_out(
-    tree: Tree, names: Sequence[RunnerName], queries: list[Query]
-) -> dict[RunnerName, list[Query]]:
+def _assign(tree: Tree, names: Sequence[RunnerName], queries: list[Query]) -> dict[RunnerName, list[Query]]:
     """A selector goes to the runners whose sources define it; to all of them if none seems to."""
     if len(names) == 1:
         return {names[0]: queries}

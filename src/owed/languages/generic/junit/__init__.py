@@ -1,22 +1,24 @@
 """Any command that writes JUnit XML. Only a contract can name the command, so it is never detected."""
 
+import glob
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed import process
 from owed.errors import OwedError
-from owed.languages.generic.junit.command import run_command, takes_selectors, time_limit
-from owed.languages.generic.junit.naming import full_name, spelled
-from owed.languages.generic.junit.report import Case, UnreadableError, read_cases
-from owed.languages.runners.causes import cause_of_breakdown, cause_of_failure
-from owed.languages.runners.endings import broken, ending, timed_out
-from owed.languages.runners.matching import Matcher
-from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.languages.generic.junit.report import Case, UnreadableError, is_report, read_cases
+from owed.languages.python.pytest import naming as python_naming
+from owed.languages.python.toolchain import activated, find_environment
+from owed.languages.runners.common import broken, cause_of_breakdown, cause_of_failure, ending, timed_out
+from owed.languages.runners.matching import Matcher, spellings
+from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query, Record
 from owed.process import Finished
 from owed.repo.tree import Tree
 from owed.state.files import locked
@@ -25,6 +27,13 @@ _COMMAND = "test_command"
 _NO_CANARY = "no test can be added to a `test_command` that is known only by its report"
 _CAUSES = {"failed": cause_of_failure, "broken": cause_of_breakdown}
 _LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
+_PLACEHOLDER = "{selectors}"
+_SHELL_TOKEN = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|=?\{selectors\}""", re.DOTALL)
+_JOINERS = (".", "#", "::", " > ", " ")
+_DOTTED = re.compile(r"\w+([.$\\]\w+)*")
+_SOURCE_FILE = re.compile(r".*\.([cm]?[jt]sx?|py|rb|php)")
+_WITH_PARAMETERS = re.compile(r"([\w.$]+)[\[(].*", re.DOTALL)
+_PYTHON_MODULE = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)")
 
 
 class _Run(Struct, frozen=True):
@@ -156,3 +165,120 @@ def _place(tree: Tree, case: Case) -> tuple[str | None, int | None]:
             ((file, int(frame[2])) for file in tree.files if f"/{file}".endswith(suffix)), (None, None)
         )
     return None, None
+
+
+def time_limit(batch: Batch) -> float:
+    """Nothing is heard of single tests until the end, so the limit is on the whole command."""
+    return START_UP_SECONDS + max(batch.timeouts.values(), default=300.0)
+
+
+def takes_selectors(batch: Batch) -> bool:
+    return _PLACEHOLDER in (batch.command or "")
+
+
+def run_command(batch: Batch, selectors: Sequence[str]) -> tuple[process.Finished, list[Path]]:
+    if not batch.command or not batch.report:
+        raise OwedError(
+            "junit-settings",
+            "the `junit` runner needs both `test_command` and `test_report` in the contract's front matter",
+        )
+    root = batch.tree.root
+    argv = ["/bin/sh", "-c", _script(batch.command), "sh", *(selectors if takes_selectors(batch) else ())]
+    env = activated(batch, find_environment(root, batch.tree.env))
+    env.pop("PYTEST_ADDOPTS", None)
+    _remove_old_reports(batch, batch.report)
+    before = _stamps(root, batch.report)
+    finished = process.run(argv, cwd=root, env=env, timeout=time_limit(batch))
+    after = _stamps(root, batch.report)
+    return finished, [file for file in sorted(after) if after[file] != before.get(file)]
+
+
+def _script(command: str) -> str:
+    """Selectors reach the shell as its arguments, so it never reads them as code."""
+
+    def expand(token: re.Match[str]) -> str:
+        if token[0] == _PLACEHOLDER:
+            return '"$@"'
+        if token[0] == f"={_PLACEHOLDER}":
+            return '="$(IFS=,; printf %s "$*")"'
+        if _PLACEHOLDER in token[0]:
+            raise OwedError(
+                "junit-settings",
+                f"`test_command` has {_PLACEHOLDER} inside quotes: remove them, as each comes quoted",
+            )
+        return token[0]
+
+    return _SHELL_TOKEN.sub(expand, command)
+
+
+def _matches(root: Path, pattern: str) -> list[Path]:
+    if (root / pattern).is_file():
+        return [root / pattern]
+    if (root / pattern).is_dir():
+        pattern = f"{glob.escape(pattern)}/*.xml"
+    found = (root / path for path in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+    return [file for file in found if file.is_file()]
+
+
+def _stamps(root: Path, pattern: str) -> dict[Path, tuple[int, int, int]]:
+    stats = {file: file.stat() for file in _matches(root, pattern)}
+    return {file: (stat.st_mtime_ns, stat.st_ino, stat.st_size) for file, stat in stats.items()}
+
+
+def _remove_old_reports(batch: Batch, pattern: str) -> None:
+    """Also makes a build tool run tests that it thinks up to date. A wide glob never costs a source file."""
+    root = batch.tree.root
+    sources = {root / path for path in batch.tree.files} - {root / pattern}
+    for file in _matches(root, pattern):
+        with suppress(OSError):
+            if file not in sources and file.resolve().is_relative_to(root) and is_report(file):
+                file.unlink()
+
+
+def full_name(case: Case) -> str:
+    """One spelling, for a person to read and to use as a selector."""
+    if case.name and _DOTTED.fullmatch(case.classname) and _holders(case) == [case.classname]:
+        return f"{case.classname}{' > ' if _SOURCE_FILE.fullmatch(case.classname) else '.'}{case.name}"
+    return " > ".join(filter(None, (*_holders(case), case.name)))
+
+
+def spelled(case: Case) -> set[str]:
+    names = {case.name}
+    if bare := _WITH_PARAMETERS.fullmatch(case.name):
+        names.add(bare[1])
+    found = {spelling for name in names for spelling in _runs(case, name)}
+    if module := _PYTHON_MODULE.fullmatch(case.classname):
+        # The module test_login must not stand in for a missing test of that name.
+        found -= {module[1].rpartition(".")[2]} - names
+        test_id = f"{module[1].replace('.', '/')}.py{module[2].replace('.', '::')}::{case.name}"
+        found.update(python_naming.spelled(test_id))
+    return found - {""}
+
+
+def _holders(case: Case) -> list[str]:
+    # Node's reporter calls every class "test"; jest's repeats the test's name.
+    if case.classname in ("", "test", case.name):
+        return list(case.suites)
+    return [case.classname]
+
+
+def _runs(case: Case, name: str) -> Iterator[str]:
+    holders = _holders(case)
+    for parts in (holders, [*(suite for suite in case.suites if suite not in holders), *holders]):
+        pieces = [*map(_split_holder, parts), _split_name(name)]
+        segments = [segment for piece in pieces for segment in piece[::2]]
+        for joiner in _JOINERS:
+            yield from spellings(segments, [each for piece in pieces for each in (*piece[1::2], joiner)])
+
+
+def _split_holder(holder: str) -> list[str]:
+    """Segments, with what joins them in between."""
+    is_dotted = _DOTTED.fullmatch(holder) and not _SOURCE_FILE.fullmatch(holder)
+    return re.split(r"([.$\\])" if is_dotted else r"(/|::| > )", holder)
+
+
+def _split_name(name: str) -> list[str]:
+    if _WITH_PARAMETERS.fullmatch(name):
+        return [name]
+    is_go_subtest = re.match(r"(Test|Fuzz)\w*/", name)
+    return re.split(r"(/)" if is_go_subtest else r"(::| > | › )", name)

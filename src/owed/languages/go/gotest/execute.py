@@ -1,18 +1,19 @@
-"""Starting `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
+"""Starts `go test`: once for a module, and again for whatever a crash or a hang kept from running."""
 
+import json
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from owed import process
-from owed.languages.go.gotest.canary import plant
 from owed.languages.go.gotest.events import STARTED, PackageEvents, Stream
-from owed.languages.go.gotest.selection import Unit
-from owed.languages.go.gotest.sources import Package, Test
-from owed.languages.runners.command_line import read_command
+from owed.languages.go.gotest.sources import Package, Test, Unit
+from owed.languages.runners.common import read_command, text_or_empty
 from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
 
 # One argument may have 128 KiB.
@@ -20,6 +21,19 @@ _PATTERN_BYTES = 100_000
 _PATH_FLAGS = ("-coverpkg", "-outputdir")
 # Tells the time of building from that of `init` and `TestMain`, for which Go has no event.
 _ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
+_CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
+# It fails in a run of its own inside a passing test: `TestMain` and leak checkers see the true status.
+_SOURCE = """package {package}
+
+import {host}Testing "testing"
+
+func {host}(*{host}Testing.T) {{
+	{host}Testing.RunTests(
+		func(_, _ string) (bool, error) {{ return true, nil }},
+		[]{host}Testing.InternalTest{{{{Name: "{name}", F: func(t *{host}Testing.T) {{ t.Fail() }}}}}},
+	)
+}}
+"""
 
 
 class Attempt(Struct, frozen=True):
@@ -30,7 +44,7 @@ class Attempt(Struct, frozen=True):
     root: Path
     stopped_after: float | None = None
     """The time limit that the package ran into."""
-    is_doubtful: bool = False
+    fails_with_others: bool = False
     """It ended well alone, after a run with others broke off and none of them proved to be at fault."""
     canary_survived: bool = False
 
@@ -38,7 +52,7 @@ class Attempt(Struct, frozen=True):
 def execute(batch: Batch, tests: Sequence[Test], limits: Mapping[Unit, float]) -> dict[Unit, Attempt]:
     execution = _Execution(batch, limits)
     for units in _starts(tests, list(limits)):
-        execution.settle(units)
+        execution.run(units)
     return execution.attempts
 
 
@@ -88,7 +102,7 @@ class _Execution:
         if not any(word.startswith("-exec") for word in self._command):
             self._command.append(_ANNOUNCE)
 
-    def settle(self, units: Sequence[Unit]) -> None:
+    def run(self, units: Sequence[Unit]) -> None:
         packages = _by_package(units)
         attempts, was_stopped = self._start(packages)
         for package, own in packages.items():
@@ -103,7 +117,7 @@ class _Execution:
             if len(packages) > 1 and (
                 was_bystander or not (events.outputs or events.is_complete or was_stopped)
             ):
-                self.settle(own)
+                self.run(own)
                 continue
             if not events.is_complete and events.outputs and len(own) > 1:
                 self._recover(own, events)
@@ -114,7 +128,7 @@ class _Execution:
         names = events.running | {events.last_ended} if panicked else events.running or {events.last_ended}
         active = {name.partition("/")[0] for name in names}
         suspects = [unit for unit in units if unit.test.name in active]
-        # Results stand only beside a test that plainly ended the run.
+        # Results count only beside a test that plainly ended the run.
         is_plain = bool(events.running) or panicked
         waiting = [
             unit
@@ -123,18 +137,20 @@ class _Execution:
         ]
         if len(suspects) > 1:
             for unit in suspects:
-                self.settle([unit])
+                self.run([unit])
             if all(self.attempts[unit].events.is_complete for unit in suspects) and not panicked:
                 for unit in suspects:
-                    self.attempts[unit] = replace(self.attempts[unit], is_doubtful=True)
+                    self.attempts[unit] = replace(self.attempts[unit], fails_with_others=True)
         if 0 < len(waiting) < len(units):
-            self.settle(waiting)
+            self.run(waiting)
 
     def _start(self, packages: Mapping[Package, Sequence[Unit]]) -> tuple[dict[Package, Attempt], bool]:
         module = next(iter(packages)).module
         pattern = "|".join(dict.fromkeys(unit.pattern for units in packages.values() for unit in units))
         folders = [f"./{(self._root / package.folder).relative_to(module)}" for package in packages]
-        canary = plant(self._batch, ([unit.test for unit in units] for units in packages.values()), pattern)
+        canary = add_canary(
+            self._batch, ([unit.test for unit in units] for units in packages.values()), pattern
+        )
         added = (canary.name, canary.host) if canary else ()
         pattern = "|".join(sorted([pattern, *(f"^{name}$" for name in added)]))
         flags = ["-json", "-count=1", "-vet=off", "-failfast=false", "-timeout=0", f"-run={pattern}"]
@@ -190,3 +206,35 @@ class _Watch:
         if self.overdue:
             return -1.0
         return self._started + BUILD_SECONDS - now if is_building else BUILD_SECONDS
+
+
+class Canary(Struct, frozen=True):
+    name: str
+    host: str
+    flag: str
+
+
+def why_no_canary(batch: Batch) -> str:
+    if "-overlay" in f"{batch.command} {batch.tree.env.get('GOFLAGS')}":
+        return "go takes one `-overlay`, and the project has its own"
+    return ""
+
+
+def add_canary(batch: Batch, packages: Iterable[Sequence[Test]], pattern: str) -> Canary | None:
+    """`packages` holds the tests that are to run in each."""
+    if not batch.wary or why_no_canary(batch):
+        return None
+    # The same names for the same tests, so that Go's build cache serves the next run.
+    name, host = (f"TestCase{zlib.crc32(f'{role}{pattern}'.encode())}" for role in ("name", "host"))
+    root, files = batch.tree.root, {}
+    for number, tests in enumerate(packages):
+        texts = (text_or_empty(root / file) for file in {test.file for test in tests})
+        clauses = [found[1] for text in texts if (found := _CLAUSE.match(text))]
+        if clauses:
+            # Tests run by package and file name, and this one must come before any that may crash.
+            source = batch.scratch / f"canary{number}.go"
+            source.write_text(_SOURCE.format(package=min(clauses, key=len), name=name, host=host))
+            files[str(Path(root, tests[0].file).with_name(f"0{host.lower()}_test.go"))] = str(source)
+    overlay = batch.scratch / "overlay.json"
+    overlay.write_text(json.dumps({"Replace": files}))
+    return Canary(name, host, f"-overlay={overlay}")

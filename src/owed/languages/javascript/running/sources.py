@@ -1,32 +1,40 @@
-"""Finds test files, their package and their framework, and guesses their titles, without running any.
+"""Test files, their package and framework, and the selectors that mean their tests. Runs nothing.
 
-A guess only decides which files are loaded first. It never gives a pass.
+A title that is guessed from the text only decides which files are loaded first. It never gives a pass.
 """
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from owed.languages.javascript.running.names import Selection, as_glob, in_package, parts
-from owed.languages.runners.matching import Matcher
+from owed.languages.runners.common import text_or_empty
+from owed.languages.runners.matching import Matcher, spellings
 from owed.languages.runners.protocol import Query
-from owed.languages.runners.reading import text_or_empty
+from owed.model.runners import runners_in
 from owed.repo.tree import Tree
 
-Framework = Literal["node", "vitest", "jest"]
+Titles = tuple[str, ...]
+
+# A space is how `jest -t` and `vitest -t` spell a full name.
+_JOINERS = (" > ", " › ", "::", " ")
+_SEPARATOR = re.compile(r" [>›] |::")
+_PLACEHOLDER = re.compile(r"%[psdifjoO#$]|\$\{[^}]*\}|\$[\w#]+(?:\.\w+)*")
 
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST_NAME = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)test-[^/]*$")
 _TEST_FOLDER = re.compile(r"(^|/)(__tests__|tests?|specs?)/")
 _NOT_TESTS = re.compile(r"(^|/)(node_modules|_*fixtures?_*)/|\.d\.[cm]?ts$|\.config\.\w+$")
-_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["'](node:test|vitest|@jest/globals)["']""")
-_IMPORTED: dict[str, Framework] = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest"}
-_CONFIG = re.compile(r"(jest|vitest)\.(config|workspace)\.\w+")
+_FRAMEWORKS = runners_in("javascript")
+# A framework is imported by its own name, but for these.
+_MODULES = {"node": "node:test", "jest": "@jest/globals"}
+_IMPORTED = {_MODULES.get(name, name): name for name in _FRAMEWORKS}
+_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["']({})["']""".format("|".join(_IMPORTED)))
+_CONFIG = re.compile(r"(?!node\.)(\w+)\.(?:config|workspace)\.\w+|\.(\w+)rc\.\w+")
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`((?:[^`\\]|\\.)*)`)"""
 _MODIFIERS = r"(?:\.(?:only|skip|todo|concurrent|fail\w*))*"
 _CALL = rf"(?:(?<![\w.$])[xf]?(?:it|test|describe|suite)|\bt\.test){_MODIFIERS}\s*\("
@@ -35,13 +43,82 @@ _COMPUTED_TITLE = re.compile(rf"{_CALL}(?!\s*{_STRING}\s*[,)])")
 _STATEMENT = re.compile(r"^\s*(?:await )?(?:it|test|describe|suite)(?:\.\w+)*\s*[(`]", re.MULTILINE)
 
 
+def full_name(file: str, titles: Titles) -> str:
+    return " > ".join((file, *titles))
+
+
+def spell(file: str, titles: Titles) -> set[str]:
+    folders = file.split("/")
+    slashes = ["/"] * (len(folders) - 1)
+    segments = [*folders, *titles]
+    return {name for joiner in _JOINERS for name in spellings(segments, slashes + [joiner] * len(titles))}
+
+
+def parts(selector: str) -> list[str]:
+    return _SEPARATOR.split(selector)
+
+
+def as_glob(template: str) -> str:
+    """The title of an `each` table or a template string, with a star for each value."""
+    return _PLACEHOLDER.sub("*", template)
+
+
+def in_package(query: Query, file: str, package_name: str | None) -> bool:
+    if query.package is None or query.package == package_name:
+        return True
+    folder = posixpath.normpath(query.package)
+    return folder == "." or f"/{folder}/" in f"/{file}"
+
+
+class Selection:
+    """The queries that are put to one file."""
+
+    def __init__(self, file: str, source: str, queries: Iterable[Query]) -> None:
+        self.file = file
+        self.queries = list(queries)
+        self._plain: defaultdict[str, list[Query]] = defaultdict(list)
+        self._tables: defaultdict[str, list[Query]] = defaultdict(list)
+        for query in self.queries:
+            selector = query.filter.removeprefix("./")
+            self._plain[selector].append(query)
+            templates = [part for part in parts(selector) if as_glob(part) != part]
+            if templates and all(template in source for template in templates):
+                self._tables[as_glob(selector)].append(query)
+        self._plain_matcher, self._table_matcher = Matcher(self._plain), Matcher(self._tables)
+
+    @property
+    def selectors(self) -> Sequence[str]:
+        return list(self._plain)
+
+    @property
+    def templates(self) -> Sequence[str]:
+        return list(self._tables)
+
+    def covering(self, titles: Titles, *, each: bool = False) -> set[Query]:
+        """The queries that mean this test, suite or (without titles) file."""
+        names = spell(self.file, titles)
+        found = {query for name in self._plain_matcher.covering(names) for query in self._plain[name]}
+        if each:
+            found.update(q for name in self._table_matcher.covering(names) for q in self._tables[name])
+        return found
+
+    def below(self, titles: Titles) -> set[Query]:
+        """The queries that spell their way through this test or suite to something inside it."""
+        last = titles[-1] if titles else self.file.rpartition("/")[2]
+        names = [name for name in spell(self.file, titles) if name.endswith(last)]
+        starts = tuple(name + joiner for name in names for joiner in _JOINERS[:-1])
+        return {
+            query for name, queries in self._plain.items() if name.startswith(starts) for query in queries
+        }
+
+
 class Package(Struct, frozen=True):
     """A folder with a `package.json` or a runner's settings."""
 
     folder: str
     name: str | None = None
     test_script: str = ""
-    frameworks: tuple[Framework, ...] = ()
+    frameworks: tuple[str, ...] = ()
 
 
 class Source:
@@ -101,21 +178,25 @@ def _file_named_by(selector: str) -> str | None:
     return first if _TEST_NAME.search(first) and {"*", " "}.isdisjoint(first) else None
 
 
-def find_sources(tree: Tree, framework: Framework, *, assume: bool) -> list[Source]:
-    """The framework's test files. With `assume`, also those that nothing ties to any framework."""
+def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool) -> list[Source]:
+    """The framework's test files. With `assume`, also those that nothing ties to any framework.
+
+    With `alone`, a package that also declares another framework is left to that one.
+    """
     packages = _packages(tree)
     found = []
     for path in tree.files:
         if not _SCRIPT.search(path) or _NOT_TESTS.search(path):
             continue
         text = text_or_empty(tree.root / path)
-        imported = _IMPORT.search(text) if "test" in text or "jest" in text else None
+        imported = _IMPORT.search(text) if any(name in text for name in _IMPORTED) else None
         if not _is_test(path, text, imports_framework=bool(imported)):
             continue
         above = [packages[folder] for folder in _folders_above(path) if folder in packages]
         declared = next((package.frameworks for package in above if package.frameworks), ())
         owners = (_IMPORTED[imported[1]],) if imported else declared
-        if framework in owners or (assume and not imported and (not owners or framework != "node")):
+        is_owner = owners == (framework,) if alone else framework in owners
+        if is_owner or (assume and not imported and (not owners or framework != "node")):
             fallback = above[0] if above else Package("")
             home = next((package for package in above if framework in package.frameworks), fallback)
             found.append(Source(path, text, home, above[0].name if above else None))
@@ -139,8 +220,8 @@ def _packages(tree: Tree) -> dict[str, Package]:
     configured: dict[str, set[str]] = {}
     for path in tree.files:
         folder, _, name = path.rpartition("/")
-        if config := _CONFIG.fullmatch(name):
-            configured.setdefault(folder, set()).add(config[1])
+        if (config := _CONFIG.fullmatch(name)) and (framework := config[1] or config[2]) in _FRAMEWORKS:
+            configured.setdefault(folder, set()).add(framework)
         elif name == "package.json":
             configured.setdefault(folder, set())
     return {folder: _package(tree, folder, tools) for folder, tools in configured.items()}
@@ -165,5 +246,5 @@ def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
     else:
         named.discard("node")
     name = manifest.get("name")
-    frameworks = tuple(framework for framework in _IMPORTED.values() if framework in named)
+    frameworks = tuple(framework for framework in _FRAMEWORKS if framework in named)
     return Package(folder, name if isinstance(name, str) else None, script, frameworks)

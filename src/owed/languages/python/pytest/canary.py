@@ -17,7 +17,7 @@ from typing import Any
 
 import pytest
 
-_FALSEHOODS: dict[str, tuple[object, ...]] = {
+_FAILING_ARGUMENTS: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("assertEqual", "assertAlmostEqual", "assertIs", "assertGreater"), (1, 2)),
     **dict.fromkeys(("assertNotEqual", "assertIsNot", "assertLess"), (1, 1)),
     **dict.fromkeys(("assertListEqual", "assertSequenceEqual", "assertCountEqual"), ([1], [2])),
@@ -38,7 +38,7 @@ class Watch:
     """Stands in for a test's function during its call, and sees what it does before any hook can."""
 
     def __init__(self, item: Any) -> None:
-        self.doubt = ""
+        self.problem = ""
         self.was_called = False
         self.is_plain = False
         """Whether it is a function that pytest calls without a plugin's help."""
@@ -64,7 +64,7 @@ class Watch:
             try:
                 return self._note(test(*arguments, **keywords))
             except BaseException:
-                self.doubt = "raised"
+                self.problem = "raised"
                 raise
 
         async def awaited(*arguments: object, **keywords: object) -> object:
@@ -72,7 +72,7 @@ class Watch:
             try:
                 return self._note(await test(*arguments, **keywords))
             except Exception:
-                self.doubt = "raised"
+                self.problem = "raised"
                 raise
 
         return awaited if inspect.iscoroutinefunction(test) else watched
@@ -80,7 +80,7 @@ class Watch:
     def _note(self, returned: object) -> object:
         # pytest passes a test that says `return a == b`, whatever the answer.
         if returned is False:
-            self.doubt = "false"
+            self.problem = "false"
         return returned
 
 
@@ -188,7 +188,7 @@ def _assert_works() -> bool:
 @lru_cache(maxsize=1)
 def _dead_method(base: Any, _state: object) -> str:
     case = base()
-    dead = (name for name, values in _FALSEHOODS.items() if _passes(getattr(case, name), *values))
+    dead = (name for name, values in _FAILING_ARGUMENTS.items() if _passes(getattr(case, name), *values))
     return next((f"unittest.TestCase.{name}" for name in dead), "")
 
 

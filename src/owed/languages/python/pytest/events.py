@@ -5,14 +5,17 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from owed.languages.runners.causes import cause_of_failure
+from owed.languages.runners.common import cause_of_failure
 from owed.languages.runners.protocol import Outcome, Record
 
 _FRAME = re.compile(r"^(\S.*?):(\d+): in \S+$", re.MULTILINE)
-_DOUBTS: dict[str, tuple[Outcome, str]] = {
+_PROBLEMS: dict[str, tuple[Outcome, str]] = {
     "false": ("failed", "the test returned False, which pytest ignores: use `assert`"),
     "unawaited": ("skipped", "this `async def` test was never awaited: use `IsolatedAsyncioTestCase`"),
-    "raised": ("broken", "the test raised an error, yet a plugin or a retry reported a pass: make it steady"),
+    "raised": (
+        "broken",
+        "the test raised an error, yet a plugin or a retry reported a pass: fix the flaky test",
+    ),
     "uncalled": ("broken", "the test's function was never called: look for a hook that replaces it"),
     "canary": ("broken", "it passed even with a body that must fail: look for a hook that hides failures"),
 }
@@ -38,7 +41,7 @@ class Event(Struct, frozen=True):
     reports: Sequence[Report] = ()
     seconds: float = 0.0
     call_seconds: float = 0.0
-    doubt: str = ""
+    problem: str = ""
     dead_assertion: str = ""
     path: str | None = None
     line: int | None = None
@@ -104,7 +107,7 @@ def _without_failure(test: Event) -> tuple[Outcome, str]:
         return "broken", "pytest did not report the test's body as run: look for a hook that replaces it"
     if name := test.dead_assertion:
         return "broken", f"`{name}` accepts what is false: remove what patches it or switches it off (`-O`)"
-    return _DOUBTS.get(test.doubt, ("passed", ""))
+    return _PROBLEMS.get(test.problem, ("passed", ""))
 
 
 def _why_skipped(report: Report) -> str:

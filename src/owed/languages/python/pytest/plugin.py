@@ -124,7 +124,7 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
         # The contract chooses the tests: by its selectors, and by what its own command says.
         if not any(str(word).startswith(flag) for word in config.invocation_params.args):
             setattr(config.option, option, "")
-    config.pluginmanager.register(_Witness(config), "owed-witness")
+    config.pluginmanager.register(_Recorder(config), "owed-recorder")
     yield
 
 
@@ -156,7 +156,7 @@ def _is_never_awaited(item: Any) -> bool:
     )
 
 
-class _Witness:
+class _Recorder:
     """Under xdist the workers collect, run and log; the controller logs only the ends."""
 
     def __init__(self, config: Any) -> None:
@@ -172,7 +172,7 @@ class _Witness:
         self._covered: dict[str, list[int]] = {}
         self._reports: list[dict[str, object]] = []
         self._functions: dict[int, Any] = {}
-        self._doubt = self._dead = ""
+        self._problem = self._dead = ""
         self._call_seconds = 0.0
 
     def pytest_sessionstart(self) -> None:
@@ -239,7 +239,7 @@ class _Witness:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
-        self._reports, self._doubt = [], "unawaited" if _is_never_awaited(item) else ""
+        self._reports, self._problem = [], "unawaited" if _is_never_awaited(item) else ""
         self._dead, self._call_seconds, started = "", 0.0, _now()
         name = self._names.get(id(item), item.nodeid)
         _emit("started", worker=self._worker, name=name)
@@ -253,7 +253,7 @@ class _Witness:
                 reports=self._reports,
                 seconds=_now() - started,
                 call_seconds=self._call_seconds,
-                doubt=self._doubt,
+                problem=self._problem,
                 dead_assertion=self._dead,
                 path=_relative(f"{item.config.rootpath}/{path}"),
                 line=None if line is None else line + 1,
@@ -270,18 +270,18 @@ class _Witness:
             outcome = yield
         self._call_seconds = _now() - started
         self._dead = self._dead or canary.dead_assertion(item)
-        if watch.doubt:
-            self._doubt = watch.doubt
+        if watch.problem:
+            self._problem = watch.problem
         elif is_replaced or (watch.is_plain and not watch.was_called and not canary.is_run_by_a_plugin(item)):
-            self._doubt = "uncalled"
+            self._problem = "uncalled"
         elif (
-            _PLAN["wary"]
+            _PLAN["canaries"]
             and watch.is_plain
             and watch.was_called
             and not outcome.excinfo
             and canary.survives(item, collected)
         ):
-            self._doubt = "canary"
+            self._problem = "canary"
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
@@ -289,7 +289,7 @@ class _Witness:
         raised = call.excinfo is not None
         yield
         if raised or call.excinfo is not None:
-            self._doubt = "raised"
+            self._problem = "raised"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if hasattr(report, "node"):

@@ -14,10 +14,9 @@ import msgspec
 from msgspec import Struct
 
 from owed import process
-from owed.languages.python import environment
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
-from owed.languages.runners.causes import cause_of_breakdown
-from owed.languages.runners.endings import broken, ending, timed_out
+from owed.languages.python.toolchain import activated, find_environment
+from owed.languages.runners.common import broken, cause_of_breakdown, ending, timed_out
 from owed.languages.runners.protocol import START_UP_SECONDS, Batch, Record
 
 _PACKAGE = "_owed_gate"
@@ -51,7 +50,7 @@ class Session:
 
     def __init__(self, batch: Batch, home: Path, wanted: Sequence[Wanted], places: Sequence[str]) -> None:
         self._batch, self._home, self._wanted, self._places = batch, home, wanted, places
-        self._patience = START_UP_SECONDS + max((each.seconds for each in wanted), default=120.0)
+        self._idle_limit = START_UP_SECONDS + max((each.seconds for each in wanted), default=120.0)
         self._busy: dict[str, _Busy] = {}
         self._unread = b""
         self._open_sessions = 0
@@ -81,11 +80,11 @@ class Session:
         argv, env = self._command(plugin)
         with (plugin / "log").open("rb") as log:
             finished = process.run(
-                argv, cwd=self._home, env=env, timeout=self._patience, progress=lambda: self._follow(log)
+                argv, cwd=self._home, env=env, timeout=self._idle_limit, progress=lambda: self._follow(log)
             )
             now = time.monotonic()
             self._follow(log)
-        # Under xdist, the tests that ran beside a hang are innocent and run again.
+        # Under xdist, the tests that ran beside a hang are not at fault, and run again.
         culprits = [busy for busy in self._busy.values() if not finished.timed_out or busy.deadline <= now]
         for busy in culprits:
             self._blame(busy, finished)
@@ -111,7 +110,7 @@ class Session:
             "root": str(self._batch.tree.root),
             "log": str(folder / "log"),
             "queries": [(each.selector, each.place) for each in self._wanted],
-            "wary": self._batch.wary,
+            "canaries": self._batch.wary,
             "places": self._places,
             "named": sorted({each.place for each in self._wanted} - {""}),
             "settled": list(self.tests),
@@ -123,8 +122,8 @@ class Session:
 
     def _command(self, plugin: Path) -> tuple[list[str], dict[str, str]]:
         """The plugin travels in the environment, so that any wrapper of pytest can be the command."""
-        found = environment.find_environment(self._home, self._batch.tree.env)
-        env = environment.prepare(self._batch, found)
+        found = find_environment(self._home, self._batch.tree.env)
+        env = activated(self._batch, found)
         env = {name: value for name, value in env.items() if not name.startswith(_STALE_VARIABLES)}
         env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(plugin), env.get("PYTHONPATH"))))
@@ -150,7 +149,7 @@ class Session:
             return None
         if self._busy:
             return min(busy.deadline for busy in self._busy.values()) - time.monotonic()
-        return self._patience
+        return self._idle_limit
 
     def _take(self, event: Event) -> None:
         match event.event:
@@ -158,7 +157,7 @@ class Session:
                 self._open_sessions += 1 if event.event == "begin" else -1
             case "loading":
                 file = event.name.partition("::")[0]
-                self._busy[event.worker] = _Busy(file, False, time.monotonic() + self._patience)
+                self._busy[event.worker] = _Busy(file, False, time.monotonic() + self._idle_limit)
             case "loaded":
                 self._busy.pop(event.worker, None)
             case "unloaded":
@@ -189,7 +188,7 @@ class Session:
         self._fresh.append(record)
 
     def _limit(self, name: str) -> float:
-        return max((self._wanted[at].seconds for at in self.covered.get(name, ())), default=self._patience)
+        return max((self._wanted[at].seconds for at in self.covered.get(name, ())), default=self._idle_limit)
 
     def _blame(self, busy: _Busy, finished: process.Finished | None) -> None:
         what = "the test" if busy.is_test else f"loading {busy.name or 'the tests'}"
@@ -217,14 +216,14 @@ class Session:
         """What is wrong with a run that no one test or file answers for."""
         how = ending(finished)
         if finished.timed_out:
-            return f"pytest timed out after {self._patience:g}s outside any test"
+            return f"pytest timed out after {self._idle_limit:g}s outside any test"
         if re.search(r"No module named '?pytest\b", finished.text) and not self._collected:
             where = self._batch.command or argv[0]
             return f"pytest is not installed for `{where}`: install it there, or set `test_command`"
         if not self._collected:
             if finished.ok or f"No module named '{_PACKAGE}'" in finished.text:
                 return "no test results came: the command must run pytest with PYTHONPATH and PYTEST_ADDOPTS"
-            return f"pytest did not get to the tests ({how}): {last_error(finished.text)}"
+            return f"pytest did not start: {last_error(finished.text)}"
         if self._open_sessions:
             return f"pytest stopped ({how}) before the end of its run"
         explained = any(record.outcome in ("failed", "broken") for record in self._fresh)

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from owed.errors import OwedError
-from owed.languages.runners.endings import broken
+from owed.languages.runners.common import broken, text_or_empty
 from owed.languages.runners.protocol import Answers, Batch, Query, Record
-from owed.languages.runners.reading import text_or_empty
 from owed.languages.rust.cargo import doctests, libtest
-from owed.languages.rust.cargo.build import Unbuilt, build
-from owed.languages.rust.cargo.command import Cargo, chosen_folder
+from owed.languages.rust.cargo.build import Cargo, Unbuilt, build, chosen_folder
 from owed.languages.rust.cargo.targets import Selection, Sources, find_projects
 from owed.repo.tree import Tree
 

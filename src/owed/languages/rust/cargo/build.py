@@ -1,20 +1,24 @@
-"""Building the test binaries, and learning from cargo how it would start each of them."""
+"""Starts cargo to build the test binaries, and learns from it how it would start each of them."""
 
 import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from owed.languages.runners.endings import broken
-from owed.languages.runners.protocol import Record
-from owed.languages.rust.cargo.command import Cargo, Package, RawTarget
-from owed.languages.rust.cargo.targets import Target
+from owed import process
+from owed.errors import OwedError
+from owed.languages.runners.common import broken, read_command, text_or_empty
+from owed.languages.runners.protocol import BUILD_SECONDS, Batch, Record
+from owed.languages.rust.cargo.targets import MANIFEST, Target
 from owed.process import Finished
 
+_PACKAGE_FLAGS = ("-p", "--package", "--workspace", "--all")
+_TARGET_FLAGS = ("--lib", "--bin", "--bins", "--test", "--tests", "--example", "--examples", "--all-targets")
 # Cargo starts this in place of each binary. Tests rely on what it notes down: the folder, `[env]`
 # settings, build scripts' variables and the path of shared libraries.
 _NOTE_LAUNCH = """import posix, sys
@@ -22,6 +26,151 @@ fields = [sys.argv[2].encode(errors="surrogateescape"), posix.getcwdb()]
 fields += map(b"=".join, posix.environ.items())
 with open(sys.argv[1], "ab") as notes: notes.write(b"\\0".join(fields) + b"\\0\\0")
 """
+
+
+class RawTarget(Struct, frozen=True):
+    kind: list[str]
+    name: str
+    src_path: str
+    test: bool = True
+    doctest: bool = False
+    required_features: list[str] = msgspec.field(default_factory=list, name="required-features")
+
+
+class Package(Struct, frozen=True):
+    name: str
+    manifest_path: str
+    targets: list[RawTarget]
+
+
+class _Metadata(Struct, frozen=True):
+    packages: list[Package]
+
+
+class Cargo:
+    def __init__(self, batch: Batch, folder: Path) -> None:
+        self.batch = batch
+        self.folder = folder
+        command = read_command(batch.command or "cargo", batch.tree.root)
+        words = command.words
+        end = words.index("--") if "--" in words else len(words)
+        words, self.test_arguments = words[:end], words[end + 1 :]
+        if "nextest" in words:
+            raise OwedError("bad-command", "for nextest, set `runner: junit` and `test_report`")
+        verb = words.index("test") if "test" in words else len(words)
+        self._program = words[:verb] or ["cargo"]
+        self.options = _without(words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path"))
+        self.env = {**batch.tree.env, **command.env, "CARGO_TERM_COLOR": "never"}
+        self.env.pop("RUST_TEST_NOCAPTURE", None)
+
+    def argv(self, verb: str, arguments: Sequence[str], *, narrowed: bool = False) -> list[str]:
+        """With `narrowed`, the arguments' choice of packages and targets replaces the user's."""
+        replaced = (*_PACKAGE_FLAGS, "--exclude", *_TARGET_FLAGS) if narrowed else ()
+        return [*self._program, verb, *_without(self.options, replaced), *arguments]
+
+    def run(self, argv: Sequence[str]) -> process.Finished:
+        return process.run(argv, cwd=self.folder, env=self.env, timeout=BUILD_SECONDS, limit=None)
+
+    def has_option(self, *flags: str) -> bool:
+        return any(option.partition("=")[0] in flags for option in self.options)
+
+    def scope(self, packages: Sequence[str]) -> list[str]:
+        """Flags for every test binary of these packages, or of all, where the user chose none."""
+        flags = [] if self.has_option(*_TARGET_FLAGS) else ["--tests"]
+        if self.has_option(*_PACKAGE_FLAGS):
+            return flags
+        if packages:
+            return [*flags, *(f"--package={package}" for package in packages)]
+        return [*flags, "--workspace"] if self._is_workspace else flags
+
+    @cached_property
+    def _is_workspace(self) -> bool:
+        return _declares_workspace(self.folder)
+
+    @cached_property
+    def workspace(self) -> Path:
+        """The folder to which the compiler's paths are relative."""
+        return next(filter(_declares_workspace, (self.folder, *self.folder.parents)), self.folder)
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        """The workspace's packages. Empty when cargo cannot read them, which a build then explains."""
+        finished = self.run([*self._program, "metadata", "--no-deps", "--format-version=1"])
+        try:
+            return msgspec.json.decode(finished.stdout, type=_Metadata).packages
+        except msgspec.DecodeError:
+            return []
+
+    def members(self, wanted: Sequence[str | None]) -> list[Package]:
+        """The packages that these `Package:` values mean. `None` means those in and below the folder."""
+        return [
+            package
+            for package in self.packages
+            if (None in wanted and (self._is_workspace or Path(package.manifest_path).parent == self.folder))
+            or any(self.target(package, package.targets[0]).is_in(name) for name in wanted if name)
+        ]
+
+    def target(self, package: Package, raw: RawTarget) -> Target:
+        manifest, root = Path(package.manifest_path), self.batch.tree.root
+        kind = raw.kind[0] if raw.kind[0] in ("bin", "test", "example", "bench", "custom-build") else "lib"
+        return Target(
+            package=package.name,
+            folder=os.path.relpath(manifest.parent, root),
+            kind=kind,
+            name=raw.name,
+            source=os.path.relpath(raw.src_path, root),
+            harness=_has_harness(manifest, kind, raw.name),
+        )
+
+    def place(self, file: str) -> str | None:
+        """A compiler's path as the project's own, or nothing for a file of a dependency."""
+        path = self.workspace / file
+        return os.path.relpath(path, self.batch.tree.root) if path.is_relative_to(self.workspace) else None
+
+
+def chosen_folder(batch: Batch) -> Path | None:
+    """The folder of the `--manifest-path` in `test_command`."""
+    words = read_command(batch.command or "cargo", batch.tree.root).words
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        flag, _, value = word.partition("=")
+        if flag == "--manifest-path":
+            manifest = (batch.tree.root / (value or following)).resolve()
+            if not manifest.is_file():
+                raise OwedError("no-manifest", f"{manifest} does not exist: fix `test_command`")
+            return manifest.parent
+    return None
+
+
+def _declares_workspace(folder: Path) -> bool:
+    return any(
+        line.lstrip().startswith("[workspace") for line in text_or_empty(folder / MANIFEST).splitlines()
+    )
+
+
+def _has_harness(manifest: Path, kind: str, name: str) -> bool:
+    text = text_or_empty(manifest)
+    if "harness" not in text:
+        return True
+    import tomllib
+
+    try:
+        tables = tomllib.loads(text).get(kind, [])
+    except tomllib.TOMLDecodeError:
+        return True
+    if isinstance(tables, dict):
+        return bool(tables.get("harness", True))
+    return all(table.get("harness", True) for table in tables if table.get("name") == name)
+
+
+def _without(options: Sequence[str], flags: Sequence[str]) -> list[str]:
+    kept: list[str] = []
+    words = iter(options)
+    for word in words:
+        if word.partition("=")[0] not in flags:
+            kept.append(word)
+        elif word in ("-p", "--package", "--exclude", "--bin", "--test", "--example", "--manifest-path"):
+            next(words, None)
+    return kept
 
 
 class Binary(Struct, frozen=True):
@@ -67,14 +216,14 @@ def build(cargo: Cargo, packages: Sequence[str]) -> tuple[list[Binary], list[Unb
     """Build the tests of these packages, or of all. When everything builds, cargo starts once."""
     binaries, finished = _launches(cargo, cargo.scope(packages))
     if finished.ok:
-        return binaries, _diverted(cargo, finished, binaries)
+        return binaries, _bypassed(cargo, finished, binaries)
     if not cargo.packages:
         return [], [Unbuilt(None, _failure(cargo, finished, None))]
     members = cargo.members([*packages] or [None])
-    return _salvage(cargo, members) if members else ([], [])
+    return _build_what_compiles(cargo, members) if members else ([], [])
 
 
-def _salvage(cargo: Cargo, members: Sequence[Package]) -> tuple[list[Binary], list[Unbuilt]]:
+def _build_what_compiles(cargo: Cargo, members: Sequence[Package]) -> tuple[list[Binary], list[Unbuilt]]:
     """`cargo test` stops at the first error, so find what does build and ask for just that."""
     profile = [] if cargo.has_option("--release", "-r", "--profile") else ["--profile=test"]
     scope = cargo.scope([package.name for package in members])
@@ -99,7 +248,7 @@ def _salvage(cargo: Cargo, members: Sequence[Package]) -> tuple[list[Binary], li
                 found, finished = _launches(cargo, flags, narrowed=True)
                 binaries += found
                 if finished.ok:
-                    unbuilt += _diverted(cargo, finished, found)
+                    unbuilt += _bypassed(cargo, finished, found)
                 else:
                     unbuilt += [Unbuilt(each, _failure(cargo, finished, each)) for each in group]
     return binaries, unbuilt
@@ -124,7 +273,7 @@ def _launches(cargo: Cargo, scope: Sequence[str], *, narrowed: bool = False) -> 
     return binaries, finished
 
 
-def _diverted(cargo: Cargo, finished: Finished, binaries: Sequence[Binary]) -> list[Unbuilt]:
+def _bypassed(cargo: Cargo, finished: Finished, binaries: Sequence[Binary]) -> list[Unbuilt]:
     if b'"build-finished"' not in finished.stdout:
         reason = "the test command ended without a report from cargo: `test_command` must start `cargo test`"
     elif len(binaries) < len(list(_test_artifacts(finished))):

@@ -5,14 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from owed.languages.runners.common import text_or_empty
 from owed.languages.runners.matching import Matcher, path_tails, spellings
 from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query, Record
-from owed.languages.runners.reading import text_or_empty
-from owed.languages.rust.cargo.build import Unbuilt
-from owed.languages.rust.cargo.command import Cargo
-from owed.languages.rust.cargo.evidence import cut_short, logged_record
-from owed.languages.rust.cargo.libtest import parse_names
-from owed.languages.rust.cargo.log import Logged, run_logged
+from owed.languages.rust.cargo.build import Cargo, Unbuilt
+from owed.languages.rust.cargo.libtest import Logged, cut_short, logged_record, parse_names, run_logged
 from owed.languages.rust.cargo.targets import Target, bare_selector
 
 _NAME = re.compile(r"(?P<file>.+?) - (?:(?P<item>.+) )?\(line (?P<line>\d+)\)")
@@ -59,9 +56,9 @@ def _run(
     names = [test[0] for test in tests]
     together = _start(cargo, target, list(chosen), names, seconds)
     for test, found in chosen.items():
-        is_settled = test[0] in together.entries or len(chosen) == 1
+        is_settled = test[0] in together.results or len(chosen) == 1
         logged = together if is_settled else _start(cargo, target, [test], names, seconds)
-        record = _record(cargo, test, logged, seconds, is_whole=all(t[0] in logged.entries for t in chosen))
+        record = _record(cargo, test, logged, seconds, is_whole=all(t[0] in logged.results for t in chosen))
         yield from ((query, record) for query in found)
 
 
@@ -107,18 +104,18 @@ def _exits(cargo: Cargo, file: str | None, line: int) -> bool:
 
 def _record(cargo: Cargo, test: re.Match[str], logged: Logged, seconds: float, *, is_whole: bool) -> Record:
     name, place = test[0], (cargo.place(test["file"]), int(test["line"]))
-    entry = logged.entries.get(name)
-    if entry is None or (entry.outcome == "passed" and is_whole and not logged.is_explained):
+    result = logged.results.get(name)
+    if result is None or (result.outcome == "passed" and is_whole and not logged.is_explained):
         return cut_short(name, "rustdoc", logged.finished, seconds, place)
     output = logged.captured().get(name, "")
-    if entry.outcome == "passed" and f"test {name} - compile ... ".encode() in logged.finished.stdout:
+    if result.outcome == "passed" and f"test {name} - compile ... ".encode() in logged.finished.stdout:
         reason = "the example is marked `no_run`, so it was only compiled"
         return Record(name=name, outcome="skipped", reason=reason, file=place[0], line=place[1])
-    if entry.outcome == "passed" and _exits(cargo, *place):
+    if result.outcome == "passed" and _exits(cargo, *place):
         reason = "the example calls `exit`, and rustdoc takes status 0 for a pass: let it run to its end"
         return Record(name=name, outcome="broken", reason=reason, file=place[0], line=place[1])
-    record = logged_record(cargo, name, entry, output, place)
-    if entry.outcome == "failed" and output.endswith("Couldn't compile the test."):
+    record = logged_record(cargo, name, result, output, place)
+    if result.outcome == "failed" and output.endswith("Couldn't compile the test."):
         reason = f"the example does not build: {record.reason}"
         return replace(record, outcome="broken", reason=reason, cause="build")
     return record

@@ -1,17 +1,108 @@
-"""Running the chosen tests of one binary, so that one which hangs or exits does not hide the rest."""
+"""Runs the chosen tests of one binary, so that one which hangs or exits does not hide the rest.
 
-from collections.abc import Mapping, Sequence
+Results come from libtest's log. Tests can print to its other streams, so those only explain.
+"""
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
 
 from owed import process
-from owed.languages.runners.protocol import START_UP_SECONDS, Record
-from owed.languages.rust.cargo.build import Binary
-from owed.languages.rust.cargo.command import Cargo
-from owed.languages.rust.cargo.evidence import cut_short, logged_record
-from owed.languages.rust.cargo.log import Logged, run_logged
+from owed.languages.runners.common import ending, tail, timed_out
+from owed.languages.runners.protocol import START_UP_SECONDS, Outcome, Record
+from owed.languages.rust.cargo.build import Binary, Cargo
 from owed.languages.rust.cargo.targets import Sources, Target
+from owed.process import Finished
 
+_RESULT = re.compile(r"(ok|ignored|failed)\b:? ?(.*)", re.DOTALL)
+_OUTCOMES: dict[str, Outcome] = {"ok": "passed", "ignored": "skipped", "failed": "failed"}
+_RANKS = list(_OUTCOMES.values())
 # Keeps a command line well within the system's limit.
 _NAMES_PER_START = 2000
+_PANIC = re.compile(r"^thread '.*?'.* panicked at (?:'.*', )?(.+?):(\d+):\d+:?$", re.MULTILINE)
+_NOISE = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
+_CHATTER = ("warning: `--logfile`", "running ")
+
+Place = tuple[str | None, int | None]
+
+
+class LogResult(Struct, frozen=True):
+    outcome: Outcome
+    note: str
+
+
+class Logged(Struct, frozen=True):
+    results: Mapping[str, LogResult]
+    finished: process.Finished
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether the exit status agrees with the log."""
+        failed = any(result.outcome == "failed" for result in self.results.values())
+        return self.finished.ok or (failed and not self.finished.timed_out)
+
+    def captured(self) -> dict[str, str]:
+        """What each failed test printed."""
+        text = self.finished.stdout.decode(errors="replace")
+        _, *pieces = re.split(r"^---- (.+) stdout ----\n", text, flags=re.MULTILINE)
+        texts = (piece.rsplit("\nfailures:\n", 1)[0].strip() for piece in pieces[1::2])
+        return dict(zip(pieces[::2], texts, strict=True))
+
+
+def run_logged(
+    argv: Callable[[str], Sequence[str]],
+    names: Collection[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    scratch: Path,
+    seconds: float,
+) -> Logged:
+    """Run `argv(log path)`, which has `seconds` from each result to the next."""
+    # A pipe, since rustdoc opens the log once for each group of tests and would truncate a file.
+    path = scratch / "libtest.log"
+    os.mkfifo(path)
+    pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+    log = bytearray()
+
+    def progress() -> float | None:
+        before = len(log)
+        with suppress(BlockingIOError):
+            while chunk := os.read(pipe, 1 << 16):
+                log.extend(chunk)
+        return seconds if len(log) > before else None
+
+    try:
+        finished = process.run(argv(str(path)), cwd=cwd, env=env, timeout=seconds, progress=progress)
+        progress()
+    finally:
+        os.close(pipe)
+        path.unlink(missing_ok=True)
+    return Logged(_results(log.decode(errors="replace"), set(names)), finished)
+
+
+def _results(log: str, names: set[str]) -> dict[str, LogResult]:
+    """A result is a status, a note that may span lines, and a name. Of two for one name, the worse counts."""
+    results: dict[str, LogResult] = {}
+    held = ""
+    for line in log.split("\n")[:-1]:
+        endings = (line[space.end() :] for space in re.finditer(" ", line))
+        name = next((ending for ending in endings if ending in names), None)
+        if name is None:
+            if held or line.startswith(("ignored: ", "failed: ")):
+                held += f"{line}\n"
+            continue
+        found, held = _RESULT.match(held + line[: -len(name)]), ""
+        if found:
+            result = LogResult(_OUTCOMES[found[1]], found[2].strip())
+            results[name] = max(
+                results.get(name, result), result, key=lambda each: _RANKS.index(each.outcome)
+            )
+    return results
 
 
 def list_names(binary: Binary) -> list[str] | Record:
@@ -71,17 +162,17 @@ class _Run:
 
     def _keep(self, names: Sequence[str], logged: Logged) -> list[str]:
         """Keep the run's results, and give the tests that have none."""
-        lost = [name for name in names if name not in logged.entries]
-        failed = [name for name, entry in logged.entries.items() if entry.outcome == "failed"]
+        lost = [name for name in names if name not in logged.results]
+        failed = [name for name, result in logged.results.items() if result.outcome == "failed"]
         # What a failed test printed is shown only at the end of a run.
         captured = (self._start(failed) if lost and failed else logged).captured()
         target = self._binary.target
-        for name, entry in logged.entries.items():
+        for name, result in logged.results.items():
             place = self._sources.locate(target, name)
             output = captured.get(name, "")
-            self._records[name] = logged_record(self._cargo, target.test_id(name), entry, output, place)
+            self._records[name] = logged_record(self._cargo, target.test_id(name), result, output, place)
         if not lost:
-            passed = [name for name, entry in logged.entries.items() if entry.outcome == "passed"]
+            passed = [name for name, result in logged.results.items() if result.outcome == "passed"]
             if not logged.is_explained:
                 self._blame(passed, logged, "the test passed, but then its process")
             elif b"test result: " not in logged.finished.stdout:
@@ -116,3 +207,47 @@ def _without_threads(arguments: Sequence[str]) -> list[str]:
         for before, word in zip(["", *arguments], arguments, strict=False)
         if before != "--test-threads" and not word.startswith("--test-threads")
     ]
+
+
+def logged_record(cargo: Cargo, name: str, result: LogResult, output: str, place: Place) -> Record:
+    file, line = place
+    if result.outcome != "failed":
+        ignored = f"the test is ignored: {result.note}" if result.note else "the test is ignored"
+        reason = " ".join(ignored.split()) if result.outcome == "skipped" else ""
+        return Record(name=name, outcome=result.outcome, reason=reason, file=file, line=line)
+    shown = output
+    if panics := list(_PANIC.finditer(output)):
+        panic = panics[-1]
+        shown = output[panic.end() :].strip() or panic[0]
+        # A doc test panics at a line of generated code.
+        if " (line " not in name and (own := cargo.place(panic[1])):
+            file, line = own, int(panic[2])
+    elif error := re.search(r"^(?:Error: |error\b)", output, re.MULTILINE):
+        shown = output[error.start() :]
+    lines = (result.note or _NOISE.split(shown)[0]).strip().splitlines()
+    return Record(
+        name=name,
+        outcome="failed",
+        reason=lines[0] if lines else "the test failed",
+        excerpt="\n".join(lines),
+        output=output,
+        file=file,
+        line=line,
+    )
+
+
+def cut_short(
+    name: str, subject: str, finished: Finished, limit: float, place: Place = (None, None)
+) -> Record:
+    """`subject` starts the sentence that says how the process ended."""
+    stderr = finished.stderr.decode(errors="replace").splitlines()
+    return Record(
+        name=name,
+        outcome="broken",
+        reason=f"{subject} {timed_out(limit) if finished.timed_out else f'ended ({ending(finished)})'}",
+        cause="timeout" if finished.timed_out else None,
+        excerpt=tail("\n".join(line for line in stderr if not line.startswith(_CHATTER))),
+        output=finished.text,
+        file=place[0],
+        line=place[1],
+    )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from owed.languages.runners.common import text_or_empty
 from owed.languages.runners.matching import Matcher, path_tails, spellings
 from owed.languages.runners.protocol import Batch, Query
-from owed.languages.runners.reading import text_or_empty
 from owed.repo.tree import Tree
 
 MANIFEST = "Cargo.toml"
@@ -97,7 +97,7 @@ class Selection:
 
     @staticmethod
     def may_name(query: Query, words: Collection[str]) -> bool:
-        """Whether the selector's last telling segment is among the words of some source."""
+        """Whether the selector's last named segment is among the words of some source."""
         last = bare_selector(query.filter).removesuffix("::*").rpartition("::")[2].removeprefix("r#")
         return last in words or ("*" in last and bool(Matcher([last]).covering(words)))
 
@@ -117,7 +117,7 @@ class Sources:
         return self._words[target]
 
     def locate(self, target: Target, test: str) -> tuple[str | None, int | None]:
-        """Where a test is defined, if the source leaves no doubt."""
+        """Where a test is defined, if only one place fits."""
         if target not in self._functions:
             self._functions[target] = self._index(target)
         *modules, function = test.split("::")

@@ -73,7 +73,7 @@ function listener(file, environment, threw) {
         write("seen", place(found));
       }
     }
-    if (name === "add_test" && plan.wary && !canaries) defineCanaries(block, event.testName);
+    if (name === "add_test" && plan.canaries && !canaries) defineCanaries(block, event.testName);
     if (name === "run_finish" && wanted.size) {
       checkAssertions(file, environment.global.expect);
       return Promise.all((canaries ?? []).map((run) => checkTest(file, run)));

@@ -23,7 +23,7 @@ function explain(error) {
   return error.diff ? `${text}\n${error.diff}` : text;
 }
 
-// The same runs of whole segments as `names.py` spells.
+// The same runs of whole segments as `sources.py` spells.
 function spellings(file, titles) {
   const folders = file.split("/");
   const segments = [...folders, ...titles];
@@ -59,9 +59,10 @@ function planFor(file) {
   const [globs, tables] = [split(selectors), split(templates)];
   const over = new Set(settled.map((titles) => stringify(titles)));
   return {
+    isAsked: file in plan.files,
     selectors,
     searching: plan.searching,
-    wary: plan.wary,
+    canaries: plan.canaries,
     isSettled: (titles) => over.has(stringify(titles)),
     spell: (titles) => spellings(name, titles),
     wants(titles, each) {

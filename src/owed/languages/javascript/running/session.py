@@ -3,18 +3,24 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.languages.javascript.running.attempt import Attempt, attempt, time_limit
-from owed.languages.javascript.running.evidence import record
-from owed.languages.javascript.running.journal import Event, FileLog
-from owed.languages.javascript.running.launch import Tool
-from owed.languages.javascript.running.names import Selection, Titles, full_name, parts
-from owed.languages.javascript.running.sources import Package, Source, find_sources
-from owed.languages.runners.endings import ending, timed_out
+from owed.languages.javascript.running.journal import Event, FileLog, record
+from owed.languages.javascript.running.launch import Attempt, Launch, Request, attempt, time_limit
+from owed.languages.javascript.running.sources import (
+    Package,
+    Selection,
+    Source,
+    Titles,
+    find_sources,
+    full_name,
+    parts,
+)
+from owed.languages.runners.common import ending, timed_out
 from owed.languages.runners.protocol import Answers, Batch, Query, Record
 from owed.model.results import Cause
 from owed.repo.tree import Tree
@@ -22,48 +28,53 @@ from owed.repo.tree import Tree
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 
 
-def detect(tool: Tool, tree: Tree) -> bool:
-    return bool(find_sources(tree, tool.framework, assume=False))
+class Framework(Struct, frozen=True):
+    """A `Runner`, made of all that differs between the JavaScript ones."""
+
+    name: str
+    launch: Callable[[Request], Launch]
+    reports_end: bool = True
+    alone: bool = False
+    """It cannot tell its files from another framework's, so it is not detected in a package that has one."""
+
+    def detect(self, tree: Tree) -> bool:
+        return bool(self._sources(tree))
+
+    def claims(self, tree: Tree, queries: Sequence[Query]) -> set[Query]:
+        return {query for source in self._sources(tree) for query in source.seems_to_define(queries)}
+
+    def run(self, batch: Batch) -> Answers:
+        sources = self._sources(batch.tree) or self._sources(batch.tree, assume=True)
+        queries = list(batch.timeouts)
+        first = _Session(self, batch, queries, searching=False)
+        likely = [source for source in sources if source.may_define(queries)]
+        first.run(likely)
+        records = first.records()
+        missing = [query for query in queries if query not in records]
+        if not missing:
+            return Answers(records)
+        # A title can be made at run time, so only loading the other files shows that a test does not exist.
+        second = _Session(self, batch, missing, searching=True)
+        second.run(source for source in sources if self.name == "node" or source not in likely)
+        return Answers({**second.records(), **records}, sorted(first.known | second.known))
+
+    def list_tests(self, batch: Batch) -> Sequence[str]:
+        session = _Session(self, batch, [], searching=False)
+        session.run(self._sources(batch.tree) or self._sources(batch.tree, assume=True))
+        if session.troubles:
+            trouble = session.troubles[0][1]
+            raise OwedError("cannot-list-tests", f"cannot list the tests in {trouble.name}: {trouble.reason}")
+        return sorted(session.known)
+
+    def _sources(self, tree: Tree, *, assume: bool = False) -> list[Source]:
+        return find_sources(tree, self.name, assume=assume, alone=self.alone)
 
 
-def claims(tool: Tool, tree: Tree, queries: Sequence[Query]) -> set[Query]:
-    sources = find_sources(tree, tool.framework, assume=False)
-    return {query for source in sources for query in source.seems_to_define(queries)}
-
-
-def run(tool: Tool, batch: Batch) -> Answers:
-    sources = _sources(tool, batch)
-    queries = list(batch.timeouts)
-    first = _Inquiry(tool, batch, queries, searching=False)
-    likely = [source for source in sources if source.may_define(queries)]
-    first.ask(likely)
-    records = first.records()
-    missing = [query for query in queries if query not in records]
-    if not missing:
-        return Answers(records)
-    # A title can be made at run time, so only loading the other files shows that a test does not exist.
-    second = _Inquiry(tool, batch, missing, searching=True)
-    second.ask(source for source in sources if tool.framework == "node" or source not in likely)
-    return Answers({**second.records(), **records}, sorted(first.known | second.known))
-
-
-def list_tests(tool: Tool, batch: Batch) -> Sequence[str]:
-    inquiry = _Inquiry(tool, batch, [], searching=False)
-    inquiry.ask(_sources(tool, batch))
-    if inquiry.troubles:
-        trouble = inquiry.troubles[0][1]
-        raise OwedError("cannot-list-tests", f"cannot list the tests in {trouble.name}: {trouble.reason}")
-    return sorted(inquiry.known)
-
-
-def _sources(tool: Tool, batch: Batch) -> list[Source]:
-    own = find_sources(batch.tree, tool.framework, assume=False)
-    return own or find_sources(batch.tree, tool.framework, assume=True)
-
-
-class _Inquiry:
-    def __init__(self, tool: Tool, batch: Batch, queries: Sequence[Query], *, searching: bool) -> None:
-        self._tool, self._batch, self._queries, self._searching = tool, batch, queries, searching
+class _Session:
+    def __init__(
+        self, framework: Framework, batch: Batch, queries: Sequence[Query], *, searching: bool
+    ) -> None:
+        self._framework, self._batch, self._queries, self._searching = framework, batch, queries, searching
         self._selections: dict[str, Selection] = {}
         self._settled: defaultdict[str, set[Titles]] = defaultdict(set)
         self._loaded: set[Source] = set()
@@ -72,12 +83,12 @@ class _Inquiry:
         """The files and suites whose tests could not all be seen."""
         self.known: set[str] = set()
 
-    def ask(self, sources: Iterable[Source]) -> None:
+    def run(self, sources: Iterable[Source]) -> None:
         groups: defaultdict[Package, list[Source]] = defaultdict(list)
         for source in sources:
             self._selections[source.path] = source.select(self._queries)
             if _UNDECODED.search(source.path):
-                self._give_up([source], f"Node cannot open {source.path}: give it a name in UTF-8")
+                self._mark_broken([source], f"Node cannot open {source.path}: give it a name in UTF-8")
             else:
                 groups[Package("") if self._batch.command else source.home].append(source)
         waiting = list(groups.items())
@@ -86,12 +97,17 @@ class _Inquiry:
             selections = {source.path: self._selections[source.path] for source in group}
             try:
                 tried = attempt(
-                    self._tool, self._batch, package, selections, self._settled, searching=self._searching
+                    self._framework.launch,
+                    self._batch,
+                    package,
+                    selections,
+                    self._settled,
+                    searching=self._searching,
                 )
             except OwedError as error:
-                self._give_up(group, error.message)
+                self._mark_broken(group, error.message)
             else:
-                waiting += [(package, again) for again in self._weigh(group, tried) if again]
+                waiting += [(package, again) for again in self._read_attempt(group, tried) if again]
 
     def records(self) -> dict[Query, list[Record]]:
         found = dict(self._records)
@@ -106,23 +122,23 @@ class _Inquiry:
                 found.setdefault(query, []).append(trouble)
         return found
 
-    def _weigh(self, group: list[Source], tried: Attempt) -> list[list[Source]]:
+    def _read_attempt(self, group: list[Source], tried: Attempt) -> list[list[Source]]:
         """Keep what the attempt established, and return the groups of files that need another."""
         journal, finished = tried.journal, tried.finished
         logs = {source: journal.files[source.path] for source in group if source.path in journal.files}
         self._loaded.update(logs)
         stuck = [source for source, log in logs.items() if log.running or log.busy or not log.done]
-        ended = not finished.timed_out and (journal.end is not None or not self._tool.reports_end)
+        ended = not finished.timed_out and (journal.end is not None or not self._framework.reports_end)
         stray = journal.end.error if journal.end else ""
         if journal.garbled:
-            self._give_up(group, "the runner's report was damaged")
+            self._mark_broken(group, "the runner's report was damaged")
         elif stuck:
             return self._recover(group, logs, tried, trust_others=ended and not stray)
         elif not ended or stray or (finished.status and not any(map(_explains_failure, logs.values()))):
             if stray and 0 < len(logs) < len(group):
                 # The error may belong to a file whose worker never started.
                 return [list(logs), [source for source in group if source not in logs]]
-            self._give_up(group, f"{self._tool.framework} {_ending(tried)}", stray or finished.text)
+            self._mark_broken(group, f"{self._framework.name} {_ending(tried)}", stray or finished.text)
         else:
             self._accept_all(group, logs, tried)
         return []
@@ -135,14 +151,14 @@ class _Inquiry:
         suspects = [source for source, log in logs.items() if log.running or log.busy]
         suspects += [s for s, log in logs.items() if s not in suspects and log.error and not log.done]
         if not suspects:
-            self._give_up(group, f"{self._tool.framework} {_ending(tried)}", finished.text)
+            self._mark_broken(group, f"{self._framework.name} {_ending(tried)}", finished.text)
             return []
         others = [source for source in group if source not in suspects]
         if trust_others:
             self._accept_all(others, logs, tried)
             others = []
         elif len(suspects) > 1 and not finished.timed_out:
-            # One worker's death takes the innocent with it.
+            # One worker's death ends the other files too.
             return [others, *([source] for source in suspects)]
         now = time.monotonic()
         late = {s: [test for test, deadline in logs[s].innermost() if deadline <= now] for s in suspects}
@@ -153,10 +169,10 @@ class _Inquiry:
             if bystander or self._blame(source, log, culprits, tried):
                 others.append(source)
             elif log.error and not log.seen:
-                self._give_up([source], f"{source.path} did not load", log.error, log)
+                self._mark_broken([source], f"{source.path} did not load", log.error, log)
             else:
                 said = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
-                self._give_up([source], f"{source.path} {_ending(tried)}", log.error or said, log)
+                self._mark_broken([source], f"{source.path} {_ending(tried)}", log.error or said, log)
         return [others]
 
     def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:
@@ -170,11 +186,11 @@ class _Inquiry:
             else:
                 reason = "the process ended while it ran: look for `process.exit` or a crash"
                 blamed = replace(test, reason=reason)
-            self._enter(source, replace(blamed, outcome="broken", error=log.error), opaque=True)
+            self._add_result(source, replace(blamed, outcome="broken", error=log.error), opaque=True)
             settled.add(test.titles)
         for result in log.results if culprits else ():
             if result.outcome == "failed":
-                self._enter(source, result, opaque=True)
+                self._add_result(source, result, opaque=True)
                 settled.add(result.titles)
         return bool(culprits)
 
@@ -182,14 +198,14 @@ class _Inquiry:
         for source in group:
             if source in logs:
                 self._accept(source, logs[source])
-            elif not self._tool.reports_end:
+            elif not self._framework.reports_end:
                 # The other runners say so when they end, and may leave out a file by their settings.
-                self._give_up([source], f"`node --test` did not start {source.path}", tried.finished.text)
+                self._mark_broken([source], f"`node --test` did not start {source.path}", tried.finished.text)
 
     def _accept(self, source: Source, log: FileLog) -> None:
         self.known.update(full_name(source.path, test.titles) for test in (*log.seen, *log.results))
         if log.error:
-            self._give_up([source], f"{source.path} failed outside its tests", log.error, log)
+            self._mark_broken([source], f"{source.path} failed outside its tests", log.error, log)
             return
         overruling = {suite.titles: suite for suite in log.suites if suite.outcome != "skipped"}
         parents = {result.titles[:-1] for result in log.results}
@@ -203,15 +219,15 @@ class _Inquiry:
                 result = replace(
                     result, outcome=suite.outcome, reason=suite.reason, cause=None, error=suite.error
                 )
-            self._enter(source, result, opaque=result.opaque)
+            self._add_result(source, result, opaque=result.opaque)
         for suite in log.suites:
             if not any(
                 test.titles[: len(suite.titles)] == suite.titles for test in (*log.seen, *log.results)
             ):
-                self._enter(source, suite, opaque=True)
+                self._add_result(source, suite, opaque=True)
                 self.troubles.append((source, record(self._batch.tree.root, source, suite)))
 
-    def _enter(self, source: Source, event: Event, *, opaque: bool) -> None:
+    def _add_result(self, source: Source, event: Event, *, opaque: bool) -> None:
         """Give a result to the queries that mean it. An `opaque` one may have kept subtests from starting."""
         selection = self._selections[source.path]
         queries = selection.covering(event.titles, each=event.each)
@@ -220,7 +236,7 @@ class _Inquiry:
         if queries:
             self._add(queries, record(self._batch.tree.root, source, event))
 
-    def _give_up(
+    def _mark_broken(
         self, group: Iterable[Source], reason: str, error: str = "", log: FileLog | None = None
     ) -> None:
         """Nothing in these files counts as a pass."""
@@ -238,7 +254,7 @@ class _Inquiry:
             self.troubles.append((source, trouble))
             for test in tests:
                 if test.outcome == "failed":
-                    self._enter(source, test, opaque=False)
+                    self._add_result(source, test, opaque=False)
 
     def _add(self, queries: Collection[Query], found: Record) -> None:
         for query in queries:

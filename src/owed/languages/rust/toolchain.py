@@ -1,16 +1,15 @@
-"""Gives the copy a target folder of its own, kept between runs: no altered build reaches the real one."""
+"""Cargo's builds. A copy has its own target folder, kept between runs, so the real one is never altered."""
 
 import os
 import shutil
 import time
-import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from owed.checks.scratch.relocation import Relocation, children
-from owed.checks.scratch.slot import delete
+from owed.languages.runners.protocol import Toolchain, Where
+from owed.repo.relocation import Relocation, children, delete
 from owed.repo.tree import Tree
 from owed.state.files import STATE_FOLDER, state_folder
 
@@ -18,34 +17,50 @@ _VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
 _MOST_SEEDED_BYTES = 2**31
 
 
-def is_target(folder: Path) -> bool:
-    is_default = folder.name == "target" and folder.with_name("Cargo.toml").exists()
-    return is_default or (folder / ".rustc_info.json").exists()
+class CargoToolchain(Toolchain):
+    folder = "rust"
+    suffixes = (".rs", "Cargo.toml")
+    works_from_below = True
+    programs = ("cargo", "rustc")
+    shared_variables = ("CARGO_HOME", "RUSTUP_HOME", "SCCACHE_DIR")
+    lock_files = ("Cargo.lock",)
 
+    def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
+        return home / ".rustup/settings.toml", home / ".rustup/update-hashes", home / ".cargo/config.toml"
 
-@contextmanager
-def builds(tree: Tree, crates: Sequence[Path], moved: Relocation, workshop: Path) -> Iterator[dict[str, str]]:
-    """Yields the variables to set."""
-    root = tree.root
-    found: dict[str, str] = {}
-    if not crates and not any((folder / "Cargo.toml").exists() for folder in root.parents):
-        yield found
-        return
-    chosen = _chosen(root, "target-dir", _VARIABLES)
-    targets = [chosen] if chosen else [crate / "target" for crate in crates if _is_built_alone(crate, crates)]
-    # A build that came with the branch is not trusted.
-    may_keep = not any(path.startswith(f"{STATE_FOLDER}/") for path in tree.files)
-    with ExitStack() as stack:
-        for target in targets:
-            copy = moved.of(target) if target.is_relative_to(moved.top) else workshop / "target"
-            if not os.path.lexists(copy):
-                stack.enter_context(_borrowed(target, copy, root if may_keep else None))
-            if chosen:
-                moved.add(target, copy)
-                found = dict.fromkeys(_VARIABLES, str(copy))
-        if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
-            found["CARGO_BUILD_BUILD_DIR"] = str(workshop / "build")
-        yield found
+    def manages(self, folder: Path, where: Where) -> bool:
+        if where == "above":
+            return folder.name == "target" and not folder.is_symlink()
+        is_default = folder.name == "target" and folder.with_name("Cargo.toml").exists()
+        return where == "ignored" and (is_default or (folder / ".rustc_info.json").exists())
+
+    @contextmanager
+    def set_up_copy(
+        self, tree: Tree, files: Iterable[str], moved: Relocation, scratch: Path
+    ) -> Iterator[dict[str, str]]:
+        crates = [(moved.top / path).parent for path in files if f"/{path}".endswith("/Cargo.toml")]
+        root = tree.root
+        found: dict[str, str] = {}
+        if not crates and not any((folder / "Cargo.toml").exists() for folder in root.parents):
+            yield found
+            return
+        chosen = _chosen(root, "target-dir", _VARIABLES)
+        targets = (
+            [chosen] if chosen else [crate / "target" for crate in crates if _is_built_alone(crate, crates)]
+        )
+        # A build that came with the branch is not trusted.
+        may_keep = not any(path.startswith(f"{STATE_FOLDER}/") for path in tree.files)
+        with ExitStack() as stack:
+            for target in targets:
+                copy = moved.of(target) if target.is_relative_to(moved.top) else scratch / "target"
+                if not os.path.lexists(copy):
+                    stack.enter_context(_kept_build(target, copy, root if may_keep else None))
+                if chosen:
+                    moved.add(target, copy)
+                    found = dict.fromkeys(_VARIABLES, str(copy))
+            if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
+                found["CARGO_BUILD_BUILD_DIR"] = str(scratch / "build")
+            yield found
 
 
 def _is_built_alone(crate: Path, crates: Sequence[Path]) -> bool:
@@ -54,6 +69,8 @@ def _is_built_alone(crate: Path, crates: Sequence[Path]) -> bool:
 
 def _chosen(root: Path, setting: str, variables: Sequence[str]) -> Path | None:
     """The folder that the user chose in place of cargo's default."""
+    import tomllib  # Slow to load, and every run imports this module.
+
     if value := next(filter(None, map(os.environ.get, variables)), None):
         return Path(os.path.normpath(root / value))
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
@@ -66,7 +83,7 @@ def _chosen(root: Path, setting: str, variables: Sequence[str]) -> Path | None:
 
 
 @contextmanager
-def _borrowed(target: Path, copy: Path, root: Path | None) -> Iterator[None]:
+def _kept_build(target: Path, copy: Path, root: Path | None) -> Iterator[None]:
     """The last copy's build moves in and out again, where one file system holds both places.
 
     A link would not do: cases run with `.owed/` hidden.

@@ -70,3 +70,17 @@ def children(folder: Path) -> Iterator[Path]:
     """Nothing, for a folder that a test could not list either."""
     with suppress(OSError):
         yield from sorted(folder.iterdir())
+
+
+def delete(place: Path) -> None:
+    """Follows no link, and copes with folders that a test made read-only."""
+    if place.is_symlink() or not place.is_dir():
+        place.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(place)
+    except PermissionError:
+        place.chmod(0o700)
+        for child in place.iterdir():
+            delete(child)
+        place.rmdir()

@@ -25,7 +25,7 @@ def _start() -> None:
         return copy + path[len(project) :]
 
     class Finder:
-        """Stands before an editable install's own finder, and corrects its answers."""
+        """Goes before an editable install's own finder, and corrects its answers."""
 
         def __init__(self, finders: list[Any]) -> None:
             self._finders = finders

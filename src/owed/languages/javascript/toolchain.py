@@ -1,13 +1,15 @@
-"""A `node_modules` whose workspace packages are the copy's, and whose caches are its own."""
+"""Node's packages. A copy gets a `node_modules` with its own workspace packages and caches."""
 
 import shutil
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from owed.checks.scratch.relocation import Relocation, children
+from owed.languages.runners.protocol import Toolchain, Where
+from owed.repo.relocation import Relocation, children
 
 _CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 
@@ -17,7 +19,28 @@ class _Manifest(Struct, frozen=True, rename="camel"):
     peer_dependencies: dict[str, object] = {}
 
 
-def mirror(source: Path, copy: Path, moved: Relocation) -> None:
+class NodeToolchain(Toolchain):
+    folder = "javascript"
+    suffixes = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", "package.json")
+    programs = ("node",)
+    missing_package = (
+        "(?:Cannot|Could not) find (?:module|package)",
+        "Failed to (?:load url|resolve import)",
+    )
+    shared_variables = ("npm_config_cache",)
+    lock_files = ("package-lock.json",)
+
+    def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
+        return root / "node_modules", root / "node_modules/.package-lock.json"
+
+    def manages(self, folder: Path, where: Where) -> bool:
+        return where != "own" and folder.name == "node_modules"
+
+    def mirror(self, folder: Path, copy: Path, moved: Relocation) -> None:
+        _mirror(folder, copy, moved)
+
+
+def _mirror(source: Path, copy: Path, moved: Relocation) -> None:
     copy.mkdir()
     packages: dict[str, Path] = {}
     for entry in children(source):

@@ -1,18 +1,117 @@
-"""A virtual environment that has the same packages, but the copy wherever it had the project."""
+"""The project's Python environment: finding it, activating it, and mirroring it for a scratch copy.
+
+A mirror has the same packages, but the copy wherever the environment had the project.
+"""
 
 import csv
 import os
 import shutil
-from contextlib import suppress
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
-from owed.checks.scratch.relocation import Relocation, children
-from owed.languages.python.environment import find_environment
+from owed.languages.runners.protocol import Batch, Toolchain, Where
+from owed.repo.relocation import Relocation, children
 from owed.repo.tree import Tree
+
+_PACKAGES = "lib/python*/site-packages"
+
+
+class PythonToolchain(Toolchain):
+    folder = "python"
+    suffixes = (".py",)
+    programs = ("python", "python3", "pytest", "uv")
+    missing_package = ("No module named", "could not import")
+    shared_variables = ("PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PREFIX")
+    caches = (
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache"),
+        *(".tox", ".nox"),
+    )
+    lock_files = ("uv.lock",)
+    cached_by_second = (".py",)
+
+    def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
+        prefixes = [root / ".venv", root / "venv", home / ".local"]
+        prefixes += (program.parent.parent for name, program in programs.items() if name.startswith("py"))
+        prefixes += (
+            Path(value) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (value := os.environ.get(name))
+        )
+        return (place for prefix in prefixes for place in sorted(prefix.glob(_PACKAGES)))
+
+    def manages(self, folder: Path, where: Where) -> bool:
+        is_conda = where == "ignored" and (folder / "conda-meta").is_dir() and not folder.is_symlink()
+        return is_conda or (where != "above" and _is_environment(folder))
+
+    def mirror(self, folder: Path, copy: Path, moved: Relocation) -> None:
+        if _is_environment(folder):
+            _mirror(folder, copy, moved)
+        else:
+            copy.symlink_to(folder)
+
+    def set_up_copy(
+        self, tree: Tree, files: Iterable[str], moved: Relocation, scratch: Path
+    ) -> AbstractContextManager[dict[str, str]]:
+        return nullcontext(_variables(tree.root, moved, scratch))
+
+
+def find_environment(folder: Path, env: Mapping[str, str]) -> Path | None:
+    """The active environment or the project's, whichever first has pytest."""
+    local = list(_local_environments(folder))
+    active, conda = (env.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    # It may have been activated only to get at `owed`.
+    if active and local and Path(active).resolve() == Path(sys.prefix).resolve():
+        active = None
+    named = [Path(each) for each in (active, None if local else conda) if each]
+    found = [*filter(_has_python, named), *local]
+    with_pytest = (each for each in found if any(each.glob("lib/*/site-packages/pytest")))
+    return next(with_pytest, found[0] if found else None)
+
+
+def activated(batch: Batch, environment: Path | None) -> dict[str, str]:
+    """Drop stale bytecode, and give the variables of a shell in which `environment` is active."""
+    env = dict(batch.tree.env)
+    if environment:
+        env["PATH"] = f"{environment / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
+        if (environment / "pyvenv.cfg").exists():
+            env["VIRTUAL_ENV"] = str(environment)
+    # Committed bytecode need not be its source's, and is not ours to delete.
+    if not any(path.endswith(".pyc") and "__pycache__/" in path for path in batch.tree.files):
+        with suppress(OSError):
+            _drop_stale_bytecode(batch.tree, env.get("PYTHONPYCACHEPREFIX"))
+            return env
+    return {**env, "PYTHONPYCACHEPREFIX": str(batch.scratch / "bytecode")}
+
+
+def _has_python(environment: Path) -> bool:
+    # A dangling link counts: a broken environment is reported, not passed over.
+    return os.path.lexists(environment / "bin" / "python")
+
+
+def _local_environments(folder: Path) -> Iterator[Path]:
+    """In the folder and, as in a workspace, above it as far as the top of its repository."""
+    upward = [folder, *folder.parents]
+    top = next((at for at, each in enumerate(upward) if (each / ".git").exists()), 0)
+    for each in upward[: top + 1]:
+        yield from filter(_has_python, (each / ".venv", each / "venv"))
+
+
+def _drop_stale_bytecode(tree: Tree, prefix: str | None) -> None:
+    """Python trusts a .pyc if the source has the same size and whole second, so it misses quick edits."""
+    for folder in {path.rpartition("/")[0] for path in tree.files if path.endswith(".py")}:
+        sources = tree.root / folder
+        cache = tree.root / prefix / sources.relative_to("/") if prefix else sources / "__pycache__"
+        for compiled in cache.glob("*.pyc"):
+            try:
+                source = (sources / f"{compiled.name.partition('.')[0]}.py").stat()
+                if source.st_ctime_ns >= compiled.stat().st_mtime_ns:
+                    compiled.unlink()
+            except FileNotFoundError:
+                continue
 
 
 class _Folder(Struct, frozen=True):
@@ -24,11 +123,11 @@ class _Origin(Struct, frozen=True):
     dir_info: _Folder = _Folder()
 
 
-def is_environment(folder: Path) -> bool:
+def _is_environment(folder: Path) -> bool:
     return os.path.lexists(folder / "pyvenv.cfg") and os.path.lexists(folder / "bin" / "python")
 
 
-def mirror(source: Path, copy: Path, moved: Relocation) -> None:
+def _mirror(source: Path, copy: Path, moved: Relocation) -> None:
     copy.mkdir()
     if source.is_symlink():
         moved.add(source.resolve(), copy)
@@ -45,23 +144,23 @@ def mirror(source: Path, copy: Path, moved: Relocation) -> None:
             (copy / entry.name).symlink_to(entry)
 
 
-def variables(root: Path, moved: Relocation, workshop: Path) -> dict[str, str]:
+def _variables(root: Path, moved: Relocation, scratch: Path) -> dict[str, str]:
     """Also mirrors the environments in use that lie outside the project and have it installed."""
     found = {"UV_NO_SYNC": "1"}
     active = os.environ.get("VIRTUAL_ENV", "")
     on_path = (Path(folder).parent for folder in os.get_exec_path())
     for number, folder in enumerate(dict.fromkeys((Path(active), *on_path))):
         is_outside = folder.is_absolute() and moved.text(str(folder)) == str(folder)
-        if is_outside and is_environment(folder) and _has_project(folder, moved):
-            copy = workshop / f"environment-{number}"
+        if is_outside and _is_environment(folder) and _has_project(folder, moved):
+            copy = scratch / f"environment-{number}"
             moved.add(folder, copy)
-            mirror(folder, copy, moved)
+            _mirror(folder, copy, moved)
             # One that was passed over in place must be passed over in the copy.
             if folder == Path(active) != find_environment(root, os.environ):
                 found["VIRTUAL_ENV"] = active
-    hook = workshop / "python"
+    hook = scratch / "python"
     hook.mkdir()
-    shutil.copyfile(Path(__file__).with_name("python_hook.py"), hook / "sitecustomize.py")
+    shutil.copyfile(Path(__file__).with_name("sitecustomize.py"), hook / "sitecustomize.py")
     (hook / "places").write_bytes(b"\0".join(map(os.fsencode, (moved.top, moved.of(moved.top)))))
     inherited = moved.text(os.environ.get("PYTHONPATH", ""))
     return found | {"PYTHONPATH": os.pathsep.join(filter(None, (str(hook), inherited)))}
@@ -126,13 +225,13 @@ def _origin(entry: Path, moved: Relocation) -> _Origin | None:
     return None
 
 
-def _installed(notes: Path, origin: _Origin, copy: Path, moved: Relocation) -> None:
+def _installed(dist_info: Path, origin: _Origin, copy: Path, moved: Relocation) -> None:
     """The project's own distribution is really copied, since a build may install it again.
 
     Where it was installed as a snapshot, its modules become links to the copy's sources.
     """
-    site = notes.parent
-    rows = csv.reader((notes / "RECORD").read_text(errors="replace").splitlines())
+    site = dist_info.parent
+    rows = csv.reader((dist_info / "RECORD").read_text(errors="replace").splitlines())
     paths = [
         row[0] for row in rows if row and not row[0].startswith(("..", "/")) and not row[0].endswith(".pyc")
     ]
