@@ -1,4 +1,4 @@
-"""node:test, vitest and jest, each driven through the real command."""
+"""node:test, vitest, jest and mocha, each driven through the real command."""
 
 import json
 import textwrap
@@ -8,11 +8,12 @@ import pytest
 from support import REPOSITORY, Project, bound_to, lacking, need
 
 MODULES = REPOSITORY / ".ci" / "js" / "node_modules"
-RUNNERS = ["node", "vitest", "jest"]
+RUNNERS = ["node", "vitest", "jest", "mocha"]
 IMPORTS = {
     "node": 'const { test, describe, before: beforeAll, after: afterAll } = require("node:test");',
     "vitest": 'import { test, describe, beforeAll, afterAll, expect } from "vitest";',
     "jest": "",
+    "mocha": "const test = Object.assign(it, { todo: it }), beforeAll = before;",
 }
 HELPERS = 'const assert = require("assert"), fs = require("fs");'
 
@@ -196,7 +197,7 @@ def test_tables_only_retries_and_expected_failures(project, runner, fails):
     assert not (project.root / "__snapshots__").exists()
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("runner", ["node", "vitest", "jest"])
 def test_a_file_that_fails_after_its_tests_gives_no_pass(project, runner):
     set_up(project, runner)
     write_tests(
@@ -264,6 +265,103 @@ def test_node_subtests_are_found_through_their_parents(project):
     assert project.judge(*wanted).verdicts == wanted
 
 
+def test_a_failing_mocha_hook_counts_against_the_tests_under_it(project):
+    set_up(project, "mocha")
+    body = """
+        for (const hook of ["before", "beforeEach", "afterEach", "after"]) {
+          describe(hook, () => {
+            global[hook](() => { throw Error(`broken ${hook}`); });
+            it("first", () => {});
+            describe("inner", () => it("second", () => {}));
+            it("pending");
+          });
+        }
+        describe("sound", () => { before(() => {}); afterEach(() => {}); it("first", () => {}); });
+        describe("gives up", () => { before(function () { this.skip(); }); it("first", () => {}); });
+        it("calls done twice", (done) => { done(); done(); });
+        let tries = 0;
+        it("flaky", () => assert.ok(tries++)).retries(1);
+        it("slow", (done) => {}).timeout(20);
+    """
+    write_tests(project, "mocha", "test/a.js", body)
+    hooks = ("before", "beforeEach", "afterEach", "after")
+    wanted = {f"{hook} > {test}": "fail" for hook in hooks for test in ("first", "inner > second")}
+    wanted |= {"after > pending": "skip", "sound": "pass", "gives up": "skip", "calls done twice": "fail"}
+    wanted |= {"flaky": "uncertain", "slow": "uncertain"}
+    run = project.judge(*wanted)
+    assert run.verdicts == wanted
+    assert all(f"broken {hook}" in said(run, f"{hook} > inner > second") for hook in hooks)
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "verdict"),
+    [
+        ("test/setup.js", "before(() => {}); after(() => {});", "pass"),
+        ("test/setup.js", "after(() => { throw Error('mess'); });", "fail"),
+        ("test/setup.js", "throw Error('mess');", "uncertain"),
+        ("hooks.js", "exports.mochaHooks = { afterEach() { throw Error('mess'); } };", "fail"),
+        ("hooks.js", "exports.mochaGlobalTeardown = () => { throw Error('mess'); };", "uncertain"),
+    ],
+)
+def test_mochas_root_hooks_count_from_any_file(project, path, code, verdict):
+    set_up(project, "mocha", mocha={"require": "./hooks.js"})
+    project.write("hooks.js", "")
+    project.write(path, code)
+    project.write("test/a.js", 'it("works", () => {});')
+    run = project.judge("works")
+    assert run.verdicts == {"works": verdict}
+    assert verdict == "pass" or "mess" in said(run, "works")
+
+
+def test_mochas_settings_are_honoured_but_cannot_keep_tests_from_running(project):
+    set_up(project, "mocha", devDependencies={}, scripts={"test": "MODE=fast nyc mocha --ui tdd --bail"})
+    settings = "spec: [checks/*.mjs]\nignore: [checks/old*]\nfgrep: '@slow'\ninvert: true\n"
+    project.write(".mocharc.yml", f"{settings}require: ./ready.js\nparallel: true\ndry-run: true\n")
+    project.write("ready.js", "global.ready = process.env.MODE;")
+    tests = """
+        test("wrong", () => { throw Error("no"); });
+        test("prepared", () => { if (ready !== "fast") throw Error("no"); });
+        test("long @slow", () => {});
+    """
+    project.write("checks/a.mjs", tests)
+    project.write("checks/old.test.mjs", 'test("ignored", () => {});')
+    project.write("other/b.test.js", 'test("elsewhere", () => {});')
+    wanted = {"wrong": "fail", "prepared": "pass", "long *": "skip", "ignored": "skip", "elsewhere": "pass"}
+    assert project.judge(*wanted).verdicts == wanted
+
+
+def test_mocha_counts_shared_tests_and_outlives_a_file_that_does_not_load(project):
+    set_up(project, "mocha", devDependencies={})
+    project.write(".mocharc.json", "{}")
+    project.write("lib/shared.js", 'module.exports = (ok) => it("conforms", () => require("assert")(ok));')
+    project.write("test/a.js", 'describe("open", () => { it("lost", () => {}); process.exit(0); });')
+    project.write("test/b.js", 'describe("good", () => require("../lib/shared")(true));')
+    project.write("test/c.js", 'require("../lib/shared")(false);')
+    wanted = {"lost": "uncertain", "b.js > good > conforms": "pass", "conforms": "fail"}
+    assert project.judge(*wanted).verdicts == wanted
+
+
+def test_a_mocha_only_excludes_the_tests_of_every_file(project):
+    set_up(project, "mocha", mocha={"forbid-only": True})
+    project.write("test/a.js", 'it.only("chosen", () => {});\nit("beside", () => {});')
+    project.write("test/b.js", 'it("elsewhere", () => {});')
+    run = project.judge("chosen", "beside", "elsewhere")
+    assert run.verdicts == {"chosen": "pass", "beside": "skip", "elsewhere": "skip"}
+    assert "`only`" in said(run, "elsewhere")
+
+
+def test_mocha_tests_that_cannot_fail_prove_nothing(project):
+    set_up(project, "mocha")
+    wrap = "const real = it; global.it = (name, body) => real(name, async () => { %s });\n"
+    project.write("test/a.js", wrap % "try { body() } catch {}" + "it('swallowed', () => { throw 1 });")
+    project.write("test/b.js", wrap % "await body()" + "it('wrapped', () => {});")
+    project.write("test/c.js", "it('never called', () => { throw 1 }).run = (done) => done();")
+    wanted = {"swallowed": "uncertain", "test/b.js": "pass", "never called": "uncertain"}
+    project.spec(bound_to(*wanted))
+    project.commit()
+    assert project.lifecycle("--base", "HEAD").verdicts == wanted
+
+
 def test_each_package_below_the_root_uses_its_own_runner_and_settings(project):
     set_up(project, "vitest", "web")
     project.write("web/vitest.config.mjs", "export default { test: { globals: true } };")
@@ -293,7 +391,7 @@ def test_a_package_narrows_a_selector(project):
     assert project.lifecycle().verdicts == {"@all/one": "pass", "packages/two": "fail"}
 
 
-@pytest.mark.parametrize("runner", ["vitest", "jest"])
+@pytest.mark.parametrize("runner", ["vitest", "jest", "mocha"])
 def test_a_runner_that_is_not_installed_is_named_and_never_fetched(project, runner):
     project.write("package.json", json.dumps({"devDependencies": {runner: "*"}}))
     write_tests(project, runner, "a.test.js", 'test("works", () => {});')
@@ -309,6 +407,8 @@ def test_a_runner_that_is_not_installed_is_named_and_never_fetched(project, runn
         ("node", "true", "uncertain"),
         ("jest", "true", "uncertain"),
         ("vitest", "true", "uncertain"),
+        ("mocha", "true", "uncertain"),
+        ("mocha", "MODE=fast mocha", "pass"),
         ("node", "no-such-program", "uncertain"),
     ],
 )

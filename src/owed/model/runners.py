@@ -10,6 +10,7 @@ RUNNERS = {
     "go": "go.gotest",
     "vitest": "javascript.vitest:RUNNER",
     "jest": "javascript.jest:RUNNER",
+    "mocha": "javascript.mocha:RUNNER",
     "node": "javascript.node:RUNNER",
     "junit": "generic.junit",
 }

@@ -21,7 +21,7 @@ def _launch(request: Request) -> Launch:
         "--forceExit",
         "--passWithNoTests",
     ]
-    return Launch([*start.argv, *options, *patterns], start.env, start.node_options)
+    return start.with_arguments(*options, *patterns)
 
 
 RUNNER = Framework("jest", _launch)

@@ -14,10 +14,10 @@ def _launch(request: Request) -> Launch:
         "--coverage.enabled=false",
         "--bail=0",
         "--passWithNoTests",
-        # The tests that an `only` silences are reported as skipped; the one that it marks did run.
+        # The tests that an `only` excludes are reported as skipped; the one that it marks did run.
         "--allowOnly",
     ]
-    return Launch([*start.argv, *map(str, request.files), *options], start.env, start.node_options)
+    return start.with_arguments(*map(str, request.files), *options)
 
 
 RUNNER = Framework("vitest", _launch)

@@ -129,7 +129,7 @@ def record(root: Path, source: Source, event: Event) -> Record:
     headline = _headline(message)
     reason = ": ".join(filter(None, (event.reason, headline)))
     if reason == "skipped" and re.search(r"\b(it|test|describe|suite)\.only\b", source.text):
-        reason = "skipped, or silenced by an `only` in its file"
+        reason = "skipped, or excluded by an `only` in its file"
     return Record(
         name=full_name(source.path, event.titles),
         outcome=event.outcome,

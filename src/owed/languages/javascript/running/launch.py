@@ -39,6 +39,9 @@ class Launch(Struct, frozen=True):
     env: Mapping[str, str]
     node_options: str = ""
 
+    def with_arguments(self, *arguments: str) -> "Launch":
+        return Launch([*self.argv, *arguments], self.env, self.node_options)
+
 
 def installed(folder: Path, path: str) -> Path | None:
     """A file in the `node_modules` that Node would look in."""
@@ -122,21 +125,13 @@ def attempt(
     *,
     searching: bool,
 ) -> Attempt:
-    """Run what is selected in some files of one package, but for the `settled` tests."""
+    """Run what is selected in some files of one package, except the `settled` tests."""
     root = batch.tree.root
     # The runners load what is in a `node_modules` as it is, without the project's transforms.
     probes = Path(tempfile.mkdtemp(dir=batch.scratch)).resolve() / "node_modules" / "owed"
     shutil.copytree(Path(__file__).with_name("probes"), probes)
     names = {str(path): name for name in selections for path in (root / name, (root / name).resolve())}
-    files = {
-        path: {
-            "name": name,
-            "selectors": selections[name].selectors,
-            "templates": selections[name].templates,
-            "settled": list(settled.get(name, ())),
-        }
-        for path, name in names.items()
-    }
+    files = {path: selections[name].plan(settled.get(name, ()), searching) for path, name in names.items()}
     # The standard encoder can escape a folder's name that is not UTF-8.
     (probes / "plan.json").write_text(
         json.dumps({"files": files, "searching": searching, "canaries": batch.wary})

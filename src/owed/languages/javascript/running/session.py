@@ -36,6 +36,8 @@ class Framework(Struct, frozen=True):
     reports_end: bool = True
     alone: bool = False
     """It cannot tell its files from another framework's, so it is not detected in a package that has one."""
+    finds_files: bool = False
+    """It loads every file that its settings name, so each selector is put to them all."""
 
     def detect(self, tree: Tree) -> bool:
         return bool(self._sources(tree))
@@ -47,7 +49,7 @@ class Framework(Struct, frozen=True):
         sources = self._sources(batch.tree) or self._sources(batch.tree, assume=True)
         queries = list(batch.timeouts)
         first = _Session(self, batch, queries, searching=False)
-        likely = [source for source in sources if source.may_define(queries)]
+        likely = [source for source in sources if self.finds_files or source.may_define(queries)]
         first.run(likely)
         records = first.records()
         missing = [query for query in queries if query not in records]
@@ -55,7 +57,8 @@ class Framework(Struct, frozen=True):
             return Answers(records)
         # A title can be made at run time, so only loading the other files shows that a test does not exist.
         second = _Session(self, batch, missing, searching=True)
-        second.run(source for source in sources if self.name == "node" or source not in likely)
+        searched = first.loaded if self.finds_files else set() if self.name == "node" else set(likely)
+        second.run(source for source in sources if source.is_test and source not in searched)
         return Answers({**second.records(), **records}, sorted(first.known | second.known))
 
     def list_tests(self, batch: Batch) -> Sequence[str]:
@@ -67,7 +70,7 @@ class Framework(Struct, frozen=True):
         return sorted(session.known)
 
     def _sources(self, tree: Tree, *, assume: bool = False) -> list[Source]:
-        return find_sources(tree, self.name, assume=assume, alone=self.alone)
+        return find_sources(tree, self.name, assume=assume, alone=self.alone, helpers=self.finds_files)
 
 
 class _Session:
@@ -77,7 +80,7 @@ class _Session:
         self._framework, self._batch, self._queries, self._searching = framework, batch, queries, searching
         self._selections: dict[str, Selection] = {}
         self._settled: defaultdict[str, set[Titles]] = defaultdict(set)
-        self._loaded: set[Source] = set()
+        self.loaded: set[Source] = set()
         self._records: defaultdict[Query, list[Record]] = defaultdict(list)
         self.troubles: list[tuple[Source, Record]] = []
         """The files and suites whose tests could not all be seen."""
@@ -126,7 +129,7 @@ class _Session:
         """Keep what the attempt established, and return the groups of files that need another."""
         journal, finished = tried.journal, tried.finished
         logs = {source: journal.files[source.path] for source in group if source.path in journal.files}
-        self._loaded.update(logs)
+        self.loaded.update(logs)
         stuck = [source for source, log in logs.items() if log.running or log.busy or not log.done]
         ended = not finished.timed_out and (journal.end is not None or not self._framework.reports_end)
         stray = journal.end.error if journal.end else ""
@@ -247,7 +250,7 @@ class _Session:
             trouble = record(
                 self._batch.tree.root, source, Event("done", reason=reason, cause=cause, error=error)
             )
-            if source not in self._loaded:
+            if source not in self.loaded:
                 trouble = replace(trouble, file=None, line=None)
             meant = {query for test in tests for query in selection.covering(test.titles, each=test.each)}
             self._add(meant | source.seems_to_define(selection.queries), trouble)

@@ -73,8 +73,8 @@ def in_package(query: Query, file: str, package_name: str | None) -> bool:
 class Selection:
     """The queries that are put to one file."""
 
-    def __init__(self, file: str, source: str, queries: Iterable[Query]) -> None:
-        self.file = file
+    def __init__(self, source: "Source", queries: Iterable[Query]) -> None:
+        self.file, self._source = source.path, source
         self.queries = list(queries)
         self._plain: defaultdict[str, list[Query]] = defaultdict(list)
         self._tables: defaultdict[str, list[Query]] = defaultdict(list)
@@ -82,17 +82,19 @@ class Selection:
             selector = query.filter.removeprefix("./")
             self._plain[selector].append(query)
             templates = [part for part in parts(selector) if as_glob(part) != part]
-            if templates and all(template in source for template in templates):
+            if templates and all(template in source.text for template in templates):
                 self._tables[as_glob(selector)].append(query)
         self._plain_matcher, self._table_matcher = Matcher(self._plain), Matcher(self._tables)
 
-    @property
-    def selectors(self) -> Sequence[str]:
-        return list(self._plain)
-
-    @property
-    def templates(self) -> Sequence[str]:
-        return list(self._tables)
+    def plan(self, settled: Iterable[Titles], searching: bool) -> dict[str, object]:
+        """What `probes/journal.cjs` reads about this file."""
+        return {
+            "name": self.file,
+            "selectors": list(self._plain),
+            "templates": list(self._tables),
+            "settled": list(settled),
+            "load": self._source.is_test and (searching or self._source.may_define(self.queries)),
+        }
 
     def covering(self, titles: Titles, *, each: bool = False) -> set[Query]:
         """The queries that mean this test, suite or (without titles) file."""
@@ -124,12 +126,12 @@ class Package(Struct, frozen=True):
 class Source:
     """One test file. `home` is the package whose runner and settings apply to it."""
 
-    def __init__(self, path: str, text: str, home: Package, package_name: str | None) -> None:
-        self.path, self.text, self.home = path, text, home
+    def __init__(self, path: str, text: str, home: Package, package_name: str | None, is_test: bool) -> None:
+        self.path, self.text, self.home, self.is_test = path, text, home, is_test
         self._package_name = package_name
 
     def select(self, queries: Iterable[Query]) -> Selection:
-        return Selection(self.path, self.text, (query for query in queries if self._admits(query)))
+        return Selection(self, (query for query in queries if self._admits(query)))
 
     def _admits(self, query: Query) -> bool:
         file = _file_named_by(query.filter)
@@ -178,10 +180,11 @@ def _file_named_by(selector: str) -> str | None:
     return first if _TEST_NAME.search(first) and {"*", " "}.isdisjoint(first) else None
 
 
-def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool) -> list[Source]:
+def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool, helpers: bool) -> list[Source]:
     """The framework's test files. With `assume`, also those that nothing ties to any framework.
 
     With `alone`, a package that also declares another framework is left to that one.
+    With `helpers`, the files that may define tests without looking like test files are included.
     """
     packages = _packages(tree)
     found = []
@@ -190,7 +193,8 @@ def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool) -> li
             continue
         text = text_or_empty(tree.root / path)
         imported = _IMPORT.search(text) if any(name in text for name in _IMPORTED) else None
-        if not _is_test(path, text, imports_framework=bool(imported)):
+        is_test = _is_test(path, text, imports_framework=bool(imported))
+        if not (is_test or (helpers and (_is_placed(path) or _STATEMENT.search(text)))):
             continue
         above = [packages[folder] for folder in _folders_above(path) if folder in packages]
         declared = next((package.frameworks for package in above if package.frameworks), ())
@@ -199,15 +203,19 @@ def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool) -> li
         if is_owner or (assume and not imported and (not owners or framework != "node")):
             fallback = above[0] if above else Package("")
             home = next((package for package in above if framework in package.frameworks), fallback)
-            found.append(Source(path, text, home, above[0].name if above else None))
+            found.append(Source(path, text, home, above[0].name if above else None, is_test))
     return found
 
 
 def _is_test(path: str, text: str, *, imports_framework: bool) -> bool:
     if re.search(r"\.(test|spec)\.\w+$", path):
         return True
-    placed = imports_framework or _TEST_NAME.search(path) or _TEST_FOLDER.search(path)
+    placed = imports_framework or _is_placed(path)
     return bool(placed and (_STATEMENT.search(text) or (imports_framework and re.search(_CALL, text))))
+
+
+def _is_placed(path: str) -> bool:
+    return bool(_TEST_NAME.search(path) or _TEST_FOLDER.search(path))
 
 
 def _folders_above(path: str) -> Iterable[str]:

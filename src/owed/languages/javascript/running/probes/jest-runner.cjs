@@ -2,7 +2,7 @@
 "use strict";
 const { dirname } = require("path");
 const { HIDDEN, checkAssertions, checkTest } = require("./canary.cjs");
-const { explain, planFor, write } = require("./journal.cjs");
+const { FLAKY, explain, lineage, planFor, write } = require("./journal.cjs");
 
 function findCircus(...starts) {
   let paths = starts;
@@ -16,7 +16,6 @@ function findCircus(...starts) {
   return circus.default ?? circus;
 }
 
-const lineage = (block) => (block.parent ? [...lineage(block.parent), block] : []);
 const titles = (block) => lineage(block).map(({ name }) => String(name));
 const testsIn = (block) => block.children.flatMap((child) => (child.children ? testsIn(child) : [child]));
 
@@ -39,7 +38,7 @@ function listener(file, environment, threw) {
     if (/Exceeded timeout of/.test(error)) return result(test, "broken", "", error, "timeout");
     if (error) return result(test, "failed", "", error);
     if (test.failing) return result(test, "skipped", "expected to fail");
-    if (test.invocations > 1) return result(test, "broken", "it is flaky: it passed only on a retry");
+    if (test.invocations > 1) return result(test, "broken", FLAKY);
     if (threw.has(test)) return result(test, "broken", HIDDEN);
     result(test, "passed");
   }
@@ -85,7 +84,7 @@ function listener(file, environment, threw) {
     if (name === "test_todo") result(test, "skipped", "marked todo");
     if (name === "test_skip") {
       const silenced = state.hasFocusedTests && !lineage(test).some(({ mode }) => mode === "skip");
-      result(test, "skipped", silenced ? "silenced by an `only` in its file" : "skipped");
+      result(test, "skipped", silenced ? "excluded by an `only` in its file" : "skipped");
     }
   };
 }

@@ -8,6 +8,10 @@ const { inspect } = require("util");
 const { stringify } = JSON;
 const plan = JSON.parse(readFileSync(join(__dirname, "plan.json"), "utf8"));
 const JOINERS = [" > ", " › ", "::", " "];
+const FLAKY = "it is flaky: it passed only on a retry";
+
+// A test and the suites around it, outermost first and without the root.
+const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
 
 function write(kind, fields) {
   // Half a surrogate pair is legal in a JavaScript string, but not in JSON that others read.
@@ -59,7 +63,6 @@ function planFor(file) {
   const [globs, tables] = [split(selectors), split(templates)];
   const over = new Set(settled.map((titles) => stringify(titles)));
   return {
-    isAsked: file in plan.files,
     selectors,
     searching: plan.searching,
     canaries: plan.canaries,
@@ -73,4 +76,7 @@ function planFor(file) {
   };
 }
 
-module.exports = { explain, planFor, write };
+// The files to load even if the runner's own settings do not name them.
+const plannedFiles = () => Object.keys(plan.files).filter((file) => plan.files[file].load);
+
+module.exports = { FLAKY, explain, lineage, planFor, plannedFiles, write };

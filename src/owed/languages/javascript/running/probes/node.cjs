@@ -4,7 +4,7 @@
 const isTestFile = process.env.NODE_TEST_CONTEXT && process.env.OWED_PROBE === __dirname;
 if (isTestFile && require("worker_threads").isMainThread) watch(require("./journal.cjs"));
 
-function watch({ explain, planFor, write }) {
+function watch({ explain, lineage, planFor, write }) {
   // The programs that a test starts are not test files.
   delete process.env.OWED_PROBE;
   const file = require("path").resolve(process.argv[1]);
@@ -18,7 +18,6 @@ function watch({ explain, planFor, write }) {
 
   const isSuite = (test) => test.constructor.name === "Suite";
   const isHook = (test) => test.constructor.name === "TestHook";
-  const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
   const titles = (test) => lineage(test).map(({ name }) => String(name));
   const place = (test) => ({ file, titles: titles(test) });
   const unwrap = (error) => (error?.code === "ERR_TEST_FAILURE" && error.cause ? unwrap(error.cause) : error);

@@ -1,7 +1,7 @@
 // Adds a listener to the class that runs tests in a vitest worker.
 "use strict";
 const { HIDDEN, checkAssertions } = require("./canary.cjs");
-const { explain, planFor, write } = require("./journal.cjs");
+const { FLAKY, explain, planFor, write } = require("./journal.cjs");
 
 const lineage = (task) => (!task || task.filepath ? [] : [...lineage(task.suite), task]);
 const titles = (task) => lineage(task).map(({ name }) => name);
@@ -19,7 +19,7 @@ function outcome(test) {
   if (lineage(test).some(({ mode }) => mode === "todo")) return ["skipped", "marked todo"];
   if (state !== "pass") return ["skipped", note ? `skipped: ${note}` : "skipped"];
   if (test.fails) return ["skipped", "expected to fail"];
-  if (retryCount) return ["broken", "it is flaky: it passed only on a retry"];
+  if (retryCount) return ["broken", FLAKY];
   return unfinished.has(test) ? ["broken", HIDDEN] : ["passed"];
 }
 
