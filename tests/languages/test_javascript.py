@@ -279,6 +279,8 @@ def test_a_failing_mocha_hook_counts_against_the_tests_under_it(project):
         describe("sound", () => { before(() => {}); afterEach(() => {}); it("first", () => {}); });
         describe("gives up", () => { before(function () { this.skip(); }); it("first", () => {}); });
         it("calls done twice", (done) => { done(); done(); });
+        it("calls done", (done) => done());
+        it("throws after done", (done) => { done(); assert.fail(); });
         let tries = 0;
         it("flaky", () => assert.ok(tries++)).retries(1);
         it("slow", (done) => {}).timeout(20);
@@ -287,7 +289,7 @@ def test_a_failing_mocha_hook_counts_against_the_tests_under_it(project):
     hooks = ("before", "beforeEach", "afterEach", "after")
     wanted = {f"{hook} > {test}": "fail" for hook in hooks for test in ("first", "inner > second")}
     wanted |= {"after > pending": "skip", "sound": "pass", "gives up": "skip", "calls done twice": "fail"}
-    wanted |= {"flaky": "uncertain", "slow": "uncertain"}
+    wanted |= {"flaky": "uncertain", "slow": "uncertain", "calls done": "pass", "throws after done": "fail"}
     run = project.judge(*wanted)
     assert run.verdicts == wanted
     assert all(f"broken {hook}" in said(run, f"{hook} > inner > second") for hook in hooks)

@@ -85,7 +85,7 @@ function defineCanary() {
 // Returns what mocha calls last, after the global teardown.
 function listen(runner, plans) {
   const root = runner.suite;
-  const [chosen, waiting, returned, threw] = [new Set(), new Set(), new Set(), new Set()];
+  const [chosen, waiting, called, threw] = [new Set(), new Set(), new Set(), new Set()];
   const original = (test) => test.retriedTest() ?? test;
   let defined, current;
 
@@ -98,10 +98,17 @@ function listen(runner, plans) {
   function watch(test) {
     test.fn = new Proxy(test.fn, {
       apply(body, context, values) {
-        const result = Reflect.apply(body, context, values);
-        returned.add(test);
-        if (result instanceof Promise && !body.length) result.catch(() => threw.add(test));
-        return result;
+        called.add(test);
+        try {
+          const result = Reflect.apply(body, context, values);
+          if (result instanceof Promise && !body.length) result.catch(() => threw.add(test));
+          return result;
+        } catch (error) {
+          threw.add(test);
+          // mocha ignores what a test throws after it has called `done`.
+          if (test.isPassed()) report(test, "failed", "after `done()`", error);
+          throw error;
+        }
       },
     });
   }
@@ -140,7 +147,7 @@ function listen(runner, plans) {
   runner.on("pending", (test) => report(test, "skipped", "it was skipped by `this.skip()`"));
   runner.on("pass", (test) => {
     if (test.currentRetry()) report(test, "broken", FLAKY);
-    else if (threw.has(test) || !returned.has(test)) report(test, "broken", HIDDEN);
+    else if (threw.has(test) || !called.has(test)) report(test, "broken", HIDDEN);
     else report(test, "passed");
   });
   runner.on("test end", (test) => report(test, "broken", "mocha gave it no result"));
