@@ -6,8 +6,8 @@ import pytest
 
 from owed.model.contract import Case
 from owed.ports.capture import capture_all
+from owed.ports.kinds.service import session, tcp_port
 from owed.ports.model import Program, Response, Trial
-from owed.ports.services import session, tcp_port
 from support import SPEC, need
 
 SERVICE = r"""

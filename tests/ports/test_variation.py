@@ -12,13 +12,14 @@ import pytest
 from owed.contract.load import load_contract
 from owed.contract.requests import parse_request
 from owed.ports.cases import make_program
-from owed.ports.exploration import flags
-from owed.ports.exploration.flags import Flag
 from owed.ports.exploration.help_text import flags_in, manual_as_help
-from owed.ports.exploration.probe import Probe, line_of
-from owed.ports.exploration.seeds import seeds_of
-from owed.ports.exploration.shrink import simpler
-from owed.ports.exploration.variation.stream import Variations
+from owed.ports.exploration.scope import seeds_of
+from owed.ports.exploration.stream import Variations
+from owed.ports.kinds.command.probes import CommandProbe as Probe
+from owed.ports.kinds.service.probes import RequestProbe
+from owed.ports.variation import flags
+from owed.ports.variation.flags import Flag
+from owed.ports.variation.probe import line_of, simpler
 from support import contract, need
 
 FLAGS = (
@@ -201,7 +202,8 @@ def test_guesses_ask_for_no_help_and_name_no_path_outside_the_folder():
 
 def test_the_same_seed_gives_the_same_probes_whatever_the_hash_seed():
     code = (
-        "from owed.ports.exploration.variation.stream import *\n"
+        "from owed.ports.exploration.stream import *\n"
+        "from owed.ports.kinds.command.probes import CommandProbe as Probe\n"
         "for narrow in (False, True):\n"
         "    flags = {Flag((f'-{c}',)) for c in 'abc'}\n"
         "    v = Variations([Probe(stdin=b'b 1\\na 2\\n')], flags, 3, narrow=narrow)\n"
@@ -257,7 +259,7 @@ def test_narrow_ends_when_there_is_nothing_to_vary():
 
 
 def test_requests_vary_in_method_path_and_body_and_stay_requests():
-    seed = Probe(requests=('POST /items {"name":"pen"}', "GET /items/1?q=pen\nAccept: text/plain"))
+    seed = RequestProbe(requests=('POST /items {"name":"pen"}', "GET /items/1?q=pen\nAccept: text/plain"))
     requests = [parse_request(text) for probe in tries(seed, 800) for text in probe.requests]
     assert {"DELETE", "HEAD"} <= {each.method for each in requests}
     assert {"/items/", "/items/999?q=pen"} <= {each.path for each in requests}
@@ -285,7 +287,11 @@ def test_requests_vary_in_method_path_and_body_and_stay_requests():
             lambda p: len(p.stdin) > 4096,
             "printf 'a%.0s' $(seq 4097) 2>/dev/null | x",
         ),
-        (Probe(requests=("GET /", "PUT /a?b=1&c=2 x=1")), lambda p: "c=2" in p.requests[-1], "PUT /a?c=2"),
+        (
+            RequestProbe(requests=("GET /", "PUT /a?b=1&c=2 x=1")),
+            lambda p: "c=2" in p.requests[-1],
+            "PUT /a?c=2",
+        ),
     ],
 )
 def test_shrinking_ends_at_a_minimal_case(probe, holds, line):

@@ -13,8 +13,7 @@ from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.results import NotChecked, check_result
 from owed.ports import hiding
-from owed.ports.building import build
-from owed.ports.capture import capture_all
+from owed.ports.capture import build, capture_all
 from owed.ports.capture_json import to_json
 from owed.ports.cases import program_of
 from owed.ports.compare import compare

@@ -6,9 +6,9 @@ from owed.checks.counterexamples import Counterexample
 from owed.checks.objections import setting_of
 from owed.model.contract import Contract
 from owed.ports.capture_json import to_json
-from owed.ports.exploration.findings import Difference
-from owed.ports.exploration.flags import Flag, used_in
-from owed.ports.exploration.probe import trial_of
+from owed.ports.exploration.grouping import Difference
+from owed.ports.variation.flags import Flag, used_in
+from owed.ports.variation.probe import trial_of
 
 
 def of(

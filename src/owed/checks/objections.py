@@ -128,7 +128,7 @@ def binding(contract: Contract, kept: Iterable[Counterexample]) -> Iterator[Obje
 def _is_out_of_scope(contract: Contract, kept: Counterexample) -> bool:
     if not kept.flags:
         return False
-    from owed.ports.exploration.flags import Flag, out_of_scope
+    from owed.ports.variation.flags import Flag, out_of_scope
 
     return bool(out_of_scope(contract, (Flag(spellings=spellings) for spellings in kept.flags)))
 

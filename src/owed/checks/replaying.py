@@ -14,8 +14,7 @@ from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.results import Cause, NotChecked, Result, TestOutput, scenario_result
 from owed.phrases import few_lines
-from owed.ports.building import build
-from owed.ports.capture import capture_all
+from owed.ports.capture import build, capture_all
 from owed.ports.cases import program_of
 from owed.ports.launcher import script_word
 from owed.ports.model import Capture, Program, Trial

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from owed.errors import OwedError
-from owed.model.contract import Case, Contract, Scenario, Settings
+from owed.model.contract import Contract, Scenario, Settings
+from owed.ports.kinds import grouped
 from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms, Trial
 
 
 def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
     settings = contract.settings
-    groups: list[tuple[Case, ...]] = [(case,) for case in scenario.cases if case.via == "run"]
-    if requests := tuple(case for case in scenario.cases if case.via == "request"):
-        groups.append(requests)
     return tuple(
         Trial(
             cases=cases,
@@ -24,7 +22,7 @@ def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
             terminal=scenario.terminal,
             timeout=scenario.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
         )
-        for cases in groups
+        for cases in grouped(scenario.cases)
     )
 
 
@@ -72,7 +70,7 @@ def _split(line: str) -> list[str]:
         words = shlex.split(line)
     except ValueError as error:
         raise OwedError(
-            "bad-command", f"cannot read the command `{line}`: {error}. Mend its quoting."
+            "bad-command", f"cannot read the command `{line}`: {error}. Fix its quoting."
         ) from None
     if not words:
         raise OwedError("bad-command", "a program's command line is empty. Name the program.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from owed.model.contract import Dimension
+from owed.ports.kinds import kind_that_made
 from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Status, Terms
 
 if TYPE_CHECKING:
@@ -15,10 +16,6 @@ if TYPE_CHECKING:
 
 SIDES = ("original", "rebuild")
 TWO_RUNS = ("first run", "second run")
-
-# A service's log, and how it exits when it is shut down, are no behaviour.
-_OF_A_SERVICE: tuple[Dimension, ...] = ("files", "processes", "response")
-_OF_A_COMMAND: tuple[Dimension, ...] = ("exit", "stdout", "stderr", "files", "processes")
 _UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in DIMENSIONS}
 
 
@@ -26,19 +23,19 @@ def compare(
     expected: Capture, actual: Capture, terms: Terms, *, sides: tuple[str, str] = SIDES
 ) -> Comparison:
     """`sides` is what summaries and diffs call the two."""
-    is_service = bool(expected.responses or actual.responses)
-    names = [name for name in (_OF_A_SERVICE if is_service else _OF_A_COMMAND) if name in terms.dimensions]
-    if mishap := _mishap(sides[0], expected):
-        results = [_unknown(name, mishap) for name in names]
-    elif mishap := _mishap(sides[1], actual):
+    kind = kind_that_made(expected, actual)
+    names = [name for name in kind.dimensions if name in terms.dimensions]
+    if trouble := _trouble(sides[0], expected):
+        results = [_unknown(name, trouble) for name in names]
+    elif trouble := _trouble(sides[1], actual):
         # Whatever `Compare:` says, a rebuild that hangs is not the same.
-        ending: Dimension = "response" if is_service else "exit"
+        ending = kind.ending
         status: Status = "unknown" if ending in actual.cut else "changed"
         others = (_dimension(name, expected, actual, terms, sides) for name in names if name != ending)
         results = [
-            DimensionResult(dimension=ending, status=status, summary=mishap),
+            DimensionResult(dimension=ending, status=status, summary=trouble),
             *(
-                _unknown(other.dimension, mishap) if other.status == "unchanged" else other
+                _unknown(other.dimension, trouble) if other.status == "unchanged" else other
                 for other in others
             ),
         ]
@@ -100,7 +97,7 @@ def capture_digest(capture: Capture) -> str:
         return sha256(ascii(capture).encode()).hexdigest()
 
 
-def _mishap(side: str, capture: Capture) -> str:
+def _trouble(side: str, capture: Capture) -> str:
     if capture.trouble:
         return f"with the {side}, {capture.trouble}"
     return f"the {side} ran out of time" if capture.timed_out else ""

@@ -1,16 +1,16 @@
 """What a rebuild is held to: the recording, `Expect:` and `Exit:`, or the one overruled by the others."""
 
-import signal
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.model.contract import Case, Contract, Dimension, Scenario
+from owed.model.contract import Contract, Dimension, Scenario
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
-from owed.ports.model import DIMENSIONS, Capture, Comparison, Response, Terms, Trial
+from owed.ports.kinds import kind_of
+from owed.ports.model import DIMENSIONS, Capture, Comparison, Terms, Trial
 from owed.ports.recording import Recorded, Recording
 
 Lack = Literal["missing", "stale", "unstated"]
@@ -34,16 +34,7 @@ class Expectation(Struct, frozen=True, kw_only=True):
     def wanted(self, actual: Capture) -> Capture:
         if self.recorded:
             return _overruled(self.recorded.first, self.trial, actual)
-        # What the contract leaves unsaid may be anything, as long as the case runs to its end.
-        answers = [*actual.responses, *[Response(status=None)] * len(self.trial.cases)]
-        answered = [
-            replace(answer, status=answer.status or 200) for answer in answers[: len(self.trial.cases)]
-        ]
-        free = Capture(
-            exit=0 if self.must_succeed else actual.exit,
-            signal=None if self.must_succeed else actual.signal,
-            responses=tuple(answered) if self.trial.is_service else (),
-        )
+        free = kind_of(self.trial).unstated(self.trial, actual, must_succeed=self.must_succeed)
         return _overruled(free, self.trial, actual)
 
 
@@ -55,10 +46,9 @@ def expectations_of(
     for trial in trials_of(contract, scenario):
         stated = _stated(trial)
         if recording is None:
-            ending: Dimension = "response" if trial.is_service else "exit"
             yield Expectation(
                 trial=trial,
-                terms=_over(written, {*stated, ending}),
+                terms=_over(written, {*stated, kind_of(trial).ending}),
                 lack=None if stated else "unstated",
                 must_succeed=scenario.kind == "positive",
             )
@@ -96,9 +86,9 @@ def _stated(trial: Trial) -> set[Dimension]:
     stated: set[Dimension] = set()
     for case in trial.cases:
         if case.expect is not None:
-            stated.add("response" if trial.is_service else "stdout")
+            stated.add(kind_of(trial).output)
         if case.exit is not None:
-            stated.add("response" if trial.is_service else "exit")
+            stated.add(kind_of(trial).ending)
     return stated
 
 
@@ -107,25 +97,6 @@ def _over(terms: Terms, dimensions: set[Dimension]) -> Terms:
 
 
 def _overruled(capture: Capture, trial: Trial, actual: Capture) -> Capture:
-    """`actual` only settles what a contract cannot spell: a body's last newline, a signal as 128 + n."""
     if all(case.expect is None and case.exit is None for case in trial.cases):
         return capture
-    if trial.is_service:
-        bodies = [*(answer.body for answer in actual.responses), *[b""] * len(trial.cases)]
-        answers = map(_overruled_response, capture.responses, trial.cases, bodies)
-        return replace(capture, responses=tuple(answers))
-    (case,) = trial.cases
-    if case.expect is not None:
-        capture = replace(capture, stdout=case.expect.encode())
-    if case.exit is None:
-        return capture
-    if actual.signal and case.exit == 128 + getattr(signal, f"SIG{actual.signal}", -1000):
-        return replace(capture, exit=actual.exit, signal=actual.signal)
-    return replace(capture, exit=case.exit, signal=None)
-
-
-def _overruled_response(response: Response, case: Case, actual_body: bytes) -> Response:
-    if case.expect is not None:
-        body = case.expect.encode()
-        response = replace(response, body=actual_body if actual_body + b"\n" == body else body)
-    return response if case.exit is None else replace(response, status=case.exit)
+    return kind_of(trial).overruled(capture, trial, actual)

@@ -1,28 +1,35 @@
 """What a rebuild must not see while its cases run, and what cannot be kept from it."""
 
+import filecmp
 import os
 import re
+import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
 from msgspec import Struct
 
 from owed.model.contract import Contract
-from owed.ports import identity
 from owed.ports.cases import program_of, trials_of
+from owed.ports.kinds import kind_of
+from owed.ports.launcher import SHELL, search_path
 from owed.ports.model import Program, Secret, Trial
 from owed.ports.sandbox import Sandbox, obstacle
-from owed.ports.shell import SHELL
 from owed.repo.tree import Tree
 from owed.state.evidence_file import evidence_path
 
 _WORD = re.compile(r"[\w./+@-]+")
 # More names than any one program's aliases: `xz` has six.
-_NAMES_OF_A_TOOLBOX = 12
+_NAMES_OF_A_MULTI_CALL_BINARY = 12
+
+_INTERPRETER = re.compile(
+    r"(python|pypy|node(js)?|deno|bun|tsx|perl|ruby|php|lua(jit)?|tclsh|Rscript|java|dotnet|(ba|da|z|k|a)?sh"
+    r"|[gmn]?awk|env|uvx?|npx|npm|poetry|go|cargo)[\d.]*"
+)
 
 
 class Hiding(Struct, frozen=True, kw_only=True):
@@ -49,11 +56,11 @@ def plan(
     original = program_of(contract.settings, "original", tree.root)
     trials = [trial for scenario in contract.scenarios for trial in trials_of(contract, scenario)]
     fixtures = tuple({f"{trial.files.resolve()}/" for trial in trials if trial.files})
-    word = identity.defining_word(original, rebuild) if original else None
-    file = identity.real_file_outside(word, rebuild) if word else None
+    word = defining_word(original, rebuild) if original else None
+    file = real_file_outside(word, rebuild) if word else None
     with _as_approved(tree, base, word) as approved:
         versions = [each for each in (file, approved) if each]
-        if original and identity.is_original(rebuild, original, versions):
+        if original and is_original(rebuild, original, versions):
             return Hiding(is_original=True)
         if cause := obstacle():
             return Hiding(gaps=(f"{contract.path}: the original and the recording were not hidden: {cause}",))
@@ -64,7 +71,7 @@ def plan(
         }
         recordings = [path for path, secret in answers.items() if secret == "recording"]
         names = {file} if file else set()
-        for place, source in identity.copies([*recordings, *versions], _places(tree, contract)):
+        for place, source in copies([*recordings, *versions], _places(tree, contract)):
             if source in versions:
                 names.add(place)
             elif not os.path.realpath(place).startswith(fixtures):
@@ -74,9 +81,9 @@ def plan(
         gap = "its command names no script file, and an interpreter is not hidden"
     elif original and not versions:
         gap = "it is not on this machine, so a copy of it would not be recognised"
-    others = {
-        Path(name).name for name in names if identity.real_file(Path(name).name, rebuild.path) in paths
-    } - {rebuild.name}
+    others = {Path(name).name for name in names if real_file(Path(name).name, rebuild.path) in paths} - {
+        rebuild.name
+    }
     exempt = frozenset(trial for trial in trials if _uses(trial, paths, others))
     gaps = [f"{contract.path}: the original was not hidden: {gap}"] if gap else []
     if lines := ", ".join(map(str, sorted(trial.cases[0].line for trial in exempt))):
@@ -139,21 +146,21 @@ def _places(tree: Tree, contract: Contract) -> Iterator[str]:
             os.path.realpath, (*os.get_exec_path(tree.env), "/bin", "/usr/bin", tempfile.gettempdir(), *named)
         )
     }
-    return chain(named, identity.files_in(str(tree.root), deep=True), *map(identity.files_in, folders))
+    return chain(named, files_in(str(tree.root), deep=True), *map(files_in, folders))
 
 
 def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], str]:
     """The real paths to hide, of all the original's `names`, and why if some must stay."""
-    if any(identity.is_same(file, needed) for needed in (SHELL, sys.executable)):
+    if any(is_same(file, needed) for needed in (SHELL, sys.executable)):
         return set(), "it is the shell or the Python that runs the cases"
-    if identity.is_interpreter(file) and identity.runs_on(rebuild, file):
+    if is_interpreter(file) and runs_on(rebuild, file):
         return set(), "it is the rebuild's interpreter"
     # Only names outside the project count, or links made there would keep the original in sight.
     outside = {Path(name).name for name in names} - {rebuild.name}
-    tools = [path for name in outside if (path := identity.real_file_outside(name, rebuild))]
-    tools = [path for path in tools if identity.is_same(path, file)]
+    tools = [path for name in outside if (path := real_file_outside(name, rebuild))]
+    tools = [path for path in tools if is_same(path, file)]
     paths = set(map(os.path.realpath, names))
-    if len(tools) < _NAMES_OF_A_TOOLBOX:
+    if len(tools) < _NAMES_OF_A_MULTI_CALL_BINARY:
         return paths, ""
     return paths.difference(tools), "its file is also many other tools of this machine"
 
@@ -161,5 +168,114 @@ def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], s
 def _uses(trial: Trial, paths: set[str], other_names: set[str]) -> bool:
     if trial.files and any(Path(path).is_relative_to(trial.files.resolve()) for path in paths):
         return True
-    words = () if trial.is_service else _WORD.findall(trial.cases[0].text)
+    words = _WORD.findall(trial.cases[0].text) if kind_of(trial).is_shell_line else ()
     return any(word in other_names or (word[0] == "/" and os.path.realpath(word) in paths) for word in words)
+
+
+def defining_word(original: Program, rebuild: Program) -> str | None:
+    """The word of its command that names the original's own file: its script, not its interpreter."""
+    words, rebuilt = _command_of(original), _command_of(rebuild)
+    script = _script_in(words)
+    shares_interpreter = script and words[0] == rebuilt[0] and script != _script_in(rebuilt)
+    if len(words) > 1 and (is_interpreter(words[0]) or shares_interpreter):
+        return None if script is None or Path(script).is_dir() else script
+    return words[0]
+
+
+def is_original(rebuild: Program, original: Program, versions: Sequence[str]) -> bool:
+    """`versions` are the files that are known to hold the original."""
+    words, theirs = _command_of(rebuild), _command_of(original)
+    if len(words) == 1 or not is_interpreter(words[0]):
+        return _holds(words[0], versions, rebuild.path)
+    is_same_line = words[1:] == theirs[1:] and real_file(words[0], rebuild.path) == real_file(
+        theirs[0], rebuild.path
+    )
+    return is_same_line or _holds(_script_in(words), versions, rebuild.path)
+
+
+def _holds(word: str | None, versions: Sequence[str], path: str | None) -> bool:
+    own = real_file(word, path) if word else None
+    return own is not None and any(is_same(own, version) for version in versions)
+
+
+def runs_on(program: Program, interpreter: str) -> bool:
+    words = (
+        word
+        for first in (program.argv[0], _command_of(program)[0])
+        for word in _starters(first, program.path)
+    )
+    return any(_holds(word, [interpreter], program.path) for word in words)
+
+
+def real_file_outside(word: str, rebuild: Program) -> str | None:
+    """A program of the original's name in the project's own environment is the rebuild, installed."""
+    root = rebuild.root
+    outside = (entry for entry in search_path(rebuild) if not (root and Path(entry).is_relative_to(root)))
+    return real_file(word, os.pathsep.join(outside))
+
+
+def is_interpreter(path: str) -> bool:
+    return bool(_INTERPRETER.fullmatch(Path(path).name))
+
+
+def _command_of(program: Program) -> tuple[str, ...]:
+    """Without a leading `env A=1`."""
+    words = program.argv
+    if Path(words[0]).name == "env":
+        rest = [word for word in words[1:] if "=" not in word and not word.startswith("-")]
+        return words[words.index(rest[0], 1) :] if rest else words
+    return words
+
+
+def real_file(word: str, path: str | None) -> str | None:
+    """The real path of the file that a command's word names."""
+    place = word if word.startswith("/") else shutil.which(word, path=path)
+    return os.path.realpath(place) if place and os.path.isfile(place) else None  # noqa: PTH113
+
+
+def _script_in(words: tuple[str, ...]) -> str | None:
+    """The first argument that is a path, whether or not it exists here."""
+    return next((word for word in words[1:] if word.startswith("/")), None)
+
+
+def _starters(word: str, path: str | None, depth: int = 4) -> Iterator[str]:
+    """The word, then the programs that the `#!` lines bring in."""
+    yield word
+    if depth and (real := real_file(word, path)):
+        with suppress(OSError), Path(real).open("rb") as file:
+            line = file.readline(256)
+            for named in os.fsdecode(line[2:]).split() if line.startswith(b"#!") else ():
+                yield from _starters(named, path, depth - 1)
+
+
+def is_same(one: str, other: str) -> bool:
+    try:
+        return Path(one).samefile(other) or filecmp.cmp(one, other, shallow=False)
+    except OSError:
+        return False
+
+
+def files_in(folder: str, *, deep: bool = False) -> Iterator[str]:
+    """Links count as files, and are not followed."""
+    waiting = [folder]
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    yield entry.path
+                elif deep and entry.name not in (".git", ".owed"):
+                    waiting.append(entry.path)
+
+
+def copies(files: Iterable[str], candidates: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each candidate that is, leads to, or has the bytes of one of the files, with that file."""
+    by_size: dict[int, list[str]] = {}
+    for file in files:
+        if size := Path(file).stat().st_size:
+            by_size.setdefault(size, []).append(file)
+    for candidate in candidates if by_size else ():
+        try:
+            size = os.stat(candidate).st_size  # noqa: PTH116 - a Path for each of many thousand is slow
+        except (OSError, ValueError):
+            continue
+        yield from ((candidate, file) for file in by_size.get(size, ()) if is_same(candidate, file))

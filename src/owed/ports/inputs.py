@@ -10,11 +10,16 @@ from msgspec import Struct
 
 from owed.errors import OwedError
 from owed.model.contract import Settings
+from owed.phrases import first_names
 from owed.ports.cases import default_name
+from owed.ports.kinds import kind_of
 from owed.ports.model import Trial
+from owed.repo.git import find_repository
 
 FORMAT = 1
 _DEEPEST_FIXTURE = 100
+
+_NAMES_SHOWN = 3
 
 
 class Cue(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -26,6 +31,7 @@ class Cue(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """A record's `parameters`. There is no scenario name here, so renaming one changes nothing."""
 
+    kind: str | None = None
     run: str | None = None
     requests: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
@@ -48,7 +54,7 @@ class InputReader:
 
     def __init__(self, settings: Settings) -> None:
         original = settings.original or ""
-        self._serve = settings.serve
+        self._settings = settings
         self._program = settings.program or (default_name(original) if original else "")
         self._original = sha256(original.encode()).hexdigest()
         self._folders: dict[Path, str] = {}
@@ -60,14 +66,11 @@ class InputReader:
         if signal := trial.signal:
             delay = None if signal.after_seconds is None else round(signal.after_seconds * 1e6)
             cue = Cue(signal.name, signal.after_text, delay)
-        texts = tuple(case.text for case in trial.cases)
         return Inputs(
-            run=None if trial.is_service else texts[0],
-            requests=texts if trial.is_service else (),
+            **kind_of(trial).identity(trial, self._settings),
             env=trial.env,
             signal=cue,
             terminal=trial.terminal,
-            serve=self._serve if trial.is_service else None,
             program=self._program,
             files_sha256=self._folders[trial.files] if trial.files else None,
             original_sha256=self._original,
@@ -107,3 +110,23 @@ def _listing(folder: bytes, prefix: bytes) -> Iterator[bytes]:
             yield b"%b\0%b\0%b\0" % (b"executable" if mode & stat.S_IXUSR else b"file", path, content)
         else:
             yield b"other\0%b\0\0" % path
+
+
+def lost_in_a_clone(folder: Path, root: Path) -> str | None:
+    """A warning that names them, if there are any."""
+    repository, real = find_repository(root.resolve()), folder.resolve()
+    if repository is None or not real.is_relative_to(repository.top):
+        return None
+    if ignored := repository.ignored_in(real):
+        cause, fix = f"git ignores {_some(folder, ignored)}", "Use `git add -f`, or delete and record again"
+    elif empty := sorted(
+        os.path.relpath(path, real) for path, folders, files in os.walk(real) if not (folders or files)
+    ):
+        cause, fix = f"git keeps no empty folder: {_some(folder, empty)}", "Put a file in, and record again"
+    else:
+        return None
+    return f"the recording will be stale in a fresh clone, since {cause}. {fix}"
+
+
+def _some(folder: Path, names: list[str]) -> str:
+    return first_names([str(folder / name) for name in names], _NAMES_SHOWN)

@@ -1,4 +1,4 @@
-"""The script that stands first on a case's `PATH` under the program's name."""
+"""How a case starts the program: the shell line, and the script that has the program's name on `PATH`."""
 
 import os
 import re
@@ -15,6 +15,19 @@ _TAKES_A_SCRIPT = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:b
 # After any other flag, such as `-c` or `-m`, the next word may be no file.
 _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
 
+SHELL = "/bin/sh"
+# No core files, and no file past about a gigabyte.
+LIMITS = "{ ulimit -c 0; ulimit -f 2097152; } 2>/dev/null; "
+
+_QUOTED = r"""'[^']*+'|"(?:[^"\\`]|\\.)*+"|\\."""
+_ASSIGNMENTS = rf"""(?:[A-Za-z_]\w*+=(?:{_QUOTED}|[^\s;&|()<>`'"\\])*+[ \t]++)*+"""
+_ARGUMENTS = rf"""(?:{_QUOTED}|[<>]&|[^\n;&|()`'"\\])*+"""
+_ONE_COMMAND = re.compile(rf"({_ASSIGNMENTS})(([\w.+-]++)(?:[ \t]{_ARGUMENTS})?)\n?")
+_PLAIN_COMMAND = rf"[ \t]*+(?!(?:eval|source|command|type|exec|\.)\s)[\w./+-]++(?:[ \t]{_ARGUMENTS})?"
+_PIPELINE = re.compile(rf"{_PLAIN_COMMAND}(?:\|{_PLAIN_COMMAND})*+\n?")
+_BUILT_INS = frozenset({"echo", "printf", "test", "true", "false", "pwd", "kill"})
+_RESERVED = _BUILT_INS | {"time", "times", "set", "export", "eval", "exec", "exit", "select", "trap", "shift"}
+
 
 class Launcher(Struct, frozen=True, kw_only=True):
     program: Program
@@ -25,11 +38,11 @@ class Launcher(Struct, frozen=True, kw_only=True):
     """The file that an interpreter is given, which the program takes for its own name."""
     start: str
     """The shell line that becomes the program."""
-    seal: int | None
+    script_changed_at: int | None
 
     def check(self) -> None:
         """Without its script, later cases would find another program of that name, such as the original."""
-        if _seal(f"{self.folder}/bin/{self.program.name}") != self.seal:
+        if _changed_at(f"{self.folder}/bin/{self.program.name}") != self.script_changed_at:
             raise OwedError(
                 "cannot-start",
                 f"a case changed or removed the `{self.program.name}` on its PATH. Let it work on a copy.",
@@ -61,7 +74,7 @@ def install(program: Program, folder: Path) -> Launcher:
         search_path=os.pathsep.join(search_path(program)),
         script=_script_of(program, executable),
         start=start,
-        seal=_seal(str(script)),
+        script_changed_at=_changed_at(str(script)),
     )
 
 
@@ -78,11 +91,11 @@ def require_script(word: str, folder: Path = Path()) -> None:
     # Node supplies the suffix itself.
     if not any(os.path.exists(folder / f"{word}{suffix}") for suffix in ("", ".js")):  # noqa: PTH110
         raise OwedError(
-            "cannot-start", f"cannot start `{word}`: there is no such file. Write it, or mend its path."
+            "cannot-start", f"cannot start `{word}`: there is no such file. Write it, or fix its path."
         )
 
 
-def _seal(script: str) -> int | None:
+def _changed_at(script: str) -> int | None:
     try:
         return os.stat(script).st_ctime_ns  # noqa: PTH116
     except OSError:
@@ -114,7 +127,7 @@ def locate(program: Program) -> str:
     elif Path(word).exists():
         cause = "it is not an executable file. Run `chmod +x` on it, or put its interpreter first"
     else:
-        cause = "there is no such file. Build it, or mend its path"
+        cause = "there is no such file. Build it, or fix its path"
     raise OwedError("cannot-start", f"cannot start `{word}`: {cause}.")
 
 
@@ -152,3 +165,33 @@ def _looks_beside_itself(executable: str) -> bool:
     except OSError:
         return False
     return re.search(rb"dirname|0%/\*|BASH_SOURCE|__file__|__FILE__|FindBin", text) is not None
+
+
+def is_plain_pipeline(line: str, program_name: str) -> bool:
+    """Whether each command has a process to itself, so that a function may become the program."""
+    can_be_a_function = program_name.isascii() and program_name.isidentifier()
+    return (
+        can_be_a_function
+        and program_name not in _RESERVED
+        and "$(" not in line
+        and bool(_PIPELINE.fullmatch(line))
+    )
+
+
+def script_for(line: str, program_name: str, signal_name: str | None = None) -> str:
+    """A line that only calls the program becomes it, so that its exit status or signal is the case's own.
+
+    It is also how a program named like a built-in, such as `echo`, gets to run.
+    """
+    found = _ONE_COMMAND.fullmatch(line)
+    if found and found[3] == program_name:
+        return f"{found[1]}exec {found[2]}"
+    if program_name in _BUILT_INS:
+        line = f"alias {program_name}='env {program_name}'\n{line}"
+    # The shell stays to report how the program took the signal.
+    return f"trap : {signal_name}; {line}" if signal_name and signal_name != "KILL" else line
+
+
+def quoted(text: str) -> str:
+    """Spells a quote mark shorter than `shlex` does."""
+    return "'" + text.replace("'", r"'\''") + "'"

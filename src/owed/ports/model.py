@@ -1,7 +1,8 @@
-"""What is run, what is seen, and how two sightings are compared."""
+"""What is run, what it did, and the result of comparing two runs."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypedDict, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from owed.model.contract import Case, Dimension, OutputFormat, Signal
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
-TELLING_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
+MAIN_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
 """A comparison needs one of these. The others are mostly empty, and would let any program pass."""
 DEFAULT_TIMEOUT_SECONDS = 30.0
 WORKING_DIRECTORY = b"<cwd>"
@@ -33,7 +34,7 @@ class Program(Struct, frozen=True, kw_only=True):
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """What runs in one fresh folder: one `Run:` case, or all of a scenario's requests, in order."""
+    """What runs in one fresh folder: for example one `Run:` case, or all of a scenario's requests."""
 
     cases: tuple[Case, ...]
     files: Path | None = None
@@ -50,6 +51,17 @@ class Trial(Struct, frozen=True, kw_only=True):
     def text(self) -> str:
         """The shell line, or the requests, one below the other."""
         return "\n".join(case.text for case in self.cases)
+
+
+class Identity(TypedDict, total=False):
+    """The part of a recording's key that depends on the kind of case."""
+
+    kind: str
+    """Left out by `Run:` and `Request:`, whose recordings are older than this field."""
+    run: str
+    requests: tuple[str, ...]
+    """The texts of cases that run in order on one process."""
+    serve: str | None
 
 
 class Terms(Struct, frozen=True, kw_only=True):
@@ -133,6 +145,7 @@ class Capture(Struct, frozen=True, kw_only=True):
         )
 
 
+Run = Callable[[Program, Sequence[Trial]], list[Capture]]
 Status = Literal["unchanged", "changed", "unknown"]
 
 

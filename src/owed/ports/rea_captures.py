@@ -74,13 +74,13 @@ def compare_rea_captures(left: ReaCapture, right: ReaCapture) -> ReaComparison:
     if left.truncated or right.truncated:
         divergence = {"status": "unknown", "reason": "A capture is truncated."}
         return ReaComparison("truncated", dict.fromkeys(olds, "truncated"), divergence)
-    doubtful = {unknown.scope for unknown in left.residual_unknowns + right.residual_unknowns}
+    uncertain = {unknown.scope for unknown in left.residual_unknowns + right.residual_unknowns}
     if left.manifest["normalization_sha256"] != right.manifest["normalization_sha256"]:
-        doubtful |= olds.keys() - {"exit"}
+        uncertain |= olds.keys() - {"exit"}
     found = {name: first for name in olds if (first := _divergence(name, olds[name], news[name]))}
     dimensions: dict[str, ReaStatus] = {
         name: "unknown"
-        if name in doubtful
+        if name in uncertain
         else _change(olds[name], news[name])
         if name in found
         else "unchanged"
@@ -88,7 +88,7 @@ def compare_rea_captures(left: ReaCapture, right: ReaCapture) -> ReaComparison:
     }
     seen = set(dimensions.values()) - {"unchanged"}
     status: ReaStatus = "changed" if seen - {"unknown"} else "unknown" if seen else "unchanged"
-    nothing = {"status": "unknown", "reason": "Not all was observed."} if doubtful else {"status": "none"}
+    nothing = {"status": "unknown", "reason": "Not all was observed."} if uncertain else {"status": "none"}
     return ReaComparison(status, dimensions, min(found.values(), key=_moment, default=nothing))
 
 

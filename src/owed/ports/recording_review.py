@@ -1,4 +1,4 @@
-"""What is wrong with a recorded case, or weak about it, and the line that would mend it."""
+"""What is wrong with a recorded case, or weak about it, and the line that would fix it."""
 
 import math
 import re
@@ -13,8 +13,9 @@ from owed.model.contract import Scenario
 from owed.ports.capture import capture_all
 from owed.ports.compare import TWO_RUNS, compare
 from owed.ports.expectations import binding_runs, with_stated
-from owed.ports.fixtures import lost_in_a_clone
-from owed.ports.model import TELLING_DIMENSIONS, Capture, Comparison, Program, Terms, Trial
+from owed.ports.inputs import lost_in_a_clone
+from owed.ports.kinds import kind_of
+from owed.ports.model import MAIN_DIMENSIONS, Capture, Comparison, Program, Terms, Trial
 from owed.ports.recording import Recorded
 from owed.ports.suggestions import suggest
 
@@ -62,12 +63,12 @@ def problems(use: Use, recorded: Recorded) -> list[Remark]:
     if cut := [name for name in compared if any(name in run.cut for run in runs)]:
         message = f"the original's {' and '.join(cut)} went past the limit, and so equals nothing"
         rest = [name for name in compared if name not in cut]
-        if TELLING_DIMENSIONS.intersection(rest):
+        if MAIN_DIMENSIONS.intersection(rest):
             message += ". Make it smaller, as with `| cksum`, or leave it out"
             return [_remark(use, "cut-off", message, f"Compare: {', '.join(rest)}")]
         message += ". Have the case ask for less"
         text = use.trial.cases[0].text.strip()
-        if use.trial.is_service or "stdout" not in cut or "\n" in text:
+        if not kind_of(use.trial).is_shell_line or "stdout" not in cut or "\n" in text:
             return [_remark(use, "cut-off", message)]
         smaller = f"Run: ({text}) 2>&1 | head -c 1000000 | cksum"
         return [_remark(use, "cut-off", f"{message}, or write in its place", smaller)]
@@ -77,7 +78,7 @@ def problems(use: Use, recorded: Recorded) -> list[Remark]:
         return [_remark(use, "incomplete", reason.removesuffix("."))]
     line = suggest(*runs, terms)
     advice = (
-        "If that is no part of its behaviour, say so" if line else "Rewrite the case so that it is steady"
+        "If that is no part of its behaviour, say so" if line else "Rewrite the case so that it is stable"
     )
     message = f"two runs of the original differ in {_changed(comparison)}. {advice}"
     return [_remark(use, "unstable", message, line, comparison)]
@@ -122,7 +123,7 @@ def warnings(
 ) -> list[Remark]:
     """Takes each use, what the original did, and whether it ran just now."""
     found: list[Remark] = []
-    doubtful: list[tuple[Use, Recorded]] = []
+    uncertain: list[tuple[Use, Recorded]] = []
     idle: list[tuple[Use, Recorded, Capture]] = []
     for use, recorded, ran in seen:
         if not recorded.first.started:
@@ -133,18 +134,18 @@ def warnings(
             continue
         found += _unexpected_success(use, recorded.first)
         text = use.trial.cases[0].text
-        if use.trial.is_service or use.trial.signal or recorded.first.cut:
+        if not kind_of(use.trial).is_shell_line or use.trial.signal or recorded.first.cut:
             continue
         if text.split()[:1] == [program.name] and not _SHELL_SYNTAX.search(text):
             idle.append((use, recorded, Capture(exit=0)))
         # An empty substitution could turn a line's path into another, as in `rm -r "$(tool dir)"/cache`.
         elif ran and "$(" not in text and "`" not in text:
-            doubtful.append((use, recorded))
+            uncertain.append((use, recorded))
     # What a pipeline makes of a silent program can be learned only by trying.
     stand_in = replace(program, argv=_DO_NOTHING)
-    runs = [(stand_in, replace(use.trial, timeout=_DO_NOTHING_SECONDS)) for use, _ in doubtful]
+    runs = [(stand_in, replace(use.trial, timeout=_DO_NOTHING_SECONDS)) for use, _ in uncertain]
     if runs:
-        idle += [(*pair, blank) for pair, blank in zip(doubtful, capture_all(runs, jobs=jobs), strict=True)]
+        idle += [(*pair, blank) for pair, blank in zip(uncertain, capture_all(runs, jobs=jobs), strict=True)]
     message = "a program that does nothing would pass. Have the case show an effect, or compare more"
     return found + [
         _remark(use, "vacuous", message) for use, real, blank in idle if _passes(use, real, blank)
@@ -187,18 +188,9 @@ def _passes(use: Use, recorded: Recorded, rebuild: Capture) -> bool:
 
 
 def _unexpected_success(use: Use, capture: Capture) -> Iterator[Remark]:
-    if use.scenario.kind != "negative" or any(case.exit for case in use.trial.cases):
-        return
-    if use.trial.is_service:
-        # Earlier requests may only set the scene for the one that is refused.
-        if all(response.status is not None and response.status < 400 for response in capture.responses):
-            message = (
-                "the scenario is `negative`, but the original refused no request. Mend it, or its `Kind:`"
-            )
-            yield _remark(use, "negative-succeeded", message)
-    elif capture.exit == 0:
-        message = "the case is `negative`, but the original succeeded (exit 0). Mend it, or its `Kind:`"
-        yield _remark(use, "negative-succeeded", message)
+    is_negative = use.scenario.kind == "negative" and not any(case.exit for case in use.trial.cases)
+    if is_negative and (message := kind_of(use.trial).not_refused(capture)):
+        yield _remark(use, "negative-succeeded", f"{message}. Fix it, or its `Kind:`")
 
 
 def _changed(comparison: Comparison) -> str:

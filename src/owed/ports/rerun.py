@@ -7,12 +7,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from owed.contract.requests import parse_request
 from owed.errors import OwedError
 from owed.ports.capture import capture_all
-from owed.ports.launcher import locate, start_line, starts_by_link
+from owed.ports.kinds import kind_of
+from owed.ports.launcher import (
+    is_plain_pipeline,
+    locate,
+    quoted,
+    start_line,
+    starts_by_link,
+)
 from owed.ports.model import Capture, Program, Trial
-from owed.ports.shell import SHELL, is_plain_pipeline, script_for
 from owed.ports.workspace import variables
 from owed.state.outputs import Outputs, case_id, read_output
 
@@ -47,13 +52,13 @@ def command_for(program: Program, trial: Trial) -> str:
     except OwedError:
         executable = program.argv[0]
     line = start_line(program, executable, '"${0%/*}/real"')
-    text, by_link = trial.text, starts_by_link(program, executable)
+    kind, by_link = kind_of(trial), starts_by_link(program, executable)
     steps = [*_remarks(trial), "umask 022"]
     fixed = variables(trial)
     path = shlex.quote(fixed.pop("PATH")) if "PATH" in fixed else '"$PATH"'
-    script = script_for(text, program.name)
-    if not (by_link or trial.is_service) and _needs_no_launcher(text, program.name):
-        script = f"{program.name}() {{ {line}; }}; {text}"
+    if kind.is_shell_line and not by_link and _needs_no_launcher(trial.text, program.name):
+        with_function = replace(trial.cases[0], text=f"{program.name}() {{ {line}; }}; {trial.text}")
+        trial = replace(trial, cases=(with_function,))
     else:
         steps += [f"b={_FRESH}", *_install(program, executable, line, by_link=by_link)]
         path = f'"$b":{path}'
@@ -63,10 +68,7 @@ def command_for(program: Program, trial: Trial) -> str:
         steps.append("find . -exec touch -hd 2000-01-01T00:00:00Z {} +")
     settings = shlex.join(f"{name}={value}" for name, value in fixed.items())
     start = f"env -i PATH={path} HOME={_FRESH} TMPDIR={_FRESH} {settings}"
-    if trial.is_service:
-        steps.append(_requests(start, program, trial))
-    else:
-        steps.append(f"{start} {SHELL} -c {_quoted(script)} sh{'' if trial.terminal else ' </dev/null'}")
+    steps.append(kind.reproduce(program, trial, start))
     return f"({' && '.join(steps)})"
 
 
@@ -76,33 +78,12 @@ def _needs_no_launcher(line: str, name: str) -> bool:
     return is_plain_pipeline(line, name) and as_commands == line.count(name)
 
 
-def _quoted(text: str) -> str:
-    """Spells a quote mark shorter than `shlex` does."""
-    return "'" + text.replace("'", r"'\''") + "'"
-
-
 def _install(program: Program, executable: str, line: str, *, by_link: bool) -> list[str]:
     name, target = shlex.quote(program.name), shlex.quote(executable)
     if by_link and len(program.argv) == 1:
         return [f'ln -s {target} "$b"/{name}']
     link = ['mkdir "$b"/real', f'ln -s {target} "$b"/real/{name}'] if by_link else []
-    return [*link, f"printf '#!/bin/sh\\n%s\\n' {_quoted(line)} >\"$b\"/{name}", f'chmod +x "$b"/{name}']
-
-
-def _requests(start: str, program: Program, trial: Trial) -> str:
-    serve = shlex.quote(f"exec {shlex.quote(program.name)} {program.serve or ''}")
-    calls = "; ".join(_curl(case.text) for case in trial.cases)
-    port = "p=$((20000 + $(od -An -N2 -tu2 /dev/urandom) % 12768))"
-    return f"{{ {port}; {start} PORT=$p {SHELL} -c {serve} </dev/null & {calls}; kill $!; }}"
-
-
-def _curl(text: str) -> str:
-    request = parse_request(text)
-    words = ["curl", "-sig", "--path-as-is", "--noproxy", "*", "--retry", "5", "--retry-connrefused"]
-    words += ["-I"] if request.method == "HEAD" else ["-X", request.method]
-    words += [word for header in request.headers for word in ("-H", ": ".join(header))]
-    words += ["--data-raw", request.body.decode(errors="surrogateescape")] if request.body else []
-    return f'{shlex.join(words)} "http://127.0.0.1:$p"{shlex.quote(request.path)}'
+    return [*link, f"printf '#!/bin/sh\\n%s\\n' {quoted(line)} >\"$b\"/{name}", f'chmod +x "$b"/{name}']
 
 
 def _remarks(trial: Trial) -> list[str]:
@@ -113,4 +94,4 @@ def _remarks(trial: Trial) -> list[str]:
     if signal := trial.signal:
         cue = f'"{signal.after_text}"' if signal.after_text else f"{signal.after_seconds:g}s"
         remarks.append(f"send it {signal.name} after {cue}")
-    return [f": {_quoted('; '.join(remarks))}"] if remarks else []
+    return [f": {quoted('; '.join(remarks))}"] if remarks else []

@@ -4,6 +4,7 @@
 # ruff: noqa: PTH101, PTH102, PTH112, PTH115, PTH123, PTH211
 
 import os
+import re
 import shutil
 import stat
 import time
@@ -24,6 +25,19 @@ ENTRY_LIMIT = 10_000
 
 Kind = Literal["file", "folder", "link", "other"]
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+# What a language's own tools leave behind. Any other, such as `$HOME/.cache/wc`, is the program's doing.
+_CACHE = re.compile(
+    r"""(?x)
+    (?: \$HOME/(?:\.cache|Library/Caches)/
+            (?P<cached>go-build|uv|pip|pypoetry|node|node-gyp|deno|bun|zig|com\.apple\.python|rosetta)
+      | \$HOME/(?:\.config|Library/Application\ Support)/(?P<go>go)/telemetry
+      | \$HOME/\.(?P<dotted>npm|bun|rustup|cargo|dotnet)
+      | \$TMPDIR/(?:hsperfdata_[^/]+|node-compile-cache|v8-compile-cache-\d+|tsx-\d+|uv-\w+\.lock|xcrun_db)
+    ) (?:/.*)?
+    | (?:.*/)?__pycache__/[^/]+\.pyc
+    """
+)
 
 
 class Entry(Struct, frozen=True):
@@ -189,3 +203,24 @@ def _same(old: Entry, new: Entry) -> bool:
             if chunk != second.read(1 << 16):
                 return False
     return True
+
+
+def without_caches(changes: list[FileChange], program_name: str) -> tuple[FileChange, ...]:
+    """Also drops the folders that were made only to hold a cache."""
+    caches = {each.path for each in changes if _is_cache(each, program_name)}
+    if not caches:
+        return tuple(changes)
+    holders = {folder for path in caches for folder in _folders_above(path)}
+    kept = [each for each in changes if each.path not in caches]
+    others = {each.path for each in kept if each.path not in holders or each.change != "made"}
+    needed = others.union(*map(_folders_above, others))
+    return tuple(each for each in kept if each.path in needed)
+
+
+def _is_cache(change: FileChange, program_name: str) -> bool:
+    found = _CACHE.fullmatch(change.path)
+    return found is not None and change.change == "made" and program_name not in found.groups()
+
+
+def _folders_above(path: str) -> list[str]:
+    return [path[:index] for index, character in enumerate(path) if character == "/"]

@@ -14,10 +14,8 @@ from typing import Self
 
 from owed import process
 from owed.ports import snapshot
-from owed.ports.launcher import Launcher
+from owed.ports.launcher import LIMITS, SHELL, Launcher, is_plain_pipeline, script_for
 from owed.ports.model import WORKING_DIRECTORY, FileChange, Trial
-from owed.ports.shell import LIMITS, SHELL, is_plain_pipeline, script_for
-from owed.ports.tool_caches import without_caches
 from owed.process.family import Member, words_of
 
 _FEW_FILES = 20
@@ -144,7 +142,7 @@ class Workspace:
         """Also says whether they went past a limit."""
         found, cut = snapshot.changes(self._folders, self._before, self.scrub)
         self._quickly_removed = not (found or cut) and len(self._before) <= _FEW_FILES
-        return without_caches(found, self.program.name), cut
+        return snapshot.without_caches(found, self.program.name), cut
 
     def names(self, members: Iterable[Member]) -> tuple[str, ...]:
         """A fork of the program goes by the program's name, whatever language it is written in."""

@@ -77,10 +77,10 @@ def compare_programs(
     progress: Callable[[str], None] = lambda _: None,
 ) -> ProgramsOutcome:
     def run(program: Program, label: str) -> list[Capture]:
-        def tell(done: int, total: int) -> None:
+        def report(done: int, total: int) -> None:
             progress(f"{label}: {done} of {total} cases")
 
-        return list(capture_all([(program, trial) for trial in trials], jobs=jobs, progress=tell))
+        return list(capture_all([(program, trial) for trial in trials], jobs=jobs, progress=report))
 
     # The original runs before and after, so a clock that ticks in between shows as its own instability.
     rounds = run(original, "original"), run(rebuild, "rebuild"), run(original, "original again")

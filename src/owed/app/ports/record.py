@@ -145,7 +145,7 @@ class _Recorder:
             raise OwedError(
                 "cannot-start",
                 f"{self._contract.path}: `original` names {word}, which is not in {self._root}. "
-                "Restore it, mend the line, or name the code root with `--code`.",
+                "Restore it, fix the line, or name the code root with `--code`.",
             )
         trials = [max((use.trial for use in self._plan[key]), key=lambda trial: trial.timeout) for key in due]
         captures = capture_all(

@@ -15,6 +15,7 @@ from owed.contract.values import Value
 from owed.errors import OwedError, UsageError
 from owed.model.contract import Case, OutputFormat
 from owed.ports.cases import default_name
+from owed.ports.kinds import grouped
 from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Terms, Trial
 
 
@@ -156,9 +157,8 @@ def _trials(arguments: Namespace) -> list[Trial]:
         raise UsageError(
             f"--files names no folder: {arguments.files}. Give the folder that holds the fixtures."
         )
-    groups: list[tuple[Case, ...]] = [(Case("run", line, 0),) for line in arguments.lines]
-    if arguments.requests:
-        groups.append(tuple(Case("request", request, 0) for request in arguments.requests))
+    given = [Case("run", line, 0) for line in arguments.lines]
+    given += [Case("request", request, 0) for request in arguments.requests]
     return [
         Trial(
             cases=cases,
@@ -168,5 +168,5 @@ def _trials(arguments: Namespace) -> list[Trial]:
             terminal=arguments.terminal,
             timeout=arguments.timeout,
         )
-        for cases in groups
+        for cases in grouped(given)
     ]

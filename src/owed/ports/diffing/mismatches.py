@@ -102,16 +102,16 @@ def _of_files(
 def _without_partners(
     olds: list[FileChange], news: list[FileChange], terms: Terms
 ) -> tuple[list[FileChange], list[FileChange]]:
-    def essence(file: FileChange) -> tuple[object, ...]:
+    def key(file: FileChange) -> tuple[object, ...]:
         content = normal_form(decoded(file.content), _terms_for(file, terms))
         return file.change, file.kind, file.mode, _traits(file, terms), content
 
     waiting = defaultdict(list)
     for new in news:
-        waiting[essence(new)].append(new)
+        waiting[key(new)].append(new)
     alone = []
     for old in olds:
-        if partners := waiting[essence(old)]:
+        if partners := waiting[key(old)]:
             partners.pop()
         else:
             alone.append(old)

@@ -1,4 +1,4 @@
-"""Puts each difference down to a cause that is known, or shrinks it and makes it a new one."""
+"""Groups differences by cause, and shrinks one case for each new cause."""
 
 import time
 from collections import Counter
@@ -7,13 +7,13 @@ from itertools import islice
 
 from msgspec import Struct
 
-from owed.ports.exploration.findings import Difference
-from owed.ports.exploration.flags import Flag, used_in
-from owed.ports.exploration.probe import Probe, line_of
+from owed.model.contract import Dimension
 from owed.ports.exploration.probing import Attempt, Prober
 from owed.ports.exploration.scope import Scope
-from owed.ports.exploration.shrink import simpler
 from owed.ports.exploration.symptoms import Symptom, symptom_of, traits_of
+from owed.ports.model import Capture
+from owed.ports.variation.flags import Flag, used_in
+from owed.ports.variation.probe import Probe, line_of, simpler
 
 _CANDIDATES_AT_ONCE = 4
 _CANDIDATES = 240
@@ -23,10 +23,27 @@ _STEPS_TO_ISOLATE = 8
 _PARTS = 40
 _REPEATS = 4
 # Shrinking leads a random original to inputs with few outcomes, on which it often agrees by chance.
-_REPEATS_IF_UNSTEADY = 24
+_REPEATS_IF_UNSTABLE = 24
 _EVERYDAY = {"number", "punctuation", "space"}
 _OUTPUT_KINDS = ("spacing", "order", "content")
 _WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message")
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """The smallest case found for one cause."""
+
+    probe: Probe
+    run: str
+    """The shell line, or the requests, one to a line."""
+    dimension: Dimension
+    diff: str
+    count: int
+    """How many of the cases tried have this cause."""
+    original: Capture
+    rebuild: Capture
+    summary: str
+    similar: tuple[str, ...] = ()
+    """Other small cases that the rebuild refuses in the same words."""
 
 
 class _Cause(Struct):
@@ -68,24 +85,24 @@ class Causes:
     def add(self, attempts: Sequence[Attempt]) -> None:
         for attempt in attempts:
             if not self._count(attempt):
-                if self._prober.original_is_unsteady and not self._holds(attempt):
+                if self._prober.original_is_unstable and not self._holds(attempt):
                     self.withdrawn += 1
                     continue
                 self._investigate(attempt)
             if not symptom_of(attempt).stands_alone and attempt.rebuild.is_whole:
-                self._look_behind(attempt)
+                self._find_second_cause(attempt)
 
     def differences(self) -> tuple[Difference, ...]:
-        if self._prober.original_is_unsteady:
-            steady = [cause for cause in self._causes if self._holds(cause.attempt)]
-            self.withdrawn += sum(cause.count for cause in self._causes if cause not in steady)
-            self._causes = steady
+        if self._prober.original_is_unstable:
+            stable = [cause for cause in self._causes if self._holds(cause.attempt)]
+            self.withdrawn += sum(cause.count for cause in self._causes if cause not in stable)
+            self._causes = stable
         ranked = sorted(self._causes, key=lambda cause: (_WEIGHT.index(cause.symptom.kind), -cause.count))
         families: dict[object, list[_Cause]] = {}
         for cause in ranked:
             # Twenty flags that the rebuild does not know are one thing to read.
-            is_told = cause.symptom.kind == "refuses" and cause.attempt.rebuild.stderr
-            families.setdefault(cause.symptom if is_told else id(cause), []).append(cause)
+            has_message = cause.symptom.kind == "refuses" and cause.attempt.rebuild.stderr
+            families.setdefault(cause.symptom if has_message else id(cause), []).append(cause)
         return tuple(self._difference(*family) for family in families.values())
 
     def _count(self, attempt: Attempt) -> bool:
@@ -94,8 +111,8 @@ class Causes:
             known.count += 1
         return known is not None
 
-    def _look_behind(self, attempt: Attempt) -> None:
-        """An input with several oddities may have a second cause, so each is tried without the known ones."""
+    def _find_second_cause(self, attempt: Attempt) -> None:
+        """An input with several traits may have a second cause, so each is tried without the known ones."""
         symptom = symptom_of(attempt)
         for trait in sorted(self._traits(attempt), key=str):
             is_known = any(trait in cause.traits for cause in self._causes)
@@ -149,7 +166,7 @@ class Causes:
         self._causes = [*(each for each in self._causes if each not in lesser), cause]
 
     def _holds(self, attempt: Attempt) -> bool:
-        times = _REPEATS_IF_UNSTEADY if self._prober.original_is_unsteady else _REPEATS
+        times = _REPEATS_IF_UNSTABLE if self._prober.original_is_unstable else _REPEATS
         return all(self._prober.confirm([attempt], _REPEATS)[0].differs for _ in range(times // _REPEATS))
 
     def _shrunk(self, attempt: Attempt) -> Attempt:
@@ -163,8 +180,8 @@ class Causes:
                 break
             for tried in self._prober.try_on_both(probes):
                 seen.add(tried.probe)
-                strays = self._narrow and tried.original.exit != attempt.original.exit
-                if tried.differs and not strays and _is_alike(symptom_of(tried), symptom):
+                out_of_bounds = self._narrow and tried.original.exit != attempt.original.exit
+                if tried.differs and not out_of_bounds and _is_alike(symptom_of(tried), symptom):
                     attempt, candidates = tried, simpler(tried.probe)
                     break
         return attempt

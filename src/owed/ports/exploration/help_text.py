@@ -1,10 +1,20 @@
 """Reads flags out of `--help` texts (GNU, busybox, clap, argparse, Go) and out of manuals."""
 
+import gzip
 import re
+import shlex
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from owed.model.contract import Case
+from owed.ports.capture import capture_all
+from owed.ports.launcher import locate
+from owed.ports.model import Program, Trial
+from owed.ports.sandbox import Sandbox
+from owed.ports.variation.flags import Flag
 
 _NAME = r"--[A-Za-z0-9][\w-]*+|-[A-Za-z0-9?][\w-]*+"
 _SPELLING = re.compile(rf"(?:^|(?<=[\s,/|]))({_NAME})")
@@ -17,13 +27,35 @@ _ROFF_SIGNS = {r"\(aq": "'", r"\(dq": '"', r"\(cq": "'", r"\(oq": "'", r"\-": "-
 _ROFF_NOISE = re.compile(r"\\f(?:\(..|\[\w*\]|.)|\\\*?\(..|\\[,/&|^%:c]")
 
 
-class Flag(Struct, frozen=True):
-    spellings: tuple[str, ...]
-    value: Literal["required", "optional"] | None = None
-    hint: str = ""
-    """What the help calls its value, such as `NUM`. Two words for a flag that takes two."""
-    choices: tuple[str, ...] = ()
-    description: str = ""
+_HELP_SECONDS = 5.0
+
+
+def documented_flags(original: Program, *, sandboxed: bool) -> tuple[Flag, ...]:
+    found = flags_in(_answer(original, "--help", sandboxed=sandboxed))
+    # To some programs `-h` means "halt".
+    if not found and sandboxed and original.serve is None:
+        found = flags_in(_answer(original, "-h", sandboxed=sandboxed))
+    known = {spelling for flag in found for spelling in flag.spellings}
+    return (*found, *(flag for flag in flags_in(_manual(original)) if known.isdisjoint(flag.spellings)))
+
+
+def _answer(original: Program, flag: str, *, sandboxed: bool) -> str:
+    trial = Trial(cases=(Case("run", shlex.join([original.name, flag]), 0),), timeout=_HELP_SECONDS)
+    sandbox = Sandbox(strict=True) if sandboxed else None
+    (seen,) = capture_all([(original, trial)], jobs=1, sandbox=sandbox)
+    return b"\n".join((seen.stdout[:200_000], seen.stderr[:200_000])).decode(errors="replace")
+
+
+def _manual(original: Program) -> str:
+    """Only one installed with the program, since `busybox wc` is not what the page on `wc` describes."""
+    if len(original.argv) > 1:
+        return ""
+    executable = Path(locate(original)).resolve()
+    page = executable.parent.parent / "share/man/man1" / f"{executable.name}.1"
+    with suppress(OSError, EOFError, zlib.error):
+        source = page.read_bytes() if page.exists() else gzip.decompress(Path(f"{page}.gz").read_bytes())
+        return manual_as_help(source.decode(errors="replace"))
+    return ""
 
 
 def flags_in(text: str) -> list[Flag]:

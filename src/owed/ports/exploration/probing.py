@@ -1,21 +1,87 @@
-"""Gives one probe to both programs, and says whether they differ."""
+"""Runs many small batches of trials, and says whether two programs differ on a probe."""
 
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count
+from queue import LifoQueue
+from typing import Literal, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed.errors import OwedError
+from owed.ports.capture import capture_all, cores, installed
 from owed.ports.compare import TWO_RUNS, compare
-from owed.ports.exploration.pool import Side, TrialPool
-from owed.ports.exploration.probe import Probe, trial_of
-from owed.ports.model import Capture, Comparison, Terms, Trial
+from owed.ports.model import Capture, Comparison, Program, Terms, Trial
+from owed.ports.sandbox import Sandbox
+from owed.ports.sandbox.outside import SandboxedRunner
+from owed.ports.variation.probe import Probe, trial_of
+
+Side = Literal["original", "rebuild"]
 
 _LEAST_SECONDS: dict[Side, float] = {"original": 0.5, "rebuild": 1.0}
 _TIMES_THE_USUAL = 10
 _REMEMBERED_BYTES = 20_000
 _REMEMBERED_ATTEMPTS = 5_000
 _UNKNOWN = Comparison("unknown", ())
+
+
+class TrialPool:
+    """A context manager. Its sandboxes are reused, since starting one costs as much as twenty cases."""
+
+    def __init__(
+        self, programs: Mapping[Side, Program], sandboxes: Mapping[Side, Sandbox] | None, jobs: int | None
+    ) -> None:
+        self._programs, self._sandboxes, self._jobs = programs, sandboxes, jobs or cores()
+        self._numbers, self._exits = count(), ExitStack()
+        self._runners: list[SandboxedRunner] = []
+        self._free: LifoQueue[dict[Side, SandboxedRunner]] = LifoQueue()
+        # A sandbox ends with the thread that started it, and these last as long as the pool.
+        self._threads = ThreadPoolExecutor(self._jobs)
+        self.seconds = 0.0
+
+    def __enter__(self) -> Self:
+        self._folder, self._launchers = self._exits.enter_context(installed(self._programs.values()))
+        for _ in range(self._jobs):
+            pair = {
+                side: SandboxedRunner(sandbox, self._folder, [self._launchers[self._programs[side]]])
+                for side, sandbox in (self._sandboxes or {}).items()
+            }
+            self._runners += pair.values()
+            self._free.put(pair)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for runner in self._runners:
+            runner.close()
+        self._threads.shutdown()
+        self._exits.close()
+
+    def run(self, side: Side, trials: Sequence[Trial]) -> list[Capture]:
+        started = time.monotonic()
+        if self._sandboxes:
+            captures = list(self._threads.map(lambda trial: self._confined(side, trial), trials))
+        else:
+            captures = list(capture_all([(self._programs[side], each) for each in trials], jobs=self._jobs))
+        self.seconds += time.monotonic() - started
+        return captures
+
+    def _confined(self, side: Side, trial: Trial) -> Capture:
+        pair = self._free.get()
+        try:
+            return pair[side].capture(
+                self._launchers[self._programs[side]], trial, f"{self._folder}/{next(self._numbers):07}"
+            )
+        except OwedError as error:
+            # Guessed arguments can make a program such as `kill` end its own sandbox.
+            if error.code != "case-lost":
+                raise
+            return Capture(trouble="its sandbox ended early")
+        finally:
+            self._free.put(pair)
 
 
 class Attempt(Struct, frozen=True):
@@ -37,7 +103,7 @@ class Prober:
         self._pool, self._name, self._terms = pool, name, terms
         self._time_limits: dict[tuple[Side, str], float] = {}
         self._remembered: dict[Probe, Attempt] = {}
-        self.original_is_unsteady = False
+        self.original_is_unstable = False
         """Whether the original was ever seen to disagree with itself."""
 
     def calibrate(self, seeds: Sequence[Probe]) -> None:
@@ -113,7 +179,7 @@ class Prober:
                 )
                 # A case in which any part varies could never be recorded, nor matched.
                 if itself.status != "unchanged":
-                    self.original_is_unsteady = True
+                    self.original_is_unstable = True
                     return replace(attempt, comparison=_UNKNOWN)
         return attempt
 

@@ -1,18 +1,21 @@
 """Where an exploration starts from, and what it must leave alone."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Contract, Scenario
+from owed.ports.capture import capture_all
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.expectations import overrules
-from owed.ports.exploration.flags import Flag, mine, out_of_scope, used_in
-from owed.ports.exploration.pool import TrialPool
-from owed.ports.exploration.probe import Probe
-from owed.ports.exploration.seeds import seeds_of
-from owed.ports.model import Program
+from owed.ports.exploration.help_text import documented_flags
+from owed.ports.exploration.probing import TrialPool
+from owed.ports.kinds import kind_of
+from owed.ports.model import Capture, Program, Trial
+from owed.ports.sandbox import Sandbox
+from owed.ports.variation.flags import Flag, out_of_scope, used_in
+from owed.ports.variation.probe import Probe
 
 
 class Scope(Struct, frozen=True, kw_only=True):
@@ -53,11 +56,11 @@ def scope_of(
     found = seeds_of(contract, original, sandboxed=sandboxed)
     seeds = tuple(probe for probe in found if probe.scenario not in apart)
     deviations = frozenset(probe for probe in found if probe.scenario in apart)
-    is_command = any(not probe.requests for probe in seeds)
+    is_command = any(probe.takes_flags for probe in seeds)
     # The narrow form needs flags only to tell their values from data, and guesses nothing outside a sandbox.
     has_flags = any(word.startswith("-") for probe in seeds for word in probe.arguments)
     needs_flags = is_command and (not narrow or (sandboxed and has_flags))
-    flags = mine(original, sandboxed=sandboxed) if needs_flags else ()
+    flags = documented_flags(original, sandboxed=sandboxed) if needs_flags else ()
     used = frozenset(flag for probe in seeds for flag in used_in(probe.arguments, flags))
     overruled = {flag for probe in deviations for flag in used_in(probe.arguments, flags)}
     seeded = {probe.scenario for probe in found}
@@ -78,6 +81,30 @@ def scope_of(
         deviations=deviations,
         not_checked=tuple(gaps),
     )
+
+
+def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[Probe]:
+    """In the contract's order. Cases with a signal or a terminal are left out."""
+
+    def run(program: Program, trials: Sequence[Trial]) -> list[Capture]:
+        sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
+        return list(capture_all([(program, trial) for trial in trials], jobs=None, sandbox=sandbox))
+
+    trials = [
+        (scenario.name, kind_of(trial), trial)
+        for scenario in contract.scenarios
+        for trial in trials_of(contract, scenario)
+        if not trial.signal and not trial.terminal
+    ]
+    found = {
+        kind: iter(kind.seeds([trial for _, its, trial in trials if its is kind], original, run))
+        for kind in {kind for _, kind, _ in trials}
+    }
+    seeds: dict[Probe, Probe] = {}
+    for name, kind, _ in trials:
+        for probe in next(found[kind]):
+            seeds.setdefault(probe, replace(probe, scenario=name))
+    return list(seeds.values())
 
 
 def _deviates(contract: Contract, scenario: Scenario, pool: TrialPool) -> bool:

@@ -6,25 +6,38 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Contract
 from owed.ports.cases import terms_of
-from owed.ports.exploration.findings import Exploration
-from owed.ports.exploration.flags import Flag, used_in
-from owed.ports.exploration.grouping import Causes
-from owed.ports.exploration.pool import Side, TrialPool
-from owed.ports.exploration.probe import Probe
-from owed.ports.exploration.probing import Attempt, Prober
+from owed.ports.exploration.grouping import Causes, Difference
+from owed.ports.exploration.probing import Attempt, Prober, Side, TrialPool
 from owed.ports.exploration.scope import Scope, scope_of
+from owed.ports.exploration.stream import Variations
 from owed.ports.exploration.symptoms import behaviour
-from owed.ports.exploration.variation.stream import Variations
 from owed.ports.model import Program, Secret
 from owed.ports.sandbox import Sandbox
+from owed.ports.variation.flags import Flag, used_in
+from owed.ports.variation.probe import Probe
 
 # Fixed, so that what is tried next does not depend on how many run at once.
 _ROUND = 24
-_RUNAWAYS_OF_A_FLAG = 2
+_HANGS_OF_A_FLAG = 2
+
+
+class Exploration(Struct, frozen=True, kw_only=True):
+    differences: tuple[Difference, ...]
+    cases: int
+    flags: tuple[Flag, ...]
+    """All that the original documents."""
+    uncovered_flags: tuple[str, ...] = ()
+    """Those of the original that are in scope, and that no case of the contract uses."""
+    inconclusive: int = 0
+    """Of `cases`, those that prove nothing: the original hung, flooded or disagreed with itself."""
+    not_checked: tuple[str, ...] = ()
+    running_seconds: float = 0.0
+    """Spent waiting for the two programs and their sandbox."""
 
 
 def explore(
@@ -58,7 +71,7 @@ def explore(
         prober.calibrate(scope.seeds)
         endings = None
         if narrow:
-            scope, endings = _common_ground(scope, prober)
+            scope, endings = _agreeing_seeds(scope, prober)
         # So far it has done nothing but run the programs.
         pool.seconds = time.monotonic() - started
         variations = Variations(scope.seeds, scope.open_flags, seed, narrow=narrow)
@@ -70,7 +83,7 @@ def explore(
             progress(f"exploring {contract.name}: {search.tried:,} cases, {len(causes)} differences")
         return Exploration(
             differences=causes.differences(),
-            cases=search.tried - search.strayed,
+            cases=search.tried - search.out_of_bounds,
             flags=scope.flags,
             uncovered_flags=scope.uncovered_flags,
             inconclusive=search.inconclusive + causes.withdrawn,
@@ -79,7 +92,7 @@ def explore(
         )
 
 
-def _common_ground(scope: Scope, prober: Prober) -> tuple[Scope, set[object]]:
+def _agreeing_seeds(scope: Scope, prober: Prober) -> tuple[Scope, set[object]]:
     """The calls on which the programs agree, and how those end. A case may filter out a difference."""
     attempts = prober.try_on_both(scope.seeds)
     agreed = [each for each in attempts if not each.differs]
@@ -113,10 +126,10 @@ class _Search:
         self._allowed_endings = endings
         self._scope, self._variations, self._prober, self._causes = scope, variations, prober, causes
         self._behaviours: set[object] = set()
-        self._runaways: Counter[Flag] = Counter()
+        self._hangs: Counter[Flag] = Counter()
         self._successes: Counter[Flag] = Counter()
         self._has_succeeded = False
-        self.tried = self.inconclusive = self.strayed = 0
+        self.tried = self.inconclusive = self.out_of_bounds = 0
 
     def try_round(self, size: int) -> bool:
         """False if there was nothing left to try."""
@@ -128,13 +141,13 @@ class _Search:
         allowed = self._allowed_endings
         fair = [attempt for attempt in attempts if allowed is None or _ending(attempt) in allowed]
         self._causes.add([attempt for attempt in fair if attempt.differs])
-        self.strayed += len(attempts) - len(fair)
+        self.out_of_bounds += len(attempts) - len(fair)
         self.tried += len(attempts)
         self.inconclusive += sum(attempt.comparison.status == "unknown" for attempt in fair)
         return bool(attempts)
 
     def gaps(self) -> Iterator[str]:
-        for name in sorted(flag.spellings[0] for flag in self._runaways if self._is_endless(flag)):
+        for name in sorted(flag.spellings[0] for flag in self._hangs if self._is_endless(flag)):
             yield f"`{name}` was given up, because with it the original hangs or floods"
         if self.tried and not self._has_succeeded:
             yield "the original succeeded in none of the variations, so only failures were compared"
@@ -144,12 +157,12 @@ class _Search:
         return self._scope.allows(probe, flags) and not any(map(self._is_endless, flags))
 
     def _is_endless(self, flag: Flag) -> bool:
-        return self._runaways[flag] >= _RUNAWAYS_OF_A_FLAG + self._successes[flag]
+        return self._hangs[flag] >= _HANGS_OF_A_FLAG + self._successes[flag]
 
     def _learn(self, attempt: Attempt) -> None:
         flags = used_in(attempt.probe.arguments, self._scope.flags)
         if not attempt.original.is_whole:
-            self._runaways.update(flags - self._scope.used_flags)
+            self._hangs.update(flags - self._scope.used_flags)
             return
         self._has_succeeded |= attempt.original.succeeded
         if attempt.original.exit == 0:

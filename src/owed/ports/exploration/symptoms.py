@@ -1,6 +1,5 @@
-"""Cheap descriptions of an attempt: what is odd about its input, and in what way the programs part."""
+"""Cheap descriptions of an attempt: what is odd about its input, and how the programs differ."""
 
-import os
 import re
 from collections import Counter
 from functools import lru_cache
@@ -9,15 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.model.contract import Dimension
-from owed.ports.exploration.flags import Flag, used_in
-from owed.ports.exploration.probe import Probe
 from owed.ports.exploration.probing import Attempt
-from owed.ports.exploration.request_parts import RequestParts
 from owed.ports.model import Capture
+from owed.ports.variation.flags import Flag, used_in
+from owed.ports.variation.probe import Probe
 
 Kind = Literal["hang", "status", "accepts", "refuses", "spacing", "order", "content", "message"]
 
-_ODDITIES = {
+_TRAITS = {
     "blank line": rb"(?:^|\n)\n",
     "no final newline": rb"[^\n]\Z",
     "repeated line": rb"(?m)^(.{1,200})\n(?:.*\n){0,20}?\1$",
@@ -49,7 +47,7 @@ class Symptom(Struct, frozen=True):
 
 
 def symptom_of(attempt: Attempt) -> Symptom:
-    """The weightiest one: a message says little where the output differs too."""
+    """The most important one: a message says little where the output differs too."""
     changed = [each.dimension for each in attempt.comparison.changed]
     old, new = attempt.original, attempt.rebuild
     if new.timed_out or new.trouble or changed[0] in new.cut:
@@ -75,16 +73,10 @@ def symptom_of(attempt: Attempt) -> Symptom:
 @lru_cache(maxsize=64)
 def traits_of(probe: Probe, flags: tuple[Flag, ...]) -> frozenset[Flag | str]:
     """The flags, and what is odd about the data. A cause's smallest case has only those that matter."""
-    traits: set[Flag | str] = set(used_in(probe.arguments, flags))
-    if probe.requests:
-        messages = [RequestParts.read(text) for text in probe.requests]
-        traits.update(f"{each.method} {re.split('[/?]', each.path + '/')[1]}" for each in messages)
-        texts = [text + b"\n" for each in messages for text in (os.fsencode(each.path), each.body) if text]
-    else:
-        texts = [text for text in (probe.stdin, *(content for _, content in probe.files)) if text]
-        traits.update(f"argument {each}" for word in probe.arguments for each in _of_word(word))
+    own, texts = probe.features()
+    traits: set[Flag | str] = {*own, *used_in(probe.arguments, flags)}
     for text in texts:
-        traits.update(name for name, pattern in _ODDITIES.items() if re.search(pattern, text))
+        traits.update(name for name, pattern in _TRAITS.items() if re.search(pattern, text))
         if max(map(len, text.split(b"\n"))) > _LONG_LINE:
             traits.add("long line")
     return frozenset(traits if texts else {*traits, "no data"})
@@ -100,14 +92,6 @@ def behaviour(attempt: Attempt) -> object:
         tuple((file.change, file.kind) for file in seen.files[:4]),
         tuple((answer.status, _outline(answer.body)) for answer in seen.responses[-1:]),
     )
-
-
-def _of_word(word: str) -> list[str]:
-    if not word.isascii():
-        return ["not ASCII"]
-    if re.search(r"\d{10}", word):
-        return ["long number"]
-    return [repr(word)] if word in ("", "-", "--") else []
 
 
 def _of_responses(old: Capture, new: Capture) -> Symptom:

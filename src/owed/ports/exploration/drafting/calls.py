@@ -1,4 +1,4 @@
-"""Runs the original on guessed calls, and tells which of them are fit to be recorded."""
+"""Runs the original on guessed calls, and says which of them can be recorded."""
 
 import os
 import pwd
@@ -14,10 +14,11 @@ from msgspec.structs import replace
 
 from owed.model.contract import Case
 from owed.ports.exploration.drafting import samples
-from owed.ports.exploration.pool import TrialPool
-from owed.ports.exploration.probe import Probe, line_of
+from owed.ports.exploration.probing import TrialPool
+from owed.ports.kinds.command.probes import CommandProbe
 from owed.ports.model import Capture, Program, Trial
 from owed.ports.sandbox import Sandbox
+from owed.ports.variation.probe import Probe, line_of
 
 _TIMEOUT_SECONDS = 3.0
 _BATCH = 100
@@ -40,7 +41,7 @@ class Call(Struct, frozen=True):
 
     @property
     def probe(self) -> Probe:
-        return Probe(arguments=(*self.options, *self.operands), stdin=self.stdin)
+        return CommandProbe(arguments=(*self.options, *self.operands), stdin=self.stdin)
 
     def after(self, *options: str) -> "Call":
         return replace(self, options=(*options, *self.options))
@@ -90,24 +91,24 @@ class CallLog:
     def fails(self, call: Call) -> bool:
         return bool(self[call].exit) and _is_recordable(self[call])
 
-    def steady(self, calls: Iterable[Call]) -> set[Call]:
+    def stable(self, calls: Iterable[Call]) -> set[Call]:
         """Those that do the same at another time and, in a sandbox, as another user on another disk."""
         identity = _identity()
         fit = [call for call in dict.fromkeys(calls) if not identity.search(_shown(self[call]))]
         if not fit:
             return set()
         time.sleep(max(0.0, int(self._last_run) + 1 - time.time()))
-        again = self._in_disguise(fit) or self._run(fit, self._pool)
+        again = self._as_other_user(fit) or self._run(fit, self._pool)
         alike = [call for call, second in zip(fit, again, strict=True) if second == self[call]]
         # A shuffle of a few lines comes out the same twice too often.
         thirds = self._run(alike, self._pool)
         return {call for call, third in zip(alike, thirds, strict=True) if third == self[call]}
 
-    def _in_disguise(self, calls: list[Call]) -> list[Capture]:
+    def _as_other_user(self, calls: list[Call]) -> list[Capture]:
         """None where a system allows a sandbox, but no change of user within it."""
         if not self._sandbox:
             return []
-        with self._open(replace(self._sandbox, disguised=True)) as pool:
+        with self._open(replace(self._sandbox, as_other_user=True)) as pool:
             return [] if self._run(calls[:1], pool)[0].trouble else self._run(calls, pool)
 
     def _open(self, sandbox: Sandbox | None) -> TrialPool:

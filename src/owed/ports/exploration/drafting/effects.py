@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
-from owed.ports.exploration.flags import Flag, values_for
+from owed.ports.variation.flags import Flag, values_for
 
 _T = TypeVar("_T")
 _INPUTS = (*samples.TEXTS.values(), *samples.ODD_TEXTS)
@@ -69,8 +69,8 @@ class Effects:
         lonely = [flag for flag in flags if not self._is_settled(flag)]
         partners = [self.shown(flag) for flag in flags if not is_about_itself(flag)]
         # Beside `sort -R`, any flag would seem to make a difference.
-        steady = seen.steady(each.call for shown in partners if lonely for each in shown[:3])
-        partners = [shown for shown in partners if shown and all(each.call in steady for each in shown[:3])]
+        stable = seen.stable(each.call for shown in partners if lonely for each in shown[:3])
+        partners = [shown for shown in partners if shown and all(each.call in stable for each in shown[:3])]
         self._search({flag: _in_pairs(flag, partners) for flag in lonely}, _ROUNDS_IN_PAIRS)
         self._widen(lonely)
 
@@ -212,7 +212,7 @@ def _values(flag: Flag, call: Call) -> list[tuple[str, ...] | None]:
     if len(flag.hint.split()) == 2:
         return [(_NAME, word) for word in ("1", "data.json", samples.FILE)]
     lists = [samples.LIST_OF_NAMES] if "NUL" in flag.description else []
-    offered = [*choices_of(flag), *lists, *values_for(flag, call.probe)[:4], *samples.VALUES]
+    offered = [*choices_of(flag), *lists, *values_for(flag)[:4], *samples.VALUES]
     words = [word for word in dict.fromkeys(offered) if re.fullmatch(r"(?!/|-$|.*\.\.)[ -~]{1,24}", word)]
     values: list[tuple[str, ...] | None] = [(word,) for word in words[:_MOST_VALUES]]
     return [None, *values] if flag.value == "optional" else values

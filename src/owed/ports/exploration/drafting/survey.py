@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
 from owed.ports.exploration.drafting.effects import Effects, Try, choices_of, is_about_itself
-from owed.ports.exploration.flags import MISSING_FILE, Flag
+from owed.ports.variation.flags import MISSING_FILE, Flag
 
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
-Doubt = Literal["no-effect", "unsteady", "never-worked"]
+Question = Literal["no-effect", "unstable", "never-worked"]
 
 _PLAIN_CASES = 11
 _CASES_OF_A_FLAG = 3
@@ -27,7 +27,7 @@ class Topic(Struct, frozen=True):
 
     flag: Flag | None
     cases: dict[Call, Purpose]
-    doubt: Doubt | None = None
+    question: Question | None = None
     """Why no case shows what the flag does."""
 
 
@@ -42,24 +42,24 @@ def survey(seen: CallLog, flags: Sequence[Flag]) -> list[Topic]:
         flag: {call: purpose for call, purpose in cases.items() if _serves(seen, call, purpose, cases)}
         for flag, cases in proposed.items()
     }
-    steady = seen.steady(call for cases in fitting.values() for call in cases)
+    stable = seen.stable(call for cases in fitting.values() for call in cases)
     topics = []
     for flag, cases in fitting.items():
-        kept = _reliable(cases, steady)
-        topics.append(Topic(flag, kept, _doubt(set(cases.values()), set(kept.values())) if flag else None))
+        kept = _reliable(cases, stable)
+        topics.append(Topic(flag, kept, _question(set(cases.values()), set(kept.values())) if flag else None))
     return topics
 
 
-def _reliable(cases: dict[Call, Purpose], steady: set[Call]) -> dict[Call, Purpose]:
+def _reliable(cases: dict[Call, Purpose], stable: set[Call]) -> dict[Call, Purpose]:
     """Where options mostly give random results, their other results were probably alike by chance."""
     effects = [call for call, purpose in cases.items() if purpose == "effect"]
     balance: Counter[tuple[str, ...]] = Counter()
     for call in effects:
-        balance[call.options] += 1 if call in steady else -1
-    doubtful = {call for call in effects if balance[call.options] < 0}
-    if doubtful.intersection(effects[:1]):
-        doubtful |= {call for call, purpose in cases.items() if purpose == "spelling"}
-    return {call: purpose for call, purpose in cases.items() if call in steady and call not in doubtful}
+        balance[call.options] += 1 if call in stable else -1
+    uncertain = {call for call in effects if balance[call.options] < 0}
+    if uncertain.intersection(effects[:1]):
+        uncertain |= {call for call, purpose in cases.items() if purpose == "spelling"}
+    return {call: purpose for call, purpose in cases.items() if call in stable and call not in uncertain}
 
 
 def _known(seen: CallLog, flags: Sequence[Flag]) -> list[Flag]:
@@ -69,11 +69,11 @@ def _known(seen: CallLog, flags: Sequence[Flag]) -> list[Flag]:
     return [flag for flag, call in alone.items() if not _UNKNOWN_FLAG.search(seen[call].stderr)]
 
 
-def _doubt(found: set[Purpose], kept: set[Purpose]) -> Doubt | None:
+def _question(found: set[Purpose], kept: set[Purpose]) -> Question | None:
     if kept & {"effect", "refusal"}:
         return None
     if found & {"effect", "refusal"}:
-        return "unsteady"
+        return "unstable"
     return "no-effect" if "accepted" in found else "never-worked"
 
 

@@ -1,24 +1,14 @@
-"""The original's flags: where they are found, which ones a call uses, and values worth giving them."""
+"""The original's flags: which ones a call uses, and values worth giving them."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
 
 from owed.model.contract import Contract
-from owed.ports.capture import capture_all
-from owed.ports.exploration.help_text import Flag, flags_in, manual_as_help
-from owed.ports.exploration.probe import Probe, trial_of
-from owed.ports.launcher import locate
-from owed.ports.model import Program, Trial
-from owed.ports.sandbox import Sandbox
-
-__all__ = ["MISSING_FILE", "Flag", "mine", "out_of_scope", "used_in", "uses", "values_for"]
 
 MISSING_FILE = "missing.txt"
-_HELP_SECONDS = 5.0
 _NUMBERS = ("2", "1", "3", "0", "10", "-1", "+2", "1K", "010", "1.5", "4294967296", "9" * 20)
 # The first pattern that a value's name matches says what it is. Failing that, its description does.
 _VALUES = (
@@ -34,32 +24,13 @@ _VALUES = (
 _ANYTHING = ("a", "2", ",", "1", "A", "a b", "é", "0", "-1")
 
 
-def mine(original: Program, *, sandboxed: bool) -> tuple[Flag, ...]:
-    found = flags_in(_answer(original, "--help", sandboxed=sandboxed))
-    # To some programs `-h` means "halt".
-    if not found and sandboxed and original.serve is None:
-        found = flags_in(_answer(original, "-h", sandboxed=sandboxed))
-    known = {spelling for flag in found for spelling in flag.spellings}
-    return (*found, *(flag for flag in flags_in(_manual(original)) if known.isdisjoint(flag.spellings)))
-
-
-def _answer(original: Program, flag: str, *, sandboxed: bool) -> str:
-    probe = Probe(arguments=(flag,), setup=Trial(cases=(), timeout=_HELP_SECONDS))
-    sandbox = Sandbox(strict=True) if sandboxed else None
-    (seen,) = capture_all([(original, trial_of(probe, original.name))], jobs=1, sandbox=sandbox)
-    return b"\n".join((seen.stdout[:200_000], seen.stderr[:200_000])).decode(errors="replace")
-
-
-def _manual(original: Program) -> str:
-    """Only one installed with the program, since `busybox wc` is not what the page on `wc` describes."""
-    if len(original.argv) > 1:
-        return ""
-    executable = Path(locate(original)).resolve()
-    page = executable.parent.parent / "share/man/man1" / f"{executable.name}.1"
-    with suppress(OSError, EOFError, zlib.error):
-        source = page.read_bytes() if page.exists() else gzip.decompress(Path(f"{page}.gz").read_bytes())
-        return manual_as_help(source.decode(errors="replace"))
-    return ""
+class Flag(Struct, frozen=True):
+    spellings: tuple[str, ...]
+    value: Literal["required", "optional"] | None = None
+    hint: str = ""
+    """What the help calls its value, such as `NUM`. Two words for a flag that takes two."""
+    choices: tuple[str, ...] = ()
+    description: str = ""
 
 
 def uses(arguments: Sequence[str], flags: Iterable[Flag]) -> Iterator[tuple[Flag, int, int | None]]:
@@ -101,13 +72,13 @@ def out_of_scope(contract: Contract, flags: Iterable[Flag]) -> set[Flag]:
     return {flag for flag in flags if not named.isdisjoint(flag.spellings)}
 
 
-def values_for(flag: Flag, probe: Probe) -> Sequence[str]:
+def values_for(flag: Flag, files: Sequence[tuple[str, bytes]] = ()) -> Sequence[str]:
     """Those likely to work come first, and then the edges."""
     if not flag.value:
         return ()
     hint = flag.hint.lower()
     if re.search(r"file|path|^f$|dir|out", hint) and not flag.choices:
-        present = [name for name, _ in probe.files][:2]
+        present = [name for name, _ in files][:2]
         return (*present, "new.txt", "-", ".", f"missing/{MISSING_FILE}", "")
     kinds = (
         values

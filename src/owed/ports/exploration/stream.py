@@ -1,4 +1,4 @@
-"""The stream of new probes: the likeliest slips first, then random stacks of changes."""
+"""The stream of new probes: the likeliest mistakes first, then random stacks of changes."""
 
 import re
 from collections import deque
@@ -8,11 +8,8 @@ from random import Random
 
 from msgspec.structs import replace
 
-from owed.ports.exploration.flags import Flag, used_in
-from owed.ports.exploration.probe import Probe, line_of
-from owed.ports.exploration.variation import requests
-from owed.ports.exploration.variation.command_lines import CommandLines
-from owed.ports.exploration.variation.lookalikes import Lookalikes
+from owed.ports.variation.flags import Flag, used_in
+from owed.ports.variation.probe import Probe, line_of
 
 _PLANNED_FIRST = 300
 _MOST_MISSES = 300
@@ -34,7 +31,6 @@ class Variations:
         known = sorted(flags, key=lambda flag: flag.spellings)
         used = {flag for each in seeds for flag in used_in(each.arguments, known)}
         self._flags = [flag for flag in known if flag in used or not _may_only_print_help(flag)]
-        self._commands = CommandLines(self._flags)
         self._favourites: list[Probe] = []
         self._seen = {replace(each, scenario="") for each in seeds}
         self._stream = iter(()) if not seeds else self._narrow(known) if narrow else self._wide()
@@ -50,13 +46,13 @@ class Variations:
 
     def favour(self, probe: Probe) -> None:
         """It made the original do something new, so later stacks may start from it. Narrow ones never do."""
-        if _size(probe) <= _LARGEST_PARENT:
+        if probe.size() <= _LARGEST_PARENT:
             self._favourites.append(probe)
 
     def _narrow(self, flags: Sequence[Flag]) -> Iterator[Probe]:
-        lookalikes = Lookalikes(self._seeds, flags, self._random)
         # Shuffled, so that a budget smaller than the number of cases may reach any of them.
-        return map(lookalikes.of, cycle(self._random.sample(self._seeds, len(self._seeds))))
+        shuffled = self._random.sample(self._seeds, len(self._seeds))
+        return (each.lookalike(self._seeds, flags, self._random) for each in cycle(shuffled))
 
     def _wide(self) -> Iterator[Probe]:
         for number, probe in enumerate(self._planned()):
@@ -66,30 +62,25 @@ class Variations:
         yield from (self._stacked() for _ in count())
 
     def _planned(self) -> Iterator[Probe]:
-        commands = [each for each in self._seeds if not each.requests]
-        data = [_in_turn(self._with_odd_data(each)) for each in self._seeds]
+        commands = [each for each in self._seeds if each.takes_flags]
+        data = [_in_turn(each.edge_cases(self._flags)) for each in self._seeds]
         plainest = sorted(commands, key=lambda each: (not (each.stdin or each.files), len(each.arguments)))
         flagged = _in_turn(self._with_flag(plainest, flag) for flag in self._flags)
         # Flags get two turns in four, since there are many and each needs several inputs.
         return _in_turn(
-            [_staggered(data), flagged, _staggered(map(self._commands.misused, commands)), flagged]
+            [_staggered(data), flagged, _staggered(each.misused(self._flags) for each in commands), flagged]
         )
-
-    def _with_odd_data(self, seed: Probe) -> list[Iterator[Probe]]:
-        return requests.with_odd_requests(seed) if seed.requests else self._commands.with_odd_data(seed)
 
     def _with_flag(self, seeds: Sequence[Probe], flag: Flag) -> Iterator[Probe]:
         for seed in seeds[:3]:
-            yield from self._commands.with_flag(seed, flag)
+            yield from seed.with_flag(flag, self._flags)
 
     def _stacked(self) -> Probe:
         random = self._random
         probe = random.choice(self._favourites if self._favourites and random.random() < 0.6 else self._seeds)
         for _ in range(random.choice((1, 2, 2, 3, 3, 4, 5))):
-            probe = (
-                requests.mutated(probe, random) if probe.requests else self._commands.mutated(probe, random)
-            )
-            if _size(probe) > _LARGEST_PARENT:
+            probe = probe.mutated(self._flags, random)
+            if probe.size() > _LARGEST_PARENT:
                 break
         return probe
 
@@ -100,13 +91,8 @@ def _may_only_print_help(flag: Flag) -> bool:
     return not flag.value and bool(_ABOUT_ITSELF.match(flag.description))
 
 
-def _size(probe: Probe) -> int:
-    texts = (*probe.arguments, *probe.requests, probe.stdin, *(content for _, content in probe.files))
-    return sum(map(len, texts))
-
-
 def _fits(probe: Probe) -> bool:
-    return _size(probe) < _LONGEST_LINE // 5 or len(line_of(probe, "program").encode()) < _LONGEST_LINE
+    return probe.size() < _LONGEST_LINE // 5 or len(line_of(probe, "program").encode()) < _LONGEST_LINE
 
 
 def _in_turn(queues: Iterable[Iterator[Probe]]) -> Iterator[Probe]:

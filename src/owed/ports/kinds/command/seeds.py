@@ -1,19 +1,15 @@
-"""What the program really receives in a contract's cases, as noted by a script that stands in its place."""
+"""The calls that a case really makes, as noted by a script that stands in for the program."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from owed.model.contract import Contract
-from owed.ports.capture import capture_all
-from owed.ports.cases import trials_of
-from owed.ports.exploration import json_tree
-from owed.ports.exploration.probe import Probe, line_of
-from owed.ports.launcher import locate
-from owed.ports.model import Capture, FileChange, Program, Trial
-from owed.ports.sandbox import Sandbox
-from owed.ports.shell import SHELL
+from owed.ports.kinds.command.probes import CommandProbe
+from owed.ports.launcher import SHELL, locate
+from owed.ports.model import Capture, FileChange, Program, Run, Trial
+from owed.ports.variation import json_tree
+from owed.ports.variation.probe import Probe, line_of
 from owed.ports.workspace import variables
 
 _MOST_CALLS_OF_A_CASE = 8
@@ -43,29 +39,11 @@ command -p cat "$notes/stdin" | "$@"
 """
 
 
-def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[Probe]:
-    """One for each start of the program. Cases with a signal or a terminal are left out."""
-    trials = [
-        (scenario.name, trial)
-        for scenario in contract.scenarios
-        for trial in trials_of(contract, scenario)
-        if not trial.signal and not trial.terminal
-    ]
+def calls_in(trials: Sequence[Trial], original: Program, run: Run) -> Iterator[list[Probe]]:
     command = (locate(original), *original.argv[1:])
     note_taker = replace(original, argv=(SHELL, "-c", _NOTE_TAKER, "sh", str(len(command)), *command))
-    runs = [(note_taker, trial) for _, trial in trials if not trial.is_service]
-    sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
-    captures = iter(list(capture_all(runs, jobs=None, sandbox=sandbox)))
-    seeds: dict[Probe, Probe] = {}
-    for name, trial in trials:
-        if trial.is_service:
-            found = [Probe(requests=tuple(case.text for case in trial.cases), setup=replace(trial, cases=()))]
-        else:
-            found = list(_calls(next(captures), trial))
-        for probe in found:
-            if probe.requests or len(line_of(probe, original.name)) <= _LONGEST_LINE:
-                seeds.setdefault(probe, replace(probe, scenario=name))
-    return list(seeds.values())
+    for trial, capture in zip(trials, run(note_taker, trials), strict=True):
+        yield [each for each in _calls(capture, trial) if len(line_of(each, original.name)) <= _LONGEST_LINE]
 
 
 def _calls(capture: Capture, trial: Trial) -> Iterator[Probe]:
@@ -86,7 +64,7 @@ def _calls(capture: Capture, trial: Trial) -> Iterator[Probe]:
             for key, value in pairs
             if key.isidentifier() and key not in _OF_THE_SHELL and given.get(key) != value
         ]
-        yield Probe(
+        yield CommandProbe(
             arguments=arguments,
             stdin=_shortened(notes["stdin"].content),
             files=_files(notes, arguments),

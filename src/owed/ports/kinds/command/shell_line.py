@@ -1,15 +1,11 @@
-"""One call of the program as data, and the shell line that makes exactly that call."""
+"""Writes the shell line that makes one call with its input and files, so that it needs no `Files:`."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from owed.model.contract import Case
-from owed.ports.model import Trial
+from owed.ports.variation.probe import Probe
 
 _SHORTEST_RUN = 128
 _LONGEST_UNIT = 48
@@ -18,27 +14,7 @@ _TO_ESCAPE = re.compile(r"^-|[^ -~]|[%\\'`]")
 _STDIN_FILE = '"$TMPDIR/stdin"'
 
 
-class Probe(Struct, frozen=True, kw_only=True):
-    arguments: tuple[str, ...] = ()
-    stdin: bytes = b""
-    files: tuple[tuple[str, bytes], ...] = ()
-    """In the working directory. A name that ends in `/` is an empty folder."""
-    requests: tuple[str, ...] = ()
-    """For a service, the text of each `Request:`."""
-    variables: tuple[tuple[str, str], ...] = ()
-    """What the case's own line set, as in `LC_ALL=C sort`."""
-    stdin_is_file: bool = False
-    """As opposed to a pipe, which some programs treat differently."""
-    scenario: str = ""
-    """The name of the one that it grew from."""
-    setup: Trial = Trial(cases=())
-    """Its environment and time limit, and a service's `Files:`."""
-
-
-def line_of(probe: Probe, name: str) -> str:
-    """The text of a `Run:` that needs no `Files:`, or a service's requests, one below the other."""
-    if probe.requests:
-        return "\n".join(probe.requests)
+def shell_line(probe: Probe, name: str, variables: Sequence[tuple[str, str]], *, stdin_is_file: bool) -> str:
     line = _Line(name)
     folders = dict.fromkeys(filter(None, (path.rpartition("/")[0] for path, _ in probe.files)))
     if folders:
@@ -47,9 +23,9 @@ def line_of(probe: Probe, name: str) -> str:
     for path, content in probe.files:
         if not path.endswith("/"):
             line.steps.append(f"{line.printing(content)} > {line.word(path)}")
-    settings = [f"{key}={line.word(value)}" for key, value in probe.variables]
+    settings = [f"{key}={line.word(value)}" for key, value in variables]
     call = " ".join([*settings, shlex.quote(name), *map(line.word, probe.arguments)])
-    if probe.stdin_is_file:
+    if stdin_is_file:
         line.steps.append(f"{line.printing(probe.stdin)} > {_STDIN_FILE}")
         call = f"{call} < {_STDIN_FILE}"
     elif probe.stdin:
@@ -57,12 +33,6 @@ def line_of(probe: Probe, name: str) -> str:
         quiet = " 2>/dev/null" if len(probe.stdin) > 4096 else ""
         call = f"{line.printing(probe.stdin)}{quiet} | {call}"
     return "; ".join([*line.steps, call])
-
-
-def trial_of(probe: Probe, name: str) -> Trial:
-    if probe.requests:
-        return replace(probe.setup, cases=tuple(Case("request", text, 0) for text in probe.requests))
-    return replace(probe.setup, cases=(Case("run", line_of(probe, name), 0),))
 
 
 class _Line:

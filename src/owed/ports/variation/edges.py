@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from random import Random
 
-from owed.ports.exploration import json_tree
-from owed.ports.exploration.json_tree import Node, Values
+from owed.ports.variation import json_tree
+from owed.ports.variation.json_tree import Node, Values
 
 NUMBERS = tuple(
     b"0 -1 007 1.5 +1 -0 2147483648 9007199254740993 9223372036854775808 1e3 0.1 2.5 1.0 256 1e-7 0x10 "
     b"100000000000000000000 1e1000".split()
 )
-_ODDITIES = (
+_ODD_BYTES = (
     *map(str.encode, ("é", "É", "日本", "😀", "e\u0301", "ß", "İ")),
     *map(str.encode, "\xa0\u2028\x85\u3000\ufeff\u0663"),
     *(b"\xff", b"\xc3", b"\xed\xa0\x80", b"  "),
@@ -76,8 +76,8 @@ def _of_text(content: bytes) -> Iterator[bytes]:
     yield from ("\ufeff".encode() + content, content[: len(content) // 2], _joined(*sorted(lines)))
     yield from (_joined(*lines, b"word"), _joined(*lines, b"42"), _joined(first + b" " + last, *lines))
     yield from revealing(content)
-    for number, oddity in zip_longest(NUMBERS, _ODDITIES):
-        yield _inside(content, oddity)
+    for number, odd in zip_longest(NUMBERS, _ODD_BYTES):
+        yield _inside(content, odd)
         if number:
             yield _NUMBER.sub(number, content, count=1)
     for separator in (b",", b"\t", b":", b"="):
@@ -133,7 +133,7 @@ def of_word(word: bytes) -> Iterator[bytes]:
     if _NUMBER.search(word):
         yield from (_NUMBER.sub(number, word, count=1) for number in (b"2", b"13", *NUMBERS))
     yield from (b"", word.swapcase(), b"x", word * 2, word[:-1], word + b"/", b" " + word, word + b"\n")
-    yield from (_inside(word, oddity) for oddity in (*_ODDITIES[:4], b"\xff", b" ", b"\\", b".", b"%"))
+    yield from (_inside(word, odd) for odd in (*_ODD_BYTES[:4], b"\xff", b" ", b"\\", b".", b"%"))
     if not word.isdigit():
         yield _inside(word, b"a" * _LONG)
 
@@ -151,17 +151,17 @@ def mutated(content: bytes, random: Random) -> bytes:
     lines = lines_of(content)
     at, other = random.randrange(len(lines)), random.choice(lines)
     line = lines[at]
-    cut, oddity = random.randint(0, len(line)), random.choice(_ODDITIES)
+    cut, odd = random.randint(0, len(line)), random.choice(_ODD_BYTES)
     changes: tuple[Callable[[], list[bytes]], ...] = (
         list,
         lambda: [line, other],
         lambda: [line, line],
         lambda: [b"", line],
         lambda: [line.swapcase(), line],
-        lambda: [line[:cut] + oddity + line[cut:]],
-        lambda: [line, line[:cut] + oddity + line[cut:]],
-        lambda: [line + oddity],
-        lambda: [oddity + line],
+        lambda: [line[:cut] + odd + line[cut:]],
+        lambda: [line, line[:cut] + odd + line[cut:]],
+        lambda: [line + odd],
+        lambda: [odd + line],
         lambda: [line[:cut], line],
         lambda: [line[:cut] + b"a" * random.choice((9, 81, 300, 1025)) + line[cut:]],
         lambda: [line, _NUMBER.sub(lambda _: random.choice(NUMBERS), line)],

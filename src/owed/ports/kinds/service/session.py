@@ -1,25 +1,28 @@
 """Starts the program as an HTTP service, sends it a trial's requests, and shuts it down."""
 
+import os
+import re
 import shlex
 import signal
 import socket
 import time
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
 from owed.contract.requests import Request, parse_request
 from owed.model.contract import Dimension
+from owed.ports.kinds.service.exchange import NO_ANSWER, Answer, exchange
+from owed.ports.kinds.service.tcp_port import LOOPBACK, PortTakenError, ServicePort, free_port
 from owed.ports.model import Capture, Response, Trial
-from owed.ports.services import port_mentions
-from owed.ports.services.exchange import NO_ANSWER, Answer, exchange
-from owed.ports.services.tcp_port import LOOPBACK, PortTakenError, ServicePort, free_port
 from owed.ports.workspace import Workspace
 from owed.process.watched import Background
 
 _BODY_LIMIT = 16 * 2**20
 _GRACE_SECONDS = 2.0
-_GLANCE_SECONDS = 0.01
-_LAST_WORDS_SECONDS = 0.2
+_POLL_SECONDS = 0.01
+_LAST_OUTPUT_SECONDS = 0.2
 _LAST_LINES, _LAST_BYTES = 6, 600
 _PORT_TAKEN = Answer(
     NO_ANSWER,
@@ -27,19 +30,24 @@ _PORT_TAKEN = Answer(
     "a process that the service did not start listens on its port, so nothing more was sent",
 )
 
+_PLACEHOLDER = b"<port>"
+_AFTER_A_HOST = rb"((?:127\.0\.0\.1|0\.0\.0\.0|localhost|\[::1?\])(?::|%3[Aa]))"
+
+_Rewrite = Callable[[bytes], bytes]
+
 
 def capture_service(workspace: Workspace, trial: Trial) -> Capture:
     with free_port() as port:
         first, was_taken = _attempt(workspace, trial, port)
-        mentions = port_mentions.count(first, port)
+        mentions = _count_port(first, port)
         if not mentions and not was_taken:
             return first
         # A bare number may be the port, or data that happens to equal it. Data stays when the port changes.
         with free_port() as other_port, workspace.twin() as twin:
             second, _ = _attempt(twin, trial, other_port)
-    if 0 < mentions <= port_mentions.count(second, port):
+    if 0 < mentions <= _count_port(second, port):
         return second
-    return port_mentions.hide_all(second, other_port)
+    return _hide_all_ports(second, other_port)
 
 
 def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bool]:
@@ -50,10 +58,10 @@ def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bo
         responses, last = _Session(service, port, trial.timeout).ask_all(requests)
         if last.fault == "broken":
             # It hangs up first, and says why afterwards.
-            time.sleep(_LAST_WORDS_SECONDS)
+            time.sleep(_LAST_OUTPUT_SECONDS)
         status = service.status
         stop = signal.Signals[f"SIG{trial.signal.name}"] if trial.signal else signal.SIGTERM
-        service.stop(stop, _LAST_WORDS_SECONDS if last.fault else _GRACE_SECONDS)
+        service.stop(stop, _LAST_OUTPUT_SECONDS if last.fault else _GRACE_SECONDS)
         processes = workspace.names(service.survivors())
     files, files_cut = workspace.changes()
     past_limit: dict[Dimension, bool] = {"files": files_cut, "response": last.fault == "long"}
@@ -61,20 +69,20 @@ def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bo
     if service.excess:
         trouble = f"the service {service.excess}, and was ended"
     elif last.fault in ("late", "broken"):
-        trouble = last.reason + _fate(status)
+        trouble = last.reason + _exit_note(status)
     capture = Capture(
         files=files,
         processes=processes,
-        responses=tuple(port_mentions.rewrite_response(each, workspace.scrub) for each in responses),
+        responses=tuple(_rewrite_response(each, workspace.scrub) for each in responses),
         timed_out=last.fault == "late",
         cut=tuple(name for name, cut in past_limit.items() if cut),
         started=bool(workspace.starts()),
         trouble=trouble and trouble + _last_output(workspace.scrub(service.output)),
     )
-    return port_mentions.hide_certain(capture, port), last is _PORT_TAKEN
+    return _hide_certain_ports(capture, port), last is _PORT_TAKEN
 
 
-def _fate(status: int | None) -> str:
+def _exit_note(status: int | None) -> str:
     if status is None:
         return ""
     return f"; it exited with status {status}" if status >= 0 else f"; signal {-status} ended it"
@@ -138,5 +146,53 @@ class _Session:
             # Twice, because a daemon's fork may fall between the list of processes and their reading.
             if not (self._service.running or self._service.pids() or self._service.pids()):
                 break
-            time.sleep(_GLANCE_SECONDS)
+            time.sleep(_POLL_SECONDS)
         return None
+
+
+def _hide_certain_ports(capture: Capture, port: int) -> Capture:
+    """The port differs in every run. Hides it where it follows a host, and anywhere in `trouble`."""
+    pattern = re.compile(_AFTER_A_HOST + rb"%d(?!\d)" % port)
+    hidden = _rewrite(capture, partial(pattern.sub, rb"\1" + _PLACEHOLDER))
+    return replace(hidden, trouble=_bare(port).sub(_PLACEHOLDER, capture.trouble.encode()).decode())
+
+
+def _hide_all_ports(capture: Capture, port: int) -> Capture:
+    return _rewrite(capture, partial(_bare(port).sub, _PLACEHOLDER))
+
+
+def _count_port(capture: Capture, port: int) -> int:
+    found = 0
+
+    def tally(content: bytes) -> bytes:
+        nonlocal found
+        found += sum(1 for _ in _bare(port).finditer(content))
+        return content
+
+    _rewrite(capture, tally)
+    return found
+
+
+def _rewrite_response(response: Response, rewrite: _Rewrite) -> Response:
+    headers = ((name, rewrite(value.encode()).decode()) for name, value in response.headers)
+    return replace(response, headers=tuple(headers), body=rewrite(response.body))
+
+
+def _bare(port: int) -> re.Pattern[bytes]:
+    # The number comes first, so that the search can skip to it.
+    return re.compile(rb"%d(?<!\d%d)(?!\d)" % (port, port))
+
+
+def _rewrite(capture: Capture, rewrite: _Rewrite) -> Capture:
+    def renamed(path: str) -> str:
+        return os.fsdecode(rewrite(os.fsencode(path)))
+
+    files = (
+        replace(file, path=renamed(file.path), same_as=renamed(file.same_as), content=rewrite(file.content))
+        for file in capture.files
+    )
+    return replace(
+        capture,
+        files=tuple(files),
+        responses=tuple(_rewrite_response(response, rewrite) for response in capture.responses),
+    )

@@ -1,22 +1,15 @@
 """Fresh data of the kind that a case already has. What a port needs for the case, it needs for these."""
 
-import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from random import Random
 from string import ascii_lowercase
 from typing import Any
 
-from msgspec.structs import replace
-
-from owed.ports.exploration import json_tree
-from owed.ports.exploration.flags import Flag, uses
-from owed.ports.exploration.json_tree import Node
-from owed.ports.exploration.probe import Probe
-from owed.ports.exploration.request_parts import RequestParts
-from owed.ports.exploration.variation.edges import lines_of
-from owed.ports.exploration.variation.slots import Slot, inputs_of, operands_of
+from owed.ports.variation import json_tree
+from owed.ports.variation.edges import lines_of
+from owed.ports.variation.json_tree import Node
 
 # Escapes, tags, days, times and the like come first, and are passed over whole.
 _TOKEN = re.compile(
@@ -28,8 +21,6 @@ _KEYWORDS = frozenset(
     b"true false null none nil nan inf yes no on off jan feb mar apr may jun jul aug sep oct nov dec "
     b"mon tue wed thu fri sat sun utc".split()
 )
-_PLAIN_ARGUMENT = re.compile(r"(?![./])[\w ,:@!?'+=/.-]+|[\d\s.+*/()-]+")
-_FILE_NAME = re.compile(r"[^/ ]*\.[A-Za-z]\w{0,4}|[sy]/.*/.*/\w*")
 _ORDERS: tuple[Callable[[bytes], Any], ...] = (
     lambda line: line,
     bytes.lower,
@@ -37,65 +28,7 @@ _ORDERS: tuple[Callable[[bytes], Any], ...] = (
 )
 
 
-class Lookalikes:
-    def __init__(self, seeds: Sequence[Probe], flags: Sequence[Flag], random: Random) -> None:
-        self._flags, self._random = flags, random
-        self._seeds = seeds
-
-    def of(self, seed: Probe) -> Probe:
-        if seed.requests:
-            return self._of_service(seed)
-        slots = inputs_of(seed)
-        # Beside an input, an argument says what to do with it, and the words that it mentions must stay.
-        renamer = _Renamer(self._random, os.fsencode(" ".join(seed.arguments)) if slots else b"")
-        probe = seed
-        for slot in slots:
-            probe = slot.write(probe, renamer.input(slot.read(seed)))
-        if not any(slot.kind == "stdin" or seed.files[slot.index][0] in seed.arguments for slot in slots):
-            for slot in self._data_arguments(seed):
-                folder, slash, last = slot.read(seed).rpartition(b"/")
-                stem, extension = re.split(rb"(?=\.[A-Za-z]|$)", last, maxsplit=1)
-                probe = slot.write(probe, folder + slash + renamer.words(stem) + extension)
-        return probe
-
-    def _data_arguments(self, seed: Probe) -> list[Slot]:
-        words = seed.arguments
-        known = {own for _, own, _ in uses(words, self._flags)}
-        found = []
-        for number, slot in enumerate(operands_of(seed, self._flags)):
-            word, before = words[slot.index], words[slot.index - 1] if slot.index else ""
-            if re.match(r"--?[A-Za-z][^=]*$", before) and slot.index - 1 not in known:
-                continue
-            # A sub-command leads other words, in this case or in another.
-            if number < 2 and re.fullmatch(r"[a-z][a-z-]*", word):
-                start = words[: slot.index + 1]
-                sharing = [each for each in self._seeds if each.arguments[: len(start)] == start]
-                if len(sharing) > 1 or (number == 0 and len(words) > len(start)):
-                    continue
-            is_made_up_path = word.startswith("/") and not os.path.lexists(word)
-            if (is_made_up_path or _PLAIN_ARGUMENT.fullmatch(word)) and not _FILE_NAME.fullmatch(word):
-                found.append(slot)
-        return found
-
-    def _of_service(self, seed: Probe) -> Probe:
-        """One renaming for all the requests, since a later one may ask for what an earlier one stored."""
-        messages = [RequestParts.read(text) for text in seed.requests]
-        fixed = " ".join(f"{each.path.partition('?')[0]} {each.headers}" for each in messages)
-        renamer = _Renamer(self._random, fixed.encode())
-
-        def form(pairs: bytes) -> bytes:
-            return re.sub(rb"(?<==)[^&]*", lambda value: renamer.words(value[0]), pairs)
-
-        texts = []
-        for message, text in zip(messages, seed.requests, strict=True):
-            body = form(message.body) if re.match(rb"\w+=", message.body) else renamer.input(message.body)
-            path, mark, query = message.path.partition("?")
-            fresh = replace(message, path=path + mark + form(query.encode()).decode(), body=body)
-            texts.append(text if fresh == message else fresh.text or text)
-        return replace(seed, requests=tuple(texts))
-
-
-class _Renamer:
+class Renamer:
     """Words that were equal stay equal, also across case, and words that differed still differ."""
 
     def __init__(self, random: Random, fixed: bytes) -> None:
@@ -122,8 +55,8 @@ class _Renamer:
         ordered = _in_order_of(rows, fresh)
         return b"\n".join(heading + (ordered or rows)) + (b"\n" if content.endswith(b"\n") else b"")
 
-    def _other(self) -> "_Renamer":
-        other = _Renamer(self._random, b" ".join(self._fixed))
+    def _other(self) -> "Renamer":
+        other = Renamer(self._random, b" ".join(self._fixed))
         other._share = 1.0
         return other
 

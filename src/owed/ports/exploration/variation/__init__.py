@@ -1,1 +1,0 @@
-"""Makes new probes out of those that a contract's cases give."""

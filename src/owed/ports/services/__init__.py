@@ -1,1 +1,0 @@
-"""Runs `Request:` cases against the program as an HTTP service."""
