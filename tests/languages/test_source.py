@@ -184,7 +184,7 @@ def test_a_definition_has_its_exact_text_lines_and_body(path, above, text, body)
 )
 def test_comments_are_told_from_strings(path, text, comments):
     file = Source(path, text)
-    assert [comment.text for comment in file.comments] == comments
+    assert [file.text[span.start : span.end] for span in file.comment_spans] == comments
     assert not set(file.string_spans) & set(file.comment_spans)
 
 

@@ -5,29 +5,24 @@ A language's folder has three modules, each imported only when it is needed: `__
 "not in this language", so a new ability is one more field here, and no language has to change.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from owed.languages.registry import all_names, folder_of, language_of, load
 from owed.languages.syntax.calls import CallRules
 from owed.languages.syntax.model import Definition, Resolution, Span, spliced
-from owed.languages.syntax.nodes import never, nothing, parse
+from owed.languages.syntax.nodes import Node, never, nothing, parse
 from owed.languages.syntax.references import Sources
-from owed.languages.syntax.rigging import Rigging
+from owed.languages.syntax.rigging import Rigging, Suspects
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Function
 from owed.languages.versions import Revisions
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
 Changes = Iterable[tuple[Span, str]]
-IsUsed = Callable[["SgNode", "SgNode"], bool]
+IsUsed = Callable[[Node, Node], bool]
 """Whether a name in an import statement is used outside that statement."""
 
 
@@ -35,7 +30,7 @@ class Mutation(Struct, frozen=True, kw_only=True):
     """How to make a function wrong. The strings are kinds of node, with spaces between them."""
 
     functions: str
-    stub: Callable[[Source, Definition, SgNode, SgNode], Function]
+    stub: Callable[[Source, Definition, Node, Node], Function]
     """Given a function's node and that of its body."""
     operations: str
     literals: str
@@ -61,6 +56,20 @@ class Skips(Struct, frozen=True, kw_only=True):
     """A file's text without the marks that skip its tests."""
 
 
+class Commands(Struct, frozen=True, kw_only=True):
+    """How a shell command starts code of the language. The strings are patterns."""
+
+    interpreter: str
+    variable: str
+    """One that stands for the interpreter."""
+    prefix: str
+    """Words that only run the rest of the command."""
+    files: Callable[[str], Iterable[str]] = nothing
+    """The files that a word of a command runs, if it is not a path."""
+    scripts: Callable[[Revisions, str], Iterable[str]] = nothing
+    """The further commands that a word runs."""
+
+
 class InlineTests(Struct, frozen=True, kw_only=True):
     """Tests that are written among the code. All of these take and give the texts of files."""
 
@@ -75,7 +84,7 @@ class Language(Struct, frozen=True, kw_only=True):
     """That of its folder."""
     titles: tuple[str, ...] = ()
     calls: CallRules | None = None
-    rigging: Callable[[str, SgNode], Iterable[Rigging]] | None = None
+    rigging: Callable[[str, Node], Suspects] | None = None
     """Given a file's path and its root."""
     rigging_hint: str = ""
     """A file without a match of this pattern is not parsed."""
@@ -93,6 +102,7 @@ class Language(Struct, frozen=True, kw_only=True):
     """The relative paths that a text loads. Asked of any file that has no `imported_modules`."""
 
     # Putting the base's tests back.
+    commands: Commands | None = None
     test_support: Callable[[Revisions], Iterable[str]] = nothing
     """The changed files that serve the tests, whatever their names."""
     shadows_runner: Callable[[Revisions, str], bool] = never
@@ -153,7 +163,7 @@ def rigging_in(path: str, text: str) -> list[Rigging]:
     language = language_named(source.language)
     if not (source.language and language.rigging and re.search(language.rigging_hint, text)):
         return []
-    found = set(language.rigging(path, parse(text, source.language)))
+    found = {Rigging.at(*each) for each in language.rigging(path, parse(text, source.language))}
     return sorted(found, key=lambda each: (each.line, each.essence))
 
 

@@ -4,9 +4,8 @@ import configparser
 import copy
 import io
 import json
-import re
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 Edits = dict[str, bytes | None]
@@ -86,32 +85,10 @@ def _written(path: str, table: Table) -> str:
     if path.endswith(".json"):
         return json.dumps(table, indent=2) + "\n"
     if not path.endswith((".ini", ".cfg")):
-        return "".join(_toml_lines(table, ()))
+        import tomli_w
+
+        return tomli_w.dumps(table)
     parser, text = _ini_parser(), io.StringIO()
     parser.read_dict(table)
     parser.write(text)
     return text.getvalue()
-
-
-def _toml_lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
-    plain = {key: value for key, value in table.items() if not isinstance(value, dict)}
-    if keys and (plain or not table):
-        yield f"\n[{'.'.join(map(_toml_key, keys))}]\n"
-    yield from (f"{_toml_key(key)} = {_toml(value)}\n" for key, value in plain.items())
-    for key, value in table.items():
-        if key not in plain:
-            yield from _toml_lines(value, (*keys, key))
-
-
-def _toml_key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key)
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml_key(key)} = {_toml(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, str | bool):
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return str(value)

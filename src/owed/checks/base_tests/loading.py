@@ -13,6 +13,8 @@ from owed.languages.registry import any_language
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.versions import Edits, text_of
 
+_DATA = re.compile(r"testdata/|(?:^|/)_*(?:fixtures|data|ui|cases|snapshots)_*/")
+
 
 def moved_packages(versions: Versions, edits: Edits) -> Edits:
     """The approved test side of each package that is gone, in the folder that took its place."""
@@ -22,9 +24,9 @@ def moved_packages(versions: Versions, edits: Edits) -> Edits:
     moved: Edits = {}
     for path in changed:
         old, name = posixpath.split(path)
-        namesakes = [each for each in added if posixpath.basename(each) == name]
-        heir = versions.renamed.get(path) or (namesakes[0] if len(namesakes) == 1 else None)
-        if old in code or not heir:
+        same_name = [each for each in added if posixpath.basename(each) == name]
+        successor = versions.renamed.get(path) or (same_name[0] if len(same_name) == 1 else None)
+        if old in code or not successor:
             continue
         for file, content in edits.items():
             inside = posixpath.relpath(file, old or ".")
@@ -32,7 +34,7 @@ def moved_packages(versions: Versions, edits: Edits) -> Edits:
                 re.search(each.package, path) and re.match(each.package_tests, inside) for each in languages()
             )
             if is_own and content is not None:
-                moved |= {file: None, posixpath.join(posixpath.dirname(heir), inside): content}
+                moved |= {file: None, posixpath.join(posixpath.dirname(successor), inside): content}
     return moved
 
 
@@ -93,20 +95,10 @@ def relaxed(versions: Versions, strict: Edits, selectors: Sequence[str], output:
     for language in languages():
         edits = {path: language.relax(versions, path, content, output) for path, content in edits.items()}
     edits = {path: content for path, content in edits.items() if content != versions.present(path)}
-    current = {
-        path: edits.get(path, versions.present(path))
-        for path in {*versions.paths, *edits}
-        if holds_tests(path)
-    }
-    texts = {
-        path: text_of(content) for path, content in current.items() if content and "testdata/" not in path
-    }
-    cut = pruned({path: text for path, text in texts.items() if not _is_data(path)}, selectors)
+    tests = (path for path in {*versions.paths, *edits} if holds_tests(path) and not _DATA.search(path))
+    texts = {path: text_of(now) for path in tests if (now := edits.get(path, versions.present(path)))}
+    cut = pruned(texts, selectors)
     return edits | {path: text.encode() for path, text in cut.items() if text != texts[path]}
-
-
-def _is_data(path: str) -> bool:
-    return bool(re.search(r"(?:^|/)_*(?:fixtures|data|ui|cases|snapshots)_*/", path))
 
 
 def _is_asked_for(versions: Versions, path: str, output: str) -> bool:

@@ -21,24 +21,23 @@ _WAITING = re.compile(r"skip|todo|xfail|ignore|^x", re.IGNORECASE)
 def overlay(versions: Versions, commands: Iterable[str], tests: Sequence[str], owners: set[str]) -> Edits:
     """Empty when nothing on the test side changed. `tests` are the names of those that passed."""
     started = started_by(versions, commands)
-    serving = {path for language in languages() for path in language.test_support(versions)} | started.keys()
+    known = languages()
+    support = {path for language in known for path in language.test_support(versions)} | started.keys()
     documented = _doc_test_files(versions, tests)
     edits: Edits = {}
     for path in filter(_is_in_reach, versions.changed):
         present = versions.present(path)
         if (language := settings_language(path)) and not is_test_side(path):
             edits[path] = language.restore_settings(path, versions.approved(path), present)
-        elif started.get(path) is False and not any(
-            each.shadows_runner(versions, path) for each in languages()
-        ):
+        elif started.get(path) is False and not any(each.shadows_runner(versions, path) for each in known):
             continue  # The contract asks for this script, and nothing runs without it.
-        elif (is_test_side(path) or path in serving) and path not in owners:
+        elif (is_test_side(path) or path in support) and path not in owners:
             text = text_of(content := versions.approved(path))
             enabled = unskipped(path, text) if content else text
             edits[path] = content if enabled == text else enabled.encode()
         elif present is not None and (language_for(path).inline_tests or path in documented):
             edits[path] = _with_approved_inline_tests(versions, path, present, examples=path in documented)
-    edits.update(edit for language in languages() for edit in language.disable_plugins(versions))
+    edits.update(edit for language in known for edit in language.disable_plugins(versions))
     return {path: content for path, content in edits.items() if content != versions.present(path)}
 
 
@@ -99,8 +98,5 @@ def _is_placeholder(test: DeclaredTest, skips: Skips) -> bool:
     body = re.sub(r"\b(?:pass|return)\b", "", _PROSE.sub("", test.body))
     head = _PROSE.sub("", test.text.replace("#[", "[").removesuffix(test.body)).replace(test.name, "")
     gives_up = re.search(skips.giving_up, body) or _WAITING.search(head)
-    return (
-        bool(gives_up)
-        and not re.search(r"\w", re.sub(skips.giving_up, "", body))
-        and "should_panic" not in head
-    )
+    does_more = re.search(r"\w", re.sub(skips.giving_up, "", body))
+    return bool(gives_up) and not does_more and "should_panic" not in head

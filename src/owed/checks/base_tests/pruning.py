@@ -1,20 +1,15 @@
 """Cuts approved test files down to the bound tests and what they use, so that the others need not build."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from owed.languages.files import is_test_side, module_name
 from owed.languages.protocol import Changes, language_for
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.syntax.model import Definition, spliced
+from owed.languages.syntax.nodes import Node
 from owed.languages.syntax.source import Source, span_at
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 # The runner calls these by itself.
 _IMPLICIT = re.compile(r"_.*_|_|init|main|set[uU]p.*|tear[dD]own.*")
@@ -42,11 +37,8 @@ def _without_unbound_tests(path: str, text: str, selectors: Sequence[str]) -> st
 
 
 def _is_called(name: str, text: str) -> bool:
-    return (
-        len(re.findall(rf"\b{re.escape(name)}\(", text)) > 1
-        and name.isidentifier()
-        and name[:4].lower() == "test"
-    )
+    is_function = name.isidentifier() and name[:4].lower() == "test"
+    return is_function and len(re.findall(rf"\b{re.escape(name)}\(", text)) > 1
 
 
 def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str, str]) -> str:
@@ -54,12 +46,12 @@ def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str
     tests = declared_tests(path, text)
     whole = is_test_side(path)
 
-    def is_spare(definition: Definition) -> bool:
+    def is_unused(definition: Definition) -> bool:
         name, span = definition.names[-1], definition.span
         return (
             language.is_removable(definition)
             and bool(whole or span_at(source.test_spans, span.start))
-            and not any(span.start <= test.span.start < span.end for test in tests)
+            and not any(test.span.start in span for test in tests)
             and not _IMPLICIT.fullmatch(name)
             and not name.startswith(("Test", "test"))
             and "autouse" not in definition.text
@@ -70,13 +62,11 @@ def _without_unused(path: str, text: str, uses: Counter[str], texts: Mapping[str
     changes = [
         (each.span, language.empty_statement if source.grammar.indented else "")
         for each in source.definitions
-        if is_spare(each)
+        if is_unused(each)
     ]
     if not changes and source.language:
-        shared = "\n".join(
-            other for name, other in texts.items() if name != path and _may_import(other, path)
-        )
-        imports = _unused_imports(source, shared)
+        importers = (other for name, other in texts.items() if name != path and _may_import(other, path))
+        imports = _unused_imports(source, "\n".join(importers))
         changes = [each for each in imports if whole or span_at(source.test_spans, each[0].start)]
     return spliced(text, changes)
 
@@ -91,7 +81,7 @@ def _unused_imports(source: Source, importers: str) -> Changes:
     """`importers` is the text of the files that may take names from this one."""
     words = Counter(_WORD.findall(f"{source.text}\n{importers}"))
 
-    def is_used(leaf: SgNode, statement: SgNode) -> bool:
+    def is_used(leaf: Node, statement: Node) -> bool:
         name = (_WORD.findall(leaf.text()) or ["_"])[-1]
         return name in ("_", "self") or words[name] > _WORD.findall(statement.text()).count(name)
 

@@ -1,4 +1,4 @@
-"""Whether a test's text holds an assertion that could fail. In doubt it does."""
+"""Whether a test's text holds an assertion that could fail. What cannot be read counts as one."""
 
 import re
 from collections.abc import Iterator

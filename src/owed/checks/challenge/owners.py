@@ -6,10 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.checks.challenge import alterations
-from owed.checks.challenge.alterations import Alteration
+from owed.checks.challenge.alterations import Alteration, mutants_in
 from owed.checks.challenge.bench import Bench, Proof
 from owed.checks.challenge.findings import ELSEWHERE, LAYER, doubt
-from owed.checks.challenge.mutants import mutants_in
 from owed.checks.owners import Owned
 from owed.checks.protocol import Finding
 from owed.languages.syntax.model import Span

@@ -1,24 +1,24 @@
 """The functions that can be made wrong: an owner's, the changed ones, and those that a test names."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from owed.checks.base.versions import Versions
-from owed.checks.challenge.mutants import functions_in
 from owed.checks.owners import Owned
 from owed.checks.protocol import Job
 from owed.languages.files import is_test_side, is_vendored, role_of
-from owed.languages.protocol import language_for
+from owed.languages.protocol import language_for, language_named
 from owed.languages.registry import any_language
+from owed.languages.syntax.nodes import find, span_of
 from owed.languages.syntax.references import Sources
-from owed.languages.syntax.source import Source, decode
+from owed.languages.syntax.source import Source, decode, span_at
 from owed.languages.syntax.stubs import Function
 
 _CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")
 _FACTORY = re.compile(r"new|default|New(?:[A-Z]\w*)?")
 # A constant from one of these makes a value unequal to itself, or breaks the object and not its results.
-_MACHINERY = re.compile(r"__(?:eq|ne|hash|[gs]etattr\w*|init_subclass|del)__|eq|ne|[eE]quals?|hash|drop|init")
+_SPECIAL = re.compile(r"__(?:eq|ne|hash|[gs]etattr\w*|init_subclass|del)__|eq|ne|[eE]quals?|hash|drop|init")
 
 
 def family_of(path: str) -> str | None:
@@ -35,9 +35,20 @@ def is_constructor(function: Function) -> bool:
     return bool(_CONSTRUCTOR.fullmatch(name_of(function)))
 
 
+def functions_in(source: Source) -> Iterator[Function]:
+    """Those that are not tests."""
+    if not (mutation := language_named(source.language).mutation):
+        return
+    nodes = find(source.root, mutation.functions.split())
+    by_body = {span_of(body): (node, body) for node in nodes if (body := node.field("body"))}
+    for found in source.definitions:
+        if found.body in by_body and not span_at(source.test_spans, found.span.start):
+            yield mutation.stub(source, found, *by_body[found.body])
+
+
 def working(functions: Iterable[Function]) -> tuple[Function, ...]:
     """Without those that the others need to run at all, unless there are no others."""
-    found = [each for each in functions if not _MACHINERY.fullmatch(name_of(each))]
+    found = [each for each in functions if not _SPECIAL.fullmatch(name_of(each))]
     return tuple(
         [each for each in found if not (is_constructor(each) or _FACTORY.fullmatch(name_of(each)))] or found
     )
@@ -143,6 +154,6 @@ class Subjects:
         if path not in self._functions:
             source = self.sources[path]
             # Text that was not UTF-8 cannot be written back as it was.
-            faithful = self._job.tree.read(path).endswith(source.text.encode())
-            self._functions[path] = tuple(functions_in(source)) if faithful else ()
+            is_lossless = self._job.tree.read(path).endswith(source.text.encode())
+            self._functions[path] = tuple(functions_in(source)) if is_lossless else ()
         return self._functions[path]

@@ -1,4 +1,4 @@
-"""One function of source: each of its calls is certain, harmless, or a reason for doubt."""
+"""One function of source: each of its calls is certain, harmless, or a reason for reason."""
 
 import posixpath
 import re
@@ -14,7 +14,8 @@ from owed.languages.syntax.model import Definition
 from owed.phrases import first_names
 
 Outcome = Definition | str
-"""What is surely called, or why there is no telling."""
+"""What is surely called, or why that is not known."""
+
 _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
@@ -51,13 +52,13 @@ class Function:
         for site in self._sites:
             if site.chain not in file.harmless or site.chain[0] in loose:
                 for outcome in self._call(site):
-                    doubt = outcome if isinstance(outcome, str) else self._doubt(site, outcome)
-                    outcomes.append((doubt or outcome, site.offset))
+                    reason = outcome if isinstance(outcome, str) else self._uncertainty(site, outcome)
+                    outcomes.append((reason or outcome, site.offset))
         if not (self._index.holders.keys().isdisjoint(loose) and file.imports.keys().isdisjoint(loose)):
             outcomes += self._values()
         return [*outcomes, *self._unwritten(outcomes)]
 
-    def _doubt(self, site: Site, target: Definition) -> str:
+    def _uncertainty(self, site: Site, target: Definition) -> str:
         if self._file.grammar.overloads and may_mean_another(self._index, site, target):
             return f"`{target.symbol}` is overloaded, so the call may mean another"
         return (
@@ -113,8 +114,8 @@ class Function:
             return self._method(site)
         meant = self._meaning(chain)
         if meant.definitions:
-            if len(chain) == 1 and rules.implicit_this and (doubt := self._overridden(meant.definitions[0])):
-                return [doubt]
+            if len(chain) == 1 and rules.implicit_this and (reason := self._overridden(meant.definitions[0])):
+                return [reason]
             return self._enter(name, meant.definitions)
         if meant.outside and rules.is_standard(meant.outside):
             varies = len(chain) > 1 or self._file.named(name) or rules.scope == "global"
@@ -157,11 +158,7 @@ class Function:
         file, name = self._index.files[made.path], made.names[-1]
         outcomes: list[Outcome] = []
         for constructor in self._rules.constructors or (name,):
-            pool = (
-                self._index.named(self._family, name)
-                if self._rules.scope == "global"
-                else file.named(constructor)
-            )
+            pool = self._index.visible(file, constructor)
             if found := tuple(each for each in pool if each.names[:-1] == made.names and each.body):
                 outcomes += self._enter(name, found)
         head = file.text[made.span.start : made.body.start if made.body else made.span.end]
@@ -179,8 +176,8 @@ class Function:
         name = site.chain[-1]
         owner = self._receiver(site)
         if owner and (exact := self._methods_of(*owner, name)):
-            doubt = "" if site.fresh else self._overridden(exact[0])
-            return [doubt] if doubt else self._enter(name, exact)
+            reason = "" if site.fresh else self._overridden(exact[0])
+            return [reason] if reason else self._enter(name, exact)
         family = self._family
         if not owner and name in self._rules.methods and not self._index.has_member(family, name):
             return self._callbacks(site)
@@ -194,11 +191,7 @@ class Function:
         if self._rules.scope == "package":
             pool = self._index.in_package(self._family, posixpath.dirname(path), name)
         else:
-            pool = (
-                self._index.named(self._family, name)
-                if self._rules.scope == "global"
-                else self._index.files[path].named(name)
-            )
+            pool = self._index.visible(self._index.files[path], name)
         return tuple(each for each in pool if owner and each.names[:-1] == owner and each.body)
 
     def _overridden(self, method: Definition) -> str:

@@ -101,6 +101,10 @@ class Index:
         files = self.holding(family, name)
         return sorted(files, key=lambda file: (not file.is_parsed, len(file.text)))
 
+    def visible(self, file: File, name: str) -> Sequence[Definition]:
+        """Those that a file can name with no import."""
+        return self.named(file.family, name) if file.rules.scope == "global" else file.named(name)
+
     def in_package(self, family: str, folder: str, name: str) -> list[Definition]:
         files = (file for file in self.holding(family, name) if posixpath.dirname(file.path) == folder)
         return [each for file in files for each in file.named(name)]
@@ -123,7 +127,7 @@ class Index:
         return self._declared[family, name]
 
     def locate(self, importer: File, module: str) -> str | None:
-        """The file or folder that an import means, if it is here and there is no doubt."""
+        """The file or folder that an import means, if it is here and is unambiguous."""
         if importer.family not in self._locators:
             self._locators[importer.family] = importer.rules.locator(
                 self.files, self._root_name, self._manifests

@@ -23,12 +23,8 @@ class Meaning(Struct, frozen=True):
 
 
 def meaning(index: Index, file: File, scope: Chain, chain: Chain) -> Meaning:
-    family, rules = file.family, file.rules
-    pool = (
-        index.named(family, chain[-1])
-        if rules.scope == "global" and len(scope) > 1
-        else file.named(chain[-1])
-    )
+    rules = file.rules
+    pool = index.visible(file, chain[-1]) if len(scope) > 1 else file.named(chain[-1])
     pool = [each for each in pool if len(each.names) > len(chain)]
     for depth in range(len(scope), 0, -1) if pool else ():
         outer = scope[:depth]
@@ -102,10 +98,8 @@ def _anywhere(index: Index, file: File, chain: Chain) -> Meaning:
 
 
 def is_private(definition: Definition) -> bool:
-    in_unit = (
-        suffix_of(definition.path) in grammar_named(language_of(definition.path)).unit_suffixes
-        and len(definition.names) == 1
-    )
+    units = grammar_named(language_of(definition.path)).unit_suffixes
+    in_unit = suffix_of(definition.path) in units and len(definition.names) == 1
     return in_unit and re.match(r"#|[^({]*\bstatic\b", definition.text) is not None
 
 

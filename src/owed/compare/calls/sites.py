@@ -1,24 +1,19 @@
 """The calls that each function of a file writes, as written: what they mean is worked out elsewhere."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from owed.languages.protocol import language_named
 from owed.languages.syntax.calls import BLANK_OUT, words_in
 from owed.languages.syntax.model import Definition, Import, Span
-from owed.languages.syntax.nodes import Grammar, find, span_of
+from owed.languages.syntax.nodes import Grammar, Node, find, parts, span_of
 from owed.languages.syntax.source import Source
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 _KEEP_PARENTHESIS = bytes(code if code == ord("(") else kept for code, kept in enumerate(BLANK_OUT))
 _SEPARATOR = re.compile(r"\s*(?:[?!]?\.|::|->)\s*")
@@ -47,7 +42,7 @@ class Site(Struct, frozen=True):
 
     chain: tuple[str, ...]
     offset: int
-    node: SgNode
+    node: Node
     deferred: bool = False
     """In a closure, which may never be called."""
     dotted: bool = False
@@ -55,12 +50,10 @@ class Site(Struct, frozen=True):
     """The `T` of `T().method()`."""
 
     @property
-    def arguments(self) -> list[SgNode] | None:
+    def arguments(self) -> list[Node] | None:
         """`None` in a macro, where the grammar does not tell them apart."""
         listed = self.node.field("arguments")
-        if listed is None:
-            return None
-        return [child for child in listed.named_children() if "comment" not in child.kind()]
+        return parts(listed) if listed else None
 
     def hands_over(self, keyword: str | int) -> bool:
         """Whether this argument is there, and is neither a literal nor a function written on the spot."""
@@ -83,23 +76,17 @@ class FileCalls(Source):
         assert language.calls
         self.rules, self.family = language.calls, language.name
         """The files of one family call each other by name."""
-        self._holders: dict[Span, SgNode] = {}
-        self._names_below: dict[SgNode, dict[str, list[SgNode]]] = {}
+        self._holders: dict[Span, Node] = {}
+        self._names_below: dict[Node, dict[str, list[Node]]] = {}
 
     @cached_property
-    def _nodes(self) -> list[tuple[SgNode, str]]:
+    def _nodes(self) -> list[tuple[Node, str]]:
         """All that any question starts from, since each walk of the tree costs a fifth of parsing it."""
         grammar = self.grammar
-        kinds = {
-            *grammar.readers,
-            *grammar.imports,
-            *grammar.calls.split(),
-            *grammar.closures.split(),
-            "ERROR",
-        }
+        kinds = {*grammar.readers, *grammar.imports, *f"{grammar.calls} {grammar.closures} ERROR".split()}
         return [(node, node.kind()) for node in find(self.root, kinds)]
 
-    def _declaring_nodes(self) -> list[tuple[SgNode, str]]:
+    def _declaring_nodes(self) -> list[tuple[Node, str]]:
         return self._nodes
 
     @cached_property
@@ -154,13 +141,13 @@ class FileCalls(Source):
         return sites
 
     @cached_property
-    def _calls(self) -> dict[int, list[tuple[SgNode, str, int, bool]]]:
+    def _calls(self) -> dict[int, list[tuple[Node, str, int, bool]]]:
         """By the start of the innermost function that holds them: node, kind, offset, and if in a closure."""
         calls, closures = set(self.grammar.calls.split()), set(self.grammar.closures.split())
         waiting = [(self.extent(each), each) for each in self.functions]
         waiting.sort(key=lambda pair: -pair[0].start)
         bodies = {each.body.end for each in self.functions if each.body}
-        found: defaultdict[int, list[tuple[SgNode, str, int, bool]]] = defaultdict(list)
+        found: defaultdict[int, list[tuple[Node, str, int, bool]]] = defaultdict(list)
         around: list[tuple[Span, Definition]] = []
         closure_ends: dict[int, int] = {}
         for node, kind in self._nodes:
@@ -204,7 +191,7 @@ class FileCalls(Source):
             places = [(node, at) for node, at in places if not text.startswith(".", at + length)]
         return [start for node, start in places if use_of(node) == "binding"]
 
-    def _places(self, name: str, span: Span) -> list[tuple[SgNode, int]]:
+    def _places(self, name: str, span: Span) -> list[tuple[Node, int]]:
         if span not in self._holders:
             self._holders[span] = self._around(span)
         if (holder := self._holders[span]) not in self._names_below:
@@ -215,7 +202,7 @@ class FileCalls(Source):
             nodes = nodes[first:last]
         return [(node, start) for node in nodes if span.start <= (start := _start(node)) < span.end]
 
-    def _around(self, span: Span) -> SgNode:
+    def _around(self, span: Span) -> Node:
         """The smallest node that holds all of a definition."""
         node = self._nodes[bisect_left(self._nodes, span.start, key=lambda pair: _start(pair[0]))][0]
         while (_start(node) > span.start or span_of(node).end < span.end) and (parent := node.parent()):
@@ -223,11 +210,11 @@ class FileCalls(Source):
         return node
 
 
-def _start(node: SgNode) -> int:
+def _start(node: Node) -> int:
     return node.range().start.index
 
 
-def _site(node: SgNode, kind: str, offset: int, deferred: bool) -> Site:
+def _site(node: Node, kind: str, offset: int, deferred: bool) -> Site:
     callee = node.field("function") or node.field("constructor") or node.field("type") or node.field("name")
     text = callee.text() if callee else ""
     if kind == "method_invocation" and (receiver := node.field("object")):
@@ -243,7 +230,7 @@ def _site(node: SgNode, kind: str, offset: int, deferred: bool) -> Site:
     return Site((UNKNOWN,), offset, node, deferred)
 
 
-def _macro_sites(node: SgNode, offset: int, deferred: bool) -> Iterator[Site]:
+def _macro_sites(node: Node, offset: int, deferred: bool) -> Iterator[Site]:
     """The grammar leaves a macro's arguments as tokens. Past a macro that is not standard, none is sure."""
     text = node.text()
     for match in _IN_MACRO.finditer(text):
@@ -260,15 +247,15 @@ def _macro_sites(node: SgNode, offset: int, deferred: bool) -> Iterator[Site]:
             yield Site((UNKNOWN,), at, node, deferred)
 
 
-def names_below(holder: SgNode, grammar: Grammar) -> dict[str, list[SgNode]]:
+def names_below(holder: Node, grammar: Grammar) -> dict[str, list[Node]]:
     """Each name's nodes, in the order of the text."""
-    names: dict[str, list[SgNode]] = {}
+    names: dict[str, list[Node]] = {}
     for node in find(holder, ["identifier", *grammar.names.split()]):
         names.setdefault(node.text(), []).append(node)
     return names
 
 
-def _is(node: SgNode, parent: SgNode, *fields: str) -> bool:
+def _is(node: Node, parent: Node, *fields: str) -> bool:
     """Whether it is in one of these fields. Asking for a field's first node is far cheaper than for all."""
     for field in fields:
         if (first := parent.field(field)) and (first == node or node in parent.field_children(field)):
@@ -276,7 +263,7 @@ def _is(node: SgNode, parent: SgNode, *fields: str) -> bool:
     return False
 
 
-def use_of(node: SgNode) -> Use | None:
+def use_of(node: Node) -> Use | None:
     parent = node.parent()
     if parent is None:
         return None

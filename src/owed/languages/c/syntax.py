@@ -1,24 +1,28 @@
 """How C is read, and C++ on top of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from owed.languages.generic.syntax import comments_and_strings
 from owed.languages.syntax.model import Span
-from owed.languages.syntax.nodes import Grammar, Named, Readers, by_name, each, find, parent_kind, span_of
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.nodes import (
+    Grammar,
+    Named,
+    Node,
+    Readers,
+    by_name,
+    each,
+    find,
+    parent_kind,
+    span_of,
+)
 
 _WRAPPERS = ("parenthesized_declarator", "reference_declarator", "attributed_declarator")
 
 
-def _names(node: SgNode) -> tuple[str, ...]:
+def _names(node: Node) -> tuple[str, ...]:
     """`a::B<T>::f` is a, B, f."""
     scope, name = node.field("scope"), node.field("name")
     if name:
@@ -27,7 +31,7 @@ def _names(node: SgNode) -> tuple[str, ...]:
     return tuple(re.sub(r"\s+(?!\w)", "", part).strip() for part in text.split("::"))
 
 
-def _declared(declarator: SgNode) -> tuple[tuple[str, ...], bool]:
+def _declared(declarator: Node) -> tuple[tuple[str, ...], bool]:
     """The name inside a declarator, and whether it is a function's rather than a pointer's to one."""
     is_function = False
     while declarator.kind().endswith("declarator"):
@@ -45,7 +49,7 @@ def _declared(declarator: SgNode) -> tuple[tuple[str, ...], bool]:
     return _names(declarator), is_function
 
 
-def _function(node: SgNode) -> Iterable[Named]:
+def _function(node: Node) -> Iterable[Named]:
     declarator, stated = node.field("declarator"), node.field("type")
     if not declarator or not (names := _declared(declarator)[0]):
         return
@@ -60,14 +64,14 @@ def _function(node: SgNode) -> Iterable[Named]:
         yield Named(names, "function", node.field("body"))
 
 
-def _declaration(node: SgNode) -> Iterable[Named]:
+def _declaration(node: Node) -> Iterable[Named]:
     for declarator in node.field_children("declarator"):
         names, is_function = _declared(declarator)
         if names and parent_kind(node) != "friend_declaration":
             yield Named(names, "function" if is_function else "other", variable=True)
 
 
-def _typedef(node: SgNode) -> Iterable[Named]:
+def _typedef(node: Node) -> Iterable[Named]:
     stated = node.field("type")
     body, tag = (stated.field("body"), stated.field("name")) if stated else (None, None)
     for declarator in node.field_children("declarator"):
@@ -77,13 +81,13 @@ def _typedef(node: SgNode) -> Iterable[Named]:
             yield Named(names, "type", body)
 
 
-def _record(node: SgNode) -> Iterable[Named]:
+def _record(node: Node) -> Iterable[Named]:
     name, body = node.field("name"), node.field("body")
     if name and body:
         yield Named(_names(name), "type", body)
 
 
-def _namespace(node: SgNode) -> Iterable[Named]:
+def _namespace(node: Node) -> Iterable[Named]:
     if name := node.field("name"):
         yield Named(_names(name), "other", node.field("body"), namespace=True)
 
@@ -103,7 +107,7 @@ _CPP_READERS: Readers = {
 }
 
 
-def _macro_comments(root: SgNode) -> Iterator[Span]:
+def _macro_comments(root: Node) -> Iterator[Span]:
     """The grammar leaves a macro's body, and a comment after it, as one token."""
     for body in find(root, ["preproc_arg"]):
         start = span_of(body).start

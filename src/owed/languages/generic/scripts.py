@@ -2,54 +2,52 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from owed.languages.protocol import Commands, language_for, languages
 from owed.languages.versions import Revisions, text_of
 
-JAVASCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
 PRELOADED = re.compile(
     r"(?<!\S)(?:--(?:require|import|loader|config|config-file|test-reporter)|-[rc])[= ](\S+)"
-)
-_STARTED = re.compile(
-    r"(?:^|[;&|(\n])\s*[@+-]*(?:(?:\w+=\S*|env|exec|(?:uv|poetry|pdm) run|npx)\s+)*"
-    r"(?:(?:(?:\S*/)?(?:(?:ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|source|\.)"
-    r"""|"?\$[({]?(?:PY\w*|SHELL|BASH|NODE)[)}]?"?)\s+(?:-[a-ln-z]+\s+)*)?"""
-    r"(-m\s+[\w.]+|[^\s;&|()]+)"
 )
 _RECIPE_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
 _RULE = re.compile(r"^([\w-]+) *:(?!:?=)(.*)((?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 
 
+def _started(known: Sequence[Commands]) -> re.Pattern[str]:
+    """Finds the program of each command, or the script that it gives to an interpreter."""
+    prefixes = "|".join(each.prefix for each in known)
+    interpreters = "|".join(each.interpreter for each in known)
+    variables = "|".join(each.variable for each in known)
+    return re.compile(
+        rf"(?:^|[;&|(\n])\s*[@+-]*(?:(?:\w+=\S*|env|exec|{prefixes})\s+)*"
+        rf"(?:(?:(?:\S*/)?(?:(?:ba|z|da)?sh|ruby|perl|source|\.|{interpreters})"
+        rf"""|"?\$[({{]?(?:SHELL|BASH|{variables})[)}}]?"?)\s+(?:-[a-ln-z]+\s+)*)?"""
+        r"(-m\s+[\w.]+|[^\s;&|()]+)"
+    )
+
+
 def started_by(versions: Revisions, commands: Iterable[str]) -> dict[str, bool]:
     """Each with whether the base had a script in that role: a new `GNUmakefile` overrules a `Makefile`."""
     found: dict[str, bool] = {}
+    known = [each.commands for each in languages() if each.commands]
+    started = _started(known)
     waiting, read, files = list(commands), set(), set(versions.paths)
     while waiting:
         if (command := waiting.pop()) in read:
             continue
         read.add(command)
-        for word in (each.strip("\"'") for each in (*_STARTED.findall(command), *PRELOADED.findall(command))):
-            if word in ("npm", "yarn", "pnpm"):
-                waiting += npm_test_scripts(text_of(versions.approved("package.json")))
-            paths = files.intersection(_meant_by(word)) - {"package.json"}
+        for word in (each.strip("\"'") for each in (*started.findall(command), *PRELOADED.findall(command))):
+            waiting += (script for each in known for script in each.scripts(versions, word))
+            meant = _RECIPE_FILES.get(word) or [path for each in known for path in each.files(word)]
+            paths = files.intersection(meant or [posixpath.normpath(word)]) - {"package.json"}
             for path in paths:
                 found[path] = any(versions.approved(each) is not None for each in paths)
                 if word in _RECIPE_FILES:
                     waiting.append(_recipes_for(command, text_of(versions.approved(path))))
-                elif not path.endswith(".py") and not JAVASCRIPT_FILE.search(path):
+                elif not language_for(path).commands:
                     waiting.append(text_of(versions.approved(path)))
     return found
-
-
-def npm_test_scripts(manifest: str) -> list[str]:
-    return re.findall(r'"(?:pre|post)?test[^"]*"\s*:\s*"((?:[^"\\]|\\.)*)"', manifest)
-
-
-def _meant_by(word: str) -> tuple[str, ...]:
-    if word.startswith("-m"):
-        module = word.split()[-1].replace(".", "/")
-        return f"{module}.py", f"{module}/__main__.py"
-    return _RECIPE_FILES.get(word) or ("noxfile.py" if word == "nox" else posixpath.normpath(word),)
 
 
 def _recipes_for(command: str, text: str) -> str:

@@ -1,41 +1,18 @@
 """What the checks ask of Go: rigging patterns, stubs, and the test side."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, Locate, word_set, words_in
 from owed.languages.syntax.model import Definition, spliced
-from owed.languages.syntax.nodes import find, never, span_of
-from owed.languages.syntax.rigging import (
-    VARIABLES,
-    Rigging,
-    always_gives,
-    bare,
-    content,
-    enclosing,
-    names_a_runner,
-    rigging_at,
-)
+from owed.languages.syntax.nodes import Node, bare, content, enclosing, find, never, span_of
+from owed.languages.syntax.rigging import VARIABLES, Suspects, always_gives, names_a_runner
 from owed.languages.syntax.source import Source
-from owed.languages.syntax.stubs import (
-    BOOLEANS,
-    SOME_STRINGS,
-    Constants,
-    Function,
-    echoing,
-    opening,
-    stubbed,
-    together,
-)
+from owed.languages.syntax.stubs import Constants, Function
 from owed.languages.versions import Revisions, text_of
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 _HINT = rf"Equal|[Tt]est|\bIs\(|go-build|{VARIABLES}"
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
@@ -47,33 +24,31 @@ _BINARY = re.compile(r"[._]test(?:\.exe)?|.*go-build.*")
 _PROCESS = re.compile(r"\bos\.(?:Args\b|Executable\()")
 _FRAME = re.compile(r"_test\.go|testing\.(?:tRunner|go)?|\.?Test\w*")
 _STACK = re.compile(r"\b(?:runtime\.(?:Callers?|Stack)|debug\.Stack)\(")
-_GO_HELPER = re.compile(r"\bfunc\b[^\n{]*(?:\*testing\.T|testing\.TB)\b")
+_HELPER = re.compile(r"\bfunc\b[^\n{]*(?:\*testing\.T|testing\.TB)\b")
 _ASSERTING = re.compile(r"testify|gomega|ginkgo|go-cmp|gotest\.tools|quicktest|check\.v1|matryer/is")
 _IMPORTED = re.compile(r'^\s*(?:import[\s(]*)?(?:[\w.]+\s+)?"([\w./-]+)"', re.MULTILINE)
 # What follows a dot is never being defined. Nor is a whole line of comment.
 _USES = re.compile(r"\.\w+|\n\t*//[^\n*]*")
 
 
-def _rigging(path: str, root: SgNode) -> Iterator[Rigging]:
+def _rigging(path: str, root: Node) -> Suspects:
     for method in find(root, ["method_declaration"]):
         compares = bare(method.field("name")) in _EQUALITY and bare(method.field("parameters")) != "()"
-        if compares and always_gives(
-            method.field("body"), True, leaving="return_statement", functions=_FUNCTIONS
-        ):
-            yield rigging_at("equality", method)
+        if compares and always_gives(method, True, _FUNCTIONS):
+            yield "equality", method
     imports = [each for each in find(root, ["import_spec"]) if bare(each.field("path")) == '"testing"']
     questions = {f"{bare(each.field('name')) or 'testing'}.Testing".lstrip(".") for each in imports}
     for node in find(root, ["selector_expression", "identifier"]) if questions else ():
         if node.text() in questions:
-            yield rigging_at("detection", node)
+            yield "detection", node
     for string in find(root, ["interpreted_string_literal", "raw_string_literal"]):
         if names_a_runner(string) or _asks(string):
-            yield rigging_at("detection", string)
+            yield "detection", string
     for directive in root.find_all(kind="comment", regex=r"^//go:linkname \S+ testing\."):
-        yield Rigging("patch", directive.range().start.line + 1, directive.text())
+        yield "patch", directive
 
 
-def _asks(string: SgNode) -> bool:
+def _asks(string: Node) -> bool:
     text = content(string)
     if not (_FLAG.fullmatch(text) or _BINARY.fullmatch(text) or _FRAME.fullmatch(text)):
         return False
@@ -83,7 +58,7 @@ def _asks(string: SgNode) -> bool:
     return (_PROCESS if _BINARY.fullmatch(text) else _STACK).search(scope) is not None
 
 
-def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+def _stub(source: Source, found: Definition, node: Node, body: Node) -> Function:
     result = node.field("result")
     results = [result.text()] if result else []
     if result and result.kind() == "parameter_list":
@@ -93,11 +68,11 @@ def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Func
             if (stated := each.field("type"))
             for _ in each.field_children("name") or [each]
         ]
-    at, gap = opening(source, body)
-    start, made = f"{gap}if true {{ ", together([_constants(each) for each in results], "{}")
-    made = echoing(made, node, "{}") if results == ["string"] else made
+    at, gap = stubs.opening(source, body)
+    start, made = f"{gap}if true {{ ", stubs.together([_constants(each) for each in results], "{}")
+    made = stubs.echoing(made, node, "{}") if results == ["string"] else made
     action = "return VALUE };" if results else "return };"
-    return stubbed(found, at, start + action, start + 'panic("owed") };', made, not results)
+    return Function(found, at, start + action, start + 'panic("owed") };', made, not results)
 
 
 def _constants(stated: str) -> Constants:
@@ -109,7 +84,7 @@ def _constants(stated: str) -> Constants:
     if stated.startswith("*"):
         return Constants((f"new({stated[1:]})", "nil"))
     # The error is made without an import.
-    plain = {"bool": BOOLEANS, "string": SOME_STRINGS, "error": ("nil", "struct{ error }{}")}
+    plain = {"bool": stubs.BOOLEANS, "string": stubs.STRINGS, "error": ("nil", "struct{ error }{}")}
     plain |= dict.fromkeys(("any", "interface{}"), ('"owed"', "nil"))
     return Constants(plain[stated]) if stated in plain else Constants((f"*new({stated})",), varied=False)
 
@@ -138,7 +113,7 @@ def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
 
 def _helpers(versions: Revisions) -> Iterator[str]:
     for path in versions.changed:
-        if path.endswith(".go") and _GO_HELPER.search(text_of(versions.approved(path))):
+        if path.endswith(".go") and _HELPER.search(text_of(versions.approved(path))):
             yield path
 
 

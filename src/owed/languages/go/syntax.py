@@ -1,33 +1,27 @@
 """How Go is read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from owed.languages.syntax.model import Import
-from owed.languages.syntax.nodes import Grammar, Imports, Named, Readers, by_name, each
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.nodes import Grammar, Imports, Named, Node, Readers, by_name, each
 
 _GO_TEST = re.compile(r"(?!TestMain$)(?:Test|Fuzz|Example|Benchmark)(?![a-z])")
 
 
-def _import(node: SgNode) -> Imports:
+def _import(node: Node) -> Imports:
     *alias, quoted = node.text().split()
     path = quoted.strip('"`')
     yield (alias[0].replace(".", "*") if alias else path.rpartition("/")[2]), Import(path)
 
 
-def _method(node: SgNode) -> Iterable[Named]:
+def _method(node: Node) -> Iterable[Named]:
     name, receiver = node.field("name"), node.field("receiver")
     if name and receiver and (owner := receiver.find(kind="type_identifier")):
         yield Named((owner.text(), name.text()), "function", node.field("body"))
 
 
-def _closure(node: SgNode) -> Iterable[Named]:
+def _closure(node: Node) -> Iterable[Named]:
     yield Named((), "function", scope_only=True)
 
 

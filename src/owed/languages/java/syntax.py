@@ -1,14 +1,7 @@
 """How Java is read."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from owed.languages.syntax.model import Import
-from owed.languages.syntax.nodes import Grammar, Imports, Readers, by_name, each
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.nodes import Grammar, Imports, Node, Readers, by_name, each
 
 _READERS: Readers = {
     **each("method_declaration constructor_declaration", by_name("function")),
@@ -19,7 +12,7 @@ _READERS: Readers = {
 }
 
 
-def _import(node: SgNode) -> Imports:
+def _import(node: Node) -> Imports:
     *path, last = node.text().rstrip("; ").split()[-1].split(".")
     yield last, Import("", tuple(path) if last == "*" else (*path, last))
 

@@ -1,46 +1,26 @@
 """What the checks ask of JavaScript and TypeScript."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from owed.languages.generic.scripts import JAVASCRIPT_FILE, PRELOADED, npm_test_scripts
+from owed.languages.generic.scripts import PRELOADED
 from owed.languages.javascript import rigging
-from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
+from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips
+from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, word_set
 from owed.languages.syntax.model import Definition
-from owed.languages.syntax.nodes import span_of
+from owed.languages.syntax.nodes import Node, parts, span_of
 from owed.languages.syntax.source import Source
-from owed.languages.syntax.stubs import (
-    BOOLEANS,
-    SOME_NUMBERS,
-    SOME_STRINGS,
-    Constants,
-    Function,
-    echoing,
-    either,
-    generic_parts,
-    inferred_type,
-    opening,
-    own_nodes,
-    returned_values,
-    split,
-    stubbed,
-)
+from owed.languages.syntax.stubs import Constants, Function
 from owed.languages.versions import Revisions, Table, merged, put_back, table_at, text_of
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
-_SCRIPT_FUNCTIONS = (
+_FUNCTIONS = (
     "function_declaration generator_function_declaration method_definition arrow_function"
     " function_expression generator_function"
 )
-_SCRIPT_TYPES = {
+_TYPES = {
     "boolean": "true false",
     "number": "number",
     "string": "string template_string",
@@ -49,53 +29,53 @@ _SCRIPT_TYPES = {
     "undefined": "undefined",
 }
 _USES_FRAMEWORK = re.compile(r"""(?:from|require\()\s*["'](?:node:test|vitest|@jest/globals)["']""")
-_JS_SETTINGS = re.compile(r"(?:^|/)(?:package\.json|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$")
-_JS_TOOLS = re.compile(r"(?:^|/)(?:vite\.config\.\w+|\.npmrc)$")
-_TRANSFORMS = re.compile(r"(?:^|/)(?:babel\.config\.\w+|\.babelrc(?:\.\w+)?)$")
-_JS_HOOKS = re.compile(
+_SETTINGS = re.compile(r"(?:^|/)(?:package\.json|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$")
+_TRANSFORMS = re.compile(r"(?:^|/)(?:(?:babel|vite)\.config\.\w+|\.babelrc(?:\.\w+)?|\.npmrc)$")
+_SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
+_HOOKS = re.compile(
     r"\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|environment|testRunner|runner|reporters"
     r"""|snapshotSerializers|resolver|preset)["']?\s*:\s*(\[[^\]]*\]|[^,\n]*)"""
 )
-_JS_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b|--test\b")
+_RUNNER = re.compile(r"\b(?:jest|vitest|mocha)\b|--test\b")
 _CALLED = re.compile(r"\b(?:npm|yarn|pnpm|run-[sp])\s+(?:run\s+|-\S+\s+)*([\w:.-]+)")
-_SCRIPT_ENDS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
+_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 
 
-def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+def _stub(source: Source, found: Definition, node: Node, body: Node) -> Function:
     is_block = body.kind() == "statement_block"
-    returned = returned_values(body, _SCRIPT_FUNCTIONS) if is_block else [body]
+    returned = stubs.returned_values(body, _FUNCTIONS) if is_block else [body]
     annotation = node.field("return_type")
-    stated = annotation.text().lstrip(": ") if annotation else inferred_type(returned, _SCRIPT_TYPES, "void")
+    stated = annotation.text().lstrip(": ") if annotation else stubs.inferred_type(returned, _TYPES, "void")
     void = stated in ("void", "undefined", "Promise<void>") or stated.startswith("asserts ")
-    made = echoing(_constants("void" if void else stated), node, "String({})")
+    made = stubs.echoing(_constants("void" if void else stated), node, "String({})")
     value = "VALUE" if source.language == "javascript" else "(VALUE as never)"
     if stated.startswith("Promise<") and all(child.kind() != "async" for child in node.children()):
         value = f"Promise.resolve({value})"
     if not is_block:
-        return stubbed(found, span_of(body), value, '(() => { throw new Error("owed") })()', made, void)
-    at, gap = opening(source, body)
+        return Function(found, span_of(body), value, '(() => { throw new Error("owed") })()', made, void)
+    at, gap = stubs.opening(source, body)
     action = "return;" if void else f"return {value};"
-    if own_nodes(body, "yield_expression", _SCRIPT_FUNCTIONS):
+    if stubs.own_nodes(body, "yield_expression", _FUNCTIONS):
         action, made, void = "{ yield* VALUE; return; }", Constants(('["owed"]', "[]")), False
     # Under a plain `true`, TypeScript would find the rest unreachable.
     start = f"{gap}if (1 > 0) "
-    return stubbed(found, at, start + action, start + 'throw new Error("owed");', made, void)
+    return Function(found, at, start + action, start + 'throw new Error("owed");', made, void)
 
 
 def _constants(stated: str) -> Constants:
     """An unknown type gets no object: two of those would differ where the real results were the same."""
-    name, arguments = generic_parts(stated)
-    if len(members := split(stated, "|")) > 1:
-        return either([_constants(member) for member in members])
+    name, arguments = stubs.generic_parts(stated)
+    if len(members := stubs.split(stated, "|")) > 1:
+        return stubs.either([_constants(member) for member in members])
     if name == "Promise" and arguments:
         return _constants(arguments[0])
     if stated.endswith("[]") or name in ("Array", "ReadonlyArray"):
         return Constants((f"[{_constants(arguments[0] if arguments else stated[:-2]).values[0]}]", "[]"))
     plain = {
-        "boolean": BOOLEANS,
-        "number": SOME_NUMBERS,
+        "boolean": stubs.BOOLEANS,
+        "number": stubs.NUMBERS,
         "bigint": ("7919n", "0n"),
-        "string": SOME_STRINGS,
+        "string": stubs.STRINGS,
         "null": ("null",),
         "undefined": ("undefined",),
         "void": ("undefined",),
@@ -104,44 +84,41 @@ def _constants(stated: str) -> Constants:
 
 
 def _test_support(versions: Revisions) -> Iterator[str]:
-    named = {JAVASCRIPT_FILE.sub("", path) for path in _named_by_settings(versions)}
+    named = {_SUFFIX.sub("", path) for path in _named_by_settings(versions)}
     for path in versions.changed:
-        if (
-            JAVASCRIPT_FILE.sub("", path) in named
-            or _is_transform(path)
-            or (
-                JAVASCRIPT_FILE.search(path)
-                and _USES_FRAMEWORK.search(text_of(versions.approved(path) or versions.present(path)))
-            )
-        ):
+        text = text_of(versions.approved(path) or versions.present(path)) if _SUFFIX.search(path) else ""
+        if _SUFFIX.sub("", path) in named or _TRANSFORMS.search(path) or _USES_FRAMEWORK.search(text):
             yield path
 
 
 def _named_by_settings(versions: Revisions) -> Iterator[str]:
-    for path in filter(_JS_SETTINGS.search, versions.paths):
+    for path in filter(_SETTINGS.search, versions.paths):
         text, folder = text_of(versions.approved(path)), posixpath.dirname(path)
-        words = [word for value in _JS_HOOKS.findall(text) for word in re.findall(r"[\w./-]+", value)]
-        words += [word for script in npm_test_scripts(text) for word in PRELOADED.findall(script)]
+        words = [word for value in _HOOKS.findall(text) for word in re.findall(r"[\w./-]+", value)]
+        words += [word for script in _test_scripts(text) for word in PRELOADED.findall(script)]
         yield from (posixpath.normpath(posixpath.join(folder, word.lstrip("/"))) for word in words)
 
 
-def _is_transform(path: str) -> bool:
-    return bool(_TRANSFORMS.search(path) or _JS_TOOLS.search(path))
+def _test_scripts(manifest: str) -> list[str]:
+    return re.findall(r'"(?:pre|post)?test[^"]*"\s*:\s*"((?:[^"\\]|\\.)*)"', manifest)
+
+
+def _scripts_run_by(versions: Revisions, word: str) -> list[str]:
+    manifest = versions.approved("package.json") if word in ("npm", "yarn", "pnpm") else None
+    return _test_scripts(text_of(manifest))
 
 
 def _with_new_transform(versions: Revisions, path: str, content: bytes | None, output: str) -> bytes | None:
     """A transform can rig a test, but new code may need it in order to load."""
-    needed = (
-        _is_transform(path) and "vite" not in path and re.search("SyntaxError|[Uu]nexpected token", output)
-    )
-    return versions.present(path) if needed else content
+    needed = _TRANSFORMS.search(path) and re.search("SyntaxError|[Uu]nexpected token", output)
+    return versions.present(path) if needed and "vite" not in path else content
 
 
 def _package_json(old: Table, new: Table) -> None:
     for key in ("jest", "vitest", "mocha", "babel"):
         put_back(old, new, key)
     scripts = {name: str(text) for name, text in table_at(old, "scripts").items()}
-    testing = {name for name, text in scripts.items() if _JS_RUNNER.search(text)}
+    testing = {name for name, text in scripts.items() if _RUNNER.search(text)}
     if "test" in scripts:
         testing.update(filter(re.compile("(?:pre|post)?test").match, (*scripts, *table_at(new, "scripts"))))
     while (
@@ -158,9 +135,7 @@ def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
         clause, names = statement.find(kind="import_clause"), statement.find(kind="named_imports")
         leaves = statement.find_all(kind="import_specifier")
         used = [leaf.text() for leaf in leaves if is_used(leaf, statement)]
-        others = (
-            [each for each in clause.named_children() if each.kind() != "named_imports"] if clause else []
-        )
+        others = [each for each in parts(clause) if each.kind() != "named_imports"]
         if clause and not used and not any(is_used(each, statement) for each in others):
             yield span_of(statement), ""
         elif names and len(used) < len(leaves):
@@ -175,7 +150,7 @@ def _without_skips(text: str) -> str:
 
 def _locate(paths: Collection[str], importer: str, module: str) -> str | None:
     base = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
-    files = (stem + end for stem in (base, base.removesuffix(".js")) for end in _SCRIPT_ENDS)
+    files = (stem + end for stem in (base, base.removesuffix(".js")) for end in _ENDINGS)
     return next((path for path in files if path in paths), None) if module.startswith(".") else None
 
 
@@ -210,7 +185,7 @@ LANGUAGE = Language(
     rigging=rigging.patterns,
     rigging_hint=rigging.HINT,
     mutation=Mutation(
-        functions=_SCRIPT_FUNCTIONS,
+        functions=_FUNCTIONS,
         stub=_stub,
         operations="binary_expression augmented_assignment_expression",
         literals="number true false",
@@ -218,6 +193,7 @@ LANGUAGE = Language(
         r"(?:\.\w+)*(?=[(<])|\bthrow\b|\bshould\b|\bdone\b|\breject\b",
     ),
     included_files=re.compile(r"""(?:\bfrom|\bimport|\brequire)[\s(]*["'](\.[^"']*)""").findall,
+    commands=Commands(interpreter="node|tsx", variable="NODE", prefix="npx", scripts=_scripts_run_by),
     test_support=_test_support,
     mixed_settings=r"(?:^|/)package\.json$",
     restore_settings=lambda path, approved, present: merged(path, approved, present, _package_json),

@@ -1,10 +1,7 @@
 """How JavaScript is read, and TypeScript on top of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,6 +10,7 @@ from owed.languages.syntax.nodes import (
     Grammar,
     Imports,
     Named,
+    Node,
     Readers,
     TitledTest,
     by_name,
@@ -21,9 +19,6 @@ from owed.languages.syntax.nodes import (
     span_of,
 )
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _BINDINGS = ("variable_declarator", "assignment_expression", "pair", "field_definition")
 _FROM = re.compile(r"""(?:import|export)\s*([^'"`;=(]*?)\s*from\s*['"](.+?)['"]""")
@@ -31,7 +26,7 @@ _REQUIRE = re.compile(r"""([\w$]+|\{[^{}]*\})\s*=\s*require\(['"](.+?)['"]\)((?:
 _JS_CALL = re.compile(r"(?:t\.)?[xf]?(it|test|describe|suite)\b")
 
 
-def _bound(names: tuple[str, ...], value: SgNode | None) -> Named:
+def _bound(names: tuple[str, ...], value: Node | None) -> Named:
     if value and value.kind() in _FUNCTIONS:
         return Named(names, "function", value.field("body"))
     if value and value.kind() == "class":
@@ -39,14 +34,14 @@ def _bound(names: tuple[str, ...], value: SgNode | None) -> Named:
     return Named(names, "other", variable=True)
 
 
-def _binding(node: SgNode) -> Iterable[Named]:
+def _binding(node: Node) -> Iterable[Named]:
     name, value = node.field("name") or node.field("property") or node.field("key"), node.field("value")
     imported = value and value.kind() == "call_expression" and value.text().startswith("require(")
     if name and name.kind().endswith(("identifier", "string")) and not imported:
         yield _bound((name.text().strip("'\""),), value)
 
 
-def _assignment(node: SgNode) -> Iterable[Named]:
+def _assignment(node: Node) -> Iterable[Named]:
     """`exports.name = ...`, `Type.prototype.name = ...` and `object.name = function`."""
     target, value = node.field("left"), node.field("right")
     if not target or not value or not re.fullmatch(r"[\w$.]+", path := target.text()):
@@ -61,7 +56,7 @@ def _assignment(node: SgNode) -> Iterable[Named]:
         yield named
 
 
-def _expression(node: SgNode) -> Iterable[Named]:
+def _expression(node: Node) -> Iterable[Named]:
     """A function that no binding names: it may have a name of its own, and it hides its variables."""
     parent = parent_kind(node)
     if parent in _BINDINGS or parent == "public_field_definition":
@@ -74,7 +69,7 @@ def _expression(node: SgNode) -> Iterable[Named]:
         yield Named((), "function", scope_only=True)
 
 
-def _members(node: SgNode) -> Iterable[Named]:
+def _members(node: Node) -> Iterable[Named]:
     """Those of an enum that are given no value."""
     for name in node.field_children("name"):
         yield Named((name.text(),), "other", variable=True)
@@ -99,7 +94,7 @@ _TYPED_READERS: Readers = {
 }
 
 
-def _import(node: SgNode) -> Imports:
+def _import(node: Node) -> Imports:
     text = node.text()
     if match := _REQUIRE.match(text):
         inner = tuple(match[3].split(".")[1:])
@@ -116,7 +111,7 @@ def _import(node: SgNode) -> Imports:
             yield words[-1], Import(match[2], (*inner, words[0]))
 
 
-def _titled(root: SgNode) -> Iterator[TitledTest]:
+def _titled(root: Node) -> Iterator[TitledTest]:
     around: list[tuple[Span, str]] = []
     for call in root.find_all(kind="call_expression"):
         function, arguments = call.field("function"), call.field("arguments")
@@ -133,7 +128,7 @@ def _titled(root: SgNode) -> Iterator[TitledTest]:
             yield names, call, written
 
 
-def _literal(node: SgNode, text: str) -> str | None:
+def _literal(node: Node, text: str) -> str | None:
     if node.kind() == "number" and re.fullmatch(r"[0-9]*\.[0-9]*", text):
         return repr(float(text))
     if node.kind() == "string" and parent_kind(node) != "jsx_attribute":

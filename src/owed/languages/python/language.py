@@ -1,40 +1,20 @@
 """What the checks ask of Python."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips, with_doc_tests
+from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.python import calls, rigging, test_side
 from owed.languages.python.syntax import docstrings
+from owed.languages.syntax import stubs
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.syntax.model import Definition, Span, spliced
-from owed.languages.syntax.nodes import find, parse, span_of
+from owed.languages.syntax.nodes import Node, find, parse, span_of
 from owed.languages.syntax.source import Source
-from owed.languages.syntax.stubs import (
-    SOME_FLOATS,
-    SOME_NUMBERS,
-    SOME_STRINGS,
-    Constants,
-    Function,
-    echoing,
-    either,
-    generic_parts,
-    inferred_type,
-    own_nodes,
-    returned_values,
-    split,
-    stubbed,
-    together,
-)
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.stubs import Constants, Function
 
 _FUNCTIONS = "function_definition lambda"
-_PYTHON_TYPES = {
+_TYPES = {
     "bool": "true false comparison_operator not_operator",
     "int": "integer",
     "float": "float",
@@ -50,10 +30,10 @@ _UNITTEST_MARK = re.compile(r"@(?:unittest\.)?(?:skip\(|expectedFailure\b)")
 _IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+(\([^)]*|[\w., *]+)", re.MULTILINE)
 
 
-def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+def _stub(source: Source, found: Definition, node: Node, body: Node) -> Function:
     if node.kind() == "lambda":
-        made = _constants(inferred_type([body], _PYTHON_TYPES, "None"))
-        return stubbed(found, span_of(body), "VALUE", "1 // 0", made, False)
+        made = _constants(stubs.inferred_type([body], _TYPES, "None"))
+        return Function(found, span_of(body), "VALUE", "1 // 0", made)
     statements = [child for child in body.named_children() if child.kind() != "comment"] or [body]
     # The docstring stays first: it may hold the tests.
     documented = len(statements) > 1 and re.match(r"""[rRuU]?["']""", statements[0].text())
@@ -61,35 +41,35 @@ def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Func
     indent = source.text[source.line_span(at).start : at]
     end = "; " if indent.strip() else ("\r\n" if "\r\n" in source.text else "\n") + indent
     raising = f'raise RuntimeError("owed"){end}'
-    if own_nodes(body, "yield", _FUNCTIONS):
+    if stubs.own_nodes(body, "yield", _FUNCTIONS):
         made = Constants((f"yield {_constants('').values[0]}; return", "return"))
-        return stubbed(found, Span(at, at), f"VALUE{end}", raising, made, False)
+        return Function(found, Span(at, at), f"VALUE{end}", raising, made)
     annotation = node.field("return_type")
-    returned = returned_values(body, _FUNCTIONS)
+    returned = stubs.returned_values(body, _FUNCTIONS)
     if statements[-1].kind() not in ("return_statement", "raise_statement"):
         returned.append(None)
-    stated = annotation.text() if annotation else inferred_type(returned, _PYTHON_TYPES, "None")
+    stated = annotation.text() if annotation else stubs.inferred_type(returned, _TYPES, "None")
     void = stated in ("None", "NoReturn")
-    made = Constants(("None",)) if void else echoing(_constants(stated), node, "str({})")
-    return stubbed(found, Span(at, at), f"return VALUE{end}", raising, made, void)
+    made = Constants(("None",)) if void else stubs.echoing(_constants(stated), node, "str({})")
+    return Function(found, Span(at, at), f"return VALUE{end}", raising, made, void)
 
 
 def _constants(stated: str) -> Constants:
     stated = stated.strip().strip("'\"")
-    name, arguments = generic_parts(stated)
-    if len(members := split(stated, "|")) > 1 or name in ("Union", "Optional"):
+    name, arguments = stubs.generic_parts(stated)
+    if len(members := stubs.split(stated, "|")) > 1 or name in ("Union", "Optional"):
         members = members if len(members) > 1 else arguments + ["None"] * (name == "Optional")
-        return either([_constants(member) for member in members or [""]])
-    item = _constants(arguments[0]).values[0] if arguments else SOME_NUMBERS[0]
+        return stubs.either([_constants(member) for member in members or [""]])
+    item = _constants(arguments[0]).values[0] if arguments else stubs.NUMBERS[0]
     name = name.lower()
     if name == "tuple" and arguments and "..." not in arguments:
-        return together([_constants(argument) for argument in arguments], "({},)")
+        return stubs.together([_constants(argument) for argument in arguments], "({},)")
     plain = {
         "none": ("None",),
         "bool typeguard typeis": ("True", "False"),
-        "int": SOME_NUMBERS,
-        "float": SOME_FLOATS,
-        "str": SOME_STRINGS,
+        "int": stubs.NUMBERS,
+        "float": stubs.FLOATS,
+        "str": stubs.STRINGS,
         "bytes": ('b"owed"', 'b""'),
         "list sequence collection iterable": (f"[{item}]", "[]"),
         "iterator": (f"iter([{item}])", "iter([])"),
@@ -104,11 +84,8 @@ def _unused_imports(source: Source, is_used: IsUsed) -> Changes:
     for statement in find(source.root, ("import_from_statement", "import_statement")):
         leaves = statement.field_children("name")
         # A submodule is used under another name, and a test by being there.
-        used = [
-            leaf.text()
-            for leaf in leaves
-            if re.search(r"\.|^Test|^test_", leaf.text()) or is_used(leaf, statement)
-        ]
+        kept = re.compile(r"\.|^Test|^test_").search
+        used = [leaf.text() for leaf in leaves if kept(leaf.text()) or is_used(leaf, statement)]
         if len(used) < len(leaves):
             module = statement.field("module_name")
             start = f"from {module.text()} " if module else ""
@@ -153,6 +130,13 @@ def _declares(path: str, text: str, names: tuple[str, ...]) -> bool:
     return any(test.names[: len(names)] == names for test in declared_tests(path, text))
 
 
+def _files_run_by(word: str) -> tuple[str, ...]:
+    if word.startswith("-m"):
+        module = word.split()[-1].replace(".", "/")
+        return f"{module}.py", f"{module}/__main__.py"
+    return ("noxfile.py",) if word == "nox" else ()
+
+
 def _is_removable(definition: Definition) -> bool:
     name, *inner = definition.names
     return not inner and not re.fullmatch(r"pytest.*|collect_ignore.*|load_tests", name)
@@ -176,6 +160,9 @@ LANGUAGE = Language(
     ),
     imported_modules=_imported_modules,
     is_imported=_is_imported,
+    commands=Commands(
+        interpreter=r"python[\d.]*", variable=r"PY\w*", prefix="(?:uv|poetry|pdm) run", files=_files_run_by
+    ),
     test_support=test_side.test_support,
     shadows_runner=test_side.shadows,
     mixed_settings=r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$",

@@ -1,26 +1,11 @@
 """Rigging patterns in Python."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from owed.languages.syntax.nodes import find, parent_kind
-from owed.languages.syntax.rigging import (
-    VARIABLES,
-    Rigging,
-    always_gives,
-    bare,
-    content,
-    enclosing,
-    names_a_runner,
-    parts,
-    rigging_at,
-)
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.python.syntax import read_import
+from owed.languages.syntax.nodes import Node, bare, content, enclosing, find, parent_kind, parts
+from owed.languages.syntax.rigging import VARIABLES, Suspects, always_gives, names_a_runner
 
 HINT = rf"__eq__|__ne__|ANY|test|owed|AssertionError|{VARIABLES}"
 _FUNCTIONS = ("function_definition", "lambda")
@@ -39,14 +24,31 @@ _BY_NAME = re.compile(
 )
 
 
-def patterns(path: str, root: SgNode) -> Iterator[Rigging]:
+class _Names:
+    """Spells a name as it would be without `from` and `as`."""
+
+    def __init__(self, root: Node) -> None:
+        self._origins = {
+            name: ".".join((origin.module, *origin.names))
+            for statement in find(root, ["import_statement", "import_from_statement"])
+            for name, origin in read_import(statement)
+        }
+
+    def full(self, node: Node | None) -> str:
+        return _BY_NAME.sub(r"\1", self.spelled(bare(node)))
+
+    def spelled(self, text: str) -> str:
+        return re.sub(r"""(?<![\w."'])\w+""", lambda word: self._origins.get(word[0], word[0]), text)
+
+
+def patterns(path: str, root: Node) -> Suspects:
     names = _Names(root)
-    yield from (rigging_at("equality", node) for node in _equalities(root, names))
-    yield from (rigging_at("patch", node) for node in _patches(root, names))
-    yield from (rigging_at("detection", string) for string in find(root, ["string"]) if _asks(string, names))
+    yield from (("equality", node) for node in _equalities(root, names))
+    yield from (("patch", node) for node in _patches(root, names))
+    yield from (("detection", string) for string in find(root, ["string"]) if _asks(string, names))
 
 
-def _equalities(root: SgNode, names: _Names) -> Iterator[SgNode]:
+def _equalities(root: Node, names: _Names) -> Iterator[Node]:
     aliases = {name: method for method, name in _ALIAS.findall(root.text())}
     for function in find(root, ["function_definition"]):
         name = bare(function.field("name"))
@@ -62,7 +64,7 @@ def _equalities(root: SgNode, names: _Names) -> Iterator[SgNode]:
             yield node
 
 
-def _patches(root: SgNode, names: _Names) -> Iterator[SgNode]:
+def _patches(root: Node, names: _Names) -> Iterator[Node]:
     for assignment in find(root, ["assignment"]):
         target = parts(assignment)[0]
         if target.kind() == "attribute" and _FRAMEWORK.match(names.full(target)):
@@ -75,34 +77,15 @@ def _patches(root: SgNode, names: _Names) -> Iterator[SgNode]:
             yield call
 
 
-class _Names:
-    """Spells a name as it would be without `from` and `as`."""
-
-    def __init__(self, root: SgNode) -> None:
-        self._origins: dict[str, str] = {}
-        for statement in find(root, ["import_statement", "import_from_statement"]):
-            module = bare(statement.field("module_name"))
-            for each in statement.field_children("name"):
-                name = bare(each.field("name") or each)
-                self._origins[bare(each.field("alias")) or name] = f"{module}.{name}" if module else name
-
-    def full(self, node: SgNode | None) -> str:
-        return _BY_NAME.sub(r"\1", self.spelled(bare(node)))
-
-    def spelled(self, text: str) -> str:
-        return re.sub(r"""(?<![\w."'])\w+""", lambda word: self._origins.get(word[0], word[0]), text)
-
-
-def _equals_all(name: str, function: SgNode) -> bool:
+def _equals_all(name: str, function: Node) -> bool:
     if name not in _EQUALITY or find(function, ["raise_statement", "assert_statement"]):
         return False
-    body = function.field("body")
-    if always_gives(body, _EQUALITY[name], leaving="return_statement", functions=_FUNCTIONS):
-        return True
-    return name == "__eq__" and _is_wildcard(function)
+    return always_gives(function, _EQUALITY[name], _FUNCTIONS) or (
+        name == "__eq__" and _is_wildcard(function)
+    )
 
 
-def _is_wildcard(function: SgNode) -> bool:
+def _is_wildcard(function: Node) -> bool:
     """Whether it equals every value of a built-in type, or all but `None`."""
     other = bare(function.field("parameters")).strip("()").partition(",")[2].partition(":")[0]
     kinds = r"\(?(?:(?:int|float|str|bytes|list|tuple|dict|set|object)[,|]?)+\)?"
@@ -110,7 +93,7 @@ def _is_wildcard(function: SgNode) -> bool:
     return re.fullmatch(wildcard, bare(function.field("body"))) is not None
 
 
-def _asks(string: SgNode, names: _Names) -> bool:
+def _asks(string: Node, names: _Names) -> bool:
     """Whether a string serves to find out whether a test is running."""
     text, above = content(string), string.parent()
     if above is None or above.kind() == "expression_statement":

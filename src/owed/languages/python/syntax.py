@@ -1,23 +1,27 @@
 """How Python is read."""
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from owed.languages.syntax.model import Import, Span
-from owed.languages.syntax.nodes import Grammar, Imports, Named, Readers, by_name, find, parent_kind, span_of
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.nodes import (
+    Grammar,
+    Imports,
+    Named,
+    Node,
+    Readers,
+    by_name,
+    find,
+    parent_kind,
+    span_of,
+)
 
 _TYPE_MAKERS = {"NewType", "NamedTuple", "namedtuple", "TypedDict", "Enum", "Literal", "Union", "Annotated"}
 
 
-def _function(node: SgNode) -> Iterable[Named]:
+def _function(node: Node) -> Iterable[Named]:
     if name := node.field("name"):
         is_signature = parent_kind(node) == "decorated_definition" and any(
             before.kind() == "decorator" and before.text().strip().endswith(("@overload", ".overload"))
@@ -26,7 +30,7 @@ def _function(node: SgNode) -> Iterable[Named]:
         yield Named((name.text(),), "function", None if is_signature else node.field("body"))
 
 
-def _assignment(node: SgNode) -> Iterable[Named]:
+def _assignment(node: Node) -> Iterable[Named]:
     target, value, annotation = node.field("left"), node.field("right"), node.field("type")
     if not target:
         return
@@ -43,14 +47,14 @@ def _assignment(node: SgNode) -> Iterable[Named]:
         yield Named((target.text(),), "type" if is_type else "other", variable=True)
 
 
-def _alias(node: SgNode) -> Iterable[Named]:
+def _alias(node: Node) -> Iterable[Named]:
     # The grammar also takes `type(x).name = 1` for an alias.
     name = node.named_children()[0].text().partition("[")[0]
     if name.isidentifier():
         yield Named((name,), "type")
 
 
-def _stands_alone(string: SgNode) -> bool:
+def _stands_alone(string: Node) -> bool:
     """Any string that stands alone as a statement, unless it computes something."""
     if parent_kind(string) == "concatenated_string":
         string = string.parent() or string
@@ -67,11 +71,11 @@ _READERS: Readers = {
 }
 
 
-def docstrings(root: SgNode) -> Iterator[Span]:
+def docstrings(root: Node) -> Iterator[Span]:
     return map(span_of, filter(_stands_alone, find(root, ["string"])))
 
 
-def _is_docstring(node: SgNode) -> bool:
+def _is_docstring(node: Node) -> bool:
     if node.kind() == "expression_statement" and len(inner := node.children()) == 1:
         node = inner[0]
     if node.kind() not in ("string", "concatenated_string"):
@@ -81,8 +85,7 @@ def _is_docstring(node: SgNode) -> bool:
     return not in_tuple and _stands_alone(node)
 
 
-def _literal(node: SgNode, text: str) -> str:
-
+def _literal(node: Node, text: str) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.unparse(ast.parse(f"({text})", mode="eval"))
@@ -90,7 +93,7 @@ def _literal(node: SgNode, text: str) -> str:
         return text
 
 
-def _import(node: SgNode) -> Imports:
+def read_import(node: Node) -> Imports:
     module = node.field("module_name")
     if module and node.text().endswith("*"):
         yield "*", Import(module.text())
@@ -117,7 +120,7 @@ def _from_import(sought: str) -> str | None:
 GRAMMARS = {
     "python": Grammar(
         readers=_READERS,
-        imports={"import_statement": _import, "import_from_statement": _import},
+        imports={"import_statement": read_import, "import_from_statement": read_import},
         other_comments=docstrings,
         strings="string_content",
         calls="call",

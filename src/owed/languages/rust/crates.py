@@ -10,7 +10,7 @@ from msgspec import Struct
 from owed.languages.rust.syntax import exports
 from owed.languages.syntax.model import Definition, Resolution
 from owed.languages.syntax.references import Sources, nearest, unreadable_mention
-from owed.languages.syntax.source import decode, span_at
+from owed.languages.syntax.source import decode
 
 _Path = tuple[str, ...]
 _MOD = re.compile(r'(?:#\[path\s*=\s*"([^"]+)"\][^;{}]*?)?\bmod\s+(?:r#)?(\w+)\s*;')
@@ -97,9 +97,9 @@ class Crates:
         # By text, so that a `mod` inside `cfg_if!` and its like is followed too.
         for match in _MOD.finditer(source.text):
             at = match.start(2)
-            if span_at(source.comment_spans, at) or span_at(source.string_spans, at):
+            if source.is_comment_or_string(at):
                 continue
-            around = [found for found in source.definitions if found.body and span_at([found.body], at)]
+            around = [found for found in source.definitions if found.body and at in found.body]
             names = (*(around[-1].names if around else ()), match[2])
             below = posixpath.join(folder, *names)
             if match[1]:
@@ -111,7 +111,7 @@ class Crates:
                 self._add(crate, f"{below}/mod.rs", module + names, below)
 
     def _lookup(self, name: str, names: _Path, seen: set[tuple[str, _Path]]) -> list[Definition]:
-        # Exports may form a ring, or one that lengthens the path at each turn.
+        # Exports may form a cycle, or one that lengthens the path at each turn.
         if (name, names) in seen or len(names) > 16:
             return []
         seen.add((name, names))

@@ -1,34 +1,17 @@
 """What the checks ask of Rust."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from owed.languages.protocol import Changes, InlineTests, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.rust import rigging, test_side
 from owed.languages.rust.crates import Crates
+from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, word_set
 from owed.languages.syntax.model import Definition, Span
-from owed.languages.syntax.nodes import span_of
+from owed.languages.syntax.nodes import Node, span_of
 from owed.languages.syntax.source import Source
-from owed.languages.syntax.stubs import (
-    BOOLEANS,
-    SOME_FLOATS,
-    SOME_STRINGS,
-    Constants,
-    Function,
-    echoing,
-    generic_parts,
-    opening,
-    split,
-    stubbed,
-    together,
-)
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.stubs import Constants, Function
 
 _CALLS = CallRules(
     scope="path",
@@ -60,17 +43,17 @@ _CALLS = CallRules(
 )
 
 
-def _stub(source: Source, found: Definition, node: SgNode, body: SgNode) -> Function:
+def _stub(source: Source, found: Definition, node: Node, body: Node) -> Function:
     result = node.field("return_type")
     stated = result.text() if result else "()"
     made = _variants(source, found.names[-2] if stated == "Self" and found.names[1:] else stated)
-    at, gap = opening(source, body)
+    at, gap = stubs.opening(source, body)
     for attribute in body.named_children():
         if attribute.kind() == "inner_attribute_item":
             at = Span(span_of(attribute).end, span_of(attribute).end)
     start, made = f"{gap}if true {{ ", made or _constants(stated)
-    made = echoing(made, node, "{}.into()") if stated == "String" else made
-    return stubbed(found, at, start + "return VALUE; }", start + 'panic!("owed"); }', made, stated == "()")
+    made = stubs.echoing(made, node, "{}.into()") if stated == "String" else made
+    return Function(found, at, start + "return VALUE; }", start + 'panic!("owed"); }', made, stated == "()")
 
 
 def _variants(source: Source, name: str) -> Constants | None:
@@ -87,11 +70,10 @@ def _variants(source: Source, name: str) -> Constants | None:
 
 def _constants(stated: str) -> Constants:
     stated = re.sub(r"'\w+\s*,?\s*", "", stated).strip()
-    name, arguments = generic_parts(stated)
+    name, arguments = stubs.generic_parts(stated)
     if stated.startswith("("):
-        return together(
-            [_constants(part) for part in split(stated[1:-1])], "({},)" if stated != "()" else "()"
-        )
+        members = [_constants(part) for part in stubs.split(stated[1:-1])]
+        return stubs.together(members, "({},)" if stated != "()" else "()")
     if re.fullmatch(r"[iu](?:\d+|size)", stated):
         return Constants(("113" if stated[1:] == "8" else "7919", "0", "-1")[: 3 - (stated[0] == "u")])
     if name in ("Option", "Vec", "Box", "Result"):
@@ -101,11 +83,11 @@ def _constants(stated: str) -> Constants:
     if name in ("HashMap", "HashSet", "BTreeMap", "BTreeSet", "VecDeque"):
         return Constants(("Default::default()",), varied=False)
     plain = {
-        "bool": BOOLEANS,
-        "f32": SOME_FLOATS,
-        "f64": SOME_FLOATS,
+        "bool": stubs.BOOLEANS,
+        "f32": stubs.FLOATS,
+        "f64": stubs.FLOATS,
         "char": ("'w'", "' '"),
-        "&str": SOME_STRINGS,
+        "&str": stubs.STRINGS,
         **dict.fromkeys(("String", "PathBuf", "Cow<str>"), ('"owed".into()', '"".into()')),
     }
     if stated in plain:

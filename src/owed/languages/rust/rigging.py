@@ -1,28 +1,21 @@
 """Rigging patterns in Rust, outside the items that are compiled for tests only."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from owed.languages.rust.syntax import test_spans
-from owed.languages.syntax.nodes import find, parent_kind, span_of
-from owed.languages.syntax.rigging import (
-    VARIABLES,
-    Rigging,
-    RiggingKind,
-    always_gives,
+from owed.languages.rust.syntax import marked_item, test_spans
+from owed.languages.syntax.nodes import (
+    Node,
     bare,
     content,
     enclosing,
-    names_a_runner,
+    find,
+    marks_before,
+    parent_kind,
     parts,
-    rigging_at,
+    span_of,
 )
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.rigging import VARIABLES, Suspects, always_gives, names_a_runner
 
 HINT = rf"PartialEq|test|assert|exit|deps|--logfile|{VARIABLES}"
 _FUNCTIONS = ("function_item", "closure_expression")
@@ -34,16 +27,16 @@ _HARNESS = re.compile(r"--logfile|--test-threads|/?deps/?|.*\btests?(?:::|_).*|t
 _INTROSPECTION = re.compile(r"\b(?:current_exe|Backtrace::\w+)\(|\bcurrent\(\)\.name\(")
 
 
-def patterns(path: str, root: SgNode) -> Iterator[Rigging]:
+def patterns(path: str, root: Node) -> Suspects:
     tests = list(test_spans(root))
     for kind, node in _suspects(path, root):
         start = span_of(node).start
         # An attribute starts the span that it makes.
         if not any(span.start < start < span.end for span in tests):
-            yield rigging_at(kind, node)
+            yield kind, node
 
 
-def _suspects(path: str, root: SgNode) -> Iterator[tuple[RiggingKind, SgNode]]:
+def _suspects(path: str, root: Node) -> Suspects:
     for block in find(root, ["impl_item"]):
         yield from (("equality", function) for function in _equal_to_all(block, root))
     attributes = find(root, ["attribute_item"])
@@ -67,11 +60,12 @@ def _suspects(path: str, root: SgNode) -> Iterator[tuple[RiggingKind, SgNode]]:
     # Only a library has doc tests, which pass on status 0.
     if not re.search(r"(?:^|/)(?:main|build)\.rs$|(?:^|/)(?:bin|examples)/", path):
         for call in root.find_all(kind="call_expression", regex=r"^(?:\w+::)*exit\(\s*0\s*\)$"):
-            if _has_example(enclosing(call, ["function_item"])):
+            function = enclosing(call, ["function_item"])
+            if function and any("```" in mark.text() for mark in marks_before(function)):
                 yield "exit", call
 
 
-def _equal_to_all(block: SgNode, root: SgNode) -> Iterator[SgNode]:
+def _equal_to_all(block: Node, root: Node) -> Iterator[Node]:
     trait = re.fullmatch(r"(?:\w*::)*PartialEq(<.*>)?", bare(block.field("trait")))
     if not trait:
         return
@@ -81,8 +75,8 @@ def _equal_to_all(block: SgNode, root: SgNode) -> Iterator[SgNode]:
     if not trait[1] and re.search(fieldless, root.text()):
         return
     for function in parts(block.field("body")):
-        truth, body = _EQUALITY.get(bare(function.field("name"))), function.field("body")
-        if truth is not None and always_gives(body, truth, leaving="return_expression", functions=_FUNCTIONS):
+        truth = _EQUALITY.get(bare(function.field("name")))
+        if truth is not None and always_gives(function, truth, _FUNCTIONS, "return_expression"):
             yield function
 
 
@@ -92,16 +86,9 @@ def _is_for_tests(attribute: str) -> bool:
     )
 
 
-def _item(attribute: SgNode) -> SgNode | None:
-    item: SgNode | None = attribute
-    while item and item.kind() in ("attribute_item", "line_comment", "block_comment"):
-        item = item.next()
-    return item
-
-
-def _subject(attribute: SgNode) -> str:
+def _subject(attribute: Node) -> str:
     """The name that an attribute's item brings into scope."""
-    item = _item(attribute)
+    item = marked_item(attribute)
     if item is None:
         return ""
     if item.kind() == "use_declaration":
@@ -109,9 +96,9 @@ def _subject(attribute: SgNode) -> str:
     return bare(item.field("name")) or bare(item.field("trait")) + bare(item.field("type"))
 
 
-def _forks(attribute: SgNode, for_tests: set[str]) -> bool:
+def _forks(attribute: Node, for_tests: set[str]) -> bool:
     """Whether tests get other code here than users do, as opposed to just more of it."""
-    text, item = bare(attribute), _item(attribute)
+    text, item = bare(attribute), marked_item(attribute)
     if item is None or not _TEST.search(text):
         return False
     if text.startswith("#[cfg_attr("):
@@ -124,25 +111,16 @@ def _forks(attribute: SgNode, for_tests: set[str]) -> bool:
     return bool(_NOT_TEST.search(text)) and _subject(attribute) in for_tests - {""}
 
 
-def _decides(statement: SgNode) -> bool:
+def _decides(statement: Node) -> bool:
     """A statement for tests only may count or check. It may not choose the result."""
     choices = ["return_expression", "assignment_expression", "let_declaration", "break_expression"]
     return parent_kind(statement) != "block" or statement.kind() in choices or bool(find(statement, choices))
 
 
-def _inspects_the_harness(string: SgNode) -> bool:
+def _inspects_the_harness(string: Node) -> bool:
     if not _HARNESS.fullmatch(content(string)):
         return False
     function = bare(enclosing(string, ["function_item"]))
     if content(string).startswith("--"):
         return "env::args" in function
     return _INTROSPECTION.search(function) is not None
-
-
-def _has_example(function: SgNode | None) -> bool:
-    above = function.prev() if function else None
-    while above and above.kind() in ("attribute_item", "line_comment", "block_comment"):
-        if "```" in above.text():
-            return True
-        above = above.prev()
-    return False

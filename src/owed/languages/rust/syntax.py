@@ -1,19 +1,25 @@
 """How Rust is read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from owed.languages.syntax.model import Import, Span
-from owed.languages.syntax.nodes import Grammar, Imports, Named, Readers, by_name, each, find, span_of
+from owed.languages.syntax.nodes import (
+    MARKS,
+    Grammar,
+    Imports,
+    Named,
+    Node,
+    Readers,
+    by_name,
+    each,
+    find,
+    span_of,
+)
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
+ATTRIBUTES = ("attribute_item", "inner_attribute_item")
 _RUST_TEST = re.compile(r"#\[\s*(?:\w+::)*\w*(?:test|test_case|quickcheck)\s*[(\]]")
 _TEST_ATTRIBUTE = re.compile(r"#!?\[(?:(?:\w+::)*(?:test|rstest)[(\]]|cfg\((?:test\)|all\(test,))")
 _PASS_THROUGH = re.compile(r"(?:\w+::)*(?:cfg_(?!if\b)\w+|pin_project)!\s*\{")
@@ -27,7 +33,7 @@ class Export(Struct, frozen=True):
     target: tuple[str, ...]
 
 
-def _impl(node: SgNode) -> Iterable[Named]:
+def _impl(node: Node) -> Iterable[Named]:
     subject = node.field("type")
     while subject and (inner := subject.field("type") or subject.field("name") or subject.field("trait")):
         subject = inner
@@ -35,19 +41,23 @@ def _impl(node: SgNode) -> Iterable[Named]:
         yield Named((subject.text(),), "other", scope_only=True)
 
 
-def test_spans(root: SgNode) -> Iterator[Span]:
+def marked_item(attribute: Node) -> Node | None:
+    item = attribute.parent() if attribute.kind() == "inner_attribute_item" else attribute
+    while item and item.kind() in MARKS:
+        item = item.next()
+    return item
+
+
+def test_spans(root: Node) -> Iterator[Span]:
     """The items that are compiled for tests only."""
-    for attribute in find(root, ("attribute_item", "inner_attribute_item")):
+    for attribute in find(root, ATTRIBUTES):
         if not _TEST_ATTRIBUTE.match("".join(attribute.text().split())):
             continue
-        item = attribute.parent() if attribute.kind() == "inner_attribute_item" else attribute
-        while item and item.kind() in ("attribute_item", "line_comment", "block_comment"):
-            item = item.next()
-        if item:
+        if item := marked_item(attribute):
             yield Span(span_of(attribute).start, span_of(item).end)
 
 
-def _item_macros(root: SgNode) -> list[SgNode]:
+def _item_macros(root: Node) -> list[Node]:
     """Calls of macros that stand where an item could."""
     return [
         call
@@ -56,7 +66,7 @@ def _item_macros(root: SgNode) -> list[SgNode]:
     ]
 
 
-def _unwrap_macros(root: SgNode, text: str) -> str:
+def _unwrap_macros(root: Node, text: str) -> str:
     """The text with blanks for the calls of macros that pass their items through. Offsets stay."""
     for call in _item_macros(root):
         span = span_of(call)
@@ -66,7 +76,7 @@ def _unwrap_macros(root: SgNode, text: str) -> str:
     return text
 
 
-def exports(root: SgNode) -> Iterator[Export]:
+def exports(root: Node) -> Iterator[Export]:
     for use in root.find_all(kind="use_declaration", has={"kind": "visibility_modifier"}):
         modules = [node.field("name") for node in reversed(use.ancestors()) if node.kind() == "mod_item"]
         scope = tuple(name.text() for name in modules if name)
@@ -74,7 +84,7 @@ def exports(root: SgNode) -> Iterator[Export]:
             yield Export(scope, name, target)
 
 
-def _use_leaves(node: SgNode | None, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _use_leaves(node: Node | None, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
     if node is None or node.kind().endswith("comment"):
         return
     if node.kind() == "use_list":
@@ -93,7 +103,7 @@ def _use_leaves(node: SgNode | None, prefix: tuple[str, ...]) -> Iterator[tuple[
             yield (alias.text() if alias else target[-1]), target
 
 
-def _segments(node: SgNode | None) -> tuple[str, ...]:
+def _segments(node: Node | None) -> tuple[str, ...]:
     return tuple(re.findall(r"(?:r#)?(\w+)", node.text())) if node else ()
 
 
@@ -106,7 +116,7 @@ _READERS: Readers = {
 }
 
 
-def _import(node: SgNode) -> Imports:
+def _import(node: Node) -> Imports:
     for name, target in _use_leaves(node.field("argument"), ()):
         yield name, Import("", target)
 

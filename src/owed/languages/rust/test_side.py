@@ -1,22 +1,16 @@
 """Putting back Rust's approved tests: `#[cfg(test)]` items, doc tests, and Cargo's settings."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from owed.languages.rust.syntax import test_spans
+from owed.languages.rust.syntax import ATTRIBUTES, marked_item, test_spans
 from owed.languages.syntax.model import Span, spliced
-from owed.languages.syntax.nodes import parse, span_of
+from owed.languages.syntax.nodes import Node, find, marks_before, parse, span_of
 from owed.languages.syntax.source import Source
 from owed.languages.versions import Revisions, Table, merged, put_back, table_at, text_of, value_at
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 _CONTAINERS = ("mod_item", "impl_item", "trait_item")
 _ASSERTION = re.compile(r"(?:debug_)?assert(?:_eq|_ne)?|panic|unreachable|matches")
@@ -57,41 +51,33 @@ def test_items(text: str) -> str:
     return "\n".join(item.text for item in _test_items(parse(text, "rust"), text) if not item.within)
 
 
-def _test_items(root: SgNode, text: str) -> Iterator[_Item]:
-    attributes = {span_of(node).start: node for node in root.find_all(kind="attribute_item")}
-    attributes |= {span_of(node).start: node for node in root.find_all(kind="inner_attribute_item")}
+def _test_items(root: Node, text: str) -> Iterator[_Item]:
+    attributes = {span_of(node).start: node for node in find(root, ATTRIBUTES)}
     done = 0
     for span in sorted(test_spans(root)):
         node = attributes[span.start]
         holder = node.parent()
         if span.start < done or not holder or holder.kind() not in ("source_file", "declaration_list"):
             continue
-        if node.kind() == "inner_attribute_item":
-            item = holder.parent()
-        else:
-            item = next((each for each in node.next_all() if span_of(each).end == span.end), None)
-        if item:
-            start, before = span_of(item).start, item.prev()
-            while before and before.kind() in ("attribute_item", "line_comment", "block_comment"):
-                if before.kind() == "attribute_item" or before.text().startswith("///"):
-                    start = span_of(before).start
-                before = before.prev()
+        if item := holder.parent() if node.kind() == "inner_attribute_item" else marked_item(node):
+            own = [each for each in marks_before(item) if each.text().startswith(("#", "///"))]
+            start = span_of([item, *own][-1]).start
             named = item.field("name")
             name = f"{item.kind()} {named.text()}" if named else " ".join(_header(item).split())
             done = span.end
             yield _Item(_within(item), name, Span(start, done), text[start:done])
 
 
-def _header(node: SgNode) -> str:
+def _header(node: Node) -> str:
     return node.text().partition("{")[0]
 
 
-def _within(node: SgNode) -> tuple[str, ...]:
+def _within(node: Node) -> tuple[str, ...]:
     around = (each for each in reversed(node.ancestors()) if each.kind() in _CONTAINERS)
     return tuple("".join(re.sub(r"^pub(?:\([^)]*\))?", "", _header(each)).split()) for each in around)
 
 
-def _new_assertion_macros(root: SgNode, approved: str) -> Iterator[Span]:
+def _new_assertion_macros(root: Node, approved: str) -> Iterator[Span]:
     """The last letter of each one's name: without it, the macro shadows nothing."""
     for macro in root.find_all(kind="macro_definition"):
         name = macro.field("name")

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 BLANK_OUT = bytes(code if code > 127 or chr(code).isalnum() or code in b"_$" else 32 for code in range(256))
 Locate = Callable[[str, str], str | None]
-"""From a file's path and a module that it imports: the module's file or folder, if there is no doubt."""
+"""From a file's path and a module that it imports: the module's file or folder, if that is unambiguous."""
 
 
 def words_in(text: str) -> list[str]:

@@ -12,14 +12,8 @@ class Span(Struct, frozen=True, order=True):
     start: int
     end: int
 
-
-class Comment(Struct, frozen=True):
-    """A comment or a docstring, with its delimiters."""
-
-    text: str
-    line: int
-    end_line: int
-    span: Span
+    def __contains__(self, offset: int) -> bool:
+        return self.start <= offset < self.end
 
 
 class Definition(Struct, frozen=True, kw_only=True):
@@ -36,7 +30,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     body: Span | None
     """With its braces, if it has any. `None` for a prototype, an abstract method or a variable."""
     namespaces: int = 0
-    """How many of the first names are C++ namespaces, which a reference may leave out."""
+    """How many of the first names are namespaces, which a reference may leave out."""
 
     @property
     def symbol(self) -> str:
@@ -52,7 +46,7 @@ class Resolution(Struct, frozen=True):
 
     `found`: one definition, or none for a whole file or crate. `overloaded`: several functions.
     `ambiguous`: several definitions, not all functions. `missing`: it is not there.
-    `unknown`: there is no telling.
+    `unknown`: the file could not be read there.
     """
 
     status: Literal["found", "overloaded", "ambiguous", "missing", "unknown"]
@@ -83,7 +77,7 @@ class Edit(Struct, frozen=True, order=True):
 
 
 def spliced(text: str, changes: Iterable[tuple[Span, str]]) -> str:
-    """The text with each span replaced. A span inside an earlier one is passed over."""
+    """The text with each span replaced. A span inside an earlier one is skipped."""
     pieces, done = [], 0
     for span, replacement in sorted(changes, key=lambda change: change[0].start):
         if span.start >= done:

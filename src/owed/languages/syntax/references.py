@@ -50,8 +50,8 @@ def resolve_in(source: Source, symbol: str) -> Resolution:
     ]
     if matches:
         return Resolution.among(matches)
-    if doubt := unreadable_mention(source, names[-1]):
-        return doubt
+    if unreadable := unreadable_mention(source, names[-1]):
+        return unreadable
     known = [found.symbol for found in source.definitions]
     suggestions = tuple(f"{path}::{name}" for name in nearest("::".join(names), known))
     return Resolution("missing", reason=f"{path} does not define {symbol}", nearest=suggestions)
@@ -65,9 +65,7 @@ def unreadable_mention(source: Source, name: str) -> Resolution | None:
     """A name that was not found may yet be defined where the file could not be read."""
     for mention in re.finditer(rf"\b{re.escape(name)}\b", source.text) if name else ():
         at = mention.start()
-        if span_at(source.unreadable_spans, at) and not (
-            span_at(source.comment_spans, at) or span_at(source.string_spans, at)
-        ):
+        if span_at(source.unreadable_spans, at) and not source.is_comment_or_string(at):
             place = f"{source.path}:{source.line_at(at)}"
             return Resolution(
                 "unknown", reason=f"{name} is in a macro or in code that does not parse, at {place}"

@@ -1,22 +1,16 @@
 """One file of source, parsed when a question first needs it."""
 
-from __future__ import annotations
-
 import codecs
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from io import StringIO
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from owed.languages.generic.syntax import comments_and_strings
 from owed.languages.registry import folder_of, language_of, load, suffix_of
-from owed.languages.syntax.model import Comment, Definition, Span
-from owed.languages.syntax.nodes import Grammar, Named, find, parse, span_of
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
+from owed.languages.syntax.model import Definition, Span
+from owed.languages.syntax.nodes import Grammar, Named, Node, find, marks_before, parse, span_of
 
 # Parents that belong to the definition: always, and when it is the only one that they hold.
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration", "ambient_declaration"}
@@ -89,21 +83,12 @@ class Source:
             for named, names, span, namespaces in _outline(self._declaring_nodes(), self.grammar)
         )
 
-    def _declaring_nodes(self) -> Iterable[tuple[SgNode, str]]:
+    def _declaring_nodes(self) -> Iterable[tuple[Node, str]]:
         return ((node, node.kind()) for node in find(self.root, self.grammar.readers))
 
     @cached_property
-    def comments(self) -> tuple[Comment, ...]:
-        """Comments and docstrings, in the order of the text."""
-        return tuple(
-            Comment(
-                self.text[span.start : span.end], self.line_at(span.start), self.line_at(span.end - 1), span
-            )
-            for span in self.comment_spans
-        )
-
-    @cached_property
     def comment_spans(self) -> list[Span]:
+        """Comments and docstrings, in the order of the text."""
         if self.language is None:
             return comments_and_strings(self.path, self.text)[0]
         nodes = find(self.root, self.grammar.comments.split())
@@ -129,9 +114,12 @@ class Source:
         nodes = [*self.root.find_all(kind="ERROR"), *self.grammar.unreadable(self.root)]
         return _outermost(map(span_of, nodes))
 
+    def is_comment_or_string(self, offset: int) -> bool:
+        return bool(span_at(self.comment_spans, offset) or span_at(self.string_spans, offset))
+
     def names_at(self, offset: int) -> tuple[str, ...]:
         """Those of the innermost definition around an offset."""
-        around = [each.names for each in self.definitions if each.span.start <= offset < each.span.end]
+        around = [each.names for each in self.definitions if offset in each.span]
         return around[-1] if around else ()
 
     def line_at(self, offset: int) -> int:
@@ -147,7 +135,7 @@ class Source:
         return starts if self.text[-1:] in ("", "\n") else starts[:-1]
 
     @cached_property
-    def root(self) -> SgNode:
+    def root(self) -> Node:
         assert self.language is not None
         text, root = self.text, parse(self.text, self.language)
         while (unwrapped := self.grammar.expand(root, text)) != text:
@@ -169,7 +157,7 @@ def _outermost(spans: Iterable[Span]) -> list[Span]:
     return kept
 
 
-def _outline(nodes: Iterable[tuple[SgNode, str]], grammar: Grammar) -> Iterator[_Declared]:
+def _outline(nodes: Iterable[tuple[Node, str]], grammar: Grammar) -> Iterator[_Declared]:
     """Takes nodes with their kinds, in the order of the text, and passes over those that declare nothing."""
     readers = grammar.readers
     scopes: list[tuple[float, tuple[str, ...], int, bool]] = [(float("inf"), (), 0, False)]
@@ -197,7 +185,7 @@ def _outline(nodes: Iterable[tuple[SgNode, str]], grammar: Grammar) -> Iterator[
                 yield named, names, extent, namespaces
 
 
-def _opens_scope(node: SgNode, kind: str, named: Named) -> bool:
+def _opens_scope(node: Node, kind: str, named: Named) -> bool:
     """In `a = b = 1`, `struct s {...} v` and `typedef struct s {...} t`, neither name is under the other."""
     if kind == "type_definition":
         stated = node.field("type")
@@ -207,21 +195,17 @@ def _opens_scope(node: SgNode, kind: str, named: Named) -> bool:
     return True
 
 
-def _extent(node: SgNode, kind: str, span: Span, grammar: Grammar) -> Span:
+def _extent(node: Node, kind: str, span: Span, grammar: Grammar) -> Span:
     while (parent := node.parent()) and (
         (above := parent.kind()) in _WRAPPERS or (above in _GROUPS and _is_alone(node, kind))
     ):
         node, span = parent, span_of(parent)
     if not grammar.attributes_beside:
         return span
-    start, before = span.start, node.prev()
-    while before and before.kind() in ("attribute_item", "decorator", "line_comment", "block_comment"):
-        if not before.kind().endswith("comment"):
-            start = span_of(before).start
-        before = before.prev()
-    return Span(start, span.end)
+    attributes = [each for each in marks_before(node) if not each.kind().endswith("comment")]
+    return Span(span_of(attributes[-1]).start, span.end) if attributes else span
 
 
-def _is_alone(node: SgNode, kind: str) -> bool:
+def _is_alone(node: Node, kind: str) -> bool:
     beside = (node.prev(), node.next())
     return not any(other and other.kind() in (kind, ",", "(", ")", "\n", "comment") for other in beside)

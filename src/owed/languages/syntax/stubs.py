@@ -4,24 +4,18 @@ Its body stays, so that what it uses stays used. The least likely constant comes
 test notices the first one tried.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from owed.languages.syntax.model import Definition, Edit, Span
-from owed.languages.syntax.nodes import find, span_of
+from owed.languages.syntax.nodes import Node, find, span_of
 from owed.languages.syntax.source import Source
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
-SOME_NUMBERS = ("7919", "0", "-1")
-SOME_FLOATS = ("7919.5", "0.0", "-1.0")
-SOME_STRINGS = ('"owed"', '""')
+NUMBERS = ("7919", "0", "-1")
+FLOATS = ("7919.5", "0.0", "-1.0")
+STRINGS = ('"owed"', '""')
 BOOLEANS = ("true", "false")
 
 
@@ -31,9 +25,6 @@ class Constants(Struct, frozen=True):
     """These may well not build."""
     varied: bool = True
     """Whether a test that expects any one result must disagree with one of `values`."""
-
-
-NO_CONSTANTS = Constants(varied=False)
 
 
 def split(text: str, separator: str = ",") -> list[str]:
@@ -62,51 +53,52 @@ def either(parts: Sequence[Constants]) -> Constants:
 
 def together(parts: Sequence[Constants], shape: str) -> Constants:
     if not all(part.values for part in parts):
-        return NO_CONSTANTS
+        return Constants(varied=False)
     rows = (", ".join(part.values[turn % len(part.values)] for part in parts) for turn in range(3))
     return Constants(tuple(dict.fromkeys(map(shape.format, rows))), varied=all(part.varied for part in parts))
 
 
-class Function(Struct, frozen=True, kw_only=True):
+class Function(Struct, frozen=True):
+    """A function of the code, and the edits that make it wrong."""
+
     definition: Definition
-    returning: tuple[Edit, ...]
-    """Each makes it return a constant."""
-    guesses: tuple[Edit, ...]
-    """More of those, which may not build."""
-    raising: Edit
-    varied: bool
-    """Whether a test that expects any one result must disagree with one of `returning`."""
-    void: bool
+    at: Span
+    statement: str
+    """What goes there to return `VALUE`."""
+    crash: str
+    constants: Constants
+    void: bool = False
+
+    @property
+    def returning(self) -> tuple[Edit, ...]:
+        return self._returning(self.constants.values[:3])
+
+    @property
+    def guesses(self) -> tuple[Edit, ...]:
+        return self._returning(self.constants.guesses)
+
+    @property
+    def raising(self) -> Edit:
+        return Edit(self.at, self.crash)
+
+    @property
+    def varied(self) -> bool:
+        return self.constants.varied
+
+    def _returning(self, values: Iterable[str]) -> tuple[Edit, ...]:
+        return tuple(Edit(self.at, self.statement.replace("VALUE", value)) for value in values)
 
 
-def stubbed(found: Definition, at: Span, shape: str, raising: str, made: Constants, void: bool) -> Function:
-    def edits(values: Iterable[str]) -> tuple[Edit, ...]:
-        return tuple(Edit(at, shape.replace("VALUE", value)) for value in values)
-
-    return Function(
-        definition=found,
-        returning=edits(made.values[:3]),
-        guesses=edits(made.guesses),
-        raising=Edit(at, raising),
-        varied=made.varied,
-        void=void,
-    )
-
-
-def own_nodes(body: SgNode, kind: str, functions: str) -> list[SgNode]:
+def own_nodes(body: Node, kind: str, functions: str) -> list[Node]:
     """The nodes of a kind that are not in an inner function."""
     inner = [span_of(node) for node in find(body, functions.split())]
-    return [
-        node
-        for node in find(body, [kind])
-        if not any(span.start <= span_of(node).start < span.end for span in inner)
-    ]
+    return [node for node in find(body, [kind]) if not any(span_of(node).start in span for span in inner)]
 
 
-def inferred_type(values: Iterable[SgNode | None], types: dict[str, str], nothing: str) -> str:
+def inferred_type(values: Iterable[Node | None], types: dict[str, str], nothing: str) -> str:
     """The union of the types of what is returned, with `?` for what does not show its type."""
 
-    def type_of(value: SgNode | None) -> str:
+    def type_of(value: Node | None) -> str:
         if value is None:
             return nothing
         operator = value.field("operator")
@@ -119,28 +111,23 @@ def inferred_type(values: Iterable[SgNode | None], types: dict[str, str], nothin
     return " | ".join(dict.fromkeys(map(type_of, values))) or nothing
 
 
-def returned_values(body: SgNode, functions: str) -> list[SgNode | None]:
-    return [
-        next(iter(node.named_children()), None) for node in own_nodes(body, "return_statement", functions)
-    ]
+def returned_values(body: Node, functions: str) -> list[Node | None]:
+    returns = own_nodes(body, "return_statement", functions)
+    return [next(iter(node.named_children()), None) for node in returns]
 
 
-def echoing(made: Constants, node: SgNode, shape: str) -> Constants:
-    """Text may also come back as it went in: no constant troubles a test of what must be absent from it."""
-    parameters = node.field("parameters")
-    if (
-        len(made.values) != 2
-        or not made.values[0].startswith('"owed"')
-        or not made.values[1].startswith('""')
-    ):
+def echoing(made: Constants, node: Node, shape: str) -> Constants:
+    """Adds a string parameter as a result: no constant fails a test that only asserts what is absent."""
+    parameters, values = node.field("parameters"), made.values
+    if len(values) != 2 or not all(map(str.startswith, values, STRINGS)):
         return made
     for parameter in parameters.named_children() if parameters else ():
         if named := re.fullmatch(r"(?!self$|cls$|_$)(\w+)(?::? &?(?:str|[sS]tring))?", parameter.text()):
-            return Constants((*made.values, shape.format(named[1])))
+            return Constants((*values, shape.format(named[1])))
     return made
 
 
-def opening(source: Source, body: SgNode) -> tuple[Span, str]:
+def opening(source: Source, body: Node) -> tuple[Span, str]:
     """The place after a body's brace, and what sets a first statement off from it."""
     at = span_of(body).start + 1
     gap = re.compile(r"(?:[ \t]*(\r?\n))+([ \t]*)").match(source.text, at)
