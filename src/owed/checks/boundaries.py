@@ -10,6 +10,7 @@ from msgspec import Struct
 from owed.checks import change_scope
 from owed.checks.protocol import Finding, Job
 from owed.contract.globs import Globs, composed
+from owed.languages.registry import all_names
 from owed.model.contract import Boundary, Contract
 from owed.model.results import NotChecked, PatternMatch, Result, StepResult, check_result
 from owed.phrases import first_lines, first_names, printable
@@ -20,7 +21,7 @@ _TITLE = "explicit change set respects declared paths"
 NOT_ALLOWED = "<allowed-boundaries>"
 _PATHS_SHOWN = 10
 _TASKS_SHOWN = 2
-_MANIFESTS = ("Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "package.json", "pom.xml")
+_MANIFESTS = [name for names in all_names().values() for name in names.manifests]
 
 
 class _Bullet:

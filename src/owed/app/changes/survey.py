@@ -13,6 +13,7 @@ from owed.compare.behaviour.correlation import Pattern, pattern_of
 from owed.compare.behaviour.findings import Behaviour, behaviour_of
 from owed.compare.behaviour.revisions import WHOLE_FILE, Difference, differences_between
 from owed.languages.files import is_test_side
+from owed.languages.protocol import language_for
 from owed.model.candidates import Candidate
 from owed.model.obligations import Obligation, obligations_of
 from owed.model.results import CaseComparison, Result, Verdict
@@ -159,7 +160,8 @@ def _within(difference: Difference, owner: _Place) -> bool:
         return is_member or symbol in (WHOLE_FILE, difference.symbol)
     # A type's methods may stand in other files of its package.
     beside = posixpath.dirname(path) == posixpath.dirname(difference.path)
-    return is_member and beside and path.endswith((".go", ".rs"))
+    mutation = language_for(path).mutation
+    return is_member and beside and bool(mutation and mutation.methods_in_other_files)
 
 
 def _reference(place: _Place) -> str:

@@ -14,6 +14,7 @@ from owed.checks.challenge.subjects import Subjects
 from owed.checks.owners import Owners
 from owed.checks.protocol import Finding, Job
 from owed.checks.scratch import copy_of
+from owed.languages.protocol import titles_with
 from owed.model.obligations import obligations_of
 
 
@@ -36,9 +37,7 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
     yield from unsettled(unowned if deep else (), "mutants are made of a rule's `Owner:`, and there is none")
     wanted = [proof for key, proof in proofs.items() if proof in owned or key in edited]
     if not subjects.paths and not any(ownership.functions for ownership in ownerships):
-        yield from unsettled(
-            wanted, "there is no code in Python, Rust, Go, JavaScript or TypeScript to alter"
-        )
+        yield from unsettled(wanted, f"there is no code in {titles_with('mutation')} to alter")
     elif wanted:
         with copy_of(job) as copy:
             bench = Bench(copy, subjects, job.progress)

@@ -11,6 +11,7 @@ from owed.checks.challenge.bench import Bench, Proof
 from owed.checks.challenge.findings import ELSEWHERE, LAYER, doubt
 from owed.checks.owners import Owned
 from owed.checks.protocol import Finding
+from owed.languages.protocol import titles_with
 from owed.languages.syntax.model import Span
 from owed.languages.syntax.stubs import Function
 from owed.model.contract import Contract
@@ -44,7 +45,7 @@ class Ownership(Struct, frozen=True, kw_only=True):
 
 def challenge(bench: Bench, ownership: Ownership, *, deep: bool) -> Iterator[Finding]:
     if not ownership.functions:
-        yield ownership.note("it has no function in Python, Rust, Go, JavaScript or TypeScript to alter")
+        yield ownership.note(f"it has no function in {titles_with('mutation')} to alter")
         return
     functions, proofs = ownership.functions, ownership.proofs
     unnoticed = []

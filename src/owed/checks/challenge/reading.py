@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.checks.challenge.assertions import asserts_something
 from owed.checks.challenge.subjects import Subjects, family_of
 from owed.languages.files import holds_tests, is_test_side
+from owed.languages.protocol import language_for
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import Span
 from owed.model.results import Result, TestOutput
@@ -84,12 +85,10 @@ class Reader:
         return texts
 
     def _code(self, path: str, span: Span, *, strings: bool = True) -> str:
-        """Without comments, except for a Go example's, which states its output."""
+        """Without comments, except for a test that states its output in one."""
         source = self._sources[path]
         text = source.text[span.start : span.end]
-        if text.startswith("func Example") and re.search(
-            r"(?i)// (unordered )?output:\s*(//\s*)?[^\s}]", text
-        ):
+        if (mutation := language_for(path).mutation) and mutation.states_output(text):
             return f"{text}\nverify(output)"
         for blank in (*source.comment_spans, *(() if strings else source.string_spans)):
             if span.start <= blank.start < span.end:
