@@ -234,7 +234,7 @@ class Function:
         extent = file.extent(self._self)
         for word in sorted(suspects):
             for use, offset in file.uses(word, self._outermost):
-                if extent.start <= offset < extent.end and self._may_be_called(word, use):
+                if offset in extent and self._may_be_called(word, use):
                     yield f"`{word}` is used as a value, a property or a macro", offset
                     break
 

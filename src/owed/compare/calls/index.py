@@ -84,9 +84,8 @@ class Index:
 
     def named(self, family: str, name: str) -> list[Definition]:
         if (family, name) not in self._named:
-            self._named[family, name] = [
-                each for file in self.holding(family, name) for each in file.named(name)
-            ]
+            files = self.holding(family, name)
+            self._named[family, name] = [each for file in files for each in file.named(name)]
         return self._named[family, name]
 
     def has_member(self, family: str, name: str) -> bool:
@@ -128,11 +127,10 @@ class Index:
 
     def locate(self, importer: File, module: str) -> str | None:
         """The file or folder that an import means, if it is here and is unambiguous."""
-        if importer.family not in self._locators:
-            self._locators[importer.family] = importer.rules.locator(
-                self.files, self._root_name, self._manifests
-            )
-        return self._locators[importer.family](importer.path, module)
+        family = importer.family
+        if family not in self._locators:
+            self._locators[family] = importer.rules.locator(self.files, self._root_name, self._manifests)
+        return self._locators[family](importer.path, module)
 
 
 def may_run(definition: Definition) -> bool:

@@ -24,16 +24,16 @@ class _Dossiers:
         if address in self.names:
             raise _refusal(f"there are two dossiers for {address}. Keep one")
         callees, complete = pages.merged("callees")
-        doubts = [
+        unresolved = [
             Unresolved("an indirect call", each.source_address)
             for each in pages.merged("outgoing_references")[0]
             if each.kind.get("call") and (each.kind.get("indirect") or each.kind.get("computed"))
         ]
         if not complete:
-            doubts.append(Unresolved("its list of callees is incomplete", address))
+            unresolved.append(Unresolved("its list of callees is incomplete", address))
         self.names[address] = pages.procedure.name
         self._calls[address] = Calls(
-            tuple(Call(_address(callee.address), address) for callee in callees), tuple(doubts)
+            tuple(Call(_address(callee.address), address) for callee in callees), tuple(unresolved)
         )
 
     def find(self, name: str) -> Sequence[str]:

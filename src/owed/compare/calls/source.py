@@ -10,10 +10,10 @@ from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.index import File, Index
 from owed.errors import OwedError
 from owed.languages.files import role_of
-from owed.languages.protocol import language_named, titles_with
+from owed.languages.protocol import language_for, language_named, titles_with
 from owed.languages.registry import all_names, language_of, suffix_of
 from owed.languages.syntax.model import Definition
-from owed.languages.syntax.source import decode, grammar_named
+from owed.languages.syntax.source import decode
 from owed.repo.tree import Tree
 
 
@@ -41,9 +41,8 @@ class SourceGraph:
         self._calls: dict[str, Calls] = {}
 
     def find(self, name: str) -> Sequence[str]:
-        symbol, line = (
-            (match[1], int(match[2])) if (match := re.fullmatch(r"(.+)@(\d{1,9})", name)) else (name, 0)
-        )
+        numbered = re.fullmatch(r"(.+)@(\d{1,9})", name)
+        symbol, line = (numbered[1], int(numbered[2])) if numbered else (name, 0)
         path, _, rest = symbol.partition("::")
         path = posixpath.normpath(path)
         path, symbol = (path, rest) if path in self._index.files else ("", symbol)
@@ -88,12 +87,8 @@ class SourceGraph:
         home = index.files[self._definitions[start].path]
         family, rules = home.family, home.rules
         if rules.scope == "global":
-            pool = [
-                each
-                for file in index.files.values()
-                if file.family == family and file.grammar.overloads
-                for each in file.functions
-            ]
+            files = (file for file in index.files.values() if file.family == family)
+            pool = [each for file in files if file.grammar.overloads for each in file.functions]
         else:
             words = (word for word in index.holders if rules.is_implicit(("", word)))
             pool = [each for word in sorted(words) for each in index.named(family, word)]
@@ -115,8 +110,4 @@ class SourceGraph:
 def _is_source(path: str) -> bool:
     if not suffix_of(path):
         return role_of(path) is None
-    return (
-        bool(grammar_named(language_of(path)).readers)
-        and role_of(path) == "code"
-        and suffix_of(path) != "pyi"
-    )
+    return bool(language_for(path).calls) and role_of(path) == "code" and suffix_of(path) != "pyi"
