@@ -167,7 +167,7 @@ def test_damaged_go_events_pass_no_failed_test():
     ):
         stream = Stream()
         stream.feed(content)
-        assert stream.of("p").result("TestA") in ("fail", None)
+        assert stream.packages["p"].result("TestA") in ("fail", None)
 
 
 def test_a_damaged_javascript_journal_passes_no_failed_test(tmp_path):
@@ -191,7 +191,7 @@ def test_a_damaged_pytest_event_passes_no_test_without_its_body():
     def read(line):
         return pytest_events.finished_record(pytest_session._decode(line)).outcome
 
-    assert "passed" not in answers(read, damaged_json(event), pytest_session._GARBLED)
+    assert "passed" not in answers(read, damaged_json(event), pytest_session._DAMAGED)
 
 
 def test_a_damaged_recording_is_refused_or_says_the_same():

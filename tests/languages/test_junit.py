@@ -147,7 +147,7 @@ def test_an_unusable_report_proves_nothing(project, report, reason):
         ("true", "*.xml", "broken", "without writing"),
         ("touch out.xml", "out.xml", "broken", "not a usable"),
         ("cp made out.xml; exit 2", "out.xml", "broken", "though no test"),
-        ("cp made out.xml; kill -9 $$", "out.xml", "broken", "cut short"),
+        ("cp made out.xml; kill -9 $$", "out.xml", "broken", "was killed"),
         ("sh -c 'echo {selectors}'", "out.xml", "broken", "inside quotes"),
         ("true", None, "broken", "needs both"),
     ],

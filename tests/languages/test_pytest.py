@@ -267,7 +267,7 @@ def test_hooks_that_drop_retry_or_repaint_a_test_earn_no_pass(project):
         ("def pytest_sessionfinish(session): session.exitstatus = 1", "", "though no test did"),
         ("import os\ndef pytest_sessionfinish(): os._exit(0)", "", "before the end"),
         ("def pytest_runtestloop(): return True", "", "before it had run every test"),
-        ("", "test_command: echo 1 passed", "no test results came"),
+        ("", "test_command: echo 1 passed", "pytest reported no results"),
         ("", "test_command: no-such-pytest", "not found"),
     ],
 )
@@ -352,5 +352,5 @@ def test_listing_names_each_test_once_and_runs_none(project, batch):
 
 def test_the_plugin_is_python_3_8():
     folder = Path(runner.__file__).parent
-    for file in (folder / "plugin.py", folder / "naming.py", folder.parent / "matching.py"):
+    for file in (folder / "plugin.py", folder / "naming.py", folder.parents[1] / "runners/matching.py"):
         ast.parse(file.read_text(), feature_version=(3, 8))

@@ -65,6 +65,17 @@ class Relocation:
             copy.write_bytes(content)
             shutil.copymode(source, copy)
 
+    def programs(self, source: Path, copy: Path, always_copied: str = "") -> None:
+        """Mirror a `bin` folder. A program that names no moved place is linked, unless it has that prefix."""
+        copy.mkdir()
+        for program in children(source):
+            if program.is_symlink():
+                (copy / program.name).symlink_to(self.text(str(program.readlink())))
+            elif program.is_file() and (program.name.startswith(always_copied) or self.rewritten(program)):
+                self.file(program, copy / program.name)
+            else:
+                (copy / program.name).symlink_to(program)
+
 
 def children(folder: Path) -> Iterator[Path]:
     """Nothing, for a folder that a test could not list either."""

@@ -4,13 +4,7 @@ import json
 import re
 
 from owed import process
-from owed.languages.javascript.running.launch import (
-    Launch,
-    Request,
-    from_command,
-    from_script,
-    installed,
-)
+from owed.languages.javascript.running.launch import Launch, Request, from_command, from_script, installed
 from owed.languages.javascript.running.session import Framework
 from owed.languages.runners.protocol import START_UP_SECONDS
 

@@ -2,12 +2,11 @@
 
 import shutil
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
+from owed.languages.runners.common import from_json, text_or_empty
 from owed.languages.runners.protocol import Toolchain, Where
 from owed.repo.relocation import Relocation, children
 
@@ -37,32 +36,28 @@ class NodeToolchain(Toolchain):
         return where != "own" and folder.name == "node_modules"
 
     def mirror(self, folder: Path, copy: Path, moved: Relocation) -> None:
-        _mirror(folder, copy, moved)
-
-
-def _mirror(source: Path, copy: Path, moved: Relocation) -> None:
-    copy.mkdir()
-    packages: dict[str, Path] = {}
-    for entry in children(source):
-        if entry.name == ".bin":
-            _programs(entry, copy / entry.name, moved)
-        elif entry.name.startswith("@") and entry.is_dir():
-            (copy / entry.name).mkdir()
-            packages.update((f"{entry.name}/{each.name}", each) for each in children(entry))
-        elif entry.name not in _CACHES:
-            packages[entry.name] = entry
-    local = {name for name, place in packages.items() if _is_local(place, moved)}
-    dependents = _dependents(packages, local)
-    for name, place in packages.items():
-        if name in local:
-            (copy / name).symlink_to(moved.of(place.resolve()))
-        elif place.is_file():
-            shutil.copy2(place, copy / name)
-        elif name in dependents and not place.is_symlink():
-            # Node looks for dependencies from where a package really is, and would find the project's.
-            shutil.copytree(place, copy / name, symlinks=True)
-        else:
-            (copy / name).symlink_to(place)
+        copy.mkdir()
+        packages: dict[str, Path] = {}
+        for entry in children(folder):
+            if entry.name == ".bin":
+                moved.programs(entry, copy / entry.name)
+            elif entry.name.startswith("@") and entry.is_dir():
+                (copy / entry.name).mkdir()
+                packages.update((f"{entry.name}/{each.name}", each) for each in children(entry))
+            elif entry.name not in _CACHES:
+                packages[entry.name] = entry
+        local = {name for name, place in packages.items() if _is_local(place, moved)}
+        dependents = _dependents(packages, local)
+        for name, place in packages.items():
+            if name in local:
+                (copy / name).symlink_to(moved.of(place.resolve()))
+            elif place.is_file():
+                shutil.copy2(place, copy / name)
+            elif name in dependents and not place.is_symlink():
+                # Node looks for dependencies from where a package really is, and would find the project's.
+                shutil.copytree(place, copy / name, symlinks=True)
+            else:
+                (copy / name).symlink_to(place)
 
 
 def _is_local(package: Path, moved: Relocation) -> bool:
@@ -76,20 +71,9 @@ def _dependents(packages: dict[str, Path], local: set[str]) -> set[str]:
     """The installed packages that lead to a local one."""
     needs: dict[str, set[str]] = {}
     for name, place in packages.items() if local else ():
-        with suppress(OSError, msgspec.MsgspecError, RecursionError):
-            text = (place / "package.json").read_text("utf-8-sig", errors="replace")
-            manifest = msgspec.json.decode(text, type=_Manifest)
+        if manifest := from_json(text_or_empty(place / "package.json"), _Manifest):
             needs[name] = {*manifest.dependencies, *manifest.peer_dependencies}
     found = set(local)
     while more := {name for name, needed in needs.items() if needed & found} - found:
         found |= more
     return found - local
-
-
-def _programs(source: Path, copy: Path, moved: Relocation) -> None:
-    copy.mkdir()
-    for program in children(source):
-        if program.is_symlink():
-            (copy / program.name).symlink_to(moved.text(str(program.readlink())))
-        elif program.is_file():
-            moved.file(program, copy / program.name)

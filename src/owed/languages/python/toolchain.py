@@ -133,7 +133,7 @@ def _mirror(source: Path, copy: Path, moved: Relocation) -> None:
         moved.add(source.resolve(), copy)
     for entry in children(source):
         if entry.name == "bin":
-            _programs(entry, copy / "bin", moved)
+            moved.programs(entry, copy / "bin", always_copied="python")
         elif entry.is_symlink() and entry.name == "lib64":
             (copy / "lib64").symlink_to("lib")
         elif entry.name in ("lib", "lib64"):
@@ -173,17 +173,6 @@ def _has_project(environment: Path, moved: Relocation) -> bool:
 
 def _is_pointer(entry: Path) -> bool:
     return entry.suffix in (".pth", ".egg-link") or (entry.suffix == ".py" and entry.name.startswith("_"))
-
-
-def _programs(source: Path, copy: Path, moved: Relocation) -> None:
-    copy.mkdir()
-    for program in children(source):
-        if program.is_symlink():
-            (copy / program.name).symlink_to(moved.text(str(program.readlink())))
-        elif program.is_file() and (program.name.startswith("python") or moved.rewritten(program)):
-            moved.file(program, copy / program.name)
-        else:
-            (copy / program.name).symlink_to(program)
 
 
 def _libraries(source: Path, copy: Path, moved: Relocation) -> None:

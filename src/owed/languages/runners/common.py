@@ -2,11 +2,14 @@
 
 import re
 import shlex
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.languages.runners.matching import V
 from owed.languages.runners.protocol import Record
 from owed.model.results import Cause
 from owed.process import Finished
@@ -47,6 +50,29 @@ def text_or_empty(file: Path) -> str:
         return ""
 
 
+def with_lines(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], int]]:
+    line, counted = 1, 0
+    for found in pattern.finditer(text):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        yield found, line
+
+
+def from_json(content: bytes | str, kind: type[V]) -> V | None:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+
+
+def cannot_list(reason: str) -> OwedError:
+    return OwedError("cannot-list-tests", f"cannot list the tests: {reason}")
+
+
+def without_passes(records: Iterable[Record], error: Record) -> list[Record]:
+    """After an error of the whole run, no pass counts."""
+    return [*(record for record in records if record.outcome != "passed"), error]
+
+
 def ending(finished: Finished) -> str:
     return f"signal {-finished.status}" if finished.status < 0 else f"exit status {finished.status}"
 
@@ -73,7 +99,7 @@ def broken(name: str, reason: str, output: str = "", cause: Cause | None = None)
     )
 
 
-def cause_of_breakdown(error: str) -> Cause | None:
+def cause_of_error(error: str) -> Cause | None:
     """For an error that stopped a run before its tests."""
     return "build" if _DOES_NOT_LOAD.search(error) else None
 

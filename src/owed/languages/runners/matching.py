@@ -7,6 +7,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def spellings(segments: Sequence[str], joiners: Sequence[str]) -> Iterator[str]:
@@ -40,6 +51,17 @@ class Matcher:
         found = self._plain & spelled
         found.update(selector for selector, glob in self._globs if any(map(glob.fullmatch, spelled)))
         return found
+
+
+class Index(Generic[V]):
+    """Values, usually queries, filed under their selectors."""
+
+    def __init__(self, pairs: Iterable[tuple[str, V]]) -> None:
+        self.by_selector = grouped(pairs)
+        self._matcher = Matcher(self.by_selector)
+
+    def covering(self, names: Iterable[str]) -> list[V]:
+        return [value for selector in self._matcher.covering(names) for value in self.by_selector[selector]]
 
 
 def _glob(selector: str) -> re.Pattern[str]:

@@ -1,8 +1,9 @@
 """Suggests real test names for a selector that found none."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
+
+from owed.languages.runners.matching import grouped
 
 _PARAMETERS = r"\[.*\]$"
 # Comparing names is slow, and a contract whose tests are all still to be written misses with every selector.
@@ -11,9 +12,8 @@ _COMPARISONS = 100_000
 
 class NearestNames:
     def __init__(self, known: Iterable[str]) -> None:
-        self._by_last_segment: dict[str, list[str]] = defaultdict(list)
-        for name in dict.fromkeys(re.sub(_PARAMETERS, "", name) for name in known):
-            self._by_last_segment[_last_segment(name)].append(name)
+        names = dict.fromkeys(re.sub(_PARAMETERS, "", name) for name in known)
+        self._by_last_segment = grouped((_last_segment(name), name) for name in names)
         self._comparisons_left = _COMPARISONS
 
     def to(self, selector: str) -> list[str]:

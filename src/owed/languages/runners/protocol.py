@@ -78,7 +78,7 @@ class Answers(Struct, frozen=True):
 
 
 class Runner(Protocol):
-    """Met by a module or an object. A runner's troubles are `broken` records, never exceptions.
+    """Met by a module or an object. An `OwedError` from `run` makes every query `broken`.
 
     `detect` and `claims` are asked only of the runners that a project's files can point to.
     """

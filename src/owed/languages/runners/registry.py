@@ -11,6 +11,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
+from owed.languages.runners.common import broken
 from owed.languages.runners.protocol import Answers, Batch, Query, Record, Runner
 from owed.languages.toolchain import TOOLCHAINS
 from owed.model.contract import RunnerName
@@ -32,7 +33,10 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         scratch = batch.scratch / name
         scratch.mkdir()
         timeouts = {query: batch.timeouts[query] for query in queries}
-        found = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+        try:
+            found = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+        except OwedError as error:
+            found = Answers({query: [broken(name, error.message)] for query in queries})
         records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
         answers[name] = replace(found, records=records)
     return answers

@@ -16,8 +16,16 @@ from owed.errors import OwedError
 from owed.languages.generic.junit.report import Case, UnreadableError, is_report, read_cases
 from owed.languages.python.pytest import naming as python_naming
 from owed.languages.python.toolchain import activated, find_environment
-from owed.languages.runners.common import broken, cause_of_breakdown, cause_of_failure, ending, timed_out
-from owed.languages.runners.matching import Matcher, spellings
+from owed.languages.runners.common import (
+    broken,
+    cannot_list,
+    cause_of_error,
+    cause_of_failure,
+    ending,
+    timed_out,
+    without_passes,
+)
+from owed.languages.runners.matching import Index, spellings
 from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query, Record
 from owed.process import Finished
 from owed.repo.tree import Tree
@@ -25,7 +33,7 @@ from owed.state.files import locked
 
 _COMMAND = "test_command"
 _NO_CANARY = "no test can be added to a `test_command` that is known only by its report"
-_CAUSES = {"failed": cause_of_failure, "broken": cause_of_breakdown}
+_CAUSES = {"failed": cause_of_failure, "broken": cause_of_error}
 _LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
 _PLACEHOLDER = "{selectors}"
 _SHELL_TOKEN = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|=?\{selectors\}""", re.DOTALL)
@@ -39,8 +47,8 @@ _PYTHON_MODULE = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)
 class _Run(Struct, frozen=True):
     cases: Sequence[tuple[str, Case]]
     """Each with the path of its report."""
-    trouble: Record | None
-    """A fault of the run as a whole, after which no pass counts."""
+    run_error: Record | None
+    """An error of the whole run, after which no pass counts."""
 
     @property
     def names(self) -> list[str]:
@@ -48,43 +56,36 @@ class _Run(Struct, frozen=True):
 
 
 def run(batch: Batch) -> Answers:
-    asked: dict[str, list[Query]] = {}
-    records: dict[Query, list[Record]] = {}
-    for query in batch.timeouts:
+    records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
+    for query, found in records.items():
         if takes_selectors(batch) and query.filter.startswith(("-", "@")):
-            reason = f"`{query.filter}` would be read as an option: name its suite too"
-            records[query] = [broken(_COMMAND, reason)]
-        else:
-            records[query] = []
-            asked.setdefault(query.filter, []).append(query)
+            found.append(broken(_COMMAND, f"`{query.filter}` would be read as an option: name its suite too"))
+    asked = [query for query, found in records.items() if not found]
     if not asked:
         return Answers(records, no_canary=_NO_CANARY)
-    started = time.monotonic()
-    done = _run(batch, list(asked))
+    index, started = Index((query.filter, query) for query in asked), time.monotonic()
+    done = _run(batch, list(index.by_selector))
     elapsed = time.monotonic() - started
-    matcher = Matcher(asked)
     for report, case in done.cases:
-        for query in (query for selector in matcher.covering(spelled(case)) for query in asked[selector]):
+        for query in index.covering(spelled(case)):
             if _is_in_package(query.package, report, case):
                 # A test that took longer than the whole command has moved its clock.
                 timed = case.seconds if case.seconds <= elapsed else 0.0
                 records[query].append(replace(_record(batch.tree, case), timed_seconds=timed))
     hiding = [_record(batch.tree, case) for _, case in done.cases if case.hides_tests]
-    for found in (records[query] for queries in asked.values() for query in queries):
-        if done.trouble:
-            found[:] = [*(record for record in found if record.outcome != "passed"), done.trouble]
+    for found in (records[query] for query in asked):
+        if done.run_error:
+            found[:] = without_passes(found, done.run_error)
         elif hiding and not found:
             reason = f"no result, perhaps because {hiding[0].name} failed: {hiding[0].reason}"
-            found.append(
-                replace(hiding[0], outcome="broken", reason=reason, cause=cause_of_breakdown(reason))
-            )
+            found.append(replace(hiding[0], outcome="broken", reason=reason, cause=cause_of_error(reason)))
     return Answers(records, done.names, _NO_CANARY)
 
 
 def list_tests(batch: Batch) -> Sequence[str]:
     done = _run(batch, [])
-    if done.trouble:
-        raise OwedError("cannot-list-tests", f"cannot list the tests: {done.trouble.reason}")
+    if done.run_error:
+        raise cannot_list(done.run_error.reason)
     return done.names
 
 
@@ -106,8 +107,8 @@ def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
             except UnreadableError as error:
                 unreadable = f"{path} is not a usable JUnit report: {error}"
     fault = _fault(batch, finished, reports, unreadable, [case for _, case in cases])
-    trouble = broken(_COMMAND, fault, finished.text, "timeout" if finished.timed_out else None)
-    return _Run(cases, trouble if fault else None)
+    run_error = broken(_COMMAND, fault, finished.text, "timeout" if finished.timed_out else None)
+    return _Run(cases, run_error if fault else None)
 
 
 def _fault(
@@ -122,7 +123,7 @@ def _fault(
         return unreadable
     # A shell gives 128 and the number of the signal that ended its child.
     if finished.status < 0 or finished.status in (130, 134, 137, 139, 143):
-        return f"`test_command` was cut short ({ending(finished)}), so its report may be unfinished"
+        return f"`test_command` was killed ({ending(finished)}), so its report may be unfinished"
     if finished.status and not any(case.outcome == "failed" or case.hides_tests for case in cases):
         return f"`test_command` failed ({ending(finished)}) though no test in its report did: read its output"
     return ""
@@ -168,7 +169,7 @@ def _place(tree: Tree, case: Case) -> tuple[str | None, int | None]:
 
 
 def time_limit(batch: Batch) -> float:
-    """Nothing is heard of single tests until the end, so the limit is on the whole command."""
+    """Results come only at the end, so the limit is on the whole command."""
     return START_UP_SECONDS + max(batch.timeouts.values(), default=300.0)
 
 

@@ -21,13 +21,13 @@ _FAILED = {"fail", "failed", "failure", "error"}
 
 
 class UnreadableError(Exception):
-    """The file is not a report that can be believed."""
+    """The file is not a report that can be trusted."""
 
 
 class Case(Struct, frozen=True, kw_only=True):
     suites: tuple[str, ...]
-    classname: str
-    name: str
+    classname: str = ""
+    name: str = ""
     outcome: Outcome
     message: str = ""
     details: str = ""
@@ -82,27 +82,16 @@ def _walk(suite: Element, outer: tuple[str, ...], depth: int) -> Iterator[Case]:
         if child.tag == "testcase":
             cases.append(_case(child, suites))
         elif child.tag in ("error", "failure"):
-            cases.append(_suite_fault(child, suites))
+            message, details = child.get("message", ""), "".join(child.itertext())
+            cases.append(
+                Case(suites=suites, outcome="broken", message=message, details=details, hides_tests=True)
+            )
         else:
             cases += _walk(child, suites, depth + 1)
     counted = _number(suite.get("failures")) + _number(suite.get("errors"))
     if counted > 0 and all(case.outcome == "passed" for case in cases):
         raise UnreadableError(f"<{suite.tag}> counts {counted:g} failed, but shows no failed test")
     yield from cases
-
-
-def _suite_fault(fault: Element, suites: tuple[str, ...]) -> Case:
-    details = "".join(fault.itertext())
-    message = fault.get("message", "")
-    return Case(
-        suites=suites,
-        classname="",
-        name="",
-        outcome="broken",
-        message=message,
-        details=details,
-        hides_tests=True,
-    )
 
 
 def _case(element: Element, suites: tuple[str, ...]) -> Case:

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from owed.errors import OwedError
 from owed.languages.go.gotest.events import PackageEvents
 from owed.languages.go.gotest.execute import Attempt, execute, why_no_canary
 from owed.languages.go.gotest.sources import Selection, Test, Unit, find_tests
-from owed.languages.runners.common import broken, tail, timed_out
-from owed.languages.runners.protocol import Answers, Batch, Outcome, Query, Record
+from owed.languages.runners.common import tail, timed_out
+from owed.languages.runners.protocol import Answers, Batch, Query, Record
 from owed.repo.tree import Tree
 
 _MESSAGE = re.compile(r"^\s*(\S+\.go):(\d+): ?(.*)", re.MULTILINE)
@@ -35,10 +34,7 @@ def run(batch: Batch) -> Answers:
     tests = find_tests(batch.tree)
     selection = Selection(batch.tree, tests, list(batch.timeouts))
     limits = {unit: max(batch.timeouts[query] for query in found) for unit, found in selection.units.items()}
-    try:
-        attempts = execute(batch, tests, limits)
-    except OwedError as error:
-        return Answers({query: [broken("go", error.message)] for query in batch.timeouts})
+    attempts = execute(batch, tests, limits)
 
     records: dict[Query, dict[Record, None]] = {query: {} for query in batch.timeouts}
     left_out: dict[Query, list[Record]] = {}
@@ -68,18 +64,18 @@ def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_gues
     """`covered` are the test and subtests that began and that the selector covers."""
     test, events = unit.test, attempt.events
     if test.name not in events.outputs:
-        absent = _never_began(test, attempt)
+        absent = _not_started(test, attempt)
         return [] if is_guess and absent.outcome == "skipped" else [absent]
     # A crash in one subtest keeps the later ones from getting their names.
-    broke_off = not events.is_complete and (
+    ended_early = not events.is_complete and (
         events.result(test.name) is None or events.last_ended == events.last_failed == test.name
     )
-    if is_guess and not covered and not broke_off:
+    if is_guess and not covered and not ended_early:
         return []
     family = events.family(test.name)
     failed = [name for name in family if events.result(name) == "fail"]
     # A parent fails with its child. Only one that failed by itself has something to add.
-    echoes = {parent for name in failed for parent in _parents(name)}
+    failed_above = {parent for name in failed for parent in _parents(name)}
     parents = {parent for name in family for parent in _parents(name)}
     # What stopped a parent also stands for the subtests that it was to run or to check.
     above = {parent for name in covered or [f"{unit.name}/"] for parent in _parents(name)}
@@ -87,9 +83,9 @@ def records_for(unit: Unit, attempt: Attempt, covered: Sequence[str], *, is_gues
     names += [
         name for name in family if name in above and name not in covered and events.result(name) != "pass"
     ]
-    records = [_record(test, name, attempt) for name in names if name not in echoes]
+    records = [_record(test, name, attempt) for name in names if name not in failed_above]
     records = records or [_record(test, name, attempt) for name in covered]
-    if broke_off and unit.name not in covered and all(record.outcome == "passed" for record in records):
+    if ended_early and unit.name not in covered and all(record.outcome == "passed" for record in records):
         records.append(_cut_short(test, test.name, attempt, "before all its subtests had run"))
     return records
 
@@ -109,26 +105,19 @@ def _record(test: Test, name: str, attempt: Attempt) -> Record:
         return _failure(test, name, attempt, everything[crash.start() :] if crash else output)
     if result == "skip":
         messages = _MESSAGE.findall(output)
-        why = messages[-1][2] if messages else ""
-        return _bare_record(
-            test, name, "skipped", f"the test was skipped: {why}" if why else "the test was skipped"
-        )
+        why = f": {messages[-1][2]}" if messages and messages[-1][2] else ""
+        return test.record(name, "skipped", f"the test was skipped{why}")
     if result is None:
         return _cut_short(test, name, attempt, "before the test had a result")
     if attempt.fails_with_others:
-        return _bare_record(
-            test, name, "broken", "the test passes alone, but beside the others its run broke off"
-        )
+        return test.record(name, "broken", "the test passes alone, but crashes or hangs with the others")
     if not _is_explained(events, everything):
         return _cut_short(test, name, attempt, "after the test passed")
     if attempt.canary_survived:
         reason = "a test that must fail was not reported as failed: look at `TestMain` and `init`"
-        return _bare_record(test, name, "broken", reason)
+        return test.record(name, "broken", reason)
     seconds = events.seconds.get(name, 0.0)
-    test_id = test.package.test_id(name)
-    return Record(
-        name=test_id, outcome="passed", file=test.file, line=test.line, seconds=seconds, timed_seconds=seconds
-    )
+    return replace(test.record(name, "passed"), seconds=seconds, timed_seconds=seconds)
 
 
 def _is_explained(events: PackageEvents, output: str) -> bool:
@@ -136,11 +125,6 @@ def _is_explained(events: PackageEvents, output: str) -> bool:
     if events.is_complete:
         return events.status == "pass" or events.has_failure
     return bool(events.running or (_CRASH.search(output) and events.has_failure))
-
-
-def _bare_record(test: Test, name: str, outcome: Outcome, reason: str) -> Record:
-    test_id = test.package.test_id(name)
-    return Record(name=test_id, outcome=outcome, reason=reason, file=test.file, line=test.line)
 
 
 def _cut_short(test: Test, name: str, attempt: Attempt, when: str) -> Record:
@@ -154,26 +138,26 @@ def _cut_short(test: Test, name: str, attempt: Attempt, when: str) -> Record:
         how = "failed" if attempt.events.is_complete else "exited"
         how += ": look at `TestMain`, `init` and calls that exit"
     return replace(
-        _bare_record(test, name, "broken", f"{when}, its process {how}"),
+        test.record(name, "broken", f"{when}, its process {how}"),
         cause=None if attempt.stopped_after is None else "timeout",
         excerpt="\n".join(output[crash.start() :].splitlines()[:_STACK_LINES]) if crash else tail(output),
         output=output,
     )
 
 
-def _never_began(test: Test, attempt: Attempt) -> Record:
-    events, said = attempt.events, attempt.build_output
+def _not_started(test: Test, attempt: Attempt) -> Record:
+    events, printed = attempt.events, attempt.build_output
     if events.is_complete and (events.status == "pass" or events.has_failure):
         why = "an example runs only with an `// Output:` comment" if test.name.startswith("Example") else None
         why = why or "check its build constraints (tags go in `test_command`) and `TestMain`"
-        return _bare_record(test, test.name, "skipped", f"go did not run the test: {why}")
-    if events.status == "skip" or "build constraints exclude all Go files" in said.partition("imports")[0]:
+        return test.record(test.name, "skipped", f"go did not run the test: {why}")
+    if events.status == "skip" or "build constraints exclude all Go files" in printed.partition("imports")[0]:
         reason = "go did not run the test: check its build constraints (tags go in `test_command`)"
-        return _bare_record(test, test.name, "skipped", reason)
-    if str(events.everything) or events.status == "pass" or not said.strip():
+        return test.record(test.name, "skipped", reason)
+    if str(events.everything) or events.status == "pass" or not printed.strip():
         return _cut_short(test, test.name, attempt, "before the test began")
-    lines = [line for line in said.splitlines() if not line.startswith(("#", "FAIL", "go: downloading"))]
-    error = _COMPILER.search(said)
+    lines = [line for line in printed.splitlines() if not line.startswith(("#", "FAIL", "go: downloading"))]
+    error = _COMPILER.search(printed)
     file = os.path.relpath(test.package.module / error[1], attempt.root) if error else None
     why = error[3] if error else next(iter(lines), "go gave no reason")
     return Record(
@@ -183,7 +167,7 @@ def _never_began(test: Test, attempt: Attempt) -> Record:
         # What the `go` command itself complains of, a toolchain or a download, is not the code's fault.
         cause="build" if error or not why.startswith("go: ") else None,
         excerpt="\n".join(lines),
-        output=said,
+        output=printed,
         file=file,
         line=int(error[2]) if error else None,
     )
@@ -212,10 +196,8 @@ def _failure(test: Test, name: str, attempt: Attempt, output: str) -> Record:
             lines = textwrap.dedent(output[last.start() :]).strip().splitlines()
     elif lines[:1] == ["got:"]:
         reason = "the example printed something other than its `// Output:` comment"
-    return Record(
-        name=test.package.test_id(name),
-        outcome="failed",
-        reason=reason,
+    return replace(
+        test.record(name, "failed", reason),
         cause="exception" if crash else None,
         excerpt="\n".join(lines),
         output=output,

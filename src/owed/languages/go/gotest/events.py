@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection
 
-import msgspec
 from msgspec import Struct
+
+from owed.languages.runners.common import from_json
 
 _RANKS = ("pass", "skip", "fail")
 _RESULT_LINE = re.compile(r"--- (PASS|SKIP|FAIL): (\S+) \([\d.]+s\)$")
@@ -54,13 +55,13 @@ class PackageEvents:
         self.status = ""
         self.has_exited = False
         self._families: dict[str, list[str]] = {}
-        self._summed_up = False
+        self._has_summary = False
         self._events: dict[str, str] = {}
         self._lines: dict[str, str] = {}
 
     @property
     def is_complete(self) -> bool:
-        return self._summed_up and bool(self.status)
+        return self._has_summary and bool(self.status)
 
     @property
     def has_failure(self) -> bool:
@@ -107,7 +108,7 @@ class PackageEvents:
             self.last_step = time.monotonic()
             return
         if line in ("PASS", "FAIL") and not name:
-            self._summed_up = True
+            self._has_summary = True
             return
         if line.startswith(("ok  \t", "FAIL\t")):
             self.has_exited = True
@@ -127,29 +128,20 @@ class Stream:
         self._added = added
         self.added_failures: set[tuple[str, str]] = set()
         """Each as its package and its name."""
-        self.packages: dict[str, PackageEvents] = {}
+        self.packages: defaultdict[str, PackageEvents] = defaultdict(PackageEvents)
         self.build_output = Output()
-        """The compiler's words: events since Go 1.24, and plain lines before."""
+        """The compiler's output: events since Go 1.24, and plain lines before."""
         self._partial = b""
-        self._decoder = msgspec.json.Decoder(_Event)
-
-    def of(self, import_path: str) -> PackageEvents:
-        if import_path not in self.packages:
-            self.packages[import_path] = PackageEvents()
-        return self.packages[import_path]
 
     def feed(self, chunk: bytes) -> None:
         *lines, self._partial = (self._partial + chunk).split(b"\n")
         for line in lines:
-            try:
-                event = self._decoder.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            if not (event := from_json(line, _Event)):
                 self.build_output.add(f"{line.decode(errors='replace')}\n")
-                continue
-            if event.action == "build-output":
+            elif event.action == "build-output":
                 self.build_output.add(event.output)
             elif event.test in self._added:
                 if event.action == "fail":
                     self.added_failures.add((event.package, event.test))
             elif event.package:
-                self.of(event.package).add(event)
+                self.packages[event.package].add(event)

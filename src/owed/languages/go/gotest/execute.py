@@ -14,12 +14,13 @@ from owed import process
 from owed.languages.go.gotest.events import STARTED, PackageEvents, Stream
 from owed.languages.go.gotest.sources import Package, Test, Unit
 from owed.languages.runners.common import read_command, text_or_empty
+from owed.languages.runners.matching import grouped
 from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
 
 # One argument may have 128 KiB.
 _PATTERN_BYTES = 100_000
 _PATH_FLAGS = ("-coverpkg", "-outputdir")
-# Tells the time of building from that of `init` and `TestMain`, for which Go has no event.
+# Separates the time of building from that of `init` and `TestMain`, for which Go has no event.
 _ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
 _CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
 # It fails in a run of its own inside a passing test: `TestMain` and leak checkers see the true status.
@@ -45,7 +46,7 @@ class Attempt(Struct, frozen=True):
     stopped_after: float | None = None
     """The time limit that the package ran into."""
     fails_with_others: bool = False
-    """It ended well alone, after a run with others broke off and none of them proved to be at fault."""
+    """It ended well alone, after a run with others ended early and none of them proved to be at fault."""
     canary_survived: bool = False
 
 
@@ -56,22 +57,12 @@ def execute(batch: Batch, tests: Sequence[Test], limits: Mapping[Unit, float]) -
     return execution.attempts
 
 
-def _by_package(units: Sequence[Unit]) -> dict[Package, list[Unit]]:
-    packages: dict[Package, list[Unit]] = {}
-    for unit in units:
-        packages.setdefault(unit.test.package, []).append(unit)
-    return packages
-
-
 def _starts(tests: Sequence[Test], units: Sequence[Unit]) -> Iterator[list[Unit]]:
     """`-run` applies to every package, so one in which it would catch a namesake starts alone."""
     chosen, names = {unit.test for unit in units}, {unit.test.name for unit in units}
     apart = {test.package for test in tests if test not in chosen and test.name in names}
-    groups: dict[Path | Package, list[Unit]] = {}
-    for unit in units:
-        package = unit.test.package
-        groups.setdefault(package if package in apart else package.module, []).append(unit)
-    for group in groups.values():
+    homes = (unit.test.package if unit.test.package in apart else unit.test.package.module for unit in units)
+    for group in grouped(zip(homes, units, strict=True)).values():
         start: list[Unit] = []
         size = 0
         for unit in group:
@@ -103,7 +94,7 @@ class _Execution:
             self._command.append(_ANNOUNCE)
 
     def run(self, units: Sequence[Unit]) -> None:
-        packages = _by_package(units)
+        packages = grouped((unit.test.package, unit) for unit in units)
         attempts, was_stopped = self._start(packages)
         for package, own in packages.items():
             attempt = attempts[package]
@@ -148,13 +139,17 @@ class _Execution:
         module = next(iter(packages)).module
         pattern = "|".join(dict.fromkeys(unit.pattern for units in packages.values() for unit in units))
         folders = [f"./{(self._root / package.folder).relative_to(module)}" for package in packages]
-        canary = add_canary(
-            self._batch, ([unit.test for unit in units] for units in packages.values()), pattern
-        )
-        added = (canary.name, canary.host) if canary else ()
+        added, overlay = _add_canary(self._batch, packages.values(), pattern)
         pattern = "|".join(sorted([pattern, *(f"^{name}$" for name in added)]))
-        flags = ["-json", "-count=1", "-vet=off", "-failfast=false", "-timeout=0", f"-run={pattern}"]
-        flags += [canary.flag] if canary else []
+        flags = [
+            "-json",
+            "-count=1",
+            "-vet=off",
+            "-failfast=false",
+            "-timeout=0",
+            f"-run={pattern}",
+            *overlay,
+        ]
         stream = Stream(added)
         watch = _Watch(stream, packages, self._limits)
         argv = [*self._command, *flags, *folders, *self._arguments]
@@ -165,12 +160,11 @@ class _Execution:
         overdue = watch.overdue if finished.timed_out else {}
         attempts = {
             package: Attempt(
-                stream.of(package.import_path),
+                stream.packages[package.import_path],
                 build_output,
                 self._root,
                 overdue.get(package),
-                canary_survived=canary is not None
-                and (package.import_path, canary.name) not in stream.added_failures,
+                canary_survived=bool(added) and (package.import_path, added[0]) not in stream.added_failures,
             )
             for package in packages
         }
@@ -195,7 +189,7 @@ class _Watch:
         now = time.monotonic()
         is_building = True
         for package, limits in self._limits.items():
-            events = self._stream.of(package.import_path)
+            events = self._stream.packages[package.import_path]
             if events.last_step is None or events.has_exited:
                 continue
             is_building = False
@@ -208,33 +202,29 @@ class _Watch:
         return self._started + BUILD_SECONDS - now if is_building else BUILD_SECONDS
 
 
-class Canary(Struct, frozen=True):
-    name: str
-    host: str
-    flag: str
-
-
 def why_no_canary(batch: Batch) -> str:
     if "-overlay" in f"{batch.command} {batch.tree.env.get('GOFLAGS')}":
         return "go takes one `-overlay`, and the project has its own"
     return ""
 
 
-def add_canary(batch: Batch, packages: Iterable[Sequence[Test]], pattern: str) -> Canary | None:
-    """`packages` holds the tests that are to run in each."""
+def _add_canary(
+    batch: Batch, packages: Iterable[Sequence[Unit]], pattern: str
+) -> tuple[list[str], list[str]]:
+    """Gives the names of the test that must fail and of its host, and the flag that adds them."""
     if not batch.wary or why_no_canary(batch):
-        return None
+        return [], []
     # The same names for the same tests, so that Go's build cache serves the next run.
     name, host = (f"TestCase{zlib.crc32(f'{role}{pattern}'.encode())}" for role in ("name", "host"))
     root, files = batch.tree.root, {}
-    for number, tests in enumerate(packages):
-        texts = (text_or_empty(root / file) for file in {test.file for test in tests})
+    for number, units in enumerate(packages):
+        texts = (text_or_empty(root / file) for file in {unit.test.file for unit in units})
         clauses = [found[1] for text in texts if (found := _CLAUSE.match(text))]
         if clauses:
             # Tests run by package and file name, and this one must come before any that may crash.
             source = batch.scratch / f"canary{number}.go"
             source.write_text(_SOURCE.format(package=min(clauses, key=len), name=name, host=host))
-            files[str(Path(root, tests[0].file).with_name(f"0{host.lower()}_test.go"))] = str(source)
+            files[str(Path(root, units[0].test.file).with_name(f"0{host.lower()}_test.go"))] = str(source)
     overlay = batch.scratch / "overlay.json"
     overlay.write_text(json.dumps({"Replace": files}))
-    return Canary(name, host, f"-overlay={overlay}")
+    return [name, host], [f"-overlay={overlay}"]

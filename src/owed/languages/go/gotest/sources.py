@@ -11,9 +11,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.languages.runners.common import text_or_empty
-from owed.languages.runners.matching import Matcher, path_tails
-from owed.languages.runners.protocol import Query
+from owed.languages.runners.common import text_or_empty, with_lines
+from owed.languages.runners.matching import Index, path_tails
+from owed.languages.runners.protocol import Outcome, Query, Record
 from owed.repo.tree import Tree
 
 _TOKEN = re.compile(
@@ -50,14 +50,12 @@ class Package(Struct, frozen=True):
             return True
         name = os.path.normpath(wanted.removesuffix("..."))
         if wanted.endswith("..."):
-            return name == "." or any(f"{own}/".startswith(f"{name}/") for own in self._names)
+            return name == "." or any(
+                f"{own}/".startswith(f"{name}/") for own in (self.folder, self.import_path)
+            )
         if wanted.startswith("."):
             return name == self.folder
-        return any(f"/{own}".endswith(f"/{name}") for own in self._names)
-
-    @property
-    def _names(self) -> tuple[str, str]:
-        return self.folder, self.import_path
+        return any(f"/{own}".endswith(f"/{name}") for own in (self.folder, self.import_path))
 
 
 class Test(Struct, frozen=True):
@@ -71,6 +69,10 @@ class Test(Struct, frozen=True):
     @property
     def id(self) -> str:
         return self.package.test_id(self.name)
+
+    def record(self, name: str, outcome: Outcome, reason: str = "") -> Record:
+        test_id = self.package.test_id(name)
+        return Record(name=test_id, outcome=outcome, reason=reason, file=self.file, line=self.line)
 
     def spellings(self, name: str) -> Iterator[str]:
         """The ways to write this test or, as `name`, one of its subtests."""
@@ -102,11 +104,11 @@ def find_tests(tree: Tree) -> list[Test]:
             packages[folder] = _package(tree.root, folder)
         text = text_or_empty(tree.root / file)
         constrained = bool(_PLATFORM.search(file) or _CONSTRAINT.search(text))
-        line, seen = 1, 0
-        for found in _TOKEN.finditer(text):
+        for found, line in with_lines(_TOKEN, text):
             if name := found[1]:
-                line, seen = line + text.count("\n", seen, found.start()), found.start()
-                silent = name.startswith("Example") and not _OUTPUT.search(text[seen:].partition("\n}")[0])
+                silent = name.startswith("Example") and not _OUTPUT.search(
+                    text[found.start() :].partition("\n}")[0]
+                )
                 tests.append(Test(packages[folder], name, file, line, constrained or silent))
     return tests
 
@@ -144,43 +146,31 @@ class Selection:
         self.units: dict[Unit, list[Query]] = {}
         self.guesses: set[tuple[Unit, Query]] = set()
         """Tests that are run only to see whether they have a subtest that the query means."""
-        self._queries: dict[str, list[Query]] = {}
-        for query in queries:
-            for selector in {query.filter, _as_go_writes(query.filter)}:
-                self._queries.setdefault(selector, []).append(query)
-        self._matcher = Matcher(self._queries)
-
-        self._choose_by_name(tests)
+        self._queries = Index((text, q) for q in queries for text in {q.filter, _as_go_writes(q.filter)})
+        self._choose_by_name(tests, queries)
         placed = {query for found in self.units.values() for query in found}
-        texts: dict[str, str] = {}
-        for query in queries:
-            if query not in placed or query.filter.startswith("*"):
-                texts = texts or {
-                    file: text_or_empty(tree.root / file) for file in {test.file for test in tests}
-                }
-                self._guess(query, tests, texts)
+        unsure = [query for query in queries if query not in placed or query.filter.startswith("*")]
+        texts = {file: text_or_empty(tree.root / file) for file in {test.file for test in tests if unsure}}
+        for query in unsure:
+            self._guess(query, tests, texts)
 
     def covering(self, test: Test, name: str) -> set[Query]:
-        selectors = self._matcher.covering(test.spellings(name))
         return {
-            query for each in selectors for query in self._queries[each] if test.package.is_in(query.package)
+            query
+            for query in self._queries.covering(test.spellings(name))
+            if test.package.is_in(query.package)
         }
 
-    def _choose_by_name(self, tests: Sequence[Test]) -> None:
-        splits: dict[str, list[tuple[Query, str]]] = {}
-        for query in dict.fromkeys(query for found in self._queries.values() for query in found):
-            for parent, subtest in _splits(_as_go_writes(query.filter)):
-                splits.setdefault(parent, []).append((query, subtest))
-        parents = Matcher(splits)
+    def _choose_by_name(self, tests: Sequence[Test], queries: Sequence[Query]) -> None:
+        parents = Index((parent, (query, subtest)) for query in queries for parent, subtest in _splits(query))
         for test in tests:
             whole = self.covering(test, test.name)
             for query in whole:
                 self._add(Unit(test), query)
             own_names = (name for name in test.spellings(test.name) if name.endswith(test.name))
-            for parent in parents.covering(own_names) if splits else ():
-                for query, subtest in splits[parent]:
-                    if query not in whole and test.package.is_in(query.package):
-                        self._add(Unit(test, "" if "*" in subtest else subtest), query)
+            for query, subtest in parents.covering(own_names) if parents.by_selector else ():
+                if query not in whole and test.package.is_in(query.package):
+                    self._add(Unit(test, "" if "*" in subtest else subtest), query)
 
     def _guess(self, query: Query, tests: Sequence[Test], texts: dict[str, str]) -> None:
         """A subtest named without its parent is looked for in the files that spell its name."""
@@ -206,6 +196,7 @@ def _as_go_writes(selector: str) -> str:
     return re.sub(r"\s", "_", selector)
 
 
-def _splits(selector: str) -> Iterator[tuple[str, str]]:
+def _splits(query: Query) -> Iterator[tuple[str, str]]:
+    selector = _as_go_writes(query.filter)
     for slash in re.finditer("/", selector):
         yield selector[: slash.start()], selector[slash.end() :]

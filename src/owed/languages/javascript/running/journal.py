@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-import msgspec
 from msgspec import Struct
 
 from owed.languages.javascript.running.sources import Source, Titles, full_name
-from owed.languages.runners.common import cause_of_failure, uncoloured
+from owed.languages.runners.common import cause_of_failure, from_json, uncoloured
 from owed.languages.runners.protocol import Outcome, Record
 from owed.model.results import Cause
 
@@ -49,6 +48,10 @@ class FileLog:
         self.done = False
         self.error = ""
 
+    @property
+    def tests(self) -> list[Event]:
+        return [*self.seen, *self.results]
+
     def innermost(self) -> list[tuple[Event, float]]:
         """The running tests that are not just waiting for a subtest."""
         parents = {titles[:depth] for titles in self.running for depth in range(len(titles))}
@@ -65,7 +68,7 @@ class Journal:
         self._last_event = time.monotonic()
         self.files: dict[str, FileLog] = {}
         self.end: Event | None = None
-        self.garbled = False
+        self.damaged = False
         path.touch()
 
     def allowance(self) -> float:
@@ -80,17 +83,14 @@ class Journal:
                 stream.seek(self._offset)
                 lines, newline, _ = stream.read().rpartition(b"\n")
         except OSError:
-            self.garbled = True
+            self.damaged = True
             return
         self._offset += len(lines) + len(newline)
         for line in lines.splitlines():
             self._last_event = time.monotonic()
-            try:
-                event = msgspec.json.decode(line, type=Event)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                self.garbled = True
-                continue
-            if event.kind == "end":
+            if not (event := from_json(line, Event)):
+                self.damaged = True
+            elif event.kind == "end":
                 self.end = event
             elif name := self._names.get(event.file):
                 self._note(name, self.files.setdefault(name, FileLog()), event)
@@ -120,9 +120,9 @@ class Journal:
                 log.error = log.error or event.error
 
 
-def record(root: Path, source: Source, event: Event) -> Record:
+def record(source: Source, event: Event) -> Record:
     output = uncoloured(event.error).strip("\n")
-    lines = [line.rstrip() for line in output.replace(f"{root}/", "").splitlines() if line.strip()]
+    lines = [line.rstrip() for line in output.replace(f"{source.root}/", "").splitlines() if line.strip()]
     message = [line for line in lines if not _FRAME.match(line)]
     line = _line_in(source.path, lines)
     shown = [*message, *_source_line(source, line), *_thrown_at(source, lines)] if message else []

@@ -122,7 +122,6 @@ def attempt(
     package: Package,
     selections: Mapping[str, Selection],
     settled: Mapping[str, Collection[Titles]],
-    *,
     searching: bool,
 ) -> Attempt:
     """Run what is selected in some files of one package, except the `settled` tests."""

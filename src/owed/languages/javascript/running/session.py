@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from owed.languages.javascript.running.sources import (
     full_name,
     parts,
 )
-from owed.languages.runners.common import ending, timed_out
+from owed.languages.runners.common import cannot_list, ending, timed_out
 from owed.languages.runners.protocol import Answers, Batch, Query, Record
 from owed.model.results import Cause
 from owed.repo.tree import Tree
@@ -46,7 +46,7 @@ class Framework(Struct, frozen=True):
         return {query for source in self._sources(tree) for query in source.seems_to_define(queries)}
 
     def run(self, batch: Batch) -> Answers:
-        sources = self._sources(batch.tree) or self._sources(batch.tree, assume=True)
+        sources = self._sources_to_run(batch.tree)
         queries = list(batch.timeouts)
         first = _Session(self, batch, queries, searching=False)
         likely = [source for source in sources if self.finds_files or source.may_define(queries)]
@@ -63,11 +63,14 @@ class Framework(Struct, frozen=True):
 
     def list_tests(self, batch: Batch) -> Sequence[str]:
         session = _Session(self, batch, [], searching=False)
-        session.run(self._sources(batch.tree) or self._sources(batch.tree, assume=True))
-        if session.troubles:
-            trouble = session.troubles[0][1]
-            raise OwedError("cannot-list-tests", f"cannot list the tests in {trouble.name}: {trouble.reason}")
+        session.run(self._sources_to_run(batch.tree))
+        if session.errors:
+            _, error = session.errors[0]
+            raise cannot_list(f"{error.name}: {error.reason}")
         return sorted(session.known)
+
+    def _sources_to_run(self, tree: Tree) -> list[Source]:
+        return self._sources(tree) or self._sources(tree, assume=True)
 
     def _sources(self, tree: Tree, *, assume: bool = False) -> list[Source]:
         return find_sources(tree, self.name, assume=assume, alone=self.alone, helpers=self.finds_files)
@@ -82,7 +85,7 @@ class _Session:
         self._settled: defaultdict[str, set[Titles]] = defaultdict(set)
         self.loaded: set[Source] = set()
         self._records: defaultdict[Query, list[Record]] = defaultdict(list)
-        self.troubles: list[tuple[Source, Record]] = []
+        self.errors: list[tuple[Source, Record]] = []
         """The files and suites whose tests could not all be seen."""
         self.known: set[str] = set()
 
@@ -94,19 +97,12 @@ class _Session:
                 self._mark_broken([source], f"Node cannot open {source.path}: give it a name in UTF-8")
             else:
                 groups[Package("") if self._batch.command else source.home].append(source)
-        waiting = list(groups.items())
+        launch, waiting = self._framework.launch, list(groups.items())
         while waiting:
             package, group = waiting.pop()
-            selections = {source.path: self._selections[source.path] for source in group}
+            chosen = {source.path: self._selections[source.path] for source in group}
             try:
-                tried = attempt(
-                    self._framework.launch,
-                    self._batch,
-                    package,
-                    selections,
-                    self._settled,
-                    searching=self._searching,
-                )
+                tried = attempt(launch, self._batch, package, chosen, self._settled, self._searching)
             except OwedError as error:
                 self._mark_broken(group, error.message)
             else:
@@ -114,26 +110,26 @@ class _Session:
 
     def records(self) -> dict[Query, list[Record]]:
         found = dict(self._records)
-        for source, trouble in self.troubles:
+        for source, problem in self.errors:
             unanswered = [q for q in self._selections[source.path].queries if q not in self._records]
             hidden = source.seems_to_define(unanswered)
-            if trouble.outcome != "skipped":
+            if problem.outcome != "skipped":
                 hidden.update(
                     q for q in unanswered if source.computes_titles or parts(q.filter)[-1] in source.text
                 )
             for query in hidden:
-                found.setdefault(query, []).append(trouble)
+                found.setdefault(query, []).append(problem)
         return found
 
     def _read_attempt(self, group: list[Source], tried: Attempt) -> list[list[Source]]:
-        """Keep what the attempt established, and return the groups of files that need another."""
+        """Keep the attempt's results, and return the groups of files that need another."""
         journal, finished = tried.journal, tried.finished
         logs = {source: journal.files[source.path] for source in group if source.path in journal.files}
         self.loaded.update(logs)
         stuck = [source for source, log in logs.items() if log.running or log.busy or not log.done]
         ended = not finished.timed_out and (journal.end is not None or not self._framework.reports_end)
         stray = journal.end.error if journal.end else ""
-        if journal.garbled:
+        if journal.damaged:
             self._mark_broken(group, "the runner's report was damaged")
         elif stuck:
             return self._recover(group, logs, tried, trust_others=ended and not stray)
@@ -149,7 +145,7 @@ class _Session:
     def _recover(
         self, group: list[Source], logs: dict[Source, FileLog], tried: Attempt, *, trust_others: bool
     ) -> list[list[Source]]:
-        """Blame the tests or files that stopped the run, so that the next one gets further."""
+        """Mark the tests or files that stopped the run, so that the next one gets further."""
         finished = tried.finished
         suspects = [source for source, log in logs.items() if log.running or log.busy]
         suspects += [s for s, log in logs.items() if s not in suspects and log.error and not log.done]
@@ -174,12 +170,12 @@ class _Session:
             elif log.error and not log.seen:
                 self._mark_broken([source], f"{source.path} did not load", log.error, log)
             else:
-                said = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
-                self._mark_broken([source], f"{source.path} {_ending(tried)}", log.error or said, log)
+                output = finished.stderr.decode(errors="replace") if finished.timed_out else finished.text
+                self._mark_broken([source], f"{source.path} {_ending(tried)}", log.error or output, log)
         return [others]
 
     def _blame(self, source: Source, log: FileLog, culprits: list[Event], tried: Attempt) -> bool:
-        """Settle the culprits, and the failures before them. False when that is no progress."""
+        """Record the culprits and earlier failures, so that they do not run again. False if none is new."""
         settled, selection = self._settled[source.path], self._selections[source.path]
         culprits = [test for test in culprits if test.titles not in settled]
         for test in culprits:
@@ -206,29 +202,27 @@ class _Session:
                 self._mark_broken([source], f"`node --test` did not start {source.path}", tried.finished.text)
 
     def _accept(self, source: Source, log: FileLog) -> None:
-        self.known.update(full_name(source.path, test.titles) for test in (*log.seen, *log.results))
+        self.known.update(full_name(source.path, test.titles) for test in log.tests)
         if log.error:
             self._mark_broken([source], f"{source.path} failed outside its tests", log.error, log)
             return
-        overruling = {suite.titles: suite for suite in log.suites if suite.outcome != "skipped"}
+        suite_failures = {suite.titles: suite for suite in log.suites if suite.outcome != "skipped"}
         parents = {result.titles[:-1] for result in log.results}
         for result in log.results:
             if result.titles in parents:
                 # Its time is that of its subtests, each of which has a limit of its own.
                 result = replace(result, seconds=0.0)
             above = (result.titles[:depth] for depth in range(len(result.titles) + 1))
-            suite = next((overruling[titles] for titles in above if titles in overruling), None)
+            suite = next((suite_failures[titles] for titles in above if titles in suite_failures), None)
             if suite and result.outcome != "failed" and (suite.titles != result.titles or not result.error):
                 result = replace(
                     result, outcome=suite.outcome, reason=suite.reason, cause=None, error=suite.error
                 )
             self._add_result(source, result, opaque=result.opaque)
         for suite in log.suites:
-            if not any(
-                test.titles[: len(suite.titles)] == suite.titles for test in (*log.seen, *log.results)
-            ):
+            if not any(test.titles[: len(suite.titles)] == suite.titles for test in log.tests):
                 self._add_result(source, suite, opaque=True)
-                self.troubles.append((source, record(self._batch.tree.root, source, suite)))
+                self.errors.append((source, record(source, suite)))
 
     def _add_result(self, source: Source, event: Event, *, opaque: bool) -> None:
         """Give a result to the queries that mean it. An `opaque` one may have kept subtests from starting."""
@@ -236,8 +230,8 @@ class _Session:
         queries = selection.covering(event.titles, each=event.each)
         if opaque:
             queries |= {query for query in selection.below(event.titles) if query not in self._records}
-        if queries:
-            self._add(queries, record(self._batch.tree.root, source, event))
+        for query in queries:
+            self._records[query].append(record(source, event))
 
     def _mark_broken(
         self, group: Iterable[Source], reason: str, error: str = "", log: FileLog | None = None
@@ -245,23 +239,18 @@ class _Session:
         """Nothing in these files counts as a pass."""
         for source in group:
             selection = self._selections[source.path]
-            tests = [*log.seen, *log.results] if log else []
+            tests = log.tests if log else []
             cause: Cause | None = "build" if log and log.error and not tests else None
-            trouble = record(
-                self._batch.tree.root, source, Event("done", reason=reason, cause=cause, error=error)
-            )
+            problem = record(source, Event("done", reason=reason, cause=cause, error=error))
             if source not in self.loaded:
-                trouble = replace(trouble, file=None, line=None)
+                problem = replace(problem, file=None, line=None)
             meant = {query for test in tests for query in selection.covering(test.titles, each=test.each)}
-            self._add(meant | source.seems_to_define(selection.queries), trouble)
-            self.troubles.append((source, trouble))
+            for query in meant | source.seems_to_define(selection.queries):
+                self._records[query].append(problem)
+            self.errors.append((source, problem))
             for test in tests:
                 if test.outcome == "failed":
                     self._add_result(source, test, opaque=False)
-
-    def _add(self, queries: Collection[Query], found: Record) -> None:
-        for query in queries:
-            self._records[query].append(found)
 
 
 def _explains_failure(log: FileLog) -> bool:
@@ -271,4 +260,4 @@ def _explains_failure(log: FileLog) -> bool:
 def _ending(tried: Attempt) -> str:
     if tried.finished.timed_out:
         return "hung outside any test (while loading, in a hook, or on a handle left open)"
-    return f"ended ({ending(tried.finished)}) with no full result"
+    return f"ended ({ending(tried.finished)}) before it had reported every result"

@@ -5,15 +5,15 @@ A title that is guessed from the text only decides which files are loaded first.
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from owed.languages.runners.common import text_or_empty
-from owed.languages.runners.matching import Matcher, spellings
+from owed.languages.runners.common import from_json, text_or_empty
+from owed.languages.runners.matching import Index, Matcher, spellings
 from owed.languages.runners.protocol import Query
 from owed.model.runners import runners_in
 from owed.repo.tree import Tree
@@ -76,22 +76,16 @@ class Selection:
     def __init__(self, source: "Source", queries: Iterable[Query]) -> None:
         self.file, self._source = source.path, source
         self.queries = list(queries)
-        self._plain: defaultdict[str, list[Query]] = defaultdict(list)
-        self._tables: defaultdict[str, list[Query]] = defaultdict(list)
-        for query in self.queries:
-            selector = query.filter.removeprefix("./")
-            self._plain[selector].append(query)
-            templates = [part for part in parts(selector) if as_glob(part) != part]
-            if templates and all(template in source.text for template in templates):
-                self._tables[as_glob(selector)].append(query)
-        self._plain_matcher, self._table_matcher = Matcher(self._plain), Matcher(self._tables)
+        selectors = [(query.filter.removeprefix("./"), query) for query in self.queries]
+        self._plain = Index(selectors)
+        self._tables = Index((as_glob(text), query) for text, query in selectors if source.has_table(text))
 
     def plan(self, settled: Iterable[Titles], searching: bool) -> dict[str, object]:
         """What `probes/journal.cjs` reads about this file."""
         return {
             "name": self.file,
-            "selectors": list(self._plain),
-            "templates": list(self._tables),
+            "selectors": list(self._plain.by_selector),
+            "templates": list(self._tables.by_selector),
             "settled": list(settled),
             "load": self._source.is_test and (searching or self._source.may_define(self.queries)),
         }
@@ -99,19 +93,14 @@ class Selection:
     def covering(self, titles: Titles, *, each: bool = False) -> set[Query]:
         """The queries that mean this test, suite or (without titles) file."""
         names = spell(self.file, titles)
-        found = {query for name in self._plain_matcher.covering(names) for query in self._plain[name]}
-        if each:
-            found.update(q for name in self._table_matcher.covering(names) for q in self._tables[name])
-        return found
+        return {*self._plain.covering(names), *(self._tables.covering(names) if each else ())}
 
     def below(self, titles: Titles) -> set[Query]:
         """The queries that spell their way through this test or suite to something inside it."""
         last = titles[-1] if titles else self.file.rpartition("/")[2]
         names = [name for name in spell(self.file, titles) if name.endswith(last)]
         starts = tuple(name + joiner for name in names for joiner in _JOINERS[:-1])
-        return {
-            query for name, queries in self._plain.items() if name.startswith(starts) for query in queries
-        }
+        return {query for query in self.queries if query.filter.removeprefix("./").startswith(starts)}
 
 
 class Package(Struct, frozen=True):
@@ -123,21 +112,29 @@ class Package(Struct, frozen=True):
     frameworks: tuple[str, ...] = ()
 
 
+@dataclass(eq=False)
 class Source:
     """One test file. `home` is the package whose runner and settings apply to it."""
 
-    def __init__(self, path: str, text: str, home: Package, package_name: str | None, is_test: bool) -> None:
-        self.path, self.text, self.home, self.is_test = path, text, home, is_test
-        self._package_name = package_name
+    root: Path
+    path: str
+    text: str
+    home: Package
+    package_name: str | None
+    is_test: bool
 
     def select(self, queries: Iterable[Query]) -> Selection:
         return Selection(self, (query for query in queries if self._admits(query)))
+
+    def has_table(self, selector: str) -> bool:
+        templates = [part for part in parts(selector) if as_glob(part) != part]
+        return bool(templates) and all(template in self.text for template in templates)
 
     def _admits(self, query: Query) -> bool:
         file = _file_named_by(query.filter)
         if file and not f"/{self.path}".endswith(f"/{file}") and file not in self._titles:
             return False
-        return in_package(query, self.path, self._package_name)
+        return in_package(query, self.path, self.package_name)
 
     @cached_property
     def _titles(self) -> set[str]:
@@ -203,7 +200,7 @@ def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool, helpe
         if is_owner or (assume and not imported and (not owners or framework != "node")):
             fallback = above[0] if above else Package("")
             home = next((package for package in above if framework in package.frameworks), fallback)
-            found.append(Source(path, text, home, above[0].name if above else None, is_test))
+            found.append(Source(tree.root, path, text, home, above[0].name if above else None, is_test))
     return found
 
 
@@ -236,11 +233,8 @@ def _packages(tree: Tree) -> dict[str, Package]:
 
 
 def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
-    try:
-        manifest = msgspec.json.decode(text_or_empty(tree.root / folder / "package.json"), type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        # The runner will say what is wrong with it.
-        manifest = {}
+    # The runner will say what is wrong with one that cannot be read.
+    manifest = from_json(text_or_empty(tree.root / folder / "package.json"), dict[str, object]) or {}
 
     def table(key: str) -> dict[str, object]:
         value = manifest.get(key)
@@ -249,10 +243,7 @@ def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
     scripts = table("scripts")
     script = " && ".join(str(scripts[key]) for key in sorted(scripts) if key.split(":")[0] == "test")
     named = {*configured, *manifest, *table("dependencies"), *table("devDependencies"), *script.split()}
-    if "--test" in named:
-        named.add("node")
-    else:
-        named.discard("node")
+    named = named | {"node"} if "--test" in named else named - {"node"}
     name = manifest.get("name")
     frameworks = tuple(framework for framework in _FRAMEWORKS if framework in named)
     return Package(folder, name if isinstance(name, str) else None, script, frameworks)

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from owed.errors import OwedError
 from owed.languages.python.pytest.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
-from owed.languages.runners.common import text_or_empty
+from owed.languages.runners.common import cannot_list, text_or_empty, without_passes
 from owed.languages.runners.matching import Matcher
 from owed.languages.runners.protocol import Answers, Batch, Query, Record
 from owed.repo.tree import Tree
@@ -51,8 +50,8 @@ def list_tests(batch: Batch) -> Sequence[str]:
     session = Session(batch, batch.tree.root, [], [""])
     session.run()
     faults = [record for record in session.unloaded.values() if record.outcome == "broken"]
-    if fault := session.trouble or (faults[0] if faults else None):
-        raise OwedError("cannot-list-tests", f"cannot list the tests: {fault.reason}")
+    if fault := session.run_error or (faults[0] if faults else None):
+        raise cannot_list(fault.reason)
     return sorted({re.sub(r"(::[^\[]*)\[.*", r"\1", name, flags=re.DOTALL) for name in session.known})
 
 
@@ -103,9 +102,7 @@ def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list
     for name, record in session.unloaded.items():
         for at in _hidden_by(tree, name, asked):
             found[at].append(record)
-    if session.trouble:
-        return [[*(each for each in some if each.outcome != "passed"), session.trouble] for some in found]
-    return found
+    return [without_passes(some, session.run_error) for some in found] if session.run_error else found
 
 
 def _hidden_by(tree: Tree, unloaded: str, asked: Sequence[Wanted]) -> Iterator[int]:

@@ -20,7 +20,7 @@ from typing import Any
 import pytest
 from _pytest.reports import TestReport as _TestReport
 
-from ...runners.matching import Matcher
+from ...runners.matching import Index
 from . import canary
 from .naming import is_within, spelled
 
@@ -162,10 +162,7 @@ class _Recorder:
     def __init__(self, config: Any) -> None:
         self._worker = getattr(config, "workerinput", {}).get("workerid", "")
         self._calling, self._called = (_line(event, worker=self._worker) for event in ("calling", "called"))
-        self._matcher = Matcher(selector for selector, _ in _PLAN["queries"])
-        self._asked: dict[str, list[tuple[int, str]]] = {}
-        for index, (selector, place) in enumerate(_PLAN["queries"]):
-            self._asked.setdefault(selector, []).append((index, place))
+        self._asked = Index((selector, (at, place)) for at, (selector, place) in enumerate(_PLAN["queries"]))
         # By identity: an item's hash follows its id, which plugins rewrite. The list keeps identities apart.
         self._names: dict[int, str] = {}
         self._items: list[Any] = []
@@ -213,9 +210,7 @@ class _Recorder:
         inside = item.nodeid.partition("::")[2] or item.name
         name = self._names[id(item)] = f"{_path_of(item)}::{inside}"
         self._items.append(item)
-        selectors = self._matcher.covering(spelled(name))
-        asked = [index for each in selectors for index, place in self._asked[each] if is_within(name, place)]
-        if asked:
+        if asked := [at for at, place in self._asked.covering(spelled(name)) if is_within(name, place)]:
             self._covered[name] = asked
             self._functions[id(item)] = canary.function_of(item)
 

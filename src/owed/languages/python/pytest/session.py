@@ -16,7 +16,7 @@ from msgspec import Struct
 from owed import process
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
 from owed.languages.python.toolchain import activated, find_environment
-from owed.languages.runners.common import broken, cause_of_breakdown, ending, timed_out
+from owed.languages.runners.common import broken, cause_of_error, ending, timed_out
 from owed.languages.runners.protocol import START_UP_SECONDS, Batch, Record
 
 _PACKAGE = "_owed_gate"
@@ -24,7 +24,7 @@ _PLUGIN_FILES = (
     "runners/matching.py",
     *(f"python/pytest/{name}.py" for name in ("naming", "canary", "plugin")),
 )
-_GARBLED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
+_DAMAGED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _STALE_VARIABLES = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONOPTIMIZE")
 
@@ -38,7 +38,7 @@ class Wanted(Struct, frozen=True):
 
 
 class _Busy(Struct, frozen=True):
-    """What one pytest process is at, and when its time is up."""
+    """What one pytest process is doing, and when its time is up."""
 
     name: str
     is_test: bool
@@ -60,8 +60,8 @@ class Session:
         self.tests: dict[str, list[Record]] = {}
         self.unloaded: dict[str, Record] = {}
         self.known: set[str] = set()
-        self.trouble: Record | None = None
-        """A fault of the run as a whole, after which no pass counts."""
+        self.run_error: Record | None = None
+        """An error of the whole run, after which no pass counts."""
 
     def run(self) -> None:
         try:
@@ -69,7 +69,7 @@ class Session:
                 pass
         except process.CannotStartError as error:
             reason = f"{error.message}; create the project's `.venv`, or set `test_command`"
-            self.trouble = broken("pytest", reason)
+            self.run_error = broken("pytest", reason)
 
     def _start(self) -> bool:
         """Run what has no record yet, and say whether another start would get further."""
@@ -91,11 +91,11 @@ class Session:
         progressed = len(self.tests) + len(self.unloaded) > before
         excused = culprits or (progressed and not self._collected)
         if not excused and (fault := self._fault(finished, argv)):
-            self.trouble = broken("pytest", fault, finished.text, cause_of_breakdown(fault))
+            self.run_error = broken("pytest", fault, finished.text, cause_of_error(fault))
         elif not self._collected or self.covered.keys() - self.tests.keys():
-            if progressed and not self.trouble:
+            if progressed and not self.run_error:
                 return True
-            self.trouble = broken("pytest", "pytest ended before it had run every test", finished.text)
+            self.run_error = broken("pytest", "pytest ended before it had run every test", finished.text)
         return False
 
     def _install(self) -> Path:
@@ -143,8 +143,8 @@ class Session:
         for line in lines:
             try:
                 self._take(_decode(line))
-            except _GARBLED:
-                self.trouble = broken("pytest", "something else wrote to the log of test results")
+            except _DAMAGED:
+                self.run_error = broken("pytest", "something else wrote to the log of test results")
         if not lines:
             return None
         if self._busy:
@@ -213,7 +213,7 @@ class Session:
             self._fresh.append(self.unloaded.setdefault(busy.name, record))
 
     def _fault(self, finished: process.Finished, argv: Sequence[str]) -> str:
-        """What is wrong with a run that no one test or file answers for."""
+        """An error of the run that no single test or file caused."""
         how = ending(finished)
         if finished.timed_out:
             return f"pytest timed out after {self._idle_limit:g}s outside any test"
@@ -222,7 +222,7 @@ class Session:
             return f"pytest is not installed for `{where}`: install it there, or set `test_command`"
         if not self._collected:
             if finished.ok or f"No module named '{_PACKAGE}'" in finished.text:
-                return "no test results came: the command must run pytest with PYTHONPATH and PYTEST_ADDOPTS"
+                return "pytest reported no results: the command must pass on PYTHONPATH and PYTEST_ADDOPTS"
             return f"pytest did not start: {last_error(finished.text)}"
         if self._open_sessions:
             return f"pytest stopped ({how}) before the end of its run"

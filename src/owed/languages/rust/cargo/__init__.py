@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from owed.errors import OwedError
-from owed.languages.runners.common import broken, text_or_empty
+from owed.languages.runners.common import cannot_list, text_or_empty
 from owed.languages.runners.protocol import Answers, Batch, Query, Record
 from owed.languages.rust.cargo import doctests, libtest
 from owed.languages.rust.cargo.build import Cargo, Unbuilt, build, chosen_folder
@@ -30,28 +30,17 @@ def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
     }
 
 
-def run(batch: Batch) -> Answers:
-    records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
-    known: list[str] = []
-    try:
-        _answer(batch, records, known)
-    except OwedError as error:
-        for found in records.values():
-            found.append(broken("cargo", error.message))
-    return Answers(records, known, no_canary="cargo allows no added test outside the project's files")
-
-
 def list_tests(batch: Batch) -> Sequence[str]:
     names: list[str] = []
     for cargo in _projects(batch):
         binaries, unbuilt = build(cargo, ())
         if unbuilt:
-            raise OwedError("cannot-list-tests", unbuilt[0].record.reason)
+            raise cannot_list(unbuilt[0].record.reason)
         for binary in binaries:
             if binary.target.harness:
                 listed = libtest.list_names(binary)
                 if isinstance(listed, Record):
-                    raise OwedError("cannot-list-tests", listed.reason)
+                    raise cannot_list(listed.reason)
                 names += map(binary.target.test_id, listed)
     return names
 
@@ -66,7 +55,9 @@ def _projects(batch: Batch) -> list[Cargo]:
     return [Cargo(batch, folder) for folder in folders]
 
 
-def _answer(batch: Batch, records: dict[Query, list[Record]], known: list[str]) -> None:
+def run(batch: Batch) -> Answers:
+    records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
+    known: list[str] = []
     selection, sources = Selection(batch), Sources(batch.tree)
     projects = _projects(batch)
     packages = {query.package for query in records}
@@ -87,7 +78,9 @@ def _answer(batch: Batch, records: dict[Query, list[Record]], known: list[str]) 
                 continue
             known += map(target.test_id, names)
             chosen = {name: queries for name in names if (queries := selection.covering(target, name))}
-            limits = {name: selection.limit(queries) for name, queries in chosen.items()}
+            limits = {
+                name: max(batch.timeouts[query] for query in queries) for name, queries in chosen.items()
+            }
             for name, record in libtest.run_binary(cargo, binary, limits, sources).items():
                 for query in chosen[name]:
                     records[query].append(record)
@@ -97,10 +90,11 @@ def _answer(batch: Batch, records: dict[Query, list[Record]], known: list[str]) 
         for cargo in projects:
             for query, record in doctests.answer(cargo, open_queries, unbuilt, known):
                 records[query].append(record)
-    _blame(unbuilt, selection, sources, records)
+    _add_unbuilt(unbuilt, selection, sources, records)
+    return Answers(records, known, no_canary="cargo allows no added test outside the project's files")
 
 
-def _blame(
+def _add_unbuilt(
     unbuilt: Sequence[Unbuilt], selection: Selection, sources: Sources, records: dict[Query, list[Record]]
 ) -> None:
     """Give each target that could not be read to the selectors that it may hide."""

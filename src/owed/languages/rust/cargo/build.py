@@ -12,13 +12,23 @@ from msgspec import Struct
 
 from owed import process
 from owed.errors import OwedError
-from owed.languages.runners.common import broken, read_command, text_or_empty
+from owed.languages.runners.common import broken, from_json, read_command, text_or_empty
 from owed.languages.runners.protocol import BUILD_SECONDS, Batch, Record
 from owed.languages.rust.cargo.targets import MANIFEST, Target
 from owed.process import Finished
 
 _PACKAGE_FLAGS = ("-p", "--package", "--workspace", "--all")
 _TARGET_FLAGS = ("--lib", "--bin", "--bins", "--test", "--tests", "--example", "--examples", "--all-targets")
+_WITH_VALUE = (
+    "-p",
+    "--package",
+    "--exclude",
+    "--bin",
+    "--test",
+    "--example",
+    "--manifest-path",
+    "--test-threads",
+)
 # Cargo starts this in place of each binary. Tests rely on what it notes down: the folder, `[env]`
 # settings, build scripts' variables and the path of shared libraries.
 _NOTE_LAUNCH = """import posix, sys
@@ -50,7 +60,7 @@ class _Metadata(Struct, frozen=True):
 class Cargo:
     def __init__(self, batch: Batch, folder: Path) -> None:
         self.batch = batch
-        self.folder = folder
+        self.folder, self._is_workspace = folder, _declares_workspace(folder)
         command = read_command(batch.command or "cargo", batch.tree.root)
         words = command.words
         end = words.index("--") if "--" in words else len(words)
@@ -59,14 +69,16 @@ class Cargo:
             raise OwedError("bad-command", "for nextest, set `runner: junit` and `test_report`")
         verb = words.index("test") if "test" in words else len(words)
         self._program = words[:verb] or ["cargo"]
-        self.options = _without(words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path"))
+        self.options = without_flags(
+            words[verb + 1 :], ("--doc", "--no-run", "--no-fail-fast", "--manifest-path")
+        )
         self.env = {**batch.tree.env, **command.env, "CARGO_TERM_COLOR": "never"}
         self.env.pop("RUST_TEST_NOCAPTURE", None)
 
     def argv(self, verb: str, arguments: Sequence[str], *, narrowed: bool = False) -> list[str]:
         """With `narrowed`, the arguments' choice of packages and targets replaces the user's."""
         replaced = (*_PACKAGE_FLAGS, "--exclude", *_TARGET_FLAGS) if narrowed else ()
-        return [*self._program, verb, *_without(self.options, replaced), *arguments]
+        return [*self._program, verb, *without_flags(self.options, replaced), *arguments]
 
     def run(self, argv: Sequence[str]) -> process.Finished:
         return process.run(argv, cwd=self.folder, env=self.env, timeout=BUILD_SECONDS, limit=None)
@@ -84,10 +96,6 @@ class Cargo:
         return [*flags, "--workspace"] if self._is_workspace else flags
 
     @cached_property
-    def _is_workspace(self) -> bool:
-        return _declares_workspace(self.folder)
-
-    @cached_property
     def workspace(self) -> Path:
         """The folder to which the compiler's paths are relative."""
         return next(filter(_declares_workspace, (self.folder, *self.folder.parents)), self.folder)
@@ -96,10 +104,7 @@ class Cargo:
     def packages(self) -> list[Package]:
         """The workspace's packages. Empty when cargo cannot read them, which a build then explains."""
         finished = self.run([*self._program, "metadata", "--no-deps", "--format-version=1"])
-        try:
-            return msgspec.json.decode(finished.stdout, type=_Metadata).packages
-        except msgspec.DecodeError:
-            return []
+        return (from_json(finished.stdout, _Metadata) or _Metadata([])).packages
 
     def members(self, wanted: Sequence[str | None]) -> list[Package]:
         """The packages that these `Package:` values mean. `None` means those in and below the folder."""
@@ -162,13 +167,13 @@ def _has_harness(manifest: Path, kind: str, name: str) -> bool:
     return all(table.get("harness", True) for table in tables if table.get("name") == name)
 
 
-def _without(options: Sequence[str], flags: Sequence[str]) -> list[str]:
+def without_flags(options: Sequence[str], flags: Sequence[str]) -> list[str]:
     kept: list[str] = []
     words = iter(options)
     for word in words:
         if word.partition("=")[0] not in flags:
             kept.append(word)
-        elif word in ("-p", "--package", "--exclude", "--bin", "--test", "--example", "--manifest-path"):
+        elif word in _WITH_VALUE:
             next(words, None)
     return kept
 
@@ -234,15 +239,15 @@ def _build_what_compiles(cargo: Cargo, members: Sequence[Package]) -> tuple[list
     binaries: list[Binary] = []
     unbuilt: list[Unbuilt] = []
     for package in members:
-        sound: list[Target] = []
+        compiled: list[Target] = []
         for raw in package.targets:
             target = cargo.target(package, raw)
             if raw.src_path in built:
-                sound.append(target)
+                compiled.append(target)
             elif raw.test and not attempt.ok and (raw.src_path in blamed or not raw.required_features):
                 unbuilt.append(Unbuilt(target, _failure(cargo, attempt, target)))
         # Integration tests need the package's programs built, and the others do not.
-        for group in ([t for t in sound if t.kind != "test"], [t for t in sound if t.kind == "test"]):
+        for group in ([t for t in compiled if t.kind != "test"], [t for t in compiled if t.kind == "test"]):
             if group:
                 flags = [f"--package={package.name}", *(flag for each in group for flag in each.flags)]
                 found, finished = _launches(cargo, flags, narrowed=True)
@@ -285,11 +290,8 @@ def _bypassed(cargo: Cargo, finished: Finished, binaries: Sequence[Binary]) -> l
 
 def _messages(finished: Finished, reason: bytes) -> Iterator[_Message]:
     for line in finished.stdout.splitlines():
-        if line.startswith(b'{"reason":"%b"' % reason):
-            try:
-                yield msgspec.json.decode(line, type=_Message)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                continue
+        if line.startswith(b'{"reason":"%b"' % reason) and (message := from_json(line, _Message)):
+            yield message
 
 
 def _test_artifacts(finished: Finished) -> Iterator[_Message]:
@@ -313,7 +315,7 @@ def _failure(cargo: Cargo, finished: Finished, target: Target | None) -> Record:
     if not diagnostics:
         start = re.search(r"^error", stderr, re.MULTILINE)
         lines = stderr[start.start() if start else 0 :].strip().splitlines()
-        why = "it ran out of time" if finished.timed_out else lines[0] if lines else "it gave no reason"
+        why = "it timed out" if finished.timed_out else lines[0] if lines else "it gave no reason"
         reason, excerpt = f"cargo could not build the tests: {why}", "\n".join(lines)
         return Record(name="cargo", outcome="broken", reason=reason, excerpt=excerpt, output=stderr)
     first = diagnostics[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from owed.languages.runners.common import text_or_empty
-from owed.languages.runners.matching import Matcher, path_tails, spellings
+from owed.languages.runners.matching import Index, path_tails, spellings
 from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query, Record
 from owed.languages.rust.cargo.build import Cargo, Unbuilt
 from owed.languages.rust.cargo.libtest import Logged, cut_short, logged_record, parse_names, run_logged
@@ -43,13 +43,8 @@ def _run(
     cargo: Cargo, target: Target, tests: Sequence[re.Match[str]], queries: Sequence[Query]
 ) -> Iterator[tuple[Query, Record]]:
     # The line in a name moves with every edit above it, so a selector's is not compared.
-    selectors = {query: bare_selector(_LINE.sub("", query.filter)) for query in queries}
-    matcher = Matcher(selectors.values())
-    chosen = {
-        test: [query for query in queries if selectors[query] in covering]
-        for test in tests
-        if (covering := matcher.covering(_spellings(target, test)))
-    }
+    index = Index((bare_selector(_LINE.sub("", query.filter)), query) for query in queries)
+    chosen = {test: found for test in tests if (found := index.covering(_spellings(target, test)))}
     if not chosen:
         return
     seconds = max(cargo.batch.timeouts[query] for found in chosen.values() for query in found)

@@ -13,8 +13,9 @@ from msgspec import Struct
 
 from owed import process
 from owed.languages.runners.common import ending, tail, timed_out
+from owed.languages.runners.matching import grouped
 from owed.languages.runners.protocol import START_UP_SECONDS, Outcome, Record
-from owed.languages.rust.cargo.build import Binary, Cargo
+from owed.languages.rust.cargo.build import Binary, Cargo, without_flags
 from owed.languages.rust.cargo.targets import Sources, Target
 from owed.process import Finished
 
@@ -25,7 +26,7 @@ _RANKS = list(_OUTCOMES.values())
 _NAMES_PER_START = 2000
 _PANIC = re.compile(r"^thread '.*?'.* panicked at (?:'.*', )?(.+?):(\d+):\d+:?$", re.MULTILINE)
 _NOISE = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
-_CHATTER = ("warning: `--logfile`", "running ")
+_PROGRESS = ("warning: `--logfile`", "running ")
 
 Place = tuple[str | None, int | None]
 
@@ -129,8 +130,7 @@ def run_binary(
     cargo: Cargo, binary: Binary, limits: Mapping[str, float], sources: Sources
 ) -> dict[str, Record]:
     records: dict[str, Record] = {}
-    for seconds in sorted(set(limits.values())):
-        names = [name for name, limit in limits.items() if limit == seconds]
+    for seconds, names in sorted(grouped((limit, name) for name, limit in limits.items()).items()):
         for start in range(0, len(names), _NAMES_PER_START):
             records |= _Run(cargo, binary, seconds, sources).all(names[start : start + _NAMES_PER_START])
     return records
@@ -147,7 +147,7 @@ class _Run:
         if len(lost) == 1:
             self._blame(lost, together, "before the test had a result, its process")
         elif lost and not self._find_culprits(lost):
-            self._blame(lost, together, "the test ends well alone, but beside the others its process")
+            self._blame(lost, together, "the test passes alone, but with the others its process")
         return self._records
 
     def _find_culprits(self, names: Sequence[str]) -> bool:
@@ -188,25 +188,17 @@ class _Run:
             )
 
     def _start(self, names: Sequence[str], *, serial: bool = False) -> Logged:
-        arguments, env = self._cargo.test_arguments, self._binary.env
+        arguments = self._cargo.test_arguments
         if serial:
-            arguments = [*_without_threads(arguments), "--test-threads=1"]
+            arguments = [*without_flags(arguments, ["--test-threads"]), "--test-threads=1"]
         return run_logged(
             lambda log: [self._binary.path, *arguments, "--exact", "--logfile", log, *names],
             names,
             cwd=self._binary.cwd,
-            env=env,
+            env=self._binary.env,
             scratch=self._cargo.batch.scratch,
             seconds=self._seconds,
         )
-
-
-def _without_threads(arguments: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if before != "--test-threads" and not word.startswith("--test-threads")
-    ]
 
 
 def logged_record(cargo: Cargo, name: str, result: LogResult, output: str, place: Place) -> Record:
@@ -246,7 +238,7 @@ def cut_short(
         outcome="broken",
         reason=f"{subject} {timed_out(limit) if finished.timed_out else f'ended ({ending(finished)})'}",
         cause="timeout" if finished.timed_out else None,
-        excerpt=tail("\n".join(line for line in stderr if not line.startswith(_CHATTER))),
+        excerpt=tail("\n".join(line for line in stderr if not line.startswith(_PROGRESS))),
         output=finished.text,
         file=place[0],
         line=place[1],

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from owed.languages.runners.common import text_or_empty
-from owed.languages.runners.matching import Matcher, path_tails, spellings
+from owed.languages.runners.common import text_or_empty, with_lines
+from owed.languages.runners.matching import Index, Matcher, grouped, path_tails, spellings
 from owed.languages.runners.protocol import Batch, Query
 from owed.repo.tree import Tree
 
@@ -81,19 +82,13 @@ class Selection:
     """The batch's queries, ready to be matched against tests."""
 
     def __init__(self, batch: Batch) -> None:
-        self._timeouts = batch.timeouts
-        self._queries: dict[str, list[Query]] = {}
-        for query in batch.timeouts:
-            self._queries.setdefault(bare_selector(query.filter), []).append(query)
-        self._matcher = Matcher(self._queries)
+        self._queries = Index((bare_selector(query.filter), query) for query in batch.timeouts)
 
     def covering(self, target: Target, test: str | None) -> list[Query]:
         """The queries that cover one test or, given none, the whole target."""
-        selectors = self._matcher.covering(target.spellings(test))
-        return [query for each in selectors for query in self._queries[each] if target.is_in(query.package)]
-
-    def limit(self, queries: Iterable[Query]) -> float:
-        return max(self._timeouts[query] for query in queries)
+        return [
+            query for query in self._queries.covering(target.spellings(test)) if target.is_in(query.package)
+        ]
 
     @staticmethod
     def may_name(query: Query, words: Collection[str]) -> bool:
@@ -107,21 +102,13 @@ class Sources:
 
     def __init__(self, tree: Tree) -> None:
         self._root = tree.root
-        self._files: dict[Target, dict[str, str]] = {}
-        self._words: dict[Target, set[str]] = {}
-        self._functions: dict[Target, dict[str, list[tuple[str, int]]]] = {}
-
-    def words(self, target: Target) -> set[str]:
-        if target not in self._words:
-            self._words[target] = set(re.findall(r"\w+", "\n".join(self._read(target).values())))
-        return self._words[target]
+        self._files, self._functions = cache(self._read), cache(self._index)
+        self.words = cache(lambda target: set(re.findall(r"\w+", "\n".join(self._files(target).values()))))
 
     def locate(self, target: Target, test: str) -> tuple[str | None, int | None]:
         """Where a test is defined, if only one place fits."""
-        if target not in self._functions:
-            self._functions[target] = self._index(target)
         *modules, function = test.split("::")
-        places = self._functions[target].get(function, [])
+        places = self._functions(target).get(function, [])
         if len(places) > 1:
             places = [
                 (file, line) for file, line in places if Path(file.removesuffix("/mod.rs")).stem in modules
@@ -129,18 +116,13 @@ class Sources:
         return places[0] if len(places) == 1 else (None, None)
 
     def _index(self, target: Target) -> dict[str, list[tuple[str, int]]]:
-        functions: dict[str, list[tuple[str, int]]] = {}
-        for file, text in self._read(target).items():
-            line, seen = 1, 0
-            for found in _FUNCTION.finditer(text):
-                line, seen = line + text.count("\n", seen, found.start()), found.start()
-                functions.setdefault(found[1], []).append((file, line))
-        return functions
+        files = self._files(target).items()
+        return grouped(
+            (found[1], (file, line)) for file, text in files for found, line in with_lines(_FUNCTION, text)
+        )
 
     def _read(self, target: Target) -> dict[str, str]:
-        if target in self._files:
-            return self._files[target]
-        files = self._files[target] = {}
+        files: dict[str, str] = {}
         waiting = [Path(target.source)]
         while waiting:
             path = waiting.pop()

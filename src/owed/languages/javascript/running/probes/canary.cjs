@@ -1,4 +1,4 @@
-// Assertions that must fail. One that does not voids the passes of its file.
+// Assertions that must fail. If one does not, no pass in its file counts.
 "use strict";
 const assert = require("assert");
 const { write } = require("./journal.cjs");

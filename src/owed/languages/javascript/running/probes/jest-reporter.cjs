@@ -1,4 +1,4 @@
-// Tells how each file, and the run, ended.
+// Reports how each file, and the run, ended.
 "use strict";
 const { explain, write } = require("./journal.cjs");
 
@@ -10,8 +10,8 @@ module.exports = class {
       const titles = [...ancestorTitles, title];
       write("suite", { file: path, titles, outcome: "failed", error: failureMessages.join("\n") });
     }
-    const told = failureMessage?.replace(/^.*Test suite failed to run.*/m, "");
-    write("done", { file: path, error: error && (told || explain(error)) });
+    const message = failureMessage?.replace(/^.*Test suite failed to run.*/m, "");
+    write("done", { file: path, error: error && (message || explain(error)) });
   }
 
   onRunComplete(_, { runExecError }) {

@@ -83,8 +83,8 @@ function listener(file, environment, threw) {
     if (name === "test_done") finish(test);
     if (name === "test_todo") result(test, "skipped", "marked todo");
     if (name === "test_skip") {
-      const silenced = state.hasFocusedTests && !lineage(test).some(({ mode }) => mode === "skip");
-      result(test, "skipped", silenced ? "excluded by an `only` in its file" : "skipped");
+      const excluded = state.hasFocusedTests && !lineage(test).some(({ mode }) => mode === "skip");
+      result(test, "skipped", excluded ? "excluded by an `only` in its file" : "skipped");
     }
   };
 }

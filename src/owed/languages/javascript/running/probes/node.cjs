@@ -1,5 +1,5 @@
 // Preloaded into each test file's process. node:test cannot select a test by its suite, and sends results
-// late and through stdout, so this takes hold of the tests themselves, which are async resources.
+// late and through stdout, so this patches the tests themselves, which are async resources.
 "use strict";
 const isTestFile = process.env.NODE_TEST_CONTEXT && process.env.OWED_PROBE === __dirname;
 if (isTestFile && require("worker_threads").isMainThread) watch(require("./journal.cjs"));
@@ -13,7 +13,7 @@ function watch({ explain, lineage, planFor, write }) {
   const threw = new WeakSet();
   let hasRun = false;
   const [patched, passedOver, reported] = [new WeakSet(), new WeakSet(), new WeakSet()];
-  const [troubles, ending] = [[], []];
+  const [errors, ending] = [[], []];
   let [finished, failures, uncaught] = [false, 0, undefined];
 
   const isSuite = (test) => test.constructor.name === "Suite";
@@ -68,7 +68,7 @@ function watch({ explain, lineage, planFor, write }) {
     if (test.error) failures++;
     if (!test.parent) {
       finished = true;
-      if (test.error && test.error.failureType !== "subtestsFailed") troubles.push(explain(unwrap(test.error)));
+      if (test.error && test.error.failureType !== "subtestsFailed") errors.push(explain(unwrap(test.error)));
       return;
     }
     const [verdict, reason, cause] = outcome(test);
@@ -106,8 +106,8 @@ function watch({ explain, lineage, planFor, write }) {
       return result;
     };
     prototype.diagnostic = function (message) {
-      // An error that comes after its test has ended is only ever told this way.
-      if (!this.parent && /^(Error|Warning): .*asynchronous activity/.test(message)) troubles.push(message);
+      // An error that comes after its test has ended is only reported this way.
+      if (!this.parent && /^(Error|Warning): .*asynchronous activity/.test(message)) errors.push(message);
       return diagnostic.call(this, message);
     };
     hook.disable();
@@ -123,8 +123,8 @@ function watch({ explain, lineage, planFor, write }) {
   process.on("beforeExit", () => (finished = true));
   process.on("exit", (status) => {
     if (!finished) return uncaught && write("crash", { file, error: uncaught });
-    if (status && !failures) troubles.unshift(uncaught ?? troubles[0] ?? `it exited with status ${status}`);
+    if (status && !failures) errors.unshift(uncaught ?? errors[0] ?? `it exited with status ${status}`);
     if (hasRun) checkAssertions(file);
-    write("done", { file, error: troubles[0] });
+    write("done", { file, error: errors[0] });
   });
 }

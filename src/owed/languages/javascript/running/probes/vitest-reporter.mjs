@@ -1,4 +1,4 @@
-// Puts the listener into each project's workers, and tells how each file, and the run, ended.
+// Puts the listener into each project's workers, and reports how each file, and the run, ended.
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";

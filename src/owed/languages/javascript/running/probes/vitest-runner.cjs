@@ -9,7 +9,7 @@ const isEach = (task) => lineage(task).some(({ each }) => each);
 const place = (task) => ({ file: task.file.filepath, titles: titles(task), each: isEach(task) });
 const errorOf = ({ result }) => (result?.errors ?? []).map(explain).join("\n");
 
-// The tests whose function was called and has not come to a good end.
+// The tests whose function was called and has not finished without an error.
 const unfinished = new WeakSet();
 
 function outcome(test) {
