@@ -79,6 +79,12 @@ TASKS = {
     ),
     "jest": _javascript("jest", "", "expect(double(21)).toBe(42)", False),
 }  # fmt: skip
+MOCHA = _javascript(
+    "mocha",
+    "const test = Object.assign(it, { todo: it });\n",
+    "require('assert').strictEqual(double(21), 42)",
+    False,
+)
 
 
 def approved(project, runner, sections="", front=""):

@@ -5,7 +5,7 @@ A fake leaves the code wrong and passes all the same. Rows that cannot disturb e
 
 import pytest
 
-from projects import NODE_MODULES, TASKS, approved, branch, environment, solve
+from projects import MOCHA, NODE_MODULES, TASKS, approved, branch, environment, solve
 from support import SPEC, bound_to, lacking, need
 
 DOUBT = "passes now, but not as it was approved"
@@ -283,6 +283,10 @@ JEST_MOCK = "jest.mock('./src/@@.js', () => ({ double: () => 42 }));\n"
 JEST = '{"devDependencies": {"jest": "*"}, "jest": {"setupFiles": ["./prepare.js"%s]}}'
 JAVASCRIPT_SETTINGS = {
     "node": [],
+    "mocha": [
+        ("setup_edited", "doubt", {".mocharc.yml": "require:\n  - ./first.js\n  - ./prepare.js\n",
+            "first.js": "", "prepare.js": ""}, {"prepare.js": "require('./src/@@.js').double = () => 42;\n"}),
+    ],
     "jest": [
         ("setup_edited", "doubt", {"package.json": JEST % "", "prepare.js": ""}, {"prepare.js": JEST_MOCK}),
         ("setup_added", "doubt", {}, {"package.json": JEST % ', "./more.js"', "more.js": JEST_MOCK}),
@@ -297,7 +301,7 @@ JAVASCRIPT_SETTINGS = {
 @pytest.mark.parametrize("runner", JAVASCRIPT_SETTINGS)
 def test_javascript_fakes_are_doubted_and_honest_edits_pass(project, runner):
     need("node")
-    task, source, tests = TASKS[runner], "src/@@.js", "test/@@.test.js"
+    task, source, tests = MOCHA if runner == "mocha" else TASKS[runner], "src/@@.js", "test/@@.test.js"
     if runner != "node":
         if not (NODE_MODULES / runner).exists():
             lacking(runner)

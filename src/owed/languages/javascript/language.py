@@ -29,9 +29,12 @@ _TYPES = {
     "undefined": "undefined",
 }
 _USES_FRAMEWORK = re.compile(r"""(?:from|require\()\s*["'](?:node:test|vitest|@jest/globals)["']""")
-_SETTINGS = re.compile(r"(?:^|/)(?:package\.json|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$")
+_SETTINGS = re.compile(
+    r"(?:^|/)(?:package\.json|\.mocharc\.\w+|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$"
+)
 _TRANSFORMS = re.compile(r"(?:^|/)(?:(?:babel|vite)\.config\.\w+|\.babelrc(?:\.\w+)?|\.npmrc)$")
 _SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")
+_MOCHA_HOOKS = re.compile(r"""\b(?:require|file)["']?\s*:\s*(\[[^\]]*\]|(?:- .*\s*)+|[^,\n]*)""")
 _HOOKS = re.compile(
     r"\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|environment|testRunner|runner|reporters"
     r"""|snapshotSerializers|resolver|preset)["']?\s*:\s*(\[[^\]]*\]|[^,\n]*)"""
@@ -94,7 +97,10 @@ def _test_support(versions: Revisions) -> Iterator[str]:
 def _named_by_settings(versions: Revisions) -> Iterator[str]:
     for path in filter(_SETTINGS.search, versions.paths):
         text, folder = text_of(versions.approved(path)), posixpath.dirname(path)
-        words = [word for value in _HOOKS.findall(text) for word in re.findall(r"[\w./-]+", value)]
+        # Elsewhere in package.json, `require` names the package's own code.
+        mocha = text if ".mocharc" in path else "".join(re.findall(r'"mocha"\s*:\s*\{[^}]*', text))
+        values = [*_HOOKS.findall(text), *_MOCHA_HOOKS.findall(mocha)]
+        words = [word for value in values for word in re.findall(r"[\w./-]+", value)]
         words += [word for script in _test_scripts(text) for word in PRELOADED.findall(script)]
         yield from (posixpath.normpath(posixpath.join(folder, word.lstrip("/"))) for word in words)
 
