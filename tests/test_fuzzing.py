@@ -13,9 +13,8 @@ from ledger_requests import Draft
 from owed.app.shards.reading import read_all
 from owed.checks.ai.reading import find_decision, read_decisions
 from owed.compare.claims import request as claims
-from owed.contract import source
 from owed.contract.lint import lint
-from owed.contract.load import parse_contract
+from owed.contract.load import decode_contract, parse_contract
 from owed.contract.requests import parse_request
 from owed.errors import OwedError
 from owed.hooks.events import Answer, read_event, reply
@@ -121,7 +120,7 @@ def test_a_damaged_contract_loses_no_scenario_in_silence():
     headings = [line for line in whole.splitlines() if line.startswith(b"Scenario: ")]
 
     def read(content):
-        contract = parse_contract(source.decode(content, path), path)
+        contract = parse_contract(decode_contract(content, path), path)
         assert parse_json(contract) and lint(contract)
         seen = {f"Scenario: {each.name}" for each in contract.scenarios} | {x.text for x in contract.unread}
         assert {line.decode() for line in content.splitlines() if line in headings} <= seen, content

@@ -7,11 +7,12 @@ from contextlib import suppress
 
 import pytest
 
-from owed.cli import completion, parser
+from owed.cli import parser
 from owed.cli.table import COMMANDS
 from support import SCRIPTS, need
 
 OFFERS = {
+    **{f"owed {name}": {other for other in COMMANDS if other.startswith(name)} for name in COMMANDS},
     "owed lif": {"lifecycle"},
     "owed guard --attes": {"--attest"},
     "owed guard --format j": {"json", "junit"},
@@ -25,7 +26,7 @@ SUBJECTS = list(parser.command_parser("compare")._subparsers._group_actions[0].c
 
 def bash(line):
     words = f"COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}"
-    return f'{words}; _owed; echo "${{COMPREPLY[@]}}"'
+    return f'{words}; _shtab_owed; echo "${{COMPREPLY[@]}}"'
 
 
 def fish(line):
@@ -44,7 +45,7 @@ def test_the_shell_offers_commands_flags_and_choices(folder, ask):
 
 def test_zsh_completes_the_line_when_tab_is_pressed(folder):
     need("zsh")
-    folder.write("owed.zsh", completion.script("zsh").encode())
+    folder.write("owed.zsh", folder.owed("completion", "zsh").stdout)
     typed = ["lif", "guard --att", "guard --format ju", "guard --format=sa", "compare art", "lint owed.z"]
     setup = 'autoload compinit; compinit -uD; source owed.zsh; owed() { echo "$*" >>lines }; echo RE""ADY'
     driver = f"""
@@ -70,12 +71,6 @@ def test_each_compare_subcommand_has_an_example_that_is_valid_usage(subject, cap
         parser.parse(["compare", subject, "--help"])
     example = capsys.readouterr().out.rsplit("example:", 1)[1]
     assert parser.parse(shlex.split(example)[1:]).subject == subject
-
-
-def test_every_command_is_completed_in_every_shell():
-    for shell in completion.SHELLS:
-        script = completion.script(shell)
-        assert all(f"owed {name}" in script for name in COMMANDS)
 
 
 @pytest.mark.parametrize(("no_colour", "coloured"), [("", True), ("1", False)])

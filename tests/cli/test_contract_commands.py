@@ -107,9 +107,9 @@ def test_a_nested_project_may_inherit_the_one_above(project):
     assert [parent.path for parent in load_contract(inner).parents] == [outer]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_any_unicode_encoding_is_read(folder, encoding):
-    file = folder.write(SPEC, contract(bound_to("退款")).encode(encoding))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_any_unicode_encoding_is_read_by_its_mark(folder, encoding):
+    file = folder.write(SPEC, ("\ufeff" + contract(bound_to("退款"))).encode(encoding))
     assert load_contract(file).scenarios[0].name == "退款"
 
 
@@ -118,11 +118,12 @@ def test_any_unicode_encoding_is_read(folder, encoding):
     [
         (b"\n", "is empty"),
         (b"\x89PNG\0\0", "binary"),
+        ("spec: task".encode("utf-16-le"), "Save the contract as UTF-8"),
         (b"spec: task\n\0\0", ":2: the file is binary"),
         (b"spec: task\nname: caf\xe9\n---", ":2: the file is not UTF-8"),
         (b"a" * (8 * 1024 * 1024 + 1), "8 MB at most"),
     ],
-    ids=["empty", "picture", "zeros", "latin-1", "huge"],
+    ids=["empty", "picture", "utf-16 with no mark", "zeros", "latin-1", "huge"],
 )
 def test_a_file_that_is_no_contract_is_refused(folder, content, words):
     with pytest.raises(OwedError, match=words):

@@ -10,8 +10,7 @@ from owed.compare.functions.source import dossier_of
 from owed.errors import OwedError
 from owed.evidence.records import mint, plain
 from owed.state.outputs import read_output
-from owed.tools.schemas import describe
-from owed.tools.table import TOOLS
+from owed.tools.table import TOOLS, describe
 from support import corpus_files
 
 FIND, CORRELATE = "find_changed_behavior", "correlate_static_and_runtime"

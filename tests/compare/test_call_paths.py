@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from owed.compare.calls.build import search_target
+from owed.compare.call_path import search_target
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.records import mint, plain

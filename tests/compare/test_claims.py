@@ -6,11 +6,9 @@ import pytest
 from compare.test_artifact_inventories import inventory
 
 from owed.app.claims import verify_claims
-from owed.compare.claims.findings import read_finding
+from owed.compare.claims.findings import read_finding, unfit_sources
 from owed.compare.claims.request import Claim, Specification, read_request
-from owed.compare.claims.result import Finding
-from owed.compare.claims.sources import unfit_sources
-from owed.compare.claims.verdicts import verify
+from owed.compare.claims.verdicts import Finding, verify
 from owed.errors import OwedError
 from owed.evidence.parts import Environment, Subject
 from owed.evidence.records import mint, plain, read_record

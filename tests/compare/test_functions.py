@@ -5,9 +5,9 @@ import json
 import msgspec
 import pytest
 
+from owed.compare.dossier import Dossier, Facet
 from owed.compare.functions import rea
 from owed.compare.functions.comparison import compare
-from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
 from owed.evidence.parts import Provider, Subject
 from owed.evidence.records import mint, read_record

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from owed.contract.editing import with_scenario
-from owed.contract.load import parse_contract
-from owed.contract.source import decode
+from owed.contract.load import decode_contract, parse_contract
 from owed.errors import OwedError
 from owed.model.contract import Case, Scenario
 from owed.model.essence import essence
@@ -42,7 +41,7 @@ def test_a_scenario_is_one_insertion_in_the_encoding_and_line_ends_of_the_file(e
     edited = with_scenario(data, PATH, new, like="old")
     grown = len(edited) - len(data)
     assert any(edited[:at] + edited[at + grown :] == data for at in range(len(data) + 1))
-    text = decode(edited, PATH)
+    text = decode_contract(edited, PATH)
     assert not {"\r", "\n"} & set(text.replace(newline, ""))
     assert essence(new) in essence(parse_contract(text, PATH).scenarios)
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from owed.languages.syntax.source import Source, decode
+from owed.languages.syntax.source import Source
+from owed.state.decoding import decode
 
 # For each file: its text, and all that it defines, as functions, types and others.
 OUTLINES = {

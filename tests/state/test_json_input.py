@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from owed.errors import OwedError
+from owed.evidence.canonical import MAX_DEPTH
 from owed.state import json_input
-from owed.state.json_input import MAX_DEPTH, decode_json, read_json
+from owed.state.json_input import decode_json, read_json
 
 VALUE = {"title": 'Größe: 😀 "[{', "path": "C:\\", "list": [1, 2.5, None, True, {}]}
 TRICKY = st.text('a:"\\[]{}é', max_size=4)
@@ -25,8 +26,9 @@ def refusal(content):
     return caught.value.message
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("", "utf-8"), *(("\ufeff", f"utf-{x}") for x in ("8", "16-le", "16-be", "32-le"))]
+)
 def test_the_encoding_and_line_ends_change_nothing(encoding, mark):
     text = mark + json.dumps(VALUE, indent=1, ensure_ascii=False).replace("\n", "\r\n")
     assert decode_json(text.encode(encoding), "in.json") == VALUE
@@ -38,7 +40,8 @@ def test_the_encoding_and_line_ends_change_nothing(encoding, mark):
         ("", "in.json is empty"),
         ("\ufeff \n", "in.json is empty"),
         (gzip.compress(b"{}", mtime=0), "in.json is binary"),
-        (b"\xff\xfe{\x00}", "UTF-16 that is damaged"),
+        (b"\xff\xfe{\x00}", "in.json:1: byte 0x7d is not UTF-16"),
+        ("{}".encode("utf-16-le"), "save it as UTF-8"),
         (b'{\n"a": "\xe9"}', "in.json:2: byte 0xe9 is not UTF-8"),
         ('{"a": 1,\n "b": {"a": 2},\n "a": 3}', 'in.json:3:2: the key "a" is in this object twice'),
         ('{"a": 1, "\\u0061": 1}', "twice"),
@@ -74,7 +77,7 @@ def test_the_nesting_limit_is_exact_and_ignores_brackets_in_text():
     assert f"more than {MAX_DEPTH}" in refusal(nested(MAX_DEPTH + 1))
 
 
-def test_what_only_the_slow_decoder_reads_is_still_read():
+def test_an_unpaired_surrogate_is_read():
     assert decode_json(b'{"a": "\\ud800", "b": "\\u003a"}', "in.json") == {"a": "\ud800", "b": ":"}
 
 

@@ -16,8 +16,7 @@ from owed.evidence.bundle import bundle_json
 from owed.evidence.records import mint
 from owed.ledger.result import Code
 from owed.repo.tree import Tree
-from owed.tools.schemas import describe
-from owed.tools.table import TOOLS
+from owed.tools.table import TOOLS, describe
 from support import REPOSITORY, SPEC, bound_to, corpus_files
 
 TOOL = "build_reconstruction_obligation_ledger"

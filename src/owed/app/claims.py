@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from owed.compare.claims.findings import OPERATIONS, WITH_ITSELF, Lookup, read_finding
 from owed.compare.claims.request import Claim, ClaimsRequest, refusal
-from owed.compare.claims.result import Doubt, Finding, Verification
-from owed.compare.claims.verdicts import verify
+from owed.compare.claims.verdicts import Finding, Unfit, Verification, verify
 from owed.compare.pages import page_of
 from owed.contract.places import project_root
 from owed.errors import OwedError
@@ -80,7 +79,7 @@ def _on_the_spot(claim: Claim, made: list[Record], lookup: Lookup) -> Finding:
     try:
         record = _compare(claim, claim.left, claim.right)
     except OwedError as error:
-        doubt = Doubt(error.message, "Mend what kept the two sides from being compared, and run again.")
+        doubt = Unfit(error.message, "Fix what kept the two sides from being compared, and run again.")
         return Finding(observed="unknown", probe=OPERATIONS[claim.kind], unfit=doubt)
     made.append(record)
     finding = read_finding(claim, record, lookup)

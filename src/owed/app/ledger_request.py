@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from owed.checks.owners import Owners
 from owed.contract.places import open_tree
-from owed.languages.syntax.source import Source, decode
+from owed.languages.syntax.source import Source
 from owed.ledger.evaluate import evaluate
 from owed.ledger.request import Request
 from owed.ledger.result import Ledger
 from owed.repo.tree import Tree
+from owed.state.decoding import decode
 
 
 class UncheckedOwner(Struct, frozen=True):

@@ -1,15 +1,15 @@
 """One pass over the project's source for all bans. A file is parsed only if it holds a banned text."""
 
-import codecs
 from collections.abc import Iterable
 
 from owed.checks.code_search import Pattern
 from owed.contract.bans import Ban
 from owed.contract.globs import Globs, composed
 from owed.languages.files import Role, is_test, is_vendored, role_of
-from owed.languages.syntax.source import Source, decode
+from owed.languages.syntax.source import Source
 from owed.model.results import CodeSnippet
 from owed.repo.tree import Tree
+from owed.state.decoding import decode, encoding_of
 
 
 class Search:
@@ -70,7 +70,7 @@ def _search_file(tree: Tree, path: str, role: Role | None, searches: list[Search
     content = tree.read(path)
     if role is None and not content.startswith(b"#!"):
         return
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if encoding_of(content) != "utf-8":
         content = decode(content).encode()
     source = None
     for found in searches:

@@ -26,7 +26,7 @@ def parse(words: Sequence[str]) -> Namespace:
         guess = "".join(f" Did you mean `owed {name}`?" for name in get_close_matches(words[0], COMMANDS, 1))
         raise UsageError(f"there is no command `{words[0]}`.{guess} `owed --help` lists them.")
     if {"-h", "--help", "--version"}.intersection(words):
-        _overview_parser().parse_args(words)
+        overview_parser().parse_args(words)
     return command_parser("status").parse_args(words)
 
 
@@ -64,7 +64,7 @@ def command_parser(name: str) -> ArgumentParser:
     return parser
 
 
-def _overview_parser() -> ArgumentParser:
+def overview_parser() -> ArgumentParser:
     listing = "\n\n".join(
         "\n".join([f"{purpose}:", *(f"  {name:<15}{summary}" for name, (summary, _) in commands.items())])
         for purpose, commands in GROUPS.items()

@@ -1,14 +1,12 @@
 """Adds a scenario to a contract's file, and leaves every other byte as it was."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.contract.load import parse_contract
-from owed.contract.source import LINE_END, decode
+from owed.contract.load import LINE_END, decode_contract, parse_contract
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.essence import essence
@@ -17,7 +15,7 @@ from owed.state.decoding import encoding_of
 
 def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes:
     """`new` goes under the rule of the scenario named `like`, with a heading of that one's style."""
-    text, codec = decode(data, path), _codec(data)
+    text, codec = decode_contract(data, path), encoding_of(data)
     before = parse_contract(text, path)
     model = next(each for each in before.scenarios if each.name == like)
     mark = data[: len(data) - len(text.encode(codec))]
@@ -38,14 +36,6 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
         f"{path}:{model.line}: this case would not read back as it is meant, so nothing was added. "
         f"Write it into the contract by hand: {new.cases[0].text}",
     )
-
-
-def _codec(data: bytes) -> str:
-    """One that writes no byte order mark of its own."""
-    encoding = encoding_of(data)
-    if encoding in ("utf-16", "utf-32"):
-        return f"{encoding}-{'le' if data.startswith(codecs.BOM_UTF16_LE) else 'be'}"
-    return encoding
 
 
 def _only_adds(before: Contract, edited: str, new: Scenario) -> bool:

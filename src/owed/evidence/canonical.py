@@ -2,9 +2,9 @@
 
 msgspec's sorted output is canonical except for floats, huge integers, unpaired surrogates and the order of
 keys beyond U+FFFF. A guard looks for those in the encoded bytes, and only then is the value walked in Python.
+The `rfc8785` package alone takes 13 times as long on the records of benchmarks/bench_ledger.py.
 """
 
-import math
 import re
 from hashlib import sha256
 
@@ -22,9 +22,9 @@ _NOT_FINITE = rb"\xcb[\x7f\xff][\xf0-\xff]"
 _FLOAT_OR_HUGE = rb"[:,\[][-0-9](?:[0-9]*[.e][-+.e0-9]+|[0-9]{15,})[,\]}]"
 _ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(range(256)).translate(None, b'[]{}"')
-_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x20)} | {
-    ord(character): f"\\{letter}" for character, letter in zip('"\\\b\t\n\f\r', '"\\btnfr', strict=True)
-}
+_RANKS = str.maketrans(
+    {mark: chr(rank) for rank, mark in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$0123456789")}
+)
 
 
 def canonical(value: object) -> bytes:
@@ -51,19 +51,24 @@ def digest(value: object) -> str:
 def shallow_digest(value: dict[str, object]) -> str:
     """The digest of decoded JSON that must keep within `MAX_DEPTH`."""
     encoded = canonical(value)
-    if len(encoded) > 2 * MAX_DEPTH and _nests_too_deep(encoded):
+    if len(encoded) > 2 * MAX_DEPTH and nests_too_deep(encoded):
         raise _too_deep()
     return sha256(encoded).hexdigest()
 
 
-def _nests_too_deep(encoded: bytes) -> bool:
-    """Keeps the brackets that stand outside strings, and takes off the innermost pairs level by level."""
-    unescaped = encoded.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in encoded else encoded
-    marks = unescaped.translate(_ONE_KIND_OF_BRACKET, _NO_MARKS).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
+def nests_too_deep(content: bytes) -> bool:
+    """Measured on the brackets alone: a walk over the value would cost more than decoding it."""
+    if b"\\" in content:
+        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    skeleton = content.translate(_ONE_KIND_OF_BRACKET, _NO_MARKS).replace(b'""', b"")
+    brackets = b"".join(skeleton.split(b'"')[::2])
     for _ in range(MAX_DEPTH):
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
+        outer = brackets.replace(b"[]", b"")
+        if len(outer) == len(brackets):
+            # What is left is unbalanced, and a syntax error says more about that.
+            return False
+        brackets = outer
+    return b"[]" in brackets
 
 
 def _is_canonical(encoded: bytes, packed: bytes) -> bool:
@@ -81,10 +86,13 @@ def _is_canonical(encoded: bytes, packed: bytes) -> bool:
 
 
 def _exact(value: object) -> str:
+    """`rfc8785` writes only the numbers, since it refuses the surrogates of a non-UTF-8 file name."""
     if isinstance(value, str):
-        return f'"{value.translate(_ESCAPES)}"'
+        from json.encoder import encode_basestring
+
+        return encode_basestring(value)
     if value is None or isinstance(value, bool):
-        return "null" if value is None else "true" if value else "false"
+        return _sorted_json(value).decode()
     if isinstance(value, int | float):
         return _number(value)
     if isinstance(value, list | tuple):
@@ -106,31 +114,19 @@ def _code_units(key: object) -> bytes:
 
 
 def _number(value: float) -> str:
-    """The nearest double as ECMAScript prints it. `repr` has the same digits in another layout."""
+    import rfc8785
+
     try:
-        double = float(value)
-    except OverflowError:
-        double = math.inf
-    if not math.isfinite(double):
-        raise OwedError(
-            "invalid-json", "a number is NaN or beyond the range of a double; write it as a string"
-        )
-    if double == 0:
-        return "0"
-    sign = "-" if double < 0 else ""
-    mantissa, _, exponent = repr(abs(double)).partition("e")
-    whole, _, fraction = mantissa.partition(".")
-    digits = (whole + fraction).lstrip("0")
-    point = len(digits) - len(fraction) + int(exponent or 0)
-    digits = digits.rstrip("0")
-    if len(digits) <= point <= 21:
-        return sign + digits.ljust(point, "0")
-    if 0 < point <= 21:
-        return f"{sign}{digits[:point]}.{digits[point:]}"
-    if -6 < point <= 0:
-        return f"{sign}0.{'0' * -point}{digits}"
-    return f"{sign}{digits[0]}{'.' if digits[1:] else ''}{digits[1:]}e{point - 1:+d}"
+        return rfc8785.dumps(float(value)).decode()
+    except (OverflowError, rfc8785.FloatDomainError):
+        message = "a number is NaN or beyond the range of a double; write it as a string"
+        raise OwedError("invalid-json", message) from None
 
 
 def _too_deep() -> OwedError:
     return OwedError("too-deep", f"lists and objects nest more than {MAX_DEPTH} deep; flatten the value")
+
+
+def collation_key(text: str) -> tuple[str, str]:
+    """REA's sort order, which some digests depend on: punctuation, digits, letters in either case."""
+    return text.lower().translate(_RANKS), text.swapcase()

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from owed.evidence.levels import MET_BY
-from owed.ledger.authority import BACKED_BY
+from owed.ledger.authority import BACKED_BY, SHOWN_BY
 from owed.ledger.definition import Definition
-from owed.ledger.originals import SHOWN_BY
 from owed.ledger.proofs import Outcomes, Worth, failures
 from owed.ledger.request import Binding, Contradiction, OriginalCase, Owner, ReviewedObligation, Verifier
 from owed.ledger.result import Code, Diagnostic

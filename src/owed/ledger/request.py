@@ -1,6 +1,7 @@
 """What the evaluator is asked: evidence, the obligations that someone reviewed, and the manifest."""
 
-from typing import Annotated, Any, Literal
+import re
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -34,6 +35,26 @@ SemanticNodeId = Annotated[str, Meta(pattern=r"^jsrg_node_[0-9a-f]{64}$", max_le
 # Beyond this bound two versions would be one number in canonical JSON.
 Version = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 _SOME = Meta(min_length=1)
+_CHOICES = {
+    "application_layer": Layer,
+    "required_case_kinds": CaseKind,
+    "kind": CaseKind,
+    "case_kind": CaseKind,
+    "required_original_authority": OriginalAuthority,
+    "required_fixture_authority": ProofLevel,
+    "required_verifier_authority": ProofLevel,
+    "authority": ProofLevel,
+    "disposition": Disposition,
+    "status": VerifierStatus,
+}
+_FIXES = (
+    ("A-Za-z", "A name starts with a letter and goes on with letters, digits and . _ : / -"),
+    ("^ev_", "An evidence id is ev_ and 64 lowercase hex digits"),
+    ("0-9a-f", "A digest is 64 lowercase hex digits"),
+    ("missing required field", "Add the field"),
+    ("unknown field", "Remove the field or correct its name"),
+    ("blank text", "Write something there"),
+)
 
 
 class _Trimmed(Part, frozen=True):
@@ -200,9 +221,7 @@ def read_request(raw: object) -> Request:
     try:
         written = msgspec.convert(raw, RequestJson)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from owed.ledger.refusals import explain
-
-        raise OwedError("invalid-request", explain(error, raw)) from None
+        raise OwedError("invalid-request", _explain(error, raw)) from None
     bundle = read_bundle(written.evidence_bundle)
     records = bundle.records
     for index, obligation in enumerate(written.reviewed_obligations):
@@ -228,3 +247,30 @@ def request_json(request: Request) -> dict[str, object]:
         "reviewed_obligations": request.reviewed_obligations,
         "manifest": request.manifest,
     }
+
+
+def _explain(error: Exception, raw: object) -> str:
+    """A validation error as a sentence with the place and the fix."""
+    cause, _, path = str(error).partition(" - at `$")
+    place = path.strip(".`")
+    steps = re.findall(r"\w+", place)
+    field = next((step for step in reversed(steps) if not step.isdigit()), "")
+    if "enum value" in cause and field in _CHOICES:
+        fix = f"Use one of {', '.join(get_args(_CHOICES[field]))}"
+    else:
+        fix = next((fix for sign, fix in _FIXES if sign in cause), "Correct the value")
+    name = _obligation_at(steps, raw)
+    where = f"{place or 'the request'}{f' (obligation {name!r})' if name else ''}"
+    return f"{where}: {cause}. {fix} (`owed schema` lists the formats)."
+
+
+def _obligation_at(steps: list[str], value: Any) -> object:
+    name = None
+    for step in steps:
+        try:
+            value = value[int(step) if step.isdigit() else step]
+        except (LookupError, TypeError):
+            break
+        if isinstance(value, dict):
+            name = value.get("obligation_id", name)
+    return name

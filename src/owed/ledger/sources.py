@@ -6,8 +6,8 @@ import msgspec
 
 from owed.evidence.bundle import Bundle
 from owed.evidence.records import Record
+from owed.ledger.authority import CAPTURE_OPERATION, shown_by
 from owed.ledger.definition import Definition, UnreadableError, merge
-from owed.ledger.originals import CAPTURE_OPERATION, shown_by
 from owed.ledger.proofs import PROOF_OPERATION, Proofs
 from owed.ledger.request import ReviewedObligation
 from owed.ledger.result import AuthorityReference, SourceState

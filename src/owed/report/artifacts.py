@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from owed.compare.artifacts.result import Change, Comparison
+from owed.compare.artifacts.comparison import Change, Comparison
 from owed.report.terminal import safe
 
 

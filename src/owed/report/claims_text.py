@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from owed.compare.claims.result import ClaimResult, Verification
+from owed.compare.claims.verdicts import ClaimResult, Verification
 from owed.phrases import count
 from owed.report.terminal import Style, one_line
 

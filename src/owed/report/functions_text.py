@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from owed.compare.functions.answer import Change, FunctionsAnswer
+from owed.compare.functions.comparison import Change, FunctionsAnswer
 from owed.phrases import count
 from owed.report.terminal import Style, one_line, safe
 

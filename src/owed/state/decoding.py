@@ -1,30 +1,21 @@
-"""What every reader of a user's file must agree on: its encoding, and the numbers of JSON."""
+"""Turns the bytes of a user's file into text: UTF-8, unless a byte order mark names another encoding."""
 
 import codecs
-import math
 
 # UTF-32 comes first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKS = {
+    "utf-32-le": codecs.BOM_UTF32_LE,
+    "utf-32-be": codecs.BOM_UTF32_BE,
+    "utf-16-le": codecs.BOM_UTF16_LE,
+    "utf-16-be": codecs.BOM_UTF16_BE,
+}
 
 
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero bytes of the first two letters.
-    zeros = [byte == 0 for byte in data[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"
+def encoding_of(content: bytes) -> str:
+    # Not `json.detect_encoding`: it guesses from zero bytes, so one NUL in a comment would hide a script.
+    return next((name for name, mark in _MARKS.items() if content.startswith(mark)), "utf-8")
 
 
-def read_number(spelling: str) -> float:
-    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
-    if not math.isfinite(number := float(spelling)):
-        raise ValueError("no finite number")
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+def decode(content: bytes, errors: str = "replace") -> str:
+    """Drops the mark and keeps line ends. By default an invalid byte becomes U+FFFD."""
+    return content.decode(encoding_of(content), errors).removeprefix("\ufeff")

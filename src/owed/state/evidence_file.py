@@ -1,6 +1,5 @@
 """`NAME.evidence.jsonl`, beside a contract: records of any kind, one a line. It cannot be made again."""
 
-import codecs
 import os
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -12,8 +11,9 @@ import msgspec
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, read_record
 from owed.model.names import EVIDENCE_SUFFIX, stem
-from owed.state.decoding import encoding_of, read_number
+from owed.state.decoding import decode, encoding_of
 from owed.state.files import locked, read_within, write_atomically
+from owed.state.json_input import read_number
 
 MAX_BYTES = 512 * 2**20
 RESTORE = "Restore the file from git, or delete that line and run `owed record`."
@@ -45,10 +45,8 @@ def read_entries(path: Path, *, mentioning: Sequence[str] = ()) -> list[Entry]:
 
 def parse_entries(content: bytes, path: Path) -> list[Entry]:
     """`path` names the file in messages. It is not opened."""
-    if (encoding := encoding_of(content)) != "utf-8":
-        content = content.decode(encoding, "replace").encode()
     entries = []
-    for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+    for number, line in enumerate(decode(content).encode().splitlines(), 1):
         if line := line.strip():
             try:
                 entries.append(Entry(number, _record(line)))

@@ -1,24 +1,29 @@
-"""The one reader for JSON that a user hands in. It forgives the encoding, and nothing that is ambiguous."""
+"""Reads the JSON that a user hands in. Repeated keys and numbers that JSON cannot carry are refused."""
 
-import codecs
+import json
+import math
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-
 from owed.errors import OwedError
-from owed.state.decoding import encoding_of, read_number
+from owed.evidence.canonical import MAX_DEPTH, nests_too_deep
+from owed.state.decoding import decode
 from owed.state.files import read_within
-from owed.state.json_faults import decode_carefully
 
 STANDARD_INPUT = "-"
 MAX_BYTES = 512 * 2**20
-MAX_DEPTH = 200
-
-_ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
-_NOT_STRUCTURE = bytes(set(range(256)).difference(b'"[]{}'))
+_TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*')
+_COMMA = re.compile(r",\s*")
+_HINTS = (
+    (("//", "/*", "#"), "JSON has no comments: remove it"),
+    (("'", "“", "”", "‘"), 'JSON takes straight double quotes (") only'),
+    (("```",), "remove the Markdown fence around the JSON"),
+    (("True", "False", "None"), "write true, false or null"),
+)
+_EXCERPT = 30
 
 
 def name_of(source: str | Path) -> str:
@@ -38,19 +43,6 @@ def naming(source: str | Path) -> Iterator[None]:
     except OwedError as error:
         error.message = f"{name_of(source)}: {error.message}"
         raise
-
-
-def decode_json(content: bytes, name: str) -> object:
-    content = _as_utf8(content, name)
-    if _is_too_deep(content):
-        raise OwedError("invalid-json", f"{name} nests more than {MAX_DEPTH} lists and objects. Flatten it.")
-    try:
-        value = msgspec.json.Decoder(float_hook=read_number).decode(content)
-        if _lost_no_key(content, value):
-            return value
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        pass
-    return decode_carefully(content, name)
 
 
 def _content(source: str | Path) -> bytes:
@@ -74,32 +66,92 @@ def _content(source: str | Path) -> bytes:
     return content
 
 
-def _as_utf8(content: bytes, name: str) -> bytes:
-    if (encoding := encoding_of(content)) != "utf-8":
-        try:
-            content = content.decode(encoding).encode()
-        except UnicodeError as error:
-            message = f"{name} is binary, or {encoding.upper()} that is damaged. Save the JSON as UTF-8."
-            raise OwedError("invalid-json", message) from error
-    return content.removeprefix(codecs.BOM_UTF8)
+def decode_json(content: bytes, name: str) -> object:
+    text = _text(content, name)
+    if nests_too_deep(text.encode()):
+        raise OwedError("invalid-json", f"{name} nests more than {MAX_DEPTH} lists and objects. Flatten it.")
+    try:
+        return json.loads(
+            text, object_pairs_hook=_object, parse_constant=read_number, parse_float=read_number
+        )
+    except json.JSONDecodeError as error:
+        # Python 3.13 points at a trailing comma, and earlier versions at the bracket after it.
+        after_comma = _COMMA.match(text, error.pos) if "trailing comma" in error.msg else None
+        position = after_comma.end() if after_comma else error.pos
+        problem = _syntax_problem(text, position, error.msg)
+    except RecursionError:
+        position, problem = 0, "too many lists and objects are opened and never closed. Export it again"
+    except ValueError:
+        position, problem = _first_ambiguity(text)
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    raise OwedError("invalid-json", f"{name}:{line}:{column}: {problem}.")
 
 
-def _is_too_deep(content: bytes) -> bool:
-    """Measured on the brackets alone: a walk over the value would cost more than decoding it."""
-    if b"\\" in content:
-        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
-    skeleton = content.translate(_ONE_KIND_OF_BRACKET, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(skeleton.split(b'"')[::2])
-    for _ in range(MAX_DEPTH):
-        outer = brackets.replace(b"[]", b"")
-        if len(outer) == len(brackets):
-            # What is left is unbalanced, and a syntax error says more about that.
-            return False
-        brackets = outer
-    return b"[]" in brackets
+def read_number(spelling: str) -> float:
+    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
+    if not math.isfinite(number := float(spelling)):
+        raise ValueError("no finite number")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def _lost_no_key(content: bytes, value: object) -> bool:
-    """The fast decoder keeps the last of two equal keys. Each key that it drops takes a colon with it."""
-    escaped = b"\\" in content and (b"\\u003a" in content or b"\\u003A" in content)
-    return not escaped and msgspec.json.encode(value).count(b":") == content.count(b":")
+def _text(content: bytes, name: str) -> str:
+    try:
+        text = decode(content, "strict")
+    except UnicodeDecodeError as error:
+        if "\0" not in (text := decode(content)):
+            line = decode(content[: error.start]).count("\n") + 1
+            problem = f"byte 0x{content[error.start]:02x} is not {error.encoding.upper()}"
+            raise OwedError("invalid-json", f"{name}:{line}: {problem}. Save the file as UTF-8.") from error
+    if "\0" in text:
+        raise OwedError("invalid-json", f"{name} is binary, not JSON. Unpack it, or save it as UTF-8.")
+    if not text or text.isspace():
+        raise OwedError("invalid-json", f"{name} is empty. It should hold one JSON value.")
+    return text
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        raise ValueError("a repeated key")
+    return members
+
+
+def _first_ambiguity(text: str) -> tuple[int, str]:
+    """The decoder's hooks are not told where they are, so the place is found again here."""
+    open_objects: list[set[str]] = []
+    for token in _TOKEN.finditer(text):
+        if token[0] == "{":
+            open_objects.append(set())
+        elif token[0] == "}":
+            open_objects.pop()
+        elif token[2]:
+            if (key := json.loads(token[1])) in open_objects[-1]:
+                return (
+                    token.start(),
+                    f"the key {token[1]} is in this object twice. Keep the one that is meant",
+                )
+            open_objects[-1].add(key)
+        elif not token[1] and not math.isfinite(json.JSONDecoder(parse_int=float).raw_decode(token[0])[0]):
+            shown = _excerpt(token[0])
+            return token.start(), f"`{shown}` is no number that JSON can carry. Write null, or a string"
+    raise AssertionError("the decoder refused something that is not there")
+
+
+def _syntax_problem(text: str, position: int, complaint: str) -> str:
+    rest = text[position:]
+    if not rest.strip() or complaint.startswith("Unterminated"):
+        return "the JSON ends too early. It was cut off, or a quote or bracket is not closed"
+    found = f"not valid JSON at `{_excerpt(rest)}`"
+    for starts, hint in _HINTS:
+        if rest.startswith(starts):
+            return f"{found}: {hint}"
+    if rest.startswith(("]", "}")) and text[:position].rstrip().endswith(","):
+        return f"{found}: remove the comma before it"
+    if complaint == "Extra data":
+        return f"{found}: more follows the first value. Give exactly one"
+    return f"{found}: {complaint[0].lower()}{complaint[1:].removesuffix(' at')}"
+
+
+def _excerpt(text: str) -> str:
+    line = text[: _EXCERPT + 1].partition("\n")[0].rstrip()
+    return (line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}...") or "the end of the line"

@@ -8,10 +8,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from owed.compare.artifacts import compare_paths
-from owed.compare.artifacts.comparison import compare, record_of
+from owed.compare.artifacts.comparison import Comparison, compare, record_of
 from owed.compare.artifacts.inventory import DEFAULT_LIMITS, Limits
 from owed.compare.artifacts.rea import read_inventory
-from owed.compare.artifacts.result import Comparison
 from owed.compare.pages import DEFAULT_LIMIT, page_of
 from owed.contract.places import project_root
 from owed.evidence.parts import EvidenceId, Filled, Offset

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from owed.compare.calls.build import search_target
+from owed.compare.call_path import search_target
 from owed.compare.calls.search import Result
 from owed.compare.pages import page_of
 from owed.contract.places import project_root
@@ -42,7 +42,7 @@ def build(arguments: object) -> Result:
     if request.target and request.functions is None:
         result = search_target(Path(request.target), start, goal, request.max_depth, request.max_paths)
     elif request.functions and request.target is None:
-        from owed.compare.calls.rea import search_dossiers
+        from owed.compare.rea_call_path import search_dossiers
 
         depth = _DOSSIER_DEPTH if request.max_depth is None else request.max_depth
         result = search_dossiers(request.functions, start, goal, depth, request.max_paths)

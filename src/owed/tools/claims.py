@@ -2,7 +2,7 @@
 
 from owed.app.claims import verify_claims
 from owed.compare.claims.request import read_request, refusal
-from owed.compare.claims.result import Verification
+from owed.compare.claims.verdicts import Verification
 
 
 def verify_reconstruction(arguments: object) -> Verification:

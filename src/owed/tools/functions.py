@@ -7,8 +7,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from owed.compare.functions import compare_named, rea
-from owed.compare.functions.answer import Change, FunctionsAnswer
-from owed.compare.functions.comparison import Comparison, DimensionResult, comparison_record
+from owed.compare.functions.comparison import (
+    Change,
+    Comparison,
+    DimensionResult,
+    FunctionsAnswer,
+    comparison_record,
+)
 from owed.compare.pages import page_of
 from owed.contract.places import project_root
 from owed.evidence.records import Record

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from owed.contract.values import mask_fault
 from owed.evidence.parts import Filled
 from owed.evidence.records import OWED, Record, read_record
-from owed.ledger.originals import REA_CAPTURES
+from owed.ledger.authority import REA_CAPTURES
 from owed.model.contract import Dimension, OutputFormat
 from owed.ports.capture_json import from_json
 from owed.ports.compare import TWO_RUNS, compare, comparison_record, unless_unstable

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from owed.errors import UsageError
 
 Progress = Callable[[str], None]
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 class Tool(Struct, frozen=True, kw_only=True):
@@ -138,7 +140,7 @@ TOOLS = {
                 "Compute from evidence, reviewed obligations and a manifest which obligations are proven"
                 " and what would close the others. Runs nothing and reads no file."
             ),
-            input="owed.tools.ledger_input:LedgerRequest",
+            input="owed.tools.ledger:LedgerRequest",
             output="owed.ledger.result:Ledger",
             handler="owed.tools.ledger:build",
             read_only=True,
@@ -184,7 +186,7 @@ TOOLS = {
                 " REA's dossiers. Gives a status and a diff for each dimension, and stores the evidence."
             ),
             input="owed.tools.functions:FunctionsRequest",
-            output="owed.compare.functions.answer:FunctionsAnswer",
+            output="owed.compare.functions.comparison:FunctionsAnswer",
             handler="owed.tools.functions:compare_functions",
             read_only=True,
             paths=("left", "right"),
@@ -196,7 +198,7 @@ TOOLS = {
                 " executable bit and link target. Unpacks nothing, and keeps the result as evidence."
             ),
             input="owed.tools.artifacts:ArtifactsRequest",
-            output="owed.compare.artifacts.result:Comparison",
+            output="owed.compare.artifacts.comparison:Comparison",
             handler="owed.tools.artifacts:compare_artifacts",
             read_only=True,
             paths=("left", "right"),
@@ -220,7 +222,7 @@ TOOLS = {
                 " A claim cites a comparison, or names two functions or artifacts. Runs nothing."
             ),
             input="owed.compare.claims.request:ClaimsRequest",
-            output="owed.compare.claims.result:Verification",
+            output="owed.compare.claims.verdicts:Verification",
             handler="owed.tools.claims:verify_reconstruction",
             read_only=True,
             paths=("claims.left", "claims.right", "specification.claims.left", "specification.claims.right"),
@@ -239,3 +241,28 @@ def find_tool(name: str) -> Tool:
 def resolve(reference: str) -> Any:
     module, _, attribute = reference.partition(":")
     return getattr(import_module(module), attribute)
+
+
+class Description(Struct, frozen=True, kw_only=True):
+    name: str
+    description: str
+    read_only: bool
+    input_schema: dict[str, object]
+    output_schema: dict[str, object]
+
+
+def describe(tool: Tool) -> Description:
+    return Description(
+        name=tool.name,
+        description=tool.description,
+        read_only=tool.read_only,
+        input_schema=schema_of(resolve(tool.input)),
+        output_schema=schema_of(resolve(tool.output)),
+    )
+
+
+def schema_of(shape: type) -> dict[str, object]:
+    schema = msgspec.json.schema(shape)
+    # Tool clients want an object at the root, not a reference to one.
+    root = schema["$defs"].pop(schema["$ref"].rpartition("/")[2])
+    return {"$schema": _DIALECT, **root, "$defs": schema["$defs"]}

@@ -9,8 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from owed.checks.protocol import Job
-from owed.contract.load import Disk
-from owed.contract.source import decode
+from owed.contract.load import Disk, decode_contract
 from owed.errors import OwedError
 from owed.repo.git import GitError, Repository, is_checkout
 
@@ -121,7 +120,7 @@ class Revision(Disk):
     def text(self, path: Path) -> str:
         if (content := self.content(path)) is None:
             raise OwedError("contract-not-found", f"{path}: the approved revision has no such contract.")
-        return decode(content, path)
+        return decode_contract(content, path)
 
     def is_file(self, path: Path) -> bool:
         place = self.real(path)

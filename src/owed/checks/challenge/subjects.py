@@ -12,8 +12,9 @@ from owed.languages.protocol import language_for, language_named
 from owed.languages.registry import any_language
 from owed.languages.syntax.nodes import find, span_of
 from owed.languages.syntax.references import Sources
-from owed.languages.syntax.source import Source, decode, span_at
+from owed.languages.syntax.source import Source, span_at
 from owed.languages.syntax.stubs import Function
+from owed.state.decoding import decode
 
 _CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")
 _FACTORY = re.compile(r"new|default|New(?:[A-Z]\w*)?")

@@ -14,10 +14,10 @@ from owed.languages.files import is_test_side, role_of
 from owed.languages.protocol import language_for, language_named, rigging_in
 from owed.languages.registry import any_language, language_of
 from owed.languages.syntax.rigging import Rigging, RiggingKind
-from owed.languages.syntax.source import decode
 from owed.model.contract import Contract
 from owed.model.results import CodeSnippet, Evidence, NotChecked, Result, check_result
 from owed.phrases import first_lines, one_line, printable
+from owed.state.decoding import decode
 
 LAYER = "integrity"
 _LINES_SHOWN = 10

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from owed.cli import output
-from owed.tools.schemas import describe
-from owed.tools.table import TOOLS, find_tool
+from owed.tools.table import TOOLS, describe, find_tool
 
 
 def add_arguments(parser: ArgumentParser) -> None:

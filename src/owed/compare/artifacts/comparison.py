@@ -1,26 +1,21 @@
-"""The verdict on two inventories, path by path. Pure."""
+"""Compares two inventories, path by path. Pure."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
+from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
-from owed.compare.artifacts.inventory import Described, Entry, Inventory, Limits
-from owed.compare.artifacts.result import (
-    PREDICATE,
-    Change,
-    Classification,
-    Comparison,
-    Held,
-    Side,
-    Status,
-    Summary,
-)
-from owed.compare.pages import page_of
-from owed.evidence.collation import collation_key
+from owed.compare.artifacts.inventory import Described, FileInfo, Inventory, Limits
+from owed.compare.pages import Page, page_of
+from owed.evidence.canonical import collation_key
 from owed.evidence.records import Record, mint
 
+PREDICATE = "owed.artifact-comparison/v1"
+Status = Literal["unchanged", "changed", "unknown", "contradiction", "truncated"]
+Classification = Literal["added", "removed", "changed", "unknown", "contradiction"]
 _GAPS_SHOWN = 10
 _DIMENSIONS = (
     ("content", "sha256"),
@@ -32,6 +27,63 @@ _DIMENSIONS = (
     ("relations", "relations"),
     ("metadata", "metadata"),
 )
+
+
+class Held(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one side holds at a path."""
+
+    kind: str
+    sha256: str | None = None
+    size: int | None = None
+    executable: bool = False
+    target: str | None = None
+
+
+class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The ids are those of REA's inventories."""
+
+    classification: Classification
+    logical_path: str
+    dimensions: tuple[str, ...]
+    reason: str | None = None
+    left: Held | None = None
+    right: Held | None = None
+    left_occurrence_id: str | None = None
+    right_occurrence_id: str | None = None
+    left_artifact_id: str | None = None
+    right_artifact_id: str | None = None
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    unchanged: int = 0
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    unknown: int = 0
+    contradiction: int = 0
+
+
+class Side(Struct, frozen=True, kw_only=True):
+    name: str
+    format: str
+    inventory_sha256: str
+    """Over the paths and what was read at each, so that the record is tied to this content."""
+    covered: bool
+
+
+class Comparison(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The status and the summary are over all paths, whatever the page."""
+
+    status: Status
+    evidence_id: str | None = None
+    left: Side
+    right: Side
+    left_manifest_id: str | None = None
+    right_manifest_id: str | None = None
+    summary: Summary
+    changes: Page[Change]
+    limits: Limits | None = None
+    limitations: tuple[str, ...]
 
 
 def compare(
@@ -98,7 +150,7 @@ def _changes(left: Inventory, right: Inventory) -> tuple[list[Change], int]:
     return changes, unchanged
 
 
-def _on_one_side(path: str, old: Entry | None, new: Entry | None, *, covered: bool) -> Change:
+def _on_one_side(path: str, old: FileInfo | None, new: FileInfo | None, *, covered: bool) -> Change:
     if reason := _said("contradiction", old, new):
         return _change("contradiction", path, ("integrity",), old, new, reason)
     if covered:
@@ -107,7 +159,7 @@ def _on_one_side(path: str, old: Entry | None, new: Entry | None, *, covered: bo
     return _change("unknown", path, ("availability",), old, new, _said("unread", old, new) or reason)
 
 
-def _on_both_sides(path: str, old: Entry, new: Entry) -> Change | None:
+def _on_both_sides(path: str, old: FileInfo, new: FileInfo) -> Change | None:
     if reason := _said("contradiction", old, new):
         return _change("contradiction", path, ("integrity",), old, new, reason)
     if reason := _said("unread", old, new):
@@ -120,7 +172,7 @@ def _on_both_sides(path: str, old: Entry, new: Entry) -> Change | None:
     return _change("changed", path, dimensions, old, new) if dimensions else None
 
 
-def _said(field: str, old: Entry | None, new: Entry | None) -> str:
+def _said(field: str, old: FileInfo | None, new: FileInfo | None) -> str:
     sides = (("left", getattr(old, field, None)), ("right", getattr(new, field, None)))
     return "; ".join(f"{side}: {text}" for side, text in sides if text)
 
@@ -129,8 +181,8 @@ def _change(
     classification: Classification,
     path: str,
     dimensions: tuple[str, ...],
-    old: Entry | None,
-    new: Entry | None,
+    old: FileInfo | None,
+    new: FileInfo | None,
     reason: str | None = None,
 ) -> Change:
     return Change(
@@ -147,7 +199,7 @@ def _change(
     )
 
 
-def _held(entry: Entry | None) -> Held | None:
+def _held(entry: FileInfo | None) -> Held | None:
     if entry is None:
         return None
     return Held(

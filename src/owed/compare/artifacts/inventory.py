@@ -25,7 +25,7 @@ class Limits(Struct, frozen=True, kw_only=True):
 DEFAULT_LIMITS = Limits()
 
 
-class Entry(Struct, frozen=True, gc=False):
+class FileInfo(Struct, frozen=True, gc=False):
     kind: Kind
     sha256: str | None = None
     size: int | None = None
@@ -38,10 +38,10 @@ class Entry(Struct, frozen=True, gc=False):
     """How the container disagrees with itself about this path."""
 
 
-FOLDER = Entry("directory")
+FOLDER = FileInfo("directory")
 
 
-class Described(Entry, frozen=True, kw_only=True, gc=False):
+class Described(FileInfo, frozen=True, kw_only=True, gc=False):
     """With what only REA's inventories say."""
 
     occurrence_id: str
@@ -54,7 +54,7 @@ class Described(Entry, frozen=True, kw_only=True, gc=False):
 class Inventory(Struct, frozen=True, kw_only=True):
     name: str
     format: str
-    entries: dict[str, Entry]
+    entries: dict[str, FileInfo]
     complete: bool = True
     """Whether the reading reached the end."""
     gaps: tuple[str, ...] = ()
@@ -76,7 +76,7 @@ class Collector:
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, FileInfo] = {}
         self.gaps: list[str] = []
         self.notes: list[str] = []
         self.complete = True
@@ -95,14 +95,14 @@ class Collector:
         most = self.limits.max_total_bytes
         return LimitError(f"it holds more than {most:,} bytes. Raise --max-total-bytes")
 
-    def file(self, read: Callable[[int], bytes], *, executable: bool) -> Entry:
+    def file(self, read: Callable[[int], bytes], *, executable: bool) -> FileInfo:
         """Counts the bytes that arrive: a declared size may be false."""
         hashed, size = sha256(), 0
         while chunk := read(CHUNK_BYTES):
             self.count(len(chunk), 0)
             hashed.update(chunk)
             size += len(chunk)
-        return Entry("file", hashed.hexdigest(), size, executable)
+        return FileInfo("file", hashed.hexdigest(), size, executable)
 
     def stop(self, why: str) -> None:
         self.complete = False
@@ -122,3 +122,7 @@ class Collector:
             gaps=tuple(self.gaps),
             notes=tuple(self.notes),
         )
+
+
+def device(major: int, minor: int, *, block: bool) -> FileInfo:
+    return FileInfo("device", target=f"{'block' if block else 'character'} {major}:{minor}")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from owed.compare.artifacts.inventory import FOLDER, ROOT, Described, Entry, Inventory
+from owed.compare.artifacts.inventory import FOLDER, ROOT, Described, FileInfo, Inventory
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical, digest
 from owed.evidence.records import Record
@@ -178,12 +178,14 @@ def _check_references(
         _require(joined and edge.occurrence_id in places, "an edge leads nowhere")
 
 
-def _entries(nodes: dict[str, _Node], occurrences: list[_Occurrence], edges: list[_Edge]) -> dict[str, Entry]:
+def _entries(
+    nodes: dict[str, _Node], occurrences: list[_Occurrence], edges: list[_Edge]
+) -> dict[str, FileInfo]:
     relations: dict[str, list[str]] = {}
     for edge in edges:
         relation = canonical([edge.relation, edge.producer]).decode()
         relations.setdefault(edge.occurrence_id, []).append(relation)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, FileInfo] = {}
     for item in occurrences:
         _require(item.logical_path not in entries, "a path is listed twice")
         node = nodes.get(item.artifact_id or "")
@@ -196,7 +198,7 @@ def _entries(nodes: dict[str, _Node], occurrences: list[_Occurrence], edges: lis
     return entries
 
 
-def _entry(item: _Occurrence, node: _Node | None, relations: list[str]) -> Entry:
+def _entry(item: _Occurrence, node: _Node | None, relations: list[str]) -> FileInfo:
     unread = None
     if item.hash_status != "verified":
         unread = f"REA did not hash it ({item.hash_status})"

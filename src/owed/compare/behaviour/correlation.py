@@ -1,4 +1,4 @@
-"""Holds a static difference beside a run's, and says whether a stated hypothesis survives."""
+"""Checks a stated hypothesis that pairs a difference in code with a difference in a run."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -116,7 +116,7 @@ def count_correlations(correlations: Iterable[Correlation]) -> CorrelationCounts
 
 
 class _MappingError(Exception):
-    """What is wrong with one mapping, and how to mend it."""
+    """What is wrong with one mapping, and how to fix it."""
 
 
 def _correlation(pairing: Pairing, comparisons: Mapping[str, Compared]) -> Correlation:

@@ -12,7 +12,8 @@ from owed.compare.functions.comparison import comparison_record
 from owed.compare.functions.source import dossier_from
 from owed.evidence.records import Record
 from owed.languages.syntax.model import Definition, Span
-from owed.languages.syntax.source import Source, decode, span_at
+from owed.languages.syntax.source import Source, span_at
+from owed.state.decoding import decode
 
 WHOLE_FILE = "*"
 _SPACING = re.compile(r"\s+")

@@ -11,7 +11,7 @@ from owed.errors import OwedError
 from owed.extras import missing_extra
 
 if TYPE_CHECKING:
-    from owed.compare.functions.dossier import Dossier
+    from owed.compare.dossier import Dossier
 
 
 def is_elf(path: Path) -> bool:

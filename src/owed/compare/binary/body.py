@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from owed.compare.binary import aarch64, x86
 from owed.compare.binary.image import Image, Symbol
-from owed.compare.binary.instructions import Instruction, decode
+from owed.compare.binary.instructions import Instruction, disassemble
 
 _COLD = re.compile(r"\.cold(\.\d+)?$")
 _STUB_BYTES = 24
@@ -66,7 +66,7 @@ def _whole(image: Image, function: Symbol) -> bool:
 
 def _instructions(image: Image, start: int, size: int) -> list[Instruction]:
     section = image.section_at(start)
-    code = list(decode(image.machine, section.read(start, size), start)) if section else []
+    code = list(disassemble(image.machine, section.read(start, size), start)) if section else []
     return x86.annotate(image, code) if image.machine == "x86-64" else aarch64.annotate(code)
 
 

@@ -8,7 +8,7 @@ from owed.compare.binary.body import Body, read_body
 from owed.compare.binary.data import Describer
 from owed.compare.binary.image import Image, Symbol, listed
 from owed.compare.binary.instructions import HOLE, Instruction
-from owed.compare.functions.dossier import Dossier, Facet
+from owed.compare.dossier import Dossier, Facet
 from owed.errors import OwedError
 
 _IMMEDIATE = re.compile(r"#?(-?(?:0x[0-9a-f]+|\d[\d.e+-]*))")

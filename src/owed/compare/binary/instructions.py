@@ -45,7 +45,7 @@ def _decoder(machine: Machine) -> Any:
     return decoder
 
 
-def decode(machine: Machine, code: bytes, start: int) -> Iterator[Instruction]:
+def disassemble(machine: Machine, code: bytes, start: int) -> Iterator[Instruction]:
     """Accounts for every byte. Flow and references are left to the instruction set's own module."""
     end = start
     for address, size, mnemonic, operands in _decoder(machine).disasm_lite(code, start) if code else ():

@@ -13,8 +13,8 @@ from owed.languages.files import role_of
 from owed.languages.protocol import language_for, language_named, titles_with
 from owed.languages.registry import all_names, language_of, suffix_of
 from owed.languages.syntax.model import Definition
-from owed.languages.syntax.source import decode
 from owed.repo.tree import Tree
+from owed.state.decoding import decode
 
 
 class SourceGraph:

@@ -1,7 +1,7 @@
 """What the record of a comparison shows of one claim."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from owed.compare import recorded
 from owed.compare.claims.request import OVERALL, Claim, Kind, refusal
-from owed.compare.claims.result import Doubt, Finding
-from owed.compare.claims.sources import recomputed, unfit_sources
+from owed.compare.claims.verdicts import Finding, Unfit
 from owed.evidence.records import Record
 
 Lookup = Callable[[str], Record | None]
@@ -20,12 +19,12 @@ OPERATIONS: dict[Kind, str] = {
     "structural-function": "compare_functions",
     "structural-artifact": "compare_artifacts",
 }
-WITH_ITSELF = Doubt(
+WITH_ITSELF = Unfit(
     "both sides are one and the same", "Compare the original with the rebuild, not with itself."
 )
 
-_ONE_PAGE = Doubt("the comparison holds only a page of its changes", "Compare again, with a larger limit.")
-_ONLY_FAILURES = Doubt(
+_ONE_PAGE = Unfit("the comparison holds only a page of its changes", "Compare again, with a larger limit.")
+_ONLY_FAILURES = Unfit(
     "the original succeeded in no case, and any two broken programs fail alike",
     "Check that its command works, and add a case that should succeed.",
 )
@@ -87,8 +86,8 @@ def read_finding(claim: Claim, record: Record, lookup: Lookup) -> Finding:
     elif isinstance(left, str) and os.path.normpath(left) == os.path.normpath(str(right)):
         return replace(finding, unfit=WITH_ITSELF)
     if claimed is None:
-        remedy = f"Compare two sides that have `{claim.dimension}`, and do not leave it out."
-        return replace(finding, unfit=Doubt(f"the comparison does not cover `{claim.dimension}`", remedy))
+        fix = f"Compare two sides that have `{claim.dimension}`, and do not leave it out."
+        return replace(finding, unfit=Unfit(f"the comparison does not cover `{claim.dimension}`", fix))
     if remarks.only_failures and claimed.status == "unchanged":
         return replace(finding, unfit=_ONLY_FAILURES)
     if not compared.whole:
@@ -111,7 +110,7 @@ def _against_sources(claim: Claim, record: Record, finding: Finding, lookup: Loo
         note = "It rests on REA's reading of a trace specification, which was not checked."
         return replace(finding, limitations=(*finding.limitations, note))
     reason = f"the comparison says `unchanged`, but its sources give `{actual}`"
-    return replace(finding, unfit=Doubt(reason, "Make the comparison again."))
+    return replace(finding, unfit=Unfit(reason, "Make the comparison again."))
 
 
 def _source(claim: Claim, name: str, lookup: Lookup) -> Record:
@@ -137,3 +136,45 @@ def _details(claim: Claim, compared: recorded.Compared, cases: tuple[_Case, ...]
         for name, part in compared.parts.items():
             if tells(name, part.status):
                 yield f"{name} {part.status}" + "".join(f" ({why})" for why in part.limitations)
+
+
+def unfit_sources(kind: Kind, sources: Sequence[Record]) -> Unfit | None:
+    if kind == "behavioral":
+        if any((each.authority, each.confidence) != ("controlled-replay", "observed") for each in sources):
+            return Unfit("a capture is not an observed replay", "Capture both programs by running them.")
+        environments = {each.environment for each in sources}
+        if None in environments or len(environments) > 1:
+            return Unfit(
+                "the captures are not known to come from one environment",
+                "Capture both programs in the same environment.",
+            )
+        return None
+    enough = ("observed",) if kind == "structural-artifact" else ("observed", "derived")
+    if all(
+        each.authority == "shipped-artifact" and each.confidence in enough and each.subject
+        for each in sources
+    ):
+        return None
+    return Unfit(
+        "a side was not read from a shipped artifact", "Read both sides from the artifacts themselves."
+    )
+
+
+def recomputed(kind: Kind, left: Sequence[Record], right: Sequence[Record]) -> dict[str, str]:
+    """Our own status for each dimension. Refuses a source that is not valid."""
+    if kind == "behavioral":
+        from owed.ports.rea_captures import compare_rea_captures, read_rea_capture
+
+        captures = (read_rea_capture(side[0].normalized_result) for side in (left, right))
+        status, dimensions, _ = compare_rea_captures(*captures)
+        return {OVERALL: status, **dimensions}
+    if kind == "structural-function":
+        from owed.compare.functions import comparison as functions
+        from owed.compare.functions.rea import dossier_of
+
+        result = functions.compare(dossier_of("left", left), dossier_of("right", right))
+        return {OVERALL: result.status, **{each.dimension: each.status for each in result.dimensions}}
+    from owed.compare.artifacts import comparison as artifacts
+    from owed.compare.artifacts.rea import read_inventory
+
+    return {OVERALL: artifacts.compare(read_inventory("left", left), read_inventory("right", right)).status}

@@ -10,8 +10,7 @@ from owed.compare.pages import DEFAULT_LIMIT
 from owed.compare.recorded import REA_PROCESS_DIMENSIONS
 from owed.contract.values import mask_fault
 from owed.errors import OwedError
-from owed.evidence.canonical import digest
-from owed.evidence.collation import collation_key
+from owed.evidence.canonical import collation_key, digest
 from owed.evidence.parts import EvidenceId, Filled, Offset
 from owed.model.contract import OutputFormat
 from owed.ports.model import DIMENSIONS

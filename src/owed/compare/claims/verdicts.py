@@ -1,19 +1,87 @@
-"""The rules: from what each comparison shows to a verdict for its claim, and for the list."""
+"""A verdict for each claim and for the whole list, from what each comparison shows."""
 
 from collections.abc import Collection, Sequence
+from typing import Literal
 
-from owed.compare.claims.request import OVERALL, Claim, Specification
-from owed.compare.claims.result import ClaimResult, Finding, Probe, Summary, Verdict, Verification
-from owed.compare.pages import page_of
-from owed.compare.recorded import UNSETTLED
+from msgspec import Struct
+
+from owed.compare.claims.request import OVERALL, Claim, Kind, Specification
+from owed.compare.pages import Page, page_of
+from owed.compare.recorded import UNSETTLED, Status
 from owed.evidence.unknowns import Unknown
 from owed.phrases import first_names
 
+Verdict = Literal["pass", "fail", "unknown"]
 SCOPE = "This covers the listed claims only. It does not show that the two sides are the same in other ways."
 AS_THEY_WERE = (
     "A cited comparison is about the files as they were then. Whether they have changed was not checked."
 )
 _DETAILS_SHOWN = 3
+
+
+class Unfit(Struct, frozen=True):
+    reason: str
+    fix: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    observed: Status
+    evidence_id: str | None = None
+    left_ids: tuple[str, ...] = ()
+    right_ids: tuple[str, ...] = ()
+    probe: str
+    """The operation that would produce better evidence."""
+    unfit: Unfit | None = None
+    """Why the comparison can neither prove nor disprove the claim."""
+    details: tuple[str, ...] = ()
+    """What differs, or is not known."""
+    limitations: tuple[str, ...] = ()
+
+
+class ClaimResult(Struct, frozen=True, kw_only=True):
+    claim_id: str
+    title: str
+    kind: Kind
+    dimension: str
+    status: Verdict
+    observed_status: Status
+    cited: bool
+    """The comparison was made earlier, so it is about the files as they were then."""
+    reason: str | None
+    comparison_evidence_id: str | None
+    left_evidence_ids: tuple[str, ...]
+    right_evidence_ids: tuple[str, ...]
+    evidence_links: tuple[str, ...]
+    unknown_ids: tuple[str, ...]
+    limitations: tuple[str, ...]
+
+
+class Probe(Struct, frozen=True, kw_only=True):
+    operation: str
+    rationale: str
+    claim_ids: tuple[str, ...]
+    unknown_ids: tuple[str, ...]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    total: int
+    passed: int
+    failed: int
+    unknown: int
+    behavioral: int
+    structural: int
+
+
+class Verification(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    status: Verdict
+    evidence_id: str | None = None
+    name: str
+    specification_sha256: str
+    summary: Summary
+    claims: Page[ClaimResult]
+    recommended_probes: tuple[Probe, ...]
+    evidence_links: tuple[str, ...]
+    limitations: tuple[str, ...]
 
 
 def verify(
@@ -55,10 +123,10 @@ def _judge(claim: Claim, finding: Finding, unknowns: Collection[Unknown]) -> tup
         if unknown.status != "resolved"
         and links.intersection(unknown.supporting_evidence_ids + unknown.contradicting_evidence_ids)
     ]
-    status, reason, remedy = _verdict(claim, finding, unsettled)
+    status, reason, fix = _verdict(claim, finding, unsettled)
     wanted = [(probe.operation, probe.rationale) for each in unsettled for probe in each.recommended_probes]
     if finding.unfit or finding.observed != "unchanged" or not wanted:
-        wanted.append((finding.probe, remedy))
+        wanted.append((finding.probe, fix))
     result = ClaimResult(
         claim_id=claim.claim_id,
         title=claim.title,
@@ -81,10 +149,10 @@ def _judge(claim: Claim, finding: Finding, unknowns: Collection[Unknown]) -> tup
 def _verdict(claim: Claim, finding: Finding, unsettled: list[Unknown]) -> tuple[Verdict, str | None, str]:
     """The status, its reason, and what would settle it."""
     if finding.unfit:
-        return "unknown", finding.unfit.reason, finding.unfit.remedy
+        return "unknown", finding.unfit.reason, finding.unfit.fix
     if finding.observed in UNSETTLED:
-        remedy = "Remove what kept the comparison from deciding, or claim a dimension that it did decide."
-        return "unknown", _told(claim, finding), remedy
+        fix = "Remove what kept the comparison from deciding, or claim a dimension that it did decide."
+        return "unknown", _told(claim, finding), fix
     if finding.observed != "unchanged":
         return "fail", _told(claim, finding), ""
     if unsettled:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from owed.compare import binary
+from owed.compare.dossier import Dossier
 from owed.compare.functions.comparison import comparison_record
-from owed.compare.functions.dossier import Dossier
 from owed.errors import OwedError
 from owed.evidence.records import Record
 

@@ -6,7 +6,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from owed.compare.functions.dossier import Dossier, Facet
+from owed.compare.dossier import Dossier, Facet
+from owed.compare.pages import Page
 from owed.evidence.canonical import digest
 from owed.evidence.records import Record, mint
 
@@ -205,3 +206,16 @@ def _diff(before: Sequence[str], after: Sequence[str]) -> tuple[TextDelta, tuple
 def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
     differing = (index for index, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
     return next(differing, min(len(one), len(other)))
+
+
+class Change(DimensionResult, frozen=True, kw_only=True):
+    diff_left_out: int
+    """How many more lines the stored record has."""
+
+
+class FunctionsAnswer(Comparison, frozen=True, kw_only=True):
+    """Only `changes`, a page of the dimensions that are not unchanged, holds diffs."""
+
+    changes: Page[Change]
+    evidence_id: str
+    stored: bool

@@ -3,13 +3,14 @@
 import re
 from hashlib import sha256
 
+from owed.compare.dossier import Dossier, Facet
 from owed.compare.functions.anatomy import anatomy
-from owed.compare.functions.dossier import Dossier, Facet
 from owed.errors import OwedError
 from owed.languages.protocol import titles_with
 from owed.languages.syntax.model import Definition
 from owed.languages.syntax.references import resolve_in
-from owed.languages.syntax.source import Source, decode
+from owed.languages.syntax.source import Source
+from owed.state.decoding import decode
 
 _LIMITATION = "Only the function's own text is compared: not what it calls, nor the names and macros it uses."
 

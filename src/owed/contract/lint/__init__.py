@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from owed.contract.lint import closing, coverage, dependencies, structure, wording
+from owed.contract.lint import closing, structure, wording
 from owed.model.contract import Contract
 from owed.model.lint import Diagnostic, LintReport, Score
 
@@ -12,16 +12,16 @@ _CHECKS = (
     wording.vague_verbs,
     wording.unquantified,
     wording.testability,
-    coverage.constraints,
+    wording.constraints,
     wording.determinism,
     structure.implicit_inputs,
     structure.bindings,
     structure.presence,
     wording.sycophancy,
-    coverage.decisions,
-    coverage.error_path,
-    dependencies.cycles,
-    dependencies.unknown_names,
+    wording.decisions,
+    wording.error_path,
+    structure.cycles,
+    structure.unknown_names,
     structure.grouping,
     structure.shapes,
     structure.open_questions,

@@ -45,7 +45,7 @@ def _gating(contract: Contract) -> list[Obligation]:
 
 
 def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
-    """What stands in the way, and how to mend it."""
+    """What stands in the way, and how to fix it."""
     if owed.level not in _PROOFS:
         fix = f"In `Authority:`, write one of {', '.join(_PROOFS)}."
         return f"no scenario can reach `Authority: {owed.level}`", fix

@@ -10,7 +10,7 @@ from msgspec import Struct
 from owed.languages.rust.syntax import exports
 from owed.languages.syntax.model import Definition, Resolution
 from owed.languages.syntax.references import Sources, nearest, unreadable_mention
-from owed.languages.syntax.source import decode
+from owed.state.decoding import decode
 
 _Path = tuple[str, ...]
 _MOD = re.compile(r'(?:#\[path\s*=\s*"([^"]+)"\][^;{}]*?)?\bmod\s+(?:r#)?(\w+)\s*;')

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 
 from owed.languages.syntax.model import Definition, Resolution
-from owed.languages.syntax.source import Source, decode, span_at
+from owed.languages.syntax.source import Source, span_at
 from owed.repo.tree import Tree
+from owed.state.decoding import decode
 
 
 class Sources:

@@ -1,6 +1,5 @@
 """One file of source, parsed when a question first needs it."""
 
-import codecs
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -30,12 +29,6 @@ _Declared = tuple[Named, tuple[str, ...], Span, int]
 def grammar_named(name: str | None) -> Grammar:
     grammar: Grammar = load(folder_of(name), "syntax").GRAMMARS[name]
     return grammar
-
-
-def decode(content: bytes) -> str:
-    """Line ends are kept. A byte that is not UTF-8 becomes U+FFFD."""
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
 class Source:

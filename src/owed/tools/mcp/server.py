@@ -16,8 +16,7 @@ from owed.errors import OwedError
 from owed.tools.mcp.calls import Calls, Turning
 from owed.tools.mcp.messages import encode
 from owed.tools.mcp.paging import Paging
-from owed.tools.schemas import describe, schema_of
-from owed.tools.table import TOOLS, Tool
+from owed.tools.table import TOOLS, Tool, describe, schema_of
 
 _INSTRUCTIONS = (
     "owed decides whether work meets its contract. Read `contract`, write the code, then call `lifecycle` and"

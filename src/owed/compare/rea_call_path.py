@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from owed.compare.calls.graph import Call, Calls, Unresolved
 from owed.compare.calls.search import Node, Result, search
-from owed.compare.functions.rea_pages import Pages
+from owed.compare.functions.rea import Pages
 from owed.errors import OwedError
 from owed.evidence.records import Record, read_record
 
