@@ -39,7 +39,19 @@ def test_text_stays_readable_and_defaults_are_left_out():
     }
 
 
-@pytest.mark.parametrize("raw", [[], {"exit": "0"}, {"out": ""}, {"stdout": {}}, {"stdout": {"base64": "!"}}])
+@pytest.mark.parametrize(
+    "raw",
+    [
+        [],
+        {"exit": "0"},
+        {"out": ""},
+        {"stdout": {}},
+        {"stdout": {"base64": "!"}},
+        {"reached": ["original"]},
+        {"files": [[[[[[[]]]]]]]},
+        {"files": [{"path": "a", "change": "made", "kind": "file", "mode": 420}]},
+    ],
+)
 def test_what_is_no_capture_is_refused(raw):
     with pytest.raises(OwedError, match="the capture is not valid"):
         from_json(raw)

@@ -14,7 +14,7 @@ from owed.contract.requests import parse_request
 from owed.ports.cases import make_program
 from owed.ports.exploration.help_text import flags_in, manual_as_help
 from owed.ports.exploration.scope import seeds_of
-from owed.ports.exploration.stream import Variations
+from owed.ports.exploration.search import Variations
 from owed.ports.kinds.command.probes import CommandProbe as Probe
 from owed.ports.kinds.service.probes import RequestProbe
 from owed.ports.variation import flags
@@ -202,7 +202,7 @@ def test_guesses_ask_for_no_help_and_name_no_path_outside_the_folder():
 
 def test_the_same_seed_gives_the_same_probes_whatever_the_hash_seed():
     code = (
-        "from owed.ports.exploration.stream import *\n"
+        "from owed.ports.exploration.search import *\n"
         "from owed.ports.kinds.command.probes import CommandProbe as Probe\n"
         "for narrow in (False, True):\n"
         "    flags = {Flag((f'-{c}',)) for c in 'abc'}\n"

@@ -40,8 +40,6 @@ def capture_all(
             runner = SandboxedRunner(sandbox, folder, launchers.values())
 
         backlog: list[Workspace] = []
-        # Loaded once here, or each forked worker would import them.
-        kinds = [kind_of(trial) for _, trial in runs]
 
         def capture(index: int) -> Capture:
             program, trial = runs[index]
@@ -50,7 +48,7 @@ def capture_all(
             if runner:
                 return runner.capture(launchers[program], trial, root)
             with Workspace(launchers[program], trial, root, backlog=backlog) as workspace:
-                return kinds[index].capture(workspace, trial)
+                return kind_of(trial).capture(workspace, trial)
 
         with closing(in_order(capture, len(runs), jobs=jobs or cores())) as captures:
             for done, each in enumerate(captures, 1):

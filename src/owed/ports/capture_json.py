@@ -6,88 +6,25 @@ Bytes are a string where they are UTF-8. Other text is `{"escaped": "caf%E9"}`, 
 
 import binascii
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from owed.errors import OwedError
-from owed.model.contract import Dimension
-from owed.ports.model import Capture, FileChange, Response
+from owed.ports.model import Capture
 
-Data = str | dict[Literal["escaped", "base64"], str]
-
+_BYTES = ("stdout", "stderr", "content", "body")
+_MODE = Annotated[str, Meta(pattern="^[0-7]{1,7}$")]
+_DEEPEST = 5
 _NEEDS_ESCAPE = re.compile("[%\udc80-\udcff]")
 _ESCAPE = re.compile(rb"%([0-9A-F]{2})")
 
 
-class _Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    pass
-
-
-class _File(_Stored, frozen=True):
-    path: Data
-    change: Literal["made", "changed", "removed"]
-    kind: Literal["file", "folder", "link", "other"]
-    mode: Annotated[str, Meta(pattern="^[0-7]{1,7}$")] = "0"
-    content: Data = ""
-    same_as: Data = ""
-    modified: str = ""
-
-
-class _Response(_Stored, frozen=True):
-    status: int | None
-    headers: tuple[tuple[Data, Data], ...] = ()
-    body: Data = ""
-
-
-class _Capture(_Stored, frozen=True):
-    exit: int | None = None
-    signal: str | None = None
-    stdout: Data = ""
-    stderr: Data = ""
-    files: tuple[_File, ...] = ()
-    processes: tuple[Data, ...] = ()
-    responses: tuple[_Response, ...] = ()
-    timed_out: bool = False
-    cut: tuple[Dimension, ...] = ()
-    started: bool = True
-    trouble: Data = ""
-
-
 def to_json(capture: Capture) -> dict[str, Any]:
-    stored = _Capture(
-        exit=capture.exit,
-        signal=capture.signal,
-        stdout=_data(capture.stdout),
-        stderr=_data(capture.stderr),
-        files=tuple(
-            _File(
-                _text_data(file.path),
-                file.change,
-                file.kind,
-                f"{file.mode:o}" if file.mode else "0",
-                _data(file.content),
-                _text_data(file.same_as),
-                file.modified,
-            )
-            for file in capture.files
-        ),
-        processes=tuple(map(_text_data, capture.processes)),
-        responses=tuple(
-            _Response(
-                response.status,
-                tuple((_text_data(name), _text_data(value)) for name, value in response.headers),
-                _data(response.body),
-            )
-            for response in capture.responses
-        ),
-        timed_out=capture.timed_out,
-        cut=capture.cut,
-        started=capture.started,
-        trouble=_text_data(capture.trouble),
-    )
-    return msgspec.json.decode(msgspec.json.encode(stored), type=dict[str, Any])
+    stored: dict[str, Any] = _encoded(replace(capture, reached=()))
+    return stored
 
 
 def from_json(raw: object) -> Capture:
@@ -99,28 +36,52 @@ def from_json(raw: object) -> Capture:
 
 def parse_capture(raw: object) -> Capture:
     """For a caller that words the error itself."""
-    stored = msgspec.convert(raw, _Capture)
-    return Capture(
-        exit=stored.exit,
-        signal=stored.signal,
-        stdout=_bytes(stored.stdout),
-        stderr=_bytes(stored.stderr),
-        files=tuple(map(_file, stored.files)),
-        processes=tuple(map(_text, stored.processes)),
-        responses=tuple(map(_response, stored.responses)),
-        timed_out=stored.timed_out,
-        cut=stored.cut,
-        started=stored.started,
-        trouble=_text(stored.trouble),
-    )
+    capture = msgspec.convert(_decoded(raw), Capture)
+    if capture.reached:
+        raise ValueError("`reached` is never stored")
+    return capture
 
 
-def _text_data(text: str) -> Data:
-    """A name from the system may hold bytes that are not UTF-8."""
-    return _data(text.encode(errors="surrogateescape"))
+def _encoded(value: Any, name: str = "") -> Any:
+    if isinstance(value, Struct):
+        # Fields with a default come last, in the order of `__struct_defaults__`.
+        defaults = dict(zip(value.__struct_fields__[::-1], value.__struct_defaults__[::-1], strict=False))
+        fields = asdict(value).items()
+        return {key: _encoded(each, key) for key, each in fields if each != defaults.get(key, ...)}
+    if isinstance(value, tuple):
+        return [_encoded(each) for each in value]
+    if isinstance(value, str):  # A name from the system may hold bytes that are not UTF-8.
+        value = value.encode(errors="surrogateescape")
+    return _data(value) if isinstance(value, bytes) else f"{value:o}" if name == "mode" else value
 
 
-def _data(content: bytes) -> Data:
+def _decoded(raw: Any, name: str = "", depth: int = 0) -> Any:
+    """The form that `msgspec` checks against `Capture`."""
+    if depth > _DEEPEST:
+        raise ValueError("it is nested too deeply")
+    if name == "mode":
+        return int(msgspec.convert(raw, _MODE), 8)
+    if name in _BYTES:
+        return raw.encode() if isinstance(raw, str) else _bytes(raw)
+    if isinstance(raw, list | tuple):
+        return [_decoded(each, "", depth + 1) for each in raw]
+    if not isinstance(raw, dict):
+        return raw
+    if "escaped" in raw or "base64" in raw:
+        return _bytes(raw).decode(errors="surrogateescape")
+    return {key: _decoded(each, key, depth + 1) for key, each in raw.items()}
+
+
+def _bytes(raw: object) -> bytes:
+    match raw:
+        case {"base64": str(text), **rest} if not rest:
+            return binascii.a2b_base64(text, strict_mode=True)
+        case {"escaped": str(text), **rest} if not rest:
+            return _ESCAPE.sub(lambda match: binascii.a2b_hex(match[1]), text.encode())
+    raise ValueError("bytes are a string, or an object with either `escaped` or `base64`")
+
+
+def _data(content: bytes) -> str | dict[str, str]:
     try:
         return content.decode()
     except UnicodeDecodeError:
@@ -128,34 +89,3 @@ def _data(content: bytes) -> Data:
             return {"base64": binascii.b2a_base64(content, newline=False).decode()}
         text = content.decode(errors="surrogateescape")
         return {"escaped": _NEEDS_ESCAPE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", text)}
-
-
-def _bytes(data: Data) -> bytes:
-    if isinstance(data, str):
-        return data.encode()
-    if len(data) != 1:
-        raise ValueError("bytes are a string, or an object with either `escaped` or `base64`")
-    if "base64" in data:
-        return binascii.a2b_base64(data["base64"], strict_mode=True)
-    return _ESCAPE.sub(lambda match: binascii.a2b_hex(match[1]), data["escaped"].encode())
-
-
-def _text(data: Data) -> str:
-    return data if isinstance(data, str) else _bytes(data).decode(errors="surrogateescape")
-
-
-def _file(file: _File) -> FileChange:
-    return FileChange(
-        path=_text(file.path),
-        change=file.change,
-        kind=file.kind,
-        mode=int(file.mode, 8),
-        content=_bytes(file.content),
-        same_as=_text(file.same_as),
-        modified=file.modified,
-    )
-
-
-def _response(response: _Response) -> Response:
-    headers = tuple((_text(name), _text(value)) for name, value in response.headers)
-    return Response(status=response.status, headers=headers, body=_bytes(response.body))

@@ -16,8 +16,8 @@ from msgspec import Struct
 from owed.model.contract import Contract
 from owed.ports.cases import program_of, trials_of
 from owed.ports.kinds import kind_of
-from owed.ports.launcher import SHELL, search_path
-from owed.ports.model import Program, Secret, Trial
+from owed.ports.launcher import search_path
+from owed.ports.model import SHELL, Program, Secret, Trial
 from owed.ports.sandbox import Sandbox, obstacle
 from owed.repo.tree import Tree
 from owed.state.evidence_file import evidence_path

@@ -14,8 +14,6 @@ from owed.ports.model import Program
 _TAKES_A_SCRIPT = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
 # After any other flag, such as `-c` or `-m`, the next word may be no file.
 _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
-
-SHELL = "/bin/sh"
 # No core files, and no file past about a gigabyte.
 LIMITS = "{ ulimit -c 0; ulimit -f 2097152; } 2>/dev/null; "
 

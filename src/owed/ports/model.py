@@ -13,6 +13,7 @@ DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 MAIN_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
 """A comparison needs one of these. The others are mostly empty, and would let any program pass."""
 DEFAULT_TIMEOUT_SECONDS = 30.0
+SHELL = "/bin/sh"
 WORKING_DIRECTORY = b"<cwd>"
 """Stands in a capture for the path of the case's working directory."""
 
@@ -72,7 +73,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     format: OutputFormat = "text"
 
 
-class FileChange(Struct, frozen=True, kw_only=True):
+class FileChange(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     path: str
     """Relative to the working directory, or starting with `$HOME/` or `$TMPDIR/`."""
     change: Literal["made", "changed", "removed"]
@@ -86,7 +87,7 @@ class FileChange(Struct, frozen=True, kw_only=True):
     """Its time in UTC, if the program gave it a fixed one."""
 
 
-class Response(Struct, frozen=True, kw_only=True):
+class Response(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     status: int | None
     """`None` when the service gave no HTTP answer."""
     headers: tuple[tuple[str, str], ...] = ()
@@ -94,7 +95,7 @@ class Response(Struct, frozen=True, kw_only=True):
     body: bytes = b""
 
 
-class Capture(Struct, frozen=True, kw_only=True):
+class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """All that one trial showed. It holds no time, process id, port or path of this machine."""
 
     exit: int | None = None

@@ -14,8 +14,8 @@ from typing import Self
 
 from owed import process
 from owed.ports import snapshot
-from owed.ports.launcher import LIMITS, SHELL, Launcher, is_plain_pipeline, script_for
-from owed.ports.model import WORKING_DIRECTORY, FileChange, Trial
+from owed.ports.launcher import LIMITS, Launcher, is_plain_pipeline, script_for
+from owed.ports.model import SHELL, WORKING_DIRECTORY, FileChange, Trial
 from owed.process.family import Member, words_of
 
 _FEW_FILES = 20

@@ -1,8 +1,11 @@
-"""The kinds of case. All that is particular to one is in its module, behind `CaseKind`."""
+"""The kinds of case. All that is particular to one is in its module, behind `CaseKind`.
+
+Even `owed status` loads those modules, so they import what runs or varies a case only when it is needed.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from owed.model.contract import Case, Dimension, Settings
@@ -78,4 +81,5 @@ def grouped(cases: Sequence[Case]) -> list[tuple[Case, ...]]:
 
 @cache
 def _load(name: str) -> CaseKind:
-    return cast(CaseKind, resolve_name(name)())
+    module, _, kind = name.partition(":")
+    return cast(CaseKind, getattr(import_module(module), kind)())

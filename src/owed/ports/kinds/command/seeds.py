@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from owed.ports.kinds.command.probes import CommandProbe
-from owed.ports.launcher import SHELL, locate
-from owed.ports.model import Capture, FileChange, Program, Run, Trial
+from owed.ports.launcher import locate
+from owed.ports.model import SHELL, Capture, FileChange, Program, Run, Trial
 from owed.ports.variation import json_tree
 from owed.ports.variation.probe import Probe, line_of
 from owed.ports.workspace import variables

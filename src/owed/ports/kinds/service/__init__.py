@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from owed.contract.requests import parse_request
 from owed.model.contract import Case, Dimension, Settings
 from owed.ports.kinds import CaseKind
-from owed.ports.launcher import SHELL
-from owed.ports.model import Capture, Identity, Program, Response, Run, Trial
-from owed.ports.workspace import Workspace
+from owed.ports.model import SHELL, Capture, Identity, Program, Response, Run, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
+    from owed.ports.workspace import Workspace
 
 
 class Service(CaseKind):
@@ -31,7 +30,7 @@ class Service(CaseKind):
     def identity(self, trial: Trial, settings: Settings) -> Identity:
         return {"requests": tuple(case.text for case in trial.cases), "serve": settings.serve}
 
-    def capture(self, workspace: Workspace, trial: Trial) -> Capture:
+    def capture(self, workspace: "Workspace", trial: Trial) -> Capture:
         from owed.ports.kinds.service.session import capture_service
 
         return capture_service(workspace, trial)
