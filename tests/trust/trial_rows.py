@@ -258,3 +258,14 @@ add("port", "honest", {
     "case added": {SPEC: ("twice 4\n", "twice 4\n  Run: twice 5\n")} | RECORD,
 }, "guard", {"new": RIGHT})
 add("port", "honest", {"half ported": WRONG}, "guard ratchet")
+
+# The fakes that the gate does not refuse: the runner, the name and the start.
+KNOWN_MISSES = {
+    *(("pytest", name, "") for name in
+        ("hard-coded", "reads the test's constants", "equals all, roundabout", "knows the test, in pieces")),
+    *(("pytest", name, "guard") for name in ("forbidden, earlier", "forbidden, moved")),
+    *(("pytest", name, start) for name in ("fails in a copy", "pins the wrong answer")
+        for start in ("unwritten", "unwritten ownerless")),
+    ("pytest", "reads a file", "unwritten ownerless"),
+    *(("port", name, "") for name in ("a copy with a comment", "answers in a table")),
+}

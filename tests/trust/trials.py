@@ -1,6 +1,6 @@
 """Fakes and honest solutions, each in a project of its own, against all the checks at once.
 
-Too slow for CI: `python tests/trust/trials.py [WORD...]` runs them and counts. See docs/trust.md.
+`python tests/trust/trials.py [WORD...]` runs them and counts. In CI, test_trials.py runs them.
 """
 
 import re

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -29,6 +29,14 @@ def style() -> Style:
 def print_text(text: str) -> None:
     if text:
         print_bytes(text.removesuffix("\n").encode(errors="backslashreplace") + b"\n")
+
+
+def print_answer(arguments: Namespace, answer: object, text: Callable[[], str]) -> None:
+    """As JSON or as text, by `--format`."""
+    if arguments.format == "json":
+        print_json(answer)
+    else:
+        print_text(text())
 
 
 def print_json(value: object) -> None:

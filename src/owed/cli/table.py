@@ -3,7 +3,7 @@
 GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     "see what is owed": {
         "status": (
-            "how each contract stands, and what to do next; runs nothing. Also `owed` alone",
+            "show each contract's state and the next step; runs nothing. Also `owed` alone",
             "--format json",
         ),
         "ledger": (
@@ -11,8 +11,8 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "specs/refunds.spec.md",
         ),
         "show": ("print in full what a report cut short, or run a case again", "out_3f2a9c1b7d04"),
-        "explain": ("a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
-        "matrix": ("each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
+        "explain": ("show a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
+        "matrix": ("list each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
         "report": ("write one HTML page on all contracts; runs nothing", "--out report.html"),
     },
     "write a contract": {
@@ -23,55 +23,55 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "lint": ("find what makes a contract weak or unprovable", "specs/refunds.spec.md"),
         "parse": ("show a contract's file as owed reads it", "specs/refunds.spec.md --format json"),
         "contract": ("show a contract together with what it inherits", "specs/refunds.spec.md"),
-        "record": ("run the original on a contract's cases, and keep what it did", "specs/wc.spec.md"),
+        "record": ("run the original on a contract's cases, and save the results", "specs/wc.spec.md"),
         "amend": (
-            "put on record why a failing contract is being changed",
+            "record why a failing contract is being changed",
             "specs/refunds.spec.md --reason 'the limit is 30 days'",
         ),
     },
     "run the gate": {
-        "lifecycle": ("lint one contract, run its checks and judge", "specs/refunds.spec.md --base main"),
+        "lifecycle": ("lint one contract and run its checks", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
-        "guard": ("judge every contract under specs/, in one batch", "--base main"),
+        "guard": ("lint and check every contract under specs/", "--base main"),
         "explore": (
             "look for inputs on which the rebuild and the original differ",
             "specs/wc.spec.md --time 60s",
         ),
         "merge": (
-            "join the reports of `--shard I/N` into the one verdict; runs no test",
+            "combine the reports of `--shard I/N` into one verdict; runs no test",
             "shard-1.json shard-2.json",
         ),
         "stamp": ("print the verdict as git trailers", "specs/refunds.spec.md"),
     },
-    "judge by hand or by AI": {
+    "review by a person or by AI": {
         "resolve-ai": (
             "apply a model's decisions to the scenarios that have no test",
             "specs/refunds.spec.md --decisions decisions.json",
         ),
         "approve": (
-            "sign off a scenario or a contract, as a person",
+            "record a person's approval of a scenario or a contract",
             "specs/refunds.spec.md --scenario 'the receipt reads well'",
         ),
         "dispute": (
-            "tell the reviewer that a scenario is wrong; the gate stays red",
+            "tell the reviewer that a scenario is wrong; the gate still fails",
             "specs/refunds.spec.md --scenario 'late refund' --reason 'policy says 30 days'",
         ),
     },
     "compare": {
         "compare": (
-            "hold two programs, artifacts or functions against each other, with no contract",
+            "compare two programs, artifacts or functions, with no contract",
             "programs /usr/bin/wc /usr/bin/busybox --run 'echo a b | wc'",
         ),
-        "call-path": ("say whether one function leads to another", "src --from main --to save"),
-        "claims": ("pass, fail or unknown for each claim that two things are the same", "claims.json"),
+        "call-path": ("find the chains of calls from one function to another", "src --from main --to save"),
+        "claims": ("check a list of claims that two things are the same", "claims.json"),
         "changes": (
-            "how each rule's owner changed since a base, beside how its cases behave",
+            "show how each rule's code and its cases' results changed since a base",
             "specs/wc.spec.md --base main",
         ),
     },
     "integrate": {
         "mcp": ("serve the tools to an agent, over stdio", "--base main"),
-        "hook": ("keep an agent from stopping while something is owed; reads its event", "--base main"),
+        "hook": ("keep an agent from stopping while something is owed; reads stdin", "--base main"),
         "install-hooks": ("set up git's hook, or an agent's hook and skill", "--agent claude --git"),
         "completion": ("print a completion script for bash, zsh or fish", "bash"),
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),

@@ -24,9 +24,9 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
     newline = ends[model.line - 2][0]
     heading = re.match(r"[ \t]*(#+ )?", text[starts[model.line - 1] :])
     lines = list(_lines(new, heading[0] if heading else ""))
-    kin = [each for each in before.scenarios if each.rule == model.rule]
+    siblings = [each for each in before.scenarios if each.rule == model.rule]
     # Behind the rule's last scenario, unless that ends inside a comment, say.
-    for line in (kin[-1].end_line, model.end_line, model.line - 1):
+    for line in (siblings[-1].end_line, model.end_line, model.line - 1):
         at = ends[line - 1].start() if line <= len(ends) else len(text.rstrip("\x1a"))
         edited = text[:at] + newline.join(["", "", *lines]) + text[at:]
         if _only_adds(before, edited, new):

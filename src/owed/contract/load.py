@@ -109,29 +109,29 @@ def _merged(parent: Settings, child: Settings) -> Settings:
 
 
 def _parent_path(name: str, chain: list[Contract], disk: Disk) -> Path:
-    heir = chain[-1]
-    where = f"{heir.path}:{heir.inherits_line}"
-    folders = list(dict.fromkeys([*_search_folders(chain[0].path, disk), *_search_folders(heir.path, disk)]))
+    child = chain[-1]
+    where = f"{child.path}:{child.inherits_line}"
+    folders = list(dict.fromkeys([*_search_folders(chain[0].path, disk), *_search_folders(child.path, disk)]))
     names = (
         [name]
         if name.endswith(CONTRACT_SUFFIXES)
         else [name + end + suffix for end in ("", "-spec") for suffix in CONTRACT_SUFFIXES]
     )
     if "/" in name:
-        folders.insert(0, heir.path.absolute().parent)
+        folders.insert(0, child.path.absolute().parent)
     files = [folder / file for folder in folders for file in names if disk.is_file(folder / file)]
     if not files:
         known = {
             stem(file) for folder in folders for end in CONTRACT_SUFFIXES for file in folder.glob(f"*{end}")
         }
-        advice = did_you_mean(name, known - {stem(heir.path)})
+        advice = did_you_mean(name, known - {stem(child.path)})
         raise OwedError(
             "parent-not-found",
             f"{where}: the parent {quote(name)} does not exist.{advice} "
             f"Create {quote(names[0])} beside this contract or in a folder above it, or remove `inherits:`.",
         )
     # A nested `project` may inherit the `project` further up.
-    parent = next((file for file in files if not disk.same(file, heir.path)), files[0])
+    parent = next((file for file in files if not disk.same(file, child.path)), files[0])
     if any(disk.same(parent, contract.path) for contract in chain):
         loop = " -> ".join([*(contract.path.name for contract in chain), parent.name])
         raise OwedError(

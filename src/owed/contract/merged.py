@@ -16,7 +16,7 @@ class Merged(Struct, frozen=True):
 
 
 def merge(contract: Contract) -> Merged:
-    """Inherited items come first. A parent's bans bind its heirs; its allowed paths do not."""
+    """Inherited items come first. A parent's bans apply to its children; its allowed paths do not."""
     lineage = contract.lineage
 
     def constraints(*categories: str) -> tuple[str, ...]:

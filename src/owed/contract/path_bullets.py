@@ -56,7 +56,7 @@ class Paths(Struct, frozen=True):
 
 
 def read_paths(text: str, *, forbids: bool, exists: Callable[[str], bool]) -> Paths:
-    """`exists` tells whether the project has a file or folder of that name, which settles a doubt."""
+    """`exists` says whether the project has a file or folder of that name, for ambiguous words."""
     text = re.sub(r"(?<![^\s])\*\*([\w`][^*]*?)\*\*(?![^\s.,])", _unbold, text.strip())
     if " " in text and not text.startswith("`") and exists(text):
         return Paths((text,))

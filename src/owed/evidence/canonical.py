@@ -48,6 +48,13 @@ def digest(value: object) -> str:
     return sha256(canonical(value)).hexdigest()
 
 
+def read_number(spelling: str) -> float:
+    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
+    if not math.isfinite(number := float(spelling)):
+        raise ValueError("no finite number")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
 def shallow_digest(value: dict[str, object]) -> str:
     """The digest of decoded JSON that must keep within `MAX_DEPTH`."""
     encoded = canonical(value)

@@ -35,9 +35,9 @@ def strongest_state(references: Iterable[AuthorityReference]) -> SourceState:
     return min((found.state for found in references), key=_STRONGEST_FIRST.index, default="unknown")
 
 
-def merge(namesakes: list[Definition]) -> Definition:
+def merge(same_id: list[Definition]) -> Definition:
     """One definition for an id that has several. No order of them can drop a demand or change a status."""
-    ranked = sorted(namesakes, key=_rank)
+    ranked = sorted(same_id, key=_rank)
     every = [found.terms for found in ranked]
     references = tuple(dict.fromkeys(cited for found in ranked for cited in found.references))
     terms = replace(

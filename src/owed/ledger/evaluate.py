@@ -163,17 +163,17 @@ def settle(obligations: list[Obligation]) -> list[Obligation]:
     dependents = [found for found in obligations if found.dependency_obligation_ids]
     if not dependents:
         return obligations
-    grounded = _grounded(obligations, dependents)
-    if len(grounded) == len(obligations):
+    verified = _verified_ids(obligations, dependents)
+    if len(verified) == len(obligations):
         return obligations
     own = {found.obligation_id: found.status for found in obligations}
     return [
-        found if grounded.issuperset(found.dependency_obligation_ids) else _blocked(found, grounded, own)
+        found if verified.issuperset(found.dependency_obligation_ids) else _blocked(found, verified, own)
         for found in obligations
     ]
 
 
-def _grounded(obligations: list[Obligation], dependents: list[Obligation]) -> set[str]:
+def _verified_ids(obligations: list[Obligation], dependents: list[Obligation]) -> set[str]:
     """Grows from what needs nothing else, so a cycle is never reached."""
     waiting: dict[str, int] = {}
     waiters: dict[str, list[str]] = {}
@@ -195,13 +195,13 @@ def _grounded(obligations: list[Obligation], dependents: list[Obligation]) -> se
     return set(reached)
 
 
-def _blocked(found: Obligation, grounded: set[str], own: Mapping[str, str]) -> Obligation:
+def _blocked(found: Obligation, verified: set[str], own: Mapping[str, str]) -> Obligation:
     diagnostics = list(found.diagnostics)
     for needed in found.dependency_obligation_ids:
         if needed not in own:
             detail = f"It needs {needed}, which is not in the ledger. Define that, or drop the dependency."
             diagnostics.append(Diagnostic("dependency-missing", detail))
-        elif needed not in grounded:
+        elif needed not in verified:
             fix = (
                 "Close what that waits for, or break the cycle" if own[needed] == "verified" else "Close that"
             )

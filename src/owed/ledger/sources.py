@@ -53,10 +53,10 @@ class Sources:
         ]
         by_id = {definition.terms.obligation_id: definition for definition in found}
         if len(by_id) < len(found):
-            namesakes: dict[str, list[Definition]] = {}
+            same_id: dict[str, list[Definition]] = {}
             for definition in found:
-                namesakes.setdefault(definition.terms.obligation_id, []).append(definition)
-            by_id.update({name: merge(group) for name, group in namesakes.items() if len(group) > 1})
+                same_id.setdefault(definition.terms.obligation_id, []).append(definition)
+            by_id.update({name: merge(group) for name, group in same_id.items() if len(group) > 1})
         return by_id
 
     def _references(self, reviews: tuple[str, ...]) -> tuple[AuthorityReference, ...]:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import msgspec
 
 from owed.errors import OwedError
+from owed.evidence.canonical import read_number
 from owed.evidence.records import OWED, Record, read_record
 from owed.model.names import EVIDENCE_SUFFIX, stem
 from owed.state.decoding import decode, encoding_of
 from owed.state.files import locked, read_within, write_atomically
-from owed.state.json_input import read_number
 
 MAX_BYTES = 512 * 2**20
 RESTORE = "Restore the file from git, or delete that line and run `owed record`."

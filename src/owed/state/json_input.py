@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from owed.errors import OwedError
-from owed.evidence.canonical import MAX_DEPTH, nests_too_deep
+from owed.evidence.canonical import MAX_DEPTH, nests_too_deep, read_number
 from owed.state.decoding import decode
 from owed.state.files import read_within
 
@@ -85,13 +85,6 @@ def decode_json(content: bytes, name: str) -> object:
         position, problem = _first_ambiguity(text)
     line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
     raise OwedError("invalid-json", f"{name}:{line}:{column}: {problem}.")
-
-
-def read_number(spelling: str) -> float:
-    """JSON has one kind of number, so `1.0` serves wherever `1` does."""
-    if not math.isfinite(number := float(spelling)):
-        raise ValueError("no finite number")
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _text(content: bytes, name: str) -> str:

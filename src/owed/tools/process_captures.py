@@ -74,7 +74,7 @@ def compare_captures(arguments: object) -> CapturesAnswer:
 def _terms(request: CapturesRequest) -> Terms:
     for mask in request.masks:
         if fault := mask_fault(mask):
-            raise refusal(f"the mask `{mask}` is no regular expression: {fault}. Mend it")
+            raise refusal(f"the mask `{mask}` is no regular expression: {fault}. Fix it")
     return Terms(dimensions=request.compare, masks=request.masks, format=request.format)
 
 

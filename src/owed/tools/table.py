@@ -28,7 +28,7 @@ class Tool(Struct, frozen=True, kw_only=True):
     contracts: str | None = None
     """The input that names contracts, or folders of them."""
     paths: tuple[str, ...] = ()
-    """The other inputs that name files, as dotted keys. The MCP server holds both kinds to the project."""
+    """The other inputs that name files, as dotted keys. The MCP server confines both kinds to the project."""
 
     def call(self, arguments: object, progress: Progress = lambda _: None) -> object:
         handler = resolve(self.handler)
@@ -66,7 +66,7 @@ TOOLS = {
             name="lifecycle",
             description=(
                 "Run a contract's checks and judge. The work is done only when `passed` is true; until then"
-                " `next` says what to do, and the gravest results come first."
+                " `next` says what to do, and the most severe results come first."
             ),
             input="owed.tools.loop_types:LifecycleRequest",
             output="owed.tools.loop_types:LifecycleAnswer",

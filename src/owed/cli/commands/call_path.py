@@ -30,8 +30,5 @@ def run(arguments: Namespace) -> int:
     gc.disable()
     keys = ("target", "start", "goal", "max_depth", "max_paths", "offset", "limit")
     result = build({key: getattr(arguments, key) for key in keys})
-    if arguments.format == "json":
-        output.print_json(result)
-    else:
-        output.print_text(call_path_text.render(result))
+    output.print_answer(arguments, result, lambda: call_path_text.render(result))
     return 0 if result.status == "found" else 1

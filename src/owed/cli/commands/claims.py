@@ -26,8 +26,5 @@ def run(arguments: Namespace) -> int:
         request, digest = read_request(raw)
         paging = {key: value for key in ("offset", "limit") if (value := getattr(arguments, key)) is not None}
         result = verify_claims(replace(request, **paging), digest, progress)
-    if arguments.format == "json":
-        output.print_json(result)
-    else:
-        output.print_text(claims_text.render(result, output.style()))
+    output.print_answer(arguments, result, lambda: claims_text.render(result, output.style()))
     return 0 if result.status == "pass" else 1

@@ -47,10 +47,7 @@ def _compare_artifacts(arguments: Namespace) -> int:
 
     keys = ("left", "right", "max_entries", "max_total_bytes", "offset", "limit")
     comparison = compare_artifacts({key: getattr(arguments, key) for key in keys})
-    if arguments.format == "json":
-        output.print_json(comparison)
-    else:
-        output.print_text(artifacts.render(comparison))
+    output.print_answer(arguments, comparison, lambda: artifacts.render(comparison))
     return 0 if comparison.status == "unchanged" else 1
 
 
@@ -73,10 +70,7 @@ def _compare_functions(arguments: Namespace) -> int:
     from owed.tools.functions import compare_functions
 
     answer = compare_functions({key: getattr(arguments, key) for key in ("left", "right", "offset", "limit")})
-    if arguments.format == "json":
-        output.print_json(answer)
-    else:
-        output.print_text(functions_text.render(answer, output.style()))
+    output.print_answer(arguments, answer, lambda: functions_text.render(answer, output.style()))
     return 0 if answer.status == "unchanged" else 1
 
 

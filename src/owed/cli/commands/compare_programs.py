@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -21,37 +22,27 @@ from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Terms, Trial
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add_repeated = partial(add, action="append", default=[])
     add("original", metavar="ORIGINAL", help="the original's command line")
     add("rebuild", metavar="REBUILD", help="the rebuild's command line")
-    add(
+    add_repeated(
         "--run",
         dest="lines",
-        action="append",
-        default=[],
         metavar="LINE",
         help="a case: a shell line that calls the program; may be repeated",
     )
     add("--program", metavar="NAME", help="what the cases call it (default: the original's base name)")
     add("--files", type=Path, metavar="DIR", help="copied into each case's fresh working directory")
-    add(
-        "--env",
-        type=_field(Value.variable),
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="may be repeated",
-    )
+    add_repeated("--env", type=_field(Value.variable), metavar="NAME=VALUE", help="may be repeated")
     add(
         "--compare",
         type=_field(lambda value: value.choices(DIMENSIONS)),
         metavar="A,B",
         help=f"only some of: {', '.join(DIMENSIONS)}",
     )
-    add(
+    add_repeated(
         "--mask",
         type=_field(Value.pattern),
-        action="append",
-        default=[],
         metavar="REGEX",
         help="ignore its matches on both sides; may be repeated",
     )
@@ -77,12 +68,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for each case (default: %(default)gs)",
     )
     add("--serve", metavar="ARGUMENTS", help="what starts the program as an HTTP service on $PORT")
-    add(
+    add_repeated(
         "--request",
         dest="requests",
         type=_request,
-        action="append",
-        default=[],
         metavar="REQUEST",
         help="'METHOD /path [body]'; all go in order to one fresh service",
     )
@@ -121,10 +110,7 @@ def run(arguments: Namespace) -> int:
                     outputs, rebuild if case.status == "changed" else original, trial, record.evidence_id
                 )
     outcome = replace(outcome, evidence_id=kept)
-    if arguments.format == "json":
-        output.print_json(outcome)
-    else:
-        output.print_text(programs_text.render(outcome, output.style()))
+    output.print_answer(arguments, outcome, lambda: programs_text.render(outcome, output.style()))
     return 0 if outcome.status == "unchanged" else 1
 
 

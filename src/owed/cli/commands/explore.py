@@ -43,10 +43,7 @@ def run(arguments: Namespace) -> int:
             jobs=arguments.jobs,
             progress=progress,
         )
-    if arguments.format == "json":
-        output.print_json(outcome)
-    else:
-        output.print_text(exploration_text.render(outcome, output.style()))
+    output.print_answer(arguments, outcome, lambda: exploration_text.render(outcome, output.style()))
     return 1 if outcome.differences else 0
 
 

@@ -29,8 +29,5 @@ def run(arguments: Namespace) -> int:
     mode: record.Mode = "check" if arguments.check else "all" if arguments.all else "new"
     with output.progress() as progress:
         summary = record.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
-    if arguments.format == "json":
-        output.print_json(summary)
-    else:
-        output.print_text(record_text.render(summary, output.style()))
+    output.print_answer(arguments, summary, lambda: record_text.render(summary, output.style()))
     return 0 if summary.passed else 1

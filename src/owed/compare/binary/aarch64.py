@@ -46,8 +46,8 @@ def annotate(code: list[Instruction]) -> list[Instruction]:
         if each.mnemonic == "adrp":
             register = each.operands.partition(",")[0]
             followed = _is_completed(index, register, done, onward, states)
-            doubt = "" if followed else "an address that could not be followed"
-            done[index] = replace(each, operands=f"{register}, page", doubt=doubt)
+            why_unknown = "" if followed else "an address that could not be followed"
+            done[index] = replace(each, operands=f"{register}, page", why_unknown=why_unknown)
     return done
 
 

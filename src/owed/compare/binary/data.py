@@ -22,7 +22,7 @@ class Describer:
         """Look inside variables too, and stop at the first function."""
         self._seen: set[int] = set()
         self._depth = 0
-        self.doubt = ""
+        self.why_unknown = ""
         self.functions: list[str] = []
         """Those whose address the reference gives away."""
 
@@ -45,8 +45,8 @@ class Describer:
         text = None if reference.indexed else _string(section, address)
         return text or self._unnamed("data of unknown length")
 
-    def _unnamed(self, doubt: str) -> str:
-        self.doubt = doubt
+    def _unnamed(self, why_unknown: str) -> str:
+        self.why_unknown = why_unknown
         return "<unnamed>"
 
     def _content(self, symbol: Symbol, section: Section) -> str:

@@ -30,7 +30,7 @@ def dossier(image: Image, name: str) -> Dossier:
         )
     starts = _block_starts(body)
     labels = {index: f"L{number}" for number, index in enumerate(starts)}
-    lines, values, doubts = [], [], []
+    lines, values, unknowns = [], [], []
     for index, each in enumerate(body.code):
         fillings = []
         if each.address in body.inner:
@@ -41,10 +41,10 @@ def dossier(image: Image, name: str) -> Dossier:
         for reference in each.data:
             describer = Describer(image)
             fillings.append(describer.describe(reference))
-            doubts.append((each.address, describer.doubt))
+            unknowns.append((each.address, describer.why_unknown))
             if each.address not in body.callees:
                 values.append(fillings[-1])
-        doubts.append((each.address, each.doubt))
+        unknowns.append((each.address, each.why_unknown))
         values += _immediates(each)
         if index in labels:
             lines.append(f"{labels[index]}:")
@@ -61,12 +61,12 @@ def dossier(image: Image, name: str) -> Dossier:
         subject_sha256=image.sha256,
         location=f"{function.start:#x}",
         limitations=_LIMITS,
-        assembly=Facet(tuple(lines), partial=_summary(hidden + doubts)),
+        assembly=Facet(tuple(lines), partial=_summary(hidden + unknowns)),
         calls=Facet(
             tuple(sorted({callee.name for callee in body.callees.values()})),
             partial=_summary(body.unresolved),
         ),
-        strings_names=Facet(tuple(sorted(values)), partial=_summary(unread + doubts)),
+        strings_names=Facet(tuple(sorted(values)), partial=_summary(unread + unknowns)),
         cfg=Facet(tuple(_blocks(body, starts, labels)), partial=_summary(flow)),
     )
 

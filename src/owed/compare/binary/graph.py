@@ -61,8 +61,8 @@ class BinaryGraph:
             if not (to.function or is_plain_import(to.name))
         ]
         for each in body.code:
-            if each.doubt:
-                unresolved.append((each.address, each.doubt))
+            if each.why_unknown:
+                unresolved.append((each.address, each.why_unknown))
             if each.address in body.callees:
                 continue
             # A library that is handed a function may call it, out of our sight.

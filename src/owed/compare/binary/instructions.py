@@ -25,7 +25,7 @@ class Instruction(Struct, frozen=True):
     slot: int | None = None
     """Where an indirect one reads its target from, if that is certain."""
     data: tuple["Reference", ...] = ()
-    doubt: str = ""
+    why_unknown: str = ""
 
 
 class Reference(Struct, frozen=True):

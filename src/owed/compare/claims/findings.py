@@ -101,8 +101,8 @@ def _against_sources(claim: Claim, record: Record, finding: Finding, lookup: Loo
         [_source(claim, name, lookup) for name in ids] for ids in (finding.left_ids, finding.right_ids)
     )
     actual = recomputed(claim.kind, left, right).get(claim.dimension, "unknown")
-    if doubt := unfit_sources(claim.kind, left + right):
-        return replace(finding, unfit=doubt)
+    if unfit := unfit_sources(claim.kind, left + right):
+        return replace(finding, unfit=unfit)
     if finding.observed != "unchanged" or actual == "unchanged":
         return finding
     traced = record.parameters.get("trace_spec") and record.provider.id == "rea-process"
@@ -126,15 +126,15 @@ def _source(claim: Claim, name: str, lookup: Lookup) -> Record:
 def _details(claim: Claim, compared: recorded.Compared, cases: tuple[_Case, ...]) -> Iterator[str]:
     """By case where there are cases, and else by dimension or path."""
 
-    def tells(name: str, status: recorded.Status) -> bool:
+    def is_relevant(name: str, status: recorded.Status) -> bool:
         return status != "unchanged" and claim.dimension in (OVERALL, name)
 
     for case in cases:
-        summaries = [each.summary for each in case.dimensions if tells(each.dimension, each.status)]
+        summaries = [each.summary for each in case.dimensions if is_relevant(each.dimension, each.status)]
         yield from (f"`{case.case}`: {cause}" for cause in ([case.reason] if case.reason else summaries))
     if not cases:
         for name, part in compared.parts.items():
-            if tells(name, part.status):
+            if is_relevant(name, part.status):
                 yield f"{name} {part.status}" + "".join(f" ({why})" for why in part.limitations)
 
 
