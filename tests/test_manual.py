@@ -22,7 +22,7 @@ from support import REPOSITORY
 READMES = [REPOSITORY / "README.md", REPOSITORY / "README.zh.md"]
 DOCS = sorted((REPOSITORY / "docs").rglob("*.md"))
 COMMAND_REFERENCE = REPOSITORY / "docs/reference/commands.md"
-PAGES = [*READMES, *DOCS, REPOSITORY / "src/owed/hooks/SKILL.md"]
+PAGES = [*READMES, *DOCS, REPOSITORY / "CONTRIBUTING.md", REPOSITORY / "src/owed/hooks/SKILL.md"]
 FENCE = re.compile(r"^( *)(`{3,})(\w*)\n(.*?)^\1\2$", re.MULTILINE | re.DOTALL)
 
 
@@ -106,7 +106,7 @@ def test_the_manual_gives_every_lint_rule_with_its_severities():
 
 
 def test_the_architecture_names_every_package():
-    page = (REPOSITORY / "docs/architecture.md").read_text()
+    page = (REPOSITORY / "CONTRIBUTING.md").read_text()
     source = REPOSITORY / "src/owed"
     names = [f"{each.parent.name}/" for each in source.glob("*/__init__.py")]
     names += [module.name for module in source.glob("[a-z]*.py")]
@@ -127,16 +127,15 @@ def test_the_readme_links_every_page():
     assert set(DOCS) <= {target for target, _ in links(READMES[0])}
 
 
-def test_the_command_reference_is_up_to_date():
-    render = runpy.run_path(str(REPOSITORY / "docs/generate.py"))["render"]
-    assert COMMAND_REFERENCE.read_text() == render(), "run `make docs`"
+def test_the_generated_pages_are_up_to_date():
+    for page, render in runpy.run_path(str(REPOSITORY / "docs/generate.py"))["PAGES"].items():
+        assert page.read_text() == render(), "run `make docs`"
 
 
 def test_the_manual_stays_short():
-    pages = [page for page in DOCS if page.name != "architecture.md"]
-    assert {page.parent.name for page in pages} == {"guides", "reference", "how-it-decides"}
-    assert len(pages) <= 16
-    assert sum(len(page.read_text().split()) for page in pages) <= 18_000
+    assert {page.parent.name for page in DOCS} == {"guides", "reference", "how-it-decides"}
+    assert len(DOCS) <= 16
+    assert sum(len(page.read_text().split()) for page in DOCS) <= 18_000
 
 
 def run_block(project, page, holding):

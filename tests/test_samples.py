@@ -7,8 +7,8 @@ import pytest
 
 import owed
 from owed.contract import statements
-from owed.contract.statements import Dispute
 from owed.evidence.records import read_record
+from owed.model.attempts import Dispute
 from support import REPOSITORY, need
 
 SAMPLES = REPOSITORY / "tests" / "samples"

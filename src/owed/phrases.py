@@ -1,6 +1,7 @@
 """Small turns of phrase that every layer needs. What they leave out, they count."""
 
 import os
+import shlex
 from collections.abc import Sequence
 
 _EXCERPT_LINES = 14
@@ -40,3 +41,8 @@ def one_line(text: str) -> str:
 def printable(path: str) -> str:
     """A file name need not be UTF-8, and a report must be."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def shell_word(word: object) -> str:
+    """For a command that is suggested."""
+    return shlex.quote(str(word))

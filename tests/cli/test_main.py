@@ -60,7 +60,7 @@ def test_show_refuses_an_id_that_it_does_not_hold(folder, identifier):
 
 def test_a_fault_exits_3(folder):
     folder.spec(bound_to("test_it"))
-    folder.write("fault/sitecustomize.py", "import owed.app.operations\nowed.app.operations.pipeline = None")
+    folder.write("fault/sitecustomize.py", "import owed.app.operations\nowed.app.operations.collect = None")
     finished = subprocess.run(
         [SCRIPTS / "owed", "lifecycle", SPEC],
         cwd=folder.root,

@@ -187,7 +187,7 @@ def test_a_plain_contract_passes_on_its_verdicts_while_its_ledger_is_only_report
     assert "evaluate" in loaded
     assert loaded.isdisjoint({"graphs", "captures", "refusals", "unknowns", "histories", "indexes"})
     assert (run.code, run.json["ledger"]["status"], run.json["ledger"]["required"]) == (0, "open", False)
-    assert f"the verdicts alone decide {SPEC}; `owed ledger`" in money.owed().stdout
+    assert money.owed().stdout.startswith("NOTHING OWED")
     status, why = money.owed("ledger").stdout.splitlines()[:2]
     assert status.startswith("OPEN")
     assert why.startswith(f"The gate has passed. The ledger does not gate {SPEC}")

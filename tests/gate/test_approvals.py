@@ -11,15 +11,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from owed.checks.approvals.standing import Approvals
+from owed.app import collect
+from owed.app.plan import plan
 from owed.checks.approvals.statements import approval_of, approvals_in
-from owed.checks.protocol import Job
 from owed.contract.load import load_contract
 from owed.model.options import Options
-from owed.ports.originals import Originals
-from owed.repo.tree import Tree
+from owed.model.plan import Facts
+from owed.policy.approvals import Validity
 from owed.state.evidence_file import read_entries
-from owed.state.own_files import tree_fingerprint
 from support import SCRIPTS, SPEC, Project, need
 
 EVIDENCE = "specs/task.evidence.jsonl"
@@ -392,18 +391,10 @@ def test_a_key_that_only_an_agent_holds_can_sign(work, key):
 
 def test_the_terms_stay_approved_when_only_the_code_changes(work):
     def standing():
-        contract, tree = load_contract(work.root / SPEC), Tree(work.root)
-        job = Job(
-            contracts=(contract,),
-            named=frozenset(),
-            options=Options(code=work.root),
-            tree=tree,
-            tree_sha256=tree_fingerprint(tree).digest,
-            changes=None,
-            originals=Originals(),
-            progress=print,
-        )
-        approvals = Approvals(job, contract)
+        contract = load_contract(work.root / SPEC)
+        job = plan([contract], Options(code=work.root))
+        facts = Facts(tree_sha256=job.tree_sha256, approvals=collect.approvals(job, [contract], verify=True))
+        approvals = Validity(job, facts, contract)
         answers = approvals.of_scenario(contract.scenarios[0]), approvals.of_work(), approvals.of_terms()
         return tuple(answer is not None for answer in answers)
 

@@ -34,7 +34,7 @@ def test_a_contract_that_lint_refuses_blocks_without_hiding_the_others(two_tasks
     two_tasks.spec("## Intent\nNo scenario yet.", path="specs/three.spec.md")
     run = two_tasks.owed("guard", "--format", "json")
     assert (run.code, run.json["summary"]["passed"]) == (1, 2)
-    assert run.json["next"] == ["mend the contract: owed lint specs/three.spec.md"]
+    assert run.json["next"] == ["fix the contract: owed lint specs/three.spec.md"]
 
 
 def test_parents_alone_prove_nothing(project):

@@ -124,7 +124,7 @@ def test_damaged_memory_is_rebuilt_and_gives_no_pass(calc):
     calc.code(sub="0")
     calc.gate()
     for file in (calc.root / ".owed").rglob("*.json"):
-        file.write_text(file.read_text().replace('"fail"', '"pass"'))
+        file.write_text(file.read_text().replace('"failed"', '"passed"'))
     run, ran = calc.gate("--resume")
     assert (run.code, ran) == (1, ["add", "sub"])
 

@@ -76,7 +76,8 @@ def merged_as_whole(project, count, *command):
 
 
 def ran(file):
-    return [name for page in json.loads(file.read_text())["shard"]["work"]["tried"].values() for name in page]
+    facts = json.loads(file.read_text())["shard"]["work"]["facts"]
+    return [each["scenario"] for each in facts if each["fact"] == "ScenarioRun"]
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_anything_but_the_whole_of_one_run_is_refused(halves, tmp_path):
 
     assert "missing-shard" in (said := refusal(one)) and "--shard 2/2" in said
     assert "doubled-shard" in refusal(one, two, one)
-    assert "was changed" in refusal(one, saved(two.read_text().replace('"pass"', '"fail"')))
+    assert "was changed" in refusal(one, saved(two.read_text().replace('": "passed"', '": "failed"')))
     assert "not a shard's report" in refusal(one, saved('{"passed": true}'))
     assert "no such" in refusal(one, saved('{"error": {"message": "no such"}}'))
     other = copy(project, "other")

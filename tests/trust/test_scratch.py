@@ -10,13 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from owed.checks.protocol import Job
+from owed.app.plan import plan
 from owed.checks.scratch import copy_of
 from owed.contract.load import load_contract
 from owed.errors import OwedError
 from owed.model.options import Options
-from owed.ports.originals import Originals
-from owed.repo.tree import Tree
 from projects import TASKS, approved, environment, solve
 from support import SPEC, Project, bound_to, need
 
@@ -33,16 +31,7 @@ sys.meta_path.append(Finder)
 
 
 def job_in(root):
-    return Job(
-        contracts=(load_contract(root / SPEC),),
-        named=frozenset(),
-        tree=Tree(root),
-        changes=None,
-        originals=Originals(),
-        options=Options(),
-        tree_sha256="",
-        progress=print,
-    )
+    return plan([load_contract(root / SPEC)], Options(code=root, lint=False))
 
 
 @pytest.fixture(autouse=True)

@@ -6,21 +6,28 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from owed.app.latest import kept_flags
-from owed.checks.ai.layer import REQUESTS_FILE
 from owed.checks.ai.memory import AiMemory, Asked, spec_path
-from owed.checks.ai.request import Request
+from owed.checks.ai.request import Request, request_for
 from owed.checks.protocol import Job
+from owed.model.names import AI_REQUESTS_FILE
 from owed.phrases import printable
+from owed.policy.report import Report
 from owed.repo.tree import Tree
 from owed.state.files import write_atomically
 from owed.state.own_files import tree_fingerprint
 
 
-def publish(job: Job, pending: Sequence[Request]) -> str | None:
-    """The file's path from the code root, if this run has requests in it."""
+def publish(job: Job, report: Report) -> Report:
+    """Gives the report with the file's path in each part that has requests in it."""
     root = job.tree.root
+    pending = [
+        request_for(job, part.contract, each, part.awaiting_ai[each.name])
+        for part in report.contracts
+        for each in part.contract.scenarios
+        if each.name in part.awaiting_ai
+    ]
     judged = {spec_path(contract, root) for contract in job.contracts}
     earlier = listed(root)
     if job.options.ai_decisions is None:
@@ -34,13 +41,18 @@ def publish(job: Job, pending: Sequence[Request]) -> str | None:
         for request in earlier
         if request.spec_path not in judged and os.path.lexists(root / request.spec_path)
     ]
-    written = _write(root / REQUESTS_FILE, [*pending, *others])
-    return REQUESTS_FILE if pending and written else None
+    if not (_write(root / AI_REQUESTS_FILE, [*pending, *others]) and pending):
+        return report
+    parts = (
+        replace(each, ai_requests_file=AI_REQUESTS_FILE) if each.awaiting_ai else each
+        for each in report.contracts
+    )
+    return replace(report, contracts=tuple(parts))
 
 
 def listed(root: Path) -> list[Request]:
     with suppress(OSError, ValueError, RecursionError):
-        return msgspec.json.decode((root / REQUESTS_FILE).read_bytes(), type=list[Request])
+        return msgspec.json.decode((root / AI_REQUESTS_FILE).read_bytes(), type=list[Request])
     return []
 
 
@@ -51,7 +63,7 @@ def files_now(root: Path) -> dict[str, str]:
 
 
 def _note(job: Job, asking: set[str]) -> None:
-    flags, root = kept_flags(job.options), job.tree.root
+    flags, root = job.options.flags, job.tree.root
     files = files_now(root) if asking else {}
     for contract in job.contracts:
         if spec_path(contract, root) in asking:

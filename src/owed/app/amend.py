@@ -5,13 +5,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.checks.attempts.failures import Wording
-from owed.checks.attempts.watch import Watches, heir
+from owed.checks.attempts.watch import Watches, renamed_to
 from owed.contract import places, statements
 from owed.contract.load import load_contract, scenario_named
 from owed.contract.mistakes import quote
-from owed.contract.statements import Amendment, Dispute
+from owed.contract.statements import Amendment
 from owed.errors import OwedError
 from owed.evidence.records import Record
+from owed.model.attempts import Dispute
+from owed.model.names import evidence_path
 from owed.state import evidence_file
 from owed.state.evidence_file import Entry
 
@@ -40,7 +42,7 @@ def amend(spec: Path, reason: str, code: Path) -> Amended:
     # A contract that was deleted while failing can be amended too.
     contract = None if own and not spec.exists() else load_contract(spec)
     watched = [own] if own else []
-    watched += [orphan for orphan in watches.orphans() if contract and heir(orphan, [contract])]
+    watched += [orphan for orphan in watches.orphans() if contract and renamed_to(orphan, [contract])]
     failures = [failure for watch in watched for failure in watch.failures]
     wording = Wording(contract) if contract else None
     changes = [line for each in failures for line in (wording.departure(each) if wording else ())]
@@ -49,7 +51,7 @@ def amend(spec: Path, reason: str, code: Path) -> Amended:
         failing=tuple(failure.title for failure in failures),
         changes=tuple(changes) if contract else ("- the whole contract",),
     )
-    path = evidence_file.evidence_path(spec)
+    path = evidence_path(spec)
     settled: dict[str, Dispute] = {}
 
     def add(entries: list[Entry]) -> list[Record]:
@@ -75,7 +77,7 @@ def dispute(spec: Path, scenario: str, reason: str) -> Disputed:
     """A second dispute over one scenario takes the place of the first."""
     reason = _stated(reason, "what is wrong with the scenario")
     scenario_named(load_contract(spec), scenario)
-    path = evidence_file.evidence_path(spec)
+    path = evidence_path(spec)
     new = Dispute(scenario=scenario, reason=reason)
 
     def add(entries: list[Entry]) -> list[Record]:
@@ -93,7 +95,7 @@ def dispute(spec: Path, scenario: str, reason: str) -> Disputed:
 def withdraw(spec: Path, scenario: str) -> Disputed:
     """The scenario need not exist any more."""
     load_contract(spec)
-    path = evidence_file.evidence_path(spec)
+    path = evidence_path(spec)
     taken: dict[str, Dispute] = {}
 
     def remove(entries: list[Entry]) -> list[Record]:

@@ -6,25 +6,24 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.checks.approvals import signatures
+from owed.checks.approvals import signatures, signer_of
 from owed.checks.approvals.statements import (
     FORMAT,
-    Approval,
-    Statement,
-    Terms,
+    StoredApproval,
     approval_of,
     approvals_in,
-    contract_terms,
     owner_digest,
-    scenario_terms,
+    present_terms,
 )
-from owed.checks.approvals.trust import Trust
 from owed.checks.owners import Owners
 from owed.contract import places
 from owed.contract.load import load_contract, scenario_named
 from owed.evidence.records import Record
-from owed.model.contract import Contract
+from owed.model.approvals import Statement, Terms, scenario_terms
+from owed.model.contract import Contract, Rule
+from owed.model.names import evidence_path
 from owed.phrases import printable
+from owed.policy.approvals import supersedes
 from owed.repo.tree import Tree
 from owed.state import evidence_file
 from owed.state.evidence_file import Entry
@@ -41,20 +40,25 @@ class Granted(Struct, frozen=True, kw_only=True):
 def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, reason: str) -> Granted:
     """Approve the named scenarios, or with no name the contract. All of them are written, or none."""
     contract = load_contract(spec)
-    path = evidence_file.evidence_path(contract.path)
+    path = evidence_path(contract.path)
     entries = evidence_file.read_entries(path)
     approvals_in(entries, path)  # A damaged file is reported before anyone types a passphrase.
     scenarios = [scenario_named(contract, name) for name in dict.fromkeys(names)]
     tree = places.open_tree(code)
     owners = Owners(tree)
+    rules: dict[str | None, Rule] = {rule.id: rule for rule in contract.rules}
     subjects: list[tuple[Terms, str | None]] = [
-        (scenario_terms(contract, each), owner_digest(owners, contract, each)) for each in scenarios
+        (
+            scenario_terms(contract, each),
+            owner_digest(owners.of(contract.obligation_id(each.rule), rules.get(each.rule))),
+        )
+        for each in scenarios
     ]
     tree_sha256 = tree_fingerprint(tree).digest
     by = _person(tree)
     head = tree.repository.commit("HEAD") if key and tree.repository else None
     fresh = []
-    for terms, owner in subjects or [(contract_terms(contract, entries), None)]:
+    for terms, owner in subjects or [(present_terms(contract, entries), None)]:
         statement = Statement(
             format=FORMAT,
             contract=contract.id,
@@ -67,35 +71,30 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
         )
         fresh.append(approval_of(statement, signatures.sign(statement.message, key) if key else None))
     evidence_file.update(path, lambda present: _merged(contract, present, fresh, path))
-    weight = Trust(tree, None, path).weigh(fresh[0])
-    listed = not isinstance(weight, str) and weight.signed
-    return Granted(file=path, by=by, unlisted_key=key is not None and not listed)
+    return Granted(file=path, by=by, unlisted_key=key is not None and not signer_of(tree, None, fresh[0])[0])
 
 
-def _merged(contract: Contract, entries: list[Entry], fresh: Sequence[Approval], path: Path) -> list[Record]:
+def _merged(
+    contract: Contract, entries: list[Entry], fresh: Sequence[StoredApproval], path: Path
+) -> list[Record]:
     subjects = {None, *(scenario.name for scenario in contract.scenarios)}
     present = {each.record.evidence_id: each for each in approvals_in(entries, path)}
     kept = [
         old
         for old in present.values()
-        if old.statement.scenario in subjects and not any(_supersedes(new, old) for new in fresh)
+        if old.statement.scenario in subjects
+        and not any(
+            supersedes(
+                new.statement, old.statement, loses_signature=bool(old.signature and not new.signature)
+            )
+            for new in fresh
+        )
     ]
     others = (entry.record for entry in entries if entry.record.evidence_id not in present)
     return [*others, *_in_order([*kept, *fresh])]
 
 
-def _supersedes(new: Approval, old: Approval) -> bool:
-    """What has lapsed gives way. What holds gives way only to the same person, and never to less."""
-    now, then = new.statement, old.statement
-    same_tree = (now.contract, now.tree_sha256) == (then.contract, then.tree_sha256)
-    if now.scenario != then.scenario:
-        return now.scenario is None and not same_tree
-    # A contract's terms stay approved when only the code changes.
-    holds = now.terms == then.terms and (same_tree if now.scenario else now.contract == then.contract)
-    return not holds or (now.by == then.by and (new.signature is not None or old.signature is None))
-
-
-def _in_order(approvals: Iterable[Approval]) -> list[Record]:
+def _in_order(approvals: Iterable[StoredApproval]) -> list[Record]:
     places_of = {
         (each.statement.scenario or "", each.statement.by, each.record.evidence_id): each.record
         for each in approvals

@@ -10,19 +10,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.app import ai_requests, operations
-from owed.app.latest import kept_flags, last_options, options_from
-from owed.checks.ai.layer import LAYER, NOT_KEPT, obstacle
-from owed.checks.ai.memory import AiMemory, Asked, Kept, spec_path
+from owed.checks.ai.memory import NOT_KEPT, AiMemory, Asked, Kept, spec_path
 from owed.checks.ai.reading import spelled_as_in
 from owed.contract import places
 from owed.contract.load import load_contract
 from owed.contract.mistakes import did_you_mean
 from owed.model.contract import Contract
-from owed.model.decision import Decision
+from owed.model.decision import Decision, Unapplied
 from owed.model.options import Options
 from owed.model.results import AiAnalysis, NotChecked
 from owed.phrases import first_names, one_line, printable
-from owed.policy.judgement import Judgement
+from owed.policy.ai import LAYER, obstacle
+from owed.policy.findings import with_findings
+from owed.policy.report import ContractReport, Report
 from owed.repo.changes import relative
 from owed.repo.tree import Tree
 from owed.state.own_files import set_aside, tree_fingerprint
@@ -30,13 +30,8 @@ from owed.state.own_files import set_aside, tree_fingerprint
 _CHANGES_NAMED = 3
 
 
-class Unapplied(Struct, frozen=True):
-    scenario_name: str
-    reason: str
-
-
 class Resolution(Struct, frozen=True):
-    judgement: Judgement
+    report: Report
     unapplied: tuple[Unapplied, ...]
 
 
@@ -67,9 +62,10 @@ def resolve(
     options = replace(options, ai_mode="caller", ai_decisions=offered)
     if min_confidence is not None:
         options = replace(options, min_confidence=min_confidence)
-    judgement = operations.revisit(spec, options, progress)
+    report = operations.revisit(spec, options, progress, saves=True)
+    part = report.sole
 
-    refusals = {name: stale or _refusal(judgement, name, count) for name, count in counts.items()}
+    refusals = {name: stale or _refusal(part, name, count) for name, count in counts.items()}
     unapplied = tuple(Unapplied(name, reason) for name, reason in refusals.items() if reason)
     notes = [
         NotChecked(LAYER, f"the decision on `{one_line(each.scenario_name)}` was not applied: {each.reason}")
@@ -79,15 +75,17 @@ def resolve(
         after = tree_fingerprint(Tree(root))
         if not memory.keep((after if after.only_adds_to(before) else before).digest, applied):
             notes.append(NOT_KEPT)
-    if stale or not judgement.ai_requests_file:
-        judgement = _asking_again(judgement)
-    return Resolution(replace(judgement, not_checked=(*judgement.not_checked, *notes)), unapplied)
+    if stale or not part.ai_requests_file:
+        report = with_findings(replace(report, contracts=(_asking_again(part),)))
+    return Resolution(report.noting(notes), unapplied)
 
 
 def gate_that_asked(contract: Contract, code: Path) -> Options | None:
     """A run since then, with other flags, must not loosen it. Where none asked, the latest run's."""
     asked = AiMemory(code.resolve(), contract).asked()
-    return options_from(asked.flags if asked else None, code) or last_options(contract.path, code)
+    return Options.from_flags(asked.flags if asked else None, code) or operations.last_options(
+        contract.path, code
+    )
 
 
 def _staleness(asked: Asked, memory: AiMemory, root: Path, source: Path | None) -> str | None:
@@ -111,28 +109,28 @@ def _lost_request(contract: Contract, root: Path) -> str | None:
     return None
 
 
-def _refusal(judgement: Judgement, name: str, count: int) -> str | None:
-    if judgement.refusal:
-        return judgement.refusal
-    scenarios = {scenario.name: scenario for scenario in judgement.contract.scenarios}
+def _refusal(part: ContractReport, name: str, count: int) -> str | None:
+    if part.refusal:
+        return part.refusal
+    scenarios = {scenario.name: scenario for scenario in part.contract.scenarios}
     if name not in scenarios:
-        if any(check.scenario_name == name for check in judgement.checks):
+        if any(check.scenario_name == name for check in part.checks):
             return "it is one of the gate's own checks, which no decision overrules"
         return f"the contract has no such scenario.{did_you_mean(name, scenarios)}".removesuffix(".")
     if count > 1:
         return f"there are {count} decisions on it; keep the one that is meant"
-    result = judgement.by_scenario[name]
+    result = part.by_scenario[name]
     if any(isinstance(evidence, AiAnalysis) for evidence in result.evidence):
         return None
     return obstacle(scenarios[name], result) or result.reason
 
 
-def _asking_again(judgement: Judgement) -> Judgement:
+def _asking_again(part: ContractReport) -> ContractReport:
     """Where there is no request to answer, or only a stale one, the next step is to get one."""
-    options, usual = judgement.options, kept_flags(Options())
-    words = ["owed", "lifecycle", str(judgement.contract.path), "--code", str(options.code)]
+    options, usual = part.options, Options().flags
+    words = ["owed", "lifecycle", str(part.contract.path), "--code", str(options.code)]
     words += [f"--change={path}" for path in options.changes]
-    for name, value in kept_flags(options).items():
+    for name, value in options.flags.items():
         if name != "changes" and value != usual[name]:
             flag = f"--{name.replace('_', '-')}"
             words += [flag] if value is True else [flag, str(value)]
@@ -141,6 +139,6 @@ def _asking_again(judgement: Judgement) -> Judgement:
         result
         if result.provenance == "inferential" or obstacle(scenario, result)
         else replace(result, next=action)
-        for scenario, result in zip(judgement.contract.scenarios, judgement.scenarios, strict=False)
+        for scenario, result in zip(part.contract.scenarios, part.scenarios, strict=False)
     )
-    return replace(judgement, scenarios=scenarios)
+    return replace(part, scenarios=scenarios)

@@ -1,25 +1,25 @@
 """Holds the change set against the paths that the contracts allow and forbid."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.checks import change_scope
-from owed.checks.protocol import Finding, Job
+from owed.checks.protocol import Job
+from owed.contract.bans import Ban, read_bans
 from owed.contract.globs import Globs, composed
+from owed.contract.path_bullets import read_paths
 from owed.languages.registry import all_names
 from owed.model.contract import Boundary, Contract
-from owed.model.results import NotChecked, PatternMatch, Result, StepResult, check_result
-from owed.phrases import first_lines, first_names, printable
+from owed.model.facts import Fact, PathMatch, PathMatches, Unchecked
+from owed.phrases import printable, shell_word
+from owed.policy.limits import of_paths
 from owed.repo.changes import Change, relative
 
 _LAYER = "boundaries"
-_TITLE = "explicit change set respects declared paths"
-NOT_ALLOWED = "<allowed-boundaries>"
-_PATHS_SHOWN = 10
 _TASKS_SHOWN = 2
 _MANIFESTS = [name for names in all_names().values() for name in names.manifests]
 
@@ -28,7 +28,6 @@ class _Bullet:
     """A boundary, read for the paths that it names. They start at each of `roots`."""
 
     def __init__(self, contract: Contract, boundary: Boundary, job: Job) -> None:
-        from owed.contract.path_bullets import read_paths
 
         def exists(name: str) -> bool:
             if any(os.path.lexists(root / name) for root in self.roots):
@@ -57,21 +56,11 @@ class _Bullet:
         return None
 
 
-class _Ruling(Struct, frozen=True):
-    path: str
-    holds: bool
-    pattern: str
-    reason: str
-    location: str = ""
+def collect(job: Job) -> Iterator[Fact]:
+    return (replace(fact, contract=change_scope.sole_contract(job)) for fact in _facts(job))
 
 
-def check(job: Job) -> Iterable[Finding]:
-    if any(owner.boundaries for contract in job.contracts for owner in contract.lineage):
-        return [Finding(change_scope.sole_contract(job), outcome) for outcome in _outcomes(job)]
-    return ()
-
-
-def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
+def _facts(job: Job) -> Iterator[Fact]:
     binding = {contract.path.resolve(): contract for contract in change_scope.binding_contracts(job)}
     judged = {contract.path.resolve(): contract for contract in job.contracts}
     in_hand = [judged[path] for path in map(Path.resolve, job.named) if path in judged]
@@ -90,16 +79,16 @@ def _outcomes(job: Job) -> Iterator[Result | NotChecked]:
                 reason = (
                     f'{bullet.location}: "{boundary.text}" is not a rule about whole paths; review it by hand'
                 )
-                yield NotChecked(_LAYER, reason)
+                yield Unchecked(layer=_LAYER, reason=reason)
     if not any(contract.level == "task" for contract in in_hand):
         yield from _unenforced([contract for path, contract in judged.items() if path not in binding], job)
     if bullets:
-        yield change_scope.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _judge(
+        yield change_scope.nothing_to_judge(job, _LAYER, "the allowed and forbidden paths") or _matches(
             job, bullets
         )
 
 
-def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
+def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[Unchecked]:
     """An older task may be the one in hand, so a change that it forbids must not pass in silence."""
     if not job.changes or not job.changes.changes:
         return
@@ -107,7 +96,7 @@ def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
     for contract in older:
         bullets = [_Bullet(contract, boundary, job) for boundary in contract.boundaries if boundary.forbids]
         bullets = [bullet for bullet in bullets if bullet.patterns]
-        if bullets and (result := _judge(job, bullets)).verdict == "fail":
+        if bullets and (result := of_paths(_matches(job, bullets))).verdict == "fail":
             crossed.setdefault(result.reason, []).append((contract, result.location))
     for reason, ((contract, location), *others) in crossed.items():
         note = f"{location} is an older task's and does not bind ({reason})"
@@ -115,12 +104,14 @@ def _unenforced(older: Sequence[Contract], job: Job) -> Iterator[NotChecked]:
             note += ", nor does " + ", ".join(place for _, place in others[:_TASKS_SHOWN])
         if hidden := len(others[_TASKS_SHOWN:]):
             note += f" or {hidden:,} more"
-        yield NotChecked(_LAYER, f"{note}; if it is the task in hand, name it: owed guard {contract.path}")
+        yield Unchecked(
+            layer=_LAYER,
+            reason=f"{note}; if it is the task in hand, name it: owed guard {shell_word(contract.path)}",
+        )
 
 
 def _bans_code(boundary: Boundary) -> bool:
     """Such a bullet is for the structural layer to check."""
-    from owed.contract.bans import Ban, read_bans
 
     bans = read_bans(boundary.text, negated=False) if boundary.forbids else ()
     return any(isinstance(ban, Ban) for ban in bans)
@@ -138,76 +129,39 @@ def _roots(contract: Contract, job: Job) -> tuple[Path, ...]:
     return tuple(dict.fromkeys((root, next(package, root), next(shared, root))))
 
 
-def _judge(job: Job, bullets: Sequence[_Bullet]) -> Result:
-    forbidden = [bullet for bullet in bullets if bullet.forbids]
+def _matches(job: Job, bullets: Sequence[_Bullet]) -> PathMatches:
     allowed = [bullet for bullet in bullets if not bullet.forbids]
+    ordered = sorted(bullets, key=lambda bullet: not bullet.forbids)
     roots = {root for bullet in bullets for root in bullet.roots}
     changes = {path: change for change in change_scope.judged_changes(job) for path in change.paths}
-    rulings = []
-    for path in sorted(changes):
+
+    def match(path: str) -> PathMatch:
         spellings = {root: composed(_seen_from(root, path, job.tree.root)) for root in roots}
-        rulings.append(_ruling_on(path, spellings, forbidden, allowed))
-    return _result(rulings, changes, allowed)
+        found = PathMatch(
+            path=printable(path), change=printable(_how(path, changes[path])), match="unrestricted"
+        )
+        for bullet in ordered:
+            if pattern := bullet.match(spellings):
+                return replace(
+                    found,
+                    match="forbidden" if bullet.forbids else "allowed",
+                    pattern=pattern,
+                    location=bullet.location,
+                )
+        return replace(found, match="outside", location=allowed[0].location) if allowed else found
+
+    return PathMatches(
+        paths=tuple(map(match, sorted(changes))),
+        allowed=tuple(dict.fromkeys(pattern for bullet in allowed for pattern in bullet.patterns)),
+        allowing_contracts=len({bullet.location.rpartition(":")[0] for bullet in allowed}),
+    )
 
 
 def _seen_from(folder: Path, path: str, root: Path) -> str:
     return path if folder is root else relative(os.path.normpath(f"{root}/{path}"), folder)
 
 
-def _ruling_on(
-    path: str, spellings: dict[Path, str], forbidden: Sequence[_Bullet], allowed: Sequence[_Bullet]
-) -> _Ruling:
-    for bullet in forbidden:
-        if pattern := bullet.match(spellings):
-            return _Ruling(path, False, pattern, f"is forbidden by `{pattern}`", bullet.location)
-    for bullet in allowed:
-        if pattern := bullet.match(spellings):
-            return _Ruling(path, True, pattern, f"is allowed by `{pattern}`")
-    if allowed:
-        return _Ruling(path, False, NOT_ALLOWED, "is outside the allowed paths", allowed[0].location)
-    return _Ruling(path, True, "", "is not forbidden")
-
-
-def _result(rulings: Sequence[_Ruling], changes: dict[str, Change], allowed: Sequence[_Bullet]) -> Result:
-    steps = tuple(
-        StepResult(printable(each.path), "pass" if each.holds else "fail", each.reason) for each in rulings
-    )
-    evidence = tuple(
-        PatternMatch(
-            pattern=each.pattern, matched=each.pattern != NOT_ALLOWED, locations=(printable(each.path),)
-        )
-        for each in rulings
-        if each.pattern
-    )
-    broken = [ruling for ruling in rulings if not ruling.holds]
-    if not broken:
-        return check_result(_LAYER, _TITLE, "pass", steps=steps, evidence=evidence)
-    lines = first_lines([_describe(ruling, changes[ruling.path]) for ruling in broken], _PATHS_SHOWN)
-    reason = lines.pop() if len(broken) == 1 else f"{len(broken)} changed paths cross the boundaries"
-    if any(ruling.pattern == NOT_ALLOWED for ruling in broken):
-        patterns = list(dict.fromkeys(pattern for bullet in allowed for pattern in bullet.patterns))
-        files = {bullet.location.rpartition(":")[0] for bullet in allowed}
-        by = f" by {len(files):,} contracts together" if len(files) > 1 else ""
-        lines.append(f"allowed{by}: {first_names(patterns, _PATHS_SHOWN)}")
-    return check_result(
-        _LAYER,
-        _TITLE,
-        "fail",
-        reason=reason,
-        excerpt="\n".join(lines),
-        next="undo what crosses the boundaries, or ask the contract's author to widen them",
-        location=broken[0].location,
-        steps=steps,
-        evidence=evidence,
-    )
-
-
-def _describe(ruling: _Ruling, change: Change) -> str:
-    how = "" if change.status == "named" else f" ({change.status})"
+def _how(path: str, change: Change) -> str:
     if change.old_path:
-        how = (
-            f" (renamed to {change.path})"
-            if ruling.path == change.old_path
-            else f" (renamed from {change.old_path})"
-        )
-    return f"{printable(ruling.path + how)} {ruling.reason}".replace("\n", r"\n")
+        return f"renamed to {change.path}" if path == change.old_path else f"renamed from {change.old_path}"
+    return "" if change.status == "named" else change.status

@@ -1,16 +1,18 @@
 """Whose limits bind a change set, and which of its changes they are about."""
 
+from pathlib import Path
+
 from owed.checks.protocol import Job
 from owed.model.contract import Contract
+from owed.model.facts import Unchecked
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES, EVIDENCE_SUFFIX, stem
-from owed.model.results import NotChecked
 from owed.repo.byproducts import is_made_by_a_run
 from owed.repo.changes import Change, new_on_branch, relative
 
 
-def sole_contract(job: Job) -> Contract | None:
+def sole_contract(job: Job) -> Path | None:
     """The contract that a finding on the change set belongs to, if it is the only one and was named."""
-    return job.contracts[0] if len(job.contracts) == 1 and job.named else None
+    return job.contracts[0].path if len(job.contracts) == 1 and job.named else None
 
 
 def binding_contracts(job: Job) -> list[Contract]:
@@ -45,14 +47,15 @@ def judged_changes(job: Job) -> list[Change]:
     return judged
 
 
-def nothing_to_judge(job: Job, layer: str, what: str) -> NotChecked | None:
+def nothing_to_judge(job: Job, layer: str, what: str) -> Unchecked | None:
     if job.changes is None:
         fix = "pass --base REF, --change-scope worktree or --change PATH"
-        return NotChecked(layer, f"no change set to check {what} against; {fix}")
+        return Unchecked(layer=layer, reason=f"no change set to check {what} against; {fix}")
     if not job.changes.changes:
         fix = "" if job.changes.base else "; --base REF covers committed work too"
-        return NotChecked(
-            layer, f"the change set is empty ({job.changes.origin}), so nothing tested {what}{fix}"
+        return Unchecked(
+            layer=layer,
+            reason=f"the change set is empty ({job.changes.origin}), so nothing tested {what}{fix}",
         )
     return None
 

@@ -1,69 +1,144 @@
-"""The counterexamples kept under `.owed/`, and which of them stand against the contract as it is now."""
+"""The counterexamples that exploring found, and which of them bind the contract as it is now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from owed.contract.places import key_of
-from owed.model.contract import Case, Contract
-from owed.state.store import Shelf
+from owed.errors import OwedError
+from owed.evidence.canonical import digest
+from owed.evidence.records import mint
+from owed.model.claims import Contradiction
+from owed.model.contract import Case, Contract, Scenario
+from owed.model.facts import Counterexample, Counterexamples
+from owed.model.results import CaseComparison
+from owed.phrases import one_line
+from owed.ports.capture_json import from_json
+from owed.ports.cases import terms_of, trials_of
+from owed.ports.compare import compare
+from owed.ports.inputs import InputReader
+from owed.ports.model import Comparison, Trial
+from owed.state.store import Store
 
-if TYPE_CHECKING:
-    from owed.checks.objections import Objection
 
-LAYER = "counterexample"
+class Binding(Struct, frozen=True, kw_only=True):
+    """A counterexample under today's contract, whether or not the rebuild has come to match it."""
 
-
-class Counterexample(Struct, frozen=True, kw_only=True):
-    """A case on which the two programs once differed, with what each did when it last ran."""
-
-    scenario: str
-    """The one that it grew from."""
-    rule: str | None
-    cases: tuple[Case, ...]
-    flags: tuple[tuple[str, ...], ...]
-    """The spellings of each flag in it that the scenario's own cases lack."""
-    setting: str
-    """Digests all else that the original's answer depends on."""
-    sandboxed: bool
-    original: dict[str, Any]
-    rebuild: dict[str, Any]
+    counterexample: Counterexample
+    scenario: Scenario
+    """Lends it its rule and its terms."""
+    trial: Trial
+    comparison: Comparison
 
     @property
-    def identity(self) -> tuple[object, ...]:
-        return (self.rule, self.setting, *(case.text for case in self.cases))
+    def differs(self) -> bool:
+        """Only a match lifts it: an answer too long to compare does not."""
+        return self.comparison.status != "unchanged"
 
 
-class Casebook:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._shelf = Shelf(root, "counterexamples", list[Counterexample], version=1)
-        self._objections: dict[Path, tuple[Objection, ...]] = {}
+def kept(store: Store, root: Path, contract: Contract) -> list[Counterexample]:
+    if contract.settings.original is None:
+        return []
+    return store.read("counterexamples", key_of(contract.path, root), list[Counterexample]) or []
 
-    def of(self, contract: Contract) -> tuple["Objection", ...]:
-        """Those that bind today, whether or not the rebuild has come to match them."""
-        if contract.path not in self._objections:
-            self._weigh(contract, self._read(contract))
-        return self._objections[contract.path]
 
-    def enter(self, contract: Contract, fresh: Iterable[Counterexample]) -> bool:
-        """Whether they were written. They count in this run either way."""
-        held = self._read(contract)
-        known = (*held, *(each.counterexample for each in self.of(contract)), *fresh)
-        merged = list({each.identity: each for each in known}.values())
-        self._weigh(contract, merged)
-        return merged == held or self._shelf.write(key_of(contract.path, self._root), merged)
+def keep(store: Store, root: Path, contract: Contract, fresh: Iterable[Counterexample]) -> bool:
+    held = kept(store, root, contract)
+    merged = _latest([*held, *fresh])
+    return merged == held or store.write("counterexamples", key_of(contract.path, root), merged)
 
-    def _read(self, contract: Contract) -> list[Counterexample]:
-        if contract.settings.original is None:
-            return []
-        return self._shelf.read(key_of(contract.path, self._root)) or []
 
-    def _weigh(self, contract: Contract, kept: list[Counterexample]) -> None:
-        self._objections[contract.path] = ()
-        if kept:
-            from owed.checks.objections import binding
+def contradictions(
+    contract: Contract, held: Iterable[Counterexample], facts: Sequence[Counterexamples]
+) -> Iterator[Contradiction]:
+    """Those on which the rebuild differed when it last ran, be that now."""
+    found = [each for fact in facts for each in fact.found]
+    ran = [*(each for fact in facts for each in fact.known), *found]
+    for each in (each for each in binding(contract, _latest([*held, *ran])) if each.differs):
+        example, dimensions = each.counterexample, each.comparison.dimensions
+        captures = tuple(
+            mint(
+                predicate_type="owed.counterexample",
+                operation="capture_counterexample",
+                parameters={"side": side, "case": each.trial.text, "setting": example.setting},
+                result={"runs": [capture]},
+                authority="controlled-replay",
+            )
+            for side, capture in (("original", example.original), ("rebuild", example.rebuild))
+        )
+        differing = [one for one in dimensions if one.status != "unchanged"]
+        yield Contradiction(
+            scenario=each.scenario,
+            case=one_line("; ".join(case.text for case in each.trial.cases)),
+            summary="; ".join(dict.fromkeys(one.summary for one in differing)),
+            comparison=CaseComparison(
+                case=each.trial.text,
+                status=each.comparison.status,
+                dimensions={one.dimension: one.status for one in dimensions},
+                evidence_id=captures[-1].evidence_id,
+                diff="\n".join(one.diff.rstrip("\n") for one in differing if one.diff),
+            ),
+            captures=captures,
+            found_now=example in found,
+            replayed=example in ran,
+        )
 
-            self._objections[contract.path] = tuple(binding(contract, kept))
+
+def _latest(counterexamples: Iterable[Counterexample]) -> list[Counterexample]:
+    return list({each.identity: each for each in counterexamples}.values())
+
+
+def setting_of(contract: Contract, scenario: Scenario) -> str:
+    """A `Run:` counterexample writes its own files. A service is started on the scenario's."""
+    settings, last = contract.settings, trials_of(contract, scenario)[-1]
+    files = None
+    if last.is_service and last.files:
+        with suppress(OwedError):  # The scenario itself reports a missing folder.
+            files = to_builtins(replace(InputReader(settings).of(last), requests=()))
+    return digest([settings.original, settings.program, settings.serve, last.env, files])
+
+
+def is_written(contract: Contract, parent: Scenario, cases: Sequence[Case]) -> bool:
+    """Whether the contract itself says what this case should do: in `parent`'s rule, or in so many words."""
+    texts = [case.text for case in cases]
+    return any(
+        [case.text for case in trial.cases] == texts
+        and (trial.is_service or not (trial.files or trial.signal or trial.terminal))
+        and (scenario.rule == parent.rule or any((c.expect, c.exit) != (None, None) for c in trial.cases))
+        and setting_of(contract, scenario) == setting_of(contract, parent)
+        for scenario in contract.scenarios
+        if any(case.text == texts[0] for case in scenario.cases)
+        for trial in trials_of(contract, scenario)
+    )
+
+
+def binding(contract: Contract, examples: Iterable[Counterexample]) -> Iterator[Binding]:
+    for each in examples:
+        scenario = _home(contract, each)
+        if scenario is None or is_written(contract, scenario, each.cases) or _is_out_of_scope(contract, each):
+            continue
+        comparison = compare(from_json(each.original), from_json(each.rebuild), terms_of(contract, scenario))
+        if comparison.dimensions:
+            usual = trials_of(contract, scenario)[-1]
+            files = usual.files if each.cases[0].via == "request" else None
+            trial = replace(usual, cases=each.cases, files=files, signal=None, terminal=None)
+            yield Binding(counterexample=each, scenario=scenario, trial=trial, comparison=comparison)
+
+
+def _is_out_of_scope(contract: Contract, example: Counterexample) -> bool:
+    if not example.flags:
+        return False
+    from owed.ports.variation.flags import Flag, out_of_scope
+
+    return bool(out_of_scope(contract, (Flag(spellings=spellings) for spellings in example.flags)))
+
+
+def _home(contract: Contract, example: Counterexample) -> Scenario | None:
+    """Renaming the scenario, or the rule, does not shake a counterexample off."""
+    named = (each for each in contract.scenarios if each.name == example.scenario)
+    kin = (each for each in contract.scenarios if each.rule == example.rule)
+    able = (each for each in (*named, *kin) if each.cases and setting_of(contract, each) == example.setting)
+    return next(able, None)

@@ -1,17 +1,16 @@
 """Replays the counterexamples that are kept and, with `--explore N`, looks for new ones."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from owed.app.memory import Key, Tried
 from owed.checks import new_counterexamples
-from owed.checks.counterexamples import LAYER as KEPT
-from owed.checks.counterexamples import Casebook, Counterexample
-from owed.checks.protocol import Finding, Job
+from owed.checks.counterexamples import Binding, binding, kept
+from owed.checks.protocol import Job
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
-from owed.model.results import NotChecked, check_result
+from owed.model.facts import Counterexample, Counterexamples, Exploration, Fact, Unchecked
+from owed.policy.scenarios import judge
 from owed.ports import hiding
 from owed.ports.capture import build, capture_all
 from owed.ports.capture_json import to_json
@@ -20,64 +19,60 @@ from owed.ports.compare import compare
 from owed.ports.model import Program
 from owed.ports.sandbox import Sandbox, obstacle
 
-LAYER = "explore"
-_VARIATIONS = "variations of the cases"
 
-
-def check(
-    job: Job, contract: Contract, casebook: Casebook, tried: Mapping[Key, Tried], fresh: Mapping[Key, Tried]
-) -> Iterator[Finding]:
-    """`fresh` is the part of `tried` that ran just now."""
-    known = {each.counterexample.identity for each in casebook.of(contract)}
-    replays = bool(known) and "replay" in job.options.layers
-    passed = [each for each in contract.scenarios if _is_seed(job, contract, each, tried)]
-    if job.options.explores and not passed:
-        reason = f"{contract.path} has no passing case that an original answers, so nothing was varied"
-        yield Finding(contract, NotChecked(LAYER, reason))
-    explores = job.options.explores and bool(passed)
-    if replays or explores:
-        layer = KEPT if replays else LAYER
+def collect(job: Job) -> Iterator[Fact]:
+    for contract in (each for each in job.contracts if each.scenarios and _is_ours(job, each)):
+        known = (
+            list(binding(contract, kept(job.store, job.tree.root, contract)))
+            if "replay" in job.options.layers
+            else []
+        )
+        seeds = []
+        if job.options.runs("explore"):
+            seeds = [
+                each
+                for each in contract.scenarios
+                if contract.settings.original and each.cases and _passed(job, contract, each)
+            ]
+            if not seeds:
+                reason = (
+                    f"{contract.path} has no passing case that an original answers, so nothing was varied"
+                )
+                yield Unchecked(contract=contract.path, layer="explore", reason=reason)
+        if not (known or seeds):
+            continue
+        replaying = bool(known)
         try:
-            rebuild = _built(job, contract, fresh)
+            rebuild = _built(job, contract)
             hidden = _hidden(job, contract, rebuild)
-            if replays:
-                _replay(job, contract, casebook, rebuild, hidden)
-            if explores:
-                layer = LAYER
-                # What is found again is this run's finding, or a second try would get past `--ratchet`.
-                known -= yield from _explore(job, contract, passed, casebook, rebuild, hidden)
-        except OwedError as error:
-            title = _VARIATIONS if layer == LAYER else "the kept counterexamples"
-            action = f"make the programs of {contract.path} runnable here"
-            action += ", or leave out --explore" * (layer == LAYER)
-            yield Finding(
-                contract, check_result(layer, title, "uncertain", reason=error.message, next=action)
+            yield Counterexamples(
+                contract=contract.path, known=tuple(_replay(job, contract, known, rebuild, hidden))
             )
-    optional = {rule.id for rule in contract.rules if rule.required is False}
-    for each in casebook.of(contract):
-        if each.stands and each.scenario.rule in optional:
-            reason = f"`{each.title}` contradicts `{each.obligation_id}`, which is not required"
-            yield Finding(contract, NotChecked(KEPT, reason))
-        elif each.stands:
-            yield Finding(contract, each.result(KEPT if each.counterexample.identity in known else LAYER))
+            replaying = False
+            yield from _explore(job, contract, seeds, rebuild, hidden) if seeds else ()
+        except OwedError as error:
+            yield Exploration(contract=contract.path, error=error.message, replaying=replaying)
 
 
-def _is_seed(job: Job, contract: Contract, scenario: Scenario, tried: Mapping[Key, Tried]) -> bool:
-    return bool(
-        job.options.explores
-        and contract.settings.original
-        and scenario.cases
-        and tried[contract.path, scenario.name].result.verdict == "pass"
-    )
+def _is_ours(job: Job, contract: Contract) -> bool:
+    """Of several shards, one that has built the rebuild takes the contract."""
+    first = next(((contract.path, each.name) for each in contract.scenarios if each.cases), None)
+    return not job.share or (first in job.share.scenarios if first else job.share.is_first)
 
 
-def _built(job: Job, contract: Contract, fresh: Mapping[Key, Tried]) -> Program:
+def _passed(job: Job, contract: Contract, scenario: Scenario) -> bool:
+    return judge(contract, scenario, job.runs.get((contract.path, scenario.name))).verdict == "pass"
+
+
+def _built(job: Job, contract: Contract) -> Program:
     """A resumed run may have replayed nothing, and so built nothing."""
     rebuild = program_of(contract.settings, "rebuild", job.tree.root)
     if rebuild is None:
         raise OwedError("no-rebuild", "the contract names no `rebuild`")
-    ran = (fresh.get((contract.path, each.name)) for each in contract.scenarios if each.cases)
-    is_built = any(each and each.result.verdict == "pass" for each in ran)
+    is_built = any(
+        each.cases and (contract.path, each.name) in job.fresh and _passed(job, contract, each)
+        for each in contract.scenarios
+    )
     command = contract.settings.build
     if command and not is_built and not build(command, job.tree, job.progress).ok:
         raise OwedError("build-failed", f"the build failed: {command}")
@@ -86,40 +81,35 @@ def _built(job: Job, contract: Contract, fresh: Mapping[Key, Tried]) -> Program:
 
 def _hidden(job: Job, contract: Contract, rebuild: Program) -> Sandbox | None:
     """What the replay of the contract's own cases hid."""
-    if not (job.base or job.options.challenge):
+    if not job.is_wary:
         return None
     return hiding.plan(job.tree, contract, rebuild, base=job.base, beside=job.contracts).sandbox
 
 
 def _replay(
-    job: Job, contract: Contract, casebook: Casebook, rebuild: Program, hidden: Sandbox | None
-) -> None:
-    job.progress(f"replaying the counterexamples of {contract.name}")
+    job: Job, contract: Contract, known: Sequence[Binding], rebuild: Program, hidden: Sandbox | None
+) -> Iterator[Counterexample]:
     for strict in (False, True):
-        due = [each for each in casebook.of(contract) if each.counterexample.sandboxed == strict]
-        if not due:
+        if not (due := [each for each in known if each.counterexample.sandboxed == strict]):
             continue
+        job.progress(f"replaying the counterexamples of {contract.name}")
         if strict and (cause := obstacle(strict=True)):
             raise OwedError("no-sandbox", f"guessed cases run only in a sandbox, and {cause}.")
         sandbox = replace(hidden or Sandbox(), strict=True) if strict else hidden
-        runs = [(rebuild, each.trial) for each in due]
-        captures = capture_all(runs, jobs=job.options.jobs, sandbox=sandbox)
-        latest: list[Counterexample] = [
-            replace(each.counterexample, rebuild=to_json(capture.without(capture.cut)))
-            for each, capture in zip(due, captures, strict=True)
-        ]
-        casebook.enter(contract, latest)
+        captures = capture_all(
+            [(rebuild, each.trial) for each in due], jobs=job.options.jobs, sandbox=sandbox
+        )
+        for each, capture in zip(due, captures, strict=True):
+            yield replace(each.counterexample, rebuild=to_json(capture.without(capture.cut)))
 
 
 def _explore(
     job: Job,
     contract: Contract,
     seeds: Sequence[Scenario],
-    casebook: Casebook,
     rebuild: Program,
     hidden: Sandbox | None,
-) -> Generator[Finding, None, set[tuple[object, ...]]]:
-    """Returns the identity of each counterexample that it found."""
+) -> Iterator[Fact]:
     from owed.ports.exploration import search
 
     original = program_of(contract.settings, "original", job.tree.root)
@@ -141,22 +131,14 @@ def _explore(
     )
     new = list(new_counterexamples.of(contract, found.differences, original.name, (), sandboxed=not cause))
     gaps = [*found.not_checked, *([f"the variations ran without a sandbox: {cause}"] if cause else [])]
-    if not casebook.enter(contract, new):
-        gaps.append("the counterexamples could not be written to .owed/, so later runs will not know them")
     if not found.cases:
         gaps.append(f"the cases of {contract.path} have no data to vary")
-    if found.differences and not any(each.stands for each in casebook.of(contract)):
+    if found.differences and not any(each.differs for each in binding(contract, new)):
         gaps.append(f"the only differences are in cases that {contract.path} settles itself")
-    yield from (Finding(contract, NotChecked(LAYER, gap)) for gap in gaps)
-    if found.differences or not found.cases:
-        return {each.identity for each in new}
-    if settled := found.cases - found.inconclusive:
-        yield Finding(contract, check_result(LAYER, f"no difference in {settled} variations", "pass"))
-    else:
-        reason = f"on all {found.cases}, the original hung, flooded or disagreed with itself"
-        action = f"add a `Mask:` for what changes between runs to {contract.path}, or leave out --explore"
-        yield Finding(contract, check_result(LAYER, _VARIATIONS, "uncertain", reason=reason, next=action))
-    return set()
+    yield from (Unchecked(contract=contract.path, layer="explore", reason=gap) for gap in gaps)
+    yield Counterexamples(contract=contract.path, found=tuple(new))
+    if found.cases and not found.differences:
+        yield Exploration(contract=contract.path, cases=found.cases, inconclusive=found.inconclusive)
 
 
 def _refuse_another_original(

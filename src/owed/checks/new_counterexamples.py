@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from owed.checks.counterexamples import Counterexample
-from owed.checks.objections import setting_of
+from owed.checks.counterexamples import setting_of
 from owed.model.contract import Contract
+from owed.model.facts import Counterexample
 from owed.ports.capture_json import to_json
 from owed.ports.exploration.grouping import Difference
 from owed.ports.variation.flags import Flag, used_in

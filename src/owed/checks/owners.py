@@ -11,9 +11,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from owed.languages.files import role_of
+from owed.model.claims import Owned, Ownership
 from owed.model.contract import Rule
 from owed.repo.git import GitError
 from owed.repo.tree import Tree
@@ -26,21 +25,6 @@ if TYPE_CHECKING:
 _WHOLE_FILE = "*"
 _MENTION = re.compile(rb"owed:[ \t]*(?:owns|type)[ \t]+([^\s*]*[^\s*.,;:])")
 _FEWEST_FILES_FOR_GIT = 100
-
-
-class Owned(Struct, frozen=True):
-    path: str
-    symbol: str
-    sha256: str
-    line: int
-
-
-class Ownership(Struct, frozen=True):
-    owners: tuple[Owned, ...]
-    types: tuple[str, ...]
-    """Each as `path::Type`. Empty unless all of them resolved."""
-    types_required: bool
-    problems: tuple[str, ...]
 
 
 class _UnresolvedError(Exception):

@@ -1,87 +1,87 @@
-"""What the pipeline hands to a layer, and what it gets back."""
+"""What a check is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
 
-from owed.contract.places import key_of
-from owed.model.contract import Contract, Scenario
-from owed.model.options import Options
-from owed.model.results import Advice, NotChecked, Result
+from owed.contract.needs import Catalogue
+from owed.model.claims import Ownership
+from owed.model.contract import Contract
+from owed.model.facts import Fact, Key, ScenarioRun
+from owed.model.plan import Plan
+from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 from owed.repo.changes import ChangeSet
+from owed.repo.fingerprint import Fingerprint
 from owed.repo.tree import Tree
+from owed.state.store import Store
+
+Progress = Callable[[str], None]
 
 
-class Job(Struct, frozen=True, kw_only=True):
-    """Contracts judged together, so that one start of a runner serves them all."""
+class Share(Struct, frozen=True):
+    """One shard's part of the work."""
 
-    contracts: tuple[Contract, ...]
-    """For the layers that prove scenarios, each is cut down to those that must run."""
-    supporting: tuple[Contract, ...] = ()
-    """Other contracts, cut down to what `Needs:` asks of them."""
-    named: frozenset[Path]
-    """Paths of the contracts that were named on the command line, as opposed to found by `guard`."""
-    spec_folder: Path | None = None
-    """Where `guard` looked for contracts."""
+    scenarios: frozenset[Key]
+    is_first: bool
+    """The first shard also runs the checks that need no scenario."""
+
+
+class Job(Plan, frozen=True, kw_only=True):
+    """A plan with what it takes to carry it out, and what has been run so far."""
+
     tree: Tree
     changes: ChangeSet | None
     """`None` when no change set was asked for."""
     originals: Originals
-    options: Options
-    tree_sha256: str
-    """The tree's fingerprint before anything ran."""
-    progress: Callable[[str], None]
+    catalogue: Catalogue
+    ownerships: Mapping[tuple[Path, str], Ownership]
+    """By contract and obligation id."""
+    store: Store
+    progress: Progress
+    before: Fingerprint
+    after: Fingerprint
+    """The tree before and after the scenarios ran."""
+    runnable: tuple[Contract, ...] = ()
+    """The contracts and the supporting ones, with each selector following a test that moved."""
+    revisit: bool = False
+    """It looks again at a state that was judged: it reuses what it can, and is no new attempt."""
+    share: Share | None = None
+    runs: Mapping[Key, ScenarioRun] = {}
+    fresh: frozenset[Key] = frozenset()
+    """Those of `runs` that ran just now."""
+    unproven: frozenset[Key] = frozenset()
+    """Known only to the checks of the last stage."""
 
     @property
-    def base(self) -> str | None:
-        """The approved revision, under `--base`."""
-        return self.changes.base if self.changes else None
+    def tree_changed(self) -> bool:
+        return self.after is not self.before and not self.after.only_adds_to(self.before)
+
+    @property
+    def tree_sha256(self) -> str:
+        """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
+        return self.before.digest if self.tree_changed else self.after.digest
+
+    @property
+    def is_wary(self) -> bool:
+        """Whether to pay for the canary and the sandbox."""
+        return bool(self.base or self.options.challenge)
+
+    @property
+    def passed(self) -> dict[Key, ScenarioRun]:
+        """The runs that passed on this very code."""
+        return {
+            key: run
+            for contract in self.runnable
+            for scenario in contract.scenarios
+            if (run := self.runs.get(key := (contract.path, scenario.name))) and not run.carried
+            if judge(contract, scenario, run).verdict == "pass"
+        }
 
 
-class Finding(Struct, frozen=True):
-    contract: Contract | None
-    """`None` for what concerns all the contracts at once, as `guard`'s boundaries do."""
-    outcome: Result | NotChecked | Advice
-    scenario: Scenario | None = None
+class Check(Protocol):
+    """Met by a module that `registry.CHECKS` lists. It observes, and leaves the verdict to `policy/`."""
 
-
-class StoredFinding(Struct, frozen=True, omit_defaults=True):
-    """A finding as JSON can hold it: the contract by its `key_of`, the scenario by its name."""
-
-    contract: str | None
-    scenario: str | None
-    result: Result | None = None
-    note: NotChecked | None = None
-    advice: Advice | None = None
-
-
-def stored(findings: Iterable[Finding], root: Path) -> tuple[StoredFinding, ...]:
-    key = cache(lambda path: key_of(path, root))
-    return tuple(
-        StoredFinding(
-            key(each.contract.path) if each.contract else None,
-            each.scenario.name if each.scenario else None,
-            each.outcome if isinstance(each.outcome, Result) else None,
-            each.outcome if isinstance(each.outcome, NotChecked) else None,
-            each.outcome if isinstance(each.outcome, Advice) else None,
-        )
-        for each in findings
-    )
-
-
-def restored(findings: Iterable[StoredFinding], contracts: Mapping[str, Contract]) -> Iterator[Finding]:
-    scenarios = {(key, each.name): each for key in contracts for each in contracts[key].scenarios}
-    for each in findings:
-        if outcome := each.result or each.note or each.advice:
-            key = each.contract or ""
-            yield Finding(contracts.get(key), outcome, scenarios.get((key, each.scenario or "")))
-
-
-class Layer(Protocol):
-    """Met by a module."""
-
-    def check(self, job: Job) -> Iterable[Finding]: ...
+    def collect(self, job: Job) -> Iterable[Fact]: ...

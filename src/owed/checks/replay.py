@@ -1,15 +1,202 @@
-"""Replays the cases against the rebuild. It never runs the original."""
+"""Builds each rebuild once, and runs the cases that have something to be compared with."""
 
-from collections.abc import Iterator
+import os
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from owed.checks.protocol import Finding, Job
+from msgspec.structs import replace
+
+from owed import process
+from owed.checks.protocol import Job
+from owed.errors import OwedError
+from owed.model.contract import Contract, Scenario
+from owed.model.facts import CaseRun, Replay, ScenarioRun
+from owed.model.results import CaseComparison
+from owed.phrases import few_lines
+from owed.ports.capture import build, capture_all
+from owed.ports.cases import program_of
+from owed.ports.compare import compare, comparison_record, unless_unstable
+from owed.ports.expectations import Expectation
+from owed.ports.launcher import script_word
+from owed.ports.model import Capture, DimensionResult, Program, Trial
+from owed.ports.rerun import keep_case
+from owed.state.outputs import Outputs
+from owed.state.shortening import FAILING_CHARS, shorten
+
+if TYPE_CHECKING:
+    from owed.ports.hiding import Hiding
 
 
-def check(job: Job) -> Iterator[Finding]:
-    ported = [
-        contract for contract in job.contracts if any(scenario.cases for scenario in contract.scenarios)
+def collect(job: Job) -> Iterator[ScenarioRun]:
+    builds: dict[str, process.Finished] = {}
+    with Outputs(job.tree.root) as outputs:
+        for contract in job.contracts:
+            scenarios = [scenario for scenario in contract.scenarios if scenario.cases]
+            replays = _replays(job, contract, scenarios, builds, outputs) if scenarios else []
+            for scenario, replay in zip(scenarios, replays, strict=True):
+                deviates = any(each.deviates for each in job.originals.of(contract, scenario))
+                yield ScenarioRun(
+                    contract=contract.path, scenario=scenario.name, replay=replace(replay, deviates=deviates)
+                )
+
+
+def _replays(
+    job: Job,
+    contract: Contract,
+    scenarios: Sequence[Scenario],
+    builds: dict[str, process.Finished],
+    outputs: Outputs,
+) -> list[Replay]:
+    program = program_of(contract.settings, "rebuild", job.tree.root, job.tree.env.get("PATH"))
+    if program is None:
+        return [Replay(obstacle="no-rebuild")] * len(scenarios)
+    if command := contract.settings.build:
+        built = builds[command] = builds.get(command) or build(command, job.tree, job.progress)
+        if not built.ok:
+            failed = Replay(
+                obstacle="build-timeout" if built.timed_out else "build",
+                detail=str(built.status),
+                output=shorten(built.text, FAILING_CHARS, outputs),
+                excerpt=few_lines(built.text),
+            )
+            return [failed] * len(scenarios)
+    replays: list[Replay] = []
+    hiding = None
+    try:
+        if job.is_wary:
+            from owed.ports.hiding import plan
+
+            hiding = plan(job.tree, contract, program, base=job.base, beside=job.contracts)
+            if hiding.is_original:
+                return [Replay(obstacle="is-original")] * len(scenarios)
+        with closing(_replayed(job, contract, scenarios, program, outputs, hiding)) as replayed:
+            for replay in replayed:
+                replays.append(replay)
+    except OwedError as error:
+        stopped = Replay(
+            obstacle="no-program" if _is_unwritten(program, job.tree.root) else "error", detail=error.message
+        )
+        replays += [stopped] * len(scenarios[len(replays) :])
+    return [replace(each, unchecked=hiding.gaps) for each in replays] if hiding else replays
+
+
+def _is_unwritten(program: Program, root: Path) -> bool:
+    """Whether it, or its script, is a file that the project does not have."""
+    files = (root / word for word in (program.argv[0], script_word(program)) if word and "/" in word)
+    return any(file.is_relative_to(root) and not os.path.exists(file) for file in files)  # noqa: PTH110
+
+
+def _replayed(
+    job: Job,
+    contract: Contract,
+    scenarios: Sequence[Scenario],
+    program: Program,
+    outputs: Outputs,
+    hiding: "Hiding | None",
+) -> Generator[Replay]:
+    trials = [
+        expectation.trial
+        for scenario in scenarios
+        for expectation in job.originals.of(contract, scenario)
+        if not expectation.lack
     ]
-    if ported:
-        from owed.checks.replaying import replay
 
-        yield from replay(job, ported)
+    def progress(done: int, total: int) -> None:
+        job.progress(f"replaying {contract.name}: {done:,} of {total:,}")
+
+    captures = _captures(program, trials, hiding, job.options.jobs, progress)
+    for scenario in scenarios:
+        started = time.monotonic()
+        cases = tuple(
+            _case_run(program, expectation, None if expectation.lack else next(captures), outputs)
+            for expectation in job.originals.of(contract, scenario)
+        )
+        yield Replay(cases=cases, program=program.name, seconds=time.monotonic() - started)
+
+
+def _captures(
+    program: Program,
+    trials: Sequence[Trial],
+    hiding: "Hiding | None",
+    jobs: int | None,
+    progress: Callable[[int, int], None],
+) -> Iterator[Capture]:
+    exempt, sandbox, lenient = (hiding.exempt, hiding.sandbox, hiding.lenient) if hiding else ((), None, None)
+    runs = [(program, trial) for trial in trials if trial not in exempt]
+    captures = capture_all(runs, jobs=jobs, progress=progress, sandbox=sandbox)
+    if not exempt:
+        return captures
+    # One group after the other, so that no more than `jobs` run at once.
+    captures = iter(list(captures))
+    others = capture_all(
+        [(program, trial) for trial in trials if trial in exempt], jobs=jobs, sandbox=lenient
+    )
+    return (next(others if trial in exempt else captures) for trial in trials)
+
+
+def _case_run(
+    program: Program, expectation: Expectation, actual: Capture | None, outputs: Outputs
+) -> CaseRun:
+    trial, first = expectation.trial, expectation.trial.cases[0]
+    if actual is None:
+        return CaseRun(text=first.text.strip(), line=first.line, lack=expectation.lack)
+    wanted = expectation.wanted(actual)
+    comparison = compare(wanted, actual, expectation.terms)
+    if expectation.instability:
+        comparison = unless_unstable(comparison, expectation.instability)
+    record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
+    evidence = CaseComparison(
+        case=trial.text,
+        status=comparison.status,
+        dimensions={result.dimension: result.status for result in comparison.dimensions},
+        evidence_id=record.evidence_id,
+        deviation=expectation.deviates,
+    )
+    run = CaseRun(
+        text=first.text.strip(),
+        line=first.line,
+        comparison=evidence,
+        started=actual.started,
+        timed_out=actual.timed_out,
+        reached=actual.reached,
+    )
+    if comparison.status == "unchanged" or any(each != "history" for each in actual.reached):
+        return run
+    deciding = [result for result in comparison.dimensions if result.status == comparison.status]
+    diff = _joined_diffs(deciding)
+    shown = shorten(diff, FAILING_CHARS, outputs, force=few_lines(diff) != diff)
+    outputs.keep_record(record)
+    evidence = replace(
+        evidence,
+        diff=shown.text,
+        omitted_chars=shown.omitted_chars,
+        output_id=shown.output_id,
+        reproduce=keep_case(outputs, program, trial, record.evidence_id),
+    )
+    run = replace(
+        run,
+        comparison=evidence,
+        summary="; ".join(dict.fromkeys(each.summary for each in deciding)),
+        excerpt=few_lines(diff),
+    )
+    if expectation.instability and (recorded := expectation.recorded):
+        from owed.ports.suggestions import suggest
+
+        return replace(
+            run, unstable=True, suggestion=suggest(recorded.first, recorded.second, expectation.terms)
+        )
+    return run
+
+
+def _joined_diffs(results: Sequence[DimensionResult]) -> str:
+    """Among several, each says what it is of."""
+    parts = []
+    for result in results:
+        if len(results) > 1 and result.diff.startswith("--- "):
+            parts.append(result.summary)
+        if result.diff:
+            parts.append(result.diff.rstrip("\n"))
+    return "\n".join(parts)

@@ -1,4 +1,4 @@
-"""`--attest FILE`: notes which files are about to be judged, and writes the statement about them."""
+"""`--attest FILE`: notes which files are about to be report, and writes the statement about them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import msgspec
 from owed.cli import output
 from owed.contract import places
 from owed.errors import OwedError, UsageError
-from owed.policy.judgement import Judgement, Run
+from owed.policy.report import Report
 from owed.repo.byproducts import Caches
 from owed.repo.git import Snapshot
 from owed.report import attestation
@@ -35,9 +35,9 @@ class Witness:
             )
         self._before = self._snapshot()
 
-    def attest(self, judged: Judgement | Run) -> None:
-        base = self._repository.merge_base(judged.options.base) if judged.options.base else None
-        statement = attestation.statement(judged, self._before, self._snapshot(), base)
+    def attest(self, report: Report) -> None:
+        base = self._repository.merge_base(report.options.base) if report.options.base else None
+        statement = attestation.statement(report, self._before, self._snapshot(), base)
         self._file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self._file, output.json_bytes(statement))
         if self._in_sight:

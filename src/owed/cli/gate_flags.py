@@ -7,7 +7,6 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from owed.app.latest import last_options
 from owed.cli.numbers import at_least, fraction
 from owed.contract.places import project_root
 from owed.errors import UsageError
@@ -174,6 +173,8 @@ def options(arguments: Namespace) -> Options:
 
 
 def revisit_options(arguments: Namespace, *, scope: ChangeScope = "none") -> Options:
+    from owed.app.operations import last_options
+
     latest = last_options(arguments.spec, arguments.code)
     if latest and latest.base is None and not latest.changes and latest.change_scope == "none":
         latest = replace(latest, change_scope=scope)

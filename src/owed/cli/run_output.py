@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from owed.app.sitting import Progress
+from owed.checks.protocol import Progress
 from owed.cli import output
 from owed.errors import OwedError
-from owed.policy.judgement import Judgement, Run
+from owed.policy.report import Report
 from owed.report import gate_json, gate_markdown
 
 
@@ -20,9 +20,9 @@ def add_flags(parser: ArgumentParser, *, piped: str = "") -> None:
 
 def judge_and_report(
     arguments: Namespace,
-    judge: Callable[[Progress], Judgement | Run],
+    judge: Callable[[Progress], Report],
     *,
-    as_json: Callable[[Judgement], object] = gate_json.lifecycle,
+    as_json: Callable[[Report], object] = gate_json.lifecycle,
     shard_reports: Sequence[str] = (),
 ) -> int:
     """An error, too, comes in the format asked for."""
@@ -33,35 +33,34 @@ def judge_and_report(
 
             witness = Witness(arguments.attest, arguments.code, shard_reports)
         with output.progress() as progress:
-            judged = judge(progress)
+            report = judge(progress)
         # Before the report, so that a statement which cannot be written is not preceded by a green one.
         if witness:
-            witness.attest(judged)
+            witness.attest(report)
     except OwedError as error:
         _print_error(error, arguments.format)
         raise
     if arguments.format == "json":
-        output.print_json(gate_json.guard(judged) if isinstance(judged, Run) else as_json(judged))
+        output.print_json(as_json(report) if report.alone else gate_json.guard(report))
     elif arguments.format == "sarif":
         from owed.report import sarif
 
-        output.print_json(sarif.render(judged))
+        output.print_json(sarif.render(report))
     else:
-        output.print_text(_as_text(judged, arguments.format))
-    return 0 if judged.accepted else 1
+        output.print_text(_as_text(report, arguments.format))
+    return report.exit_code
 
 
-def _as_text(judged: Judgement | Run, form: str) -> str:
+def _as_text(report: Report, form: str) -> str:
     if form == "junit":
         from owed.report import junit
 
-        return junit.render(judged)
+        return junit.render(report)
     if form == "md":
-        return gate_markdown.guard(judged) if isinstance(judged, Run) else gate_markdown.lifecycle(judged)
+        return gate_markdown.render(report)
     from owed.report import gate_text
 
-    style = output.style()
-    return gate_text.guard(judged, style) if isinstance(judged, Run) else gate_text.lifecycle(judged, style)
+    return gate_text.render(report, output.style())
 
 
 def _print_error(error: OwedError, form: str) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from owed.contract.load import find_contracts, load_contract
 from owed.errors import OwedError
 from owed.model.contract import Contract
@@ -45,7 +43,7 @@ class Catalogue:
             if contract.path not in in_hand:
                 _, names = others.setdefault(contract.path, (contract, set()))
                 names.update(scenario.name for scenario in obligation.scenarios)
-        return tuple(_cut_down(contract, names) for contract, names in others.values())
+        return tuple(contract.with_prerequisites(names) for contract, names in others.values())
 
     def _find(self, identifier: str) -> list[Owing]:
         while self._unsearched:
@@ -65,13 +63,3 @@ class Catalogue:
 
 def _spec_folder(path: Path) -> Path:
     return next((folder for folder in path.parents if folder.name == "specs"), path.parent)
-
-
-def _cut_down(contract: Contract, names: set[str]) -> Contract:
-    prerequisites = {scenario.name: scenario.depends_on for scenario in contract.scenarios}
-    queue = list(names)
-    for name in queue:
-        further = set(prerequisites.get(name, ())) - names
-        names |= further
-        queue += further
-    return replace(contract, scenarios=tuple(item for item in contract.scenarios if item.name in names))

@@ -8,16 +8,13 @@ from msgspec import Struct
 
 from owed.errors import OwedError
 from owed.evidence.records import Record, mint
+from owed.model.attempts import Dispute
+from owed.model.names import evidence_path
 from owed.state import evidence_file
 from owed.state.evidence_file import Entry
 
 FORMAT = 1
 _AMENDMENT, _DISPUTE = "owed.amendment", "owed.dispute"
-
-
-class Dispute(Struct, frozen=True, kw_only=True):
-    scenario: str
-    reason: str
 
 
 class Amendment(Struct, frozen=True, kw_only=True):
@@ -42,7 +39,7 @@ class Statements(Struct, frozen=True):
 
 
 def read(contract: Path) -> Statements:
-    path = evidence_file.evidence_path(contract)
+    path = evidence_path(contract)
     return among(evidence_file.read_entries(path, mentioning=(_AMENDMENT, _DISPUTE)), path)
 
 

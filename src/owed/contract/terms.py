@@ -8,24 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
-from msgspec import Struct
-
+from owed.model.attempts import Term, Terms
 from owed.model.contract import Case, Contract, Dimension, Scenario, Step
 from owed.phrases import printable
 from owed.repo.changes import relative
-
-Leeway = Literal["none", "grow", "append", "shrink"]
-
-
-class Term(Struct, frozen=True, array_like=True):
-    values: tuple[str, ...]
-    leeway: Leeway = "none"
-    """The one way in which the values may change, because it asks for more."""
-
-
-Terms = dict[str, Term]
 
 
 def differences(then: Terms, now: Terms) -> Iterator[str]:

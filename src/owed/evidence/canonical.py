@@ -5,6 +5,7 @@ keys beyond U+FFFF. A guard looks for those in the encoded bytes, and only then 
 The `rfc8785` package alone takes 13 times as long on the records of benchmarks/bench_ledger.py.
 """
 
+import math
 import re
 from hashlib import sha256
 

@@ -12,11 +12,11 @@ from owed.hooks.events import Answer, Event
 from owed.hooks.turns import Files, Turn
 from owed.model.options import Options
 from owed.phrases import first_names
-from owed.policy.judgement import Run, by_urgency, holds_back
+from owed.policy.report import Report
 from owed.repo.tree import Tree
 from owed.state.outputs import Outputs
 
-Describe = Callable[[Run], str]
+Describe = Callable[[Report], str]
 
 _MOST_BLOCKS = 3
 _REPORT_BYTES = 6000
@@ -40,12 +40,12 @@ class _Outcome(Struct, frozen=True, kw_only=True):
 def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     """The working directory is the project's root."""
     tree = Tree(Path())
-    shelf, now = turns.shelf(tree.root), turns.files_of(tree)
-    turn = shelf.read(event.session) or turns.guess(tree, now, base)
+    now = turns.files_of(tree)
+    turn = turns.read(tree.root, event.session) or turns.guess(tree, now, base)
     if turn.over and turn.unsettled and event.loop_count:
         return Answer("quiet")  # Cursor's agent has just relayed our report.
     if turn.files == now and not (turn.blocks or turn.guessed):
-        shelf.write(event.session, replace(turn, over=True))
+        turns.write(tree.root, event.session, replace(turn, over=True))
         return Answer("quiet")
 
     changed = turn.changed(now)
@@ -55,7 +55,7 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
         turn = replace(turn, least_owed=outcome.owed, blocks=0)
     reason = "" if outcome.passed else _reason_to_let_go(turn, outcome, idle=turn.files == now)
     if not (outcome.passed or reason):
-        if shelf.write(event.session, replace(turn, over=False, blocks=turn.blocks + 1)):
+        if turns.write(tree.root, event.session, replace(turn, over=False, blocks=turn.blocks + 1)):
             return Answer("block", f"the work is not done.\n\n{report}\n\n{_ADVICE}")
         reason = "the count of blocks cannot be kept in .owed/"
 
@@ -63,7 +63,7 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     after = Tree(Path())
     unsettled = {} if outcome.passed else changed
     ended = Turn(files=turns.files_of(after), head=turns.head_of(after), over=True, unsettled=unsettled)
-    shelf.write(event.session, ended)
+    turns.write(tree.root, event.session, ended)
     if outcome.passed:
         return Answer("passed", report)
     return Answer("let go", f"NOT PASSED. The agent may stop because {reason}. Still owed:\n\n{report}")
@@ -89,48 +89,38 @@ def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe) -> 
     paths = () if base or unknown else tuple(changed)
     options = Options(base=base, changes=paths, resume="incremental", is_attempt=False)
     try:
-        run = operations.guard(turns.SPECS, (), options)
+        report = operations.guard(turns.SPECS, (), options)
     except OwedError as error:
         its_doing = error.code != "git" and any(map(turns.holds_terms, changed))
         return _Outcome(
             report=f"The gate could not run, so nothing is proven: {error.message}",
-            for_a_person="" if its_doing else "a person has to mend the set-up",
+            for_a_person="" if its_doing else "a person has to fix the set-up",
         )
-    return _Outcome(report=describe(run), passed=run.passed, owed=_owed(run), for_a_person=_impasse(run))
+    return _Outcome(
+        report=describe(report), passed=report.passed, owed=_owed(report), for_a_person=_impasse(report)
+    )
 
 
-def _owed(run: Run) -> int:
+def _owed(report: Report) -> int:
     """A measure that falls with progress. To get a test to run at all is half the way."""
-    if any(judgement.refusal for judgement in run.judgements):
+    owed = [each for each in report.findings if each.owed and each.code != "carried"]
+    if any(each.code == "lint" for each in owed):
         return _EVERYTHING - 1
-    results = by_urgency([*run.checks, *(result for each in run.judgements for result in each.gating)])
-    debts = sum(len(judgement.debts) for judgement in run.judgements)
-    return debts + sum(1 if result.verdict == "fail" else 2 for result in results)
+    return sum(1 if each.verdict == "fail" or each.code == "obligation-open" else 2 for each in owed)
 
 
-def _impasse(run: Run) -> str:
-    from owed.contract import statements
-
-    if any(statements.read(each.contract.path).open_disputes for each in run.judgements):
+def _impasse(report: Report) -> str:
+    codes = {each.code for each in report.findings if each.owed or each.code == "needs-review"}
+    if "disputed" in codes:
         return "a scenario is disputed, which a person has to settle"
-    if any(judgement.escalate for judgement in run.judgements):
+    if any(part.escalate for part in report.contracts):
         return "a scenario has failed three times in a row, and needs a person"
-    if _awaits_only_review(run):
+    debts = (debt for part in report.contracts for debt in part.debts)
+    if codes - {"obligation-open", "risk", "carried"} == {"needs-review"} and not any(
+        debt.beyond_verdicts for debt in debts
+    ):
         return "all that is left is a person's review"
     return ""
-
-
-def _awaits_only_review(run: Run) -> bool:
-    holding = list(filter(holds_back, run.judgements))
-    return (
-        bool(holding)
-        and not by_urgency(run.checks)
-        and all(
-            {result.verdict for result in by_urgency(each.gating)} == {"pending_review"}
-            and not any(debt.beyond_verdicts for debt in each.debts)
-            for each in holding
-        )
-    )
 
 
 def _rewritten(changed: Files) -> list[str]:

@@ -14,7 +14,7 @@ from owed.repo.changes import find_changes
 from owed.repo.git import GitError
 from owed.repo.tree import Tree
 from owed.state.own_files import tree_fingerprint
-from owed.state.store import Shelf
+from owed.state.store import Store
 
 SPECS = Path("specs")
 _TERMS = (*CONTRACT_AND_EVIDENCE_SUFFIXES, "allowed_signers")
@@ -42,8 +42,12 @@ class Turn(Struct, frozen=True, kw_only=True):
         return {path: before.get(path, "") for path in paths if before.get(path, "") != now.get(path, "")}
 
 
-def shelf(root: Path) -> Shelf[Turn]:
-    return Shelf(root, "turns", Turn, version=1)
+def read(root: Path, session: str) -> Turn | None:
+    return Store(root).read("turns", session, Turn)
+
+
+def write(root: Path, session: str, turn: Turn) -> bool:
+    return Store(root).write("turns", session, turn)
 
 
 def holds_terms(path: str) -> bool:
@@ -59,7 +63,7 @@ def find_root(event: Event) -> Path | None:
             folders.append(folder)
             if (folder / ".git").exists():
                 break
-        known = [folder for folder in folders if shelf(folder).read(event.session)]
+        known = [folder for folder in folders if read(folder, event.session)]
         for folder in known or folders:
             if known or ((folder / SPECS).is_dir() and find_contracts(folder / SPECS)):
                 return folder
@@ -81,14 +85,14 @@ def head_of(tree: Tree) -> str | None:
 
 
 def begin(tree: Tree, session: str) -> None:
-    last = shelf(tree.root).read(session)
-    # A prompt in the middle of a turn, or after an interruption, does not wipe the slate.
+    last = read(tree.root, session)
+    # A prompt in the middle of a turn, or after an interruption, does not start a new one.
     if last and not last.over:
         return
     head = head_of(tree)
     # A person who commits what the agent left has taken it over.
     unsettled = last.unsettled if last and last.head == head else {}
-    shelf(tree.root).write(session, Turn(files=files_of(tree), head=head, unsettled=unsettled))
+    write(tree.root, session, Turn(files=files_of(tree), head=head, unsettled=unsettled))
 
 
 def guess(tree: Tree, now: Files, base: str | None) -> Turn:

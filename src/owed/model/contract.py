@@ -1,9 +1,11 @@
 """A contract as data. Lines count from 1, in the file of the contract that holds the item."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.evidence.levels import CaseKind, ProofLevel
 
@@ -217,6 +219,22 @@ class Contract(Struct, frozen=True, kw_only=True):
     def lineage(self) -> tuple["Contract", ...]:
         """The remotest ancestor first, this contract last."""
         return (*self.parents, self)
+
+    @property
+    def optional_scenarios(self) -> frozenset[str]:
+        """Those of rules with `Required: no`, which are reported and block nothing."""
+        rules = {rule.id for rule in self.rules if rule.required is False}
+        return frozenset(scenario.name for scenario in self.scenarios if scenario.rule in rules)
+
+    def with_prerequisites(self, names: Iterable[str]) -> "Contract":
+        """Cut down to these scenarios and all that they depend on."""
+        depends = {scenario.name: scenario.depends_on for scenario in self.scenarios}
+        needed = set(queue := list(names))
+        for name in queue:
+            further = set(depends.get(name, ())) - needed
+            needed |= further
+            queue += further
+        return replace(self, scenarios=tuple(each for each in self.scenarios if each.name in needed))
 
     def obligation_id(self, rule_id: str | None) -> str:
         """The scenarios outside any rule make an obligation with the contract's own id."""

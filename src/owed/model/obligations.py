@@ -52,6 +52,22 @@ def ledger_gates(contract: Contract) -> bool:
     return any(rule != Rule(id=rule.id, name=rule.name, line=rule.line) for rule in contract.rules)
 
 
+def ban_bullets(contract: Contract) -> dict[str, bool]:
+    """The bullets that may ban code, each with whether it is under Must NOT."""
+    bullets: dict[str, bool] = {}
+    for holder in contract.lineage:
+        for constraint in holder.constraints:
+            if constraint.category == "must_not":
+                bullets[constraint.text] = True
+            elif constraint.category == "general" and "`" in constraint.text:
+                bullets.setdefault(constraint.text, False)
+        for boundary in holder.boundaries:
+            is_sentence = " " in boundary.text or not boundary.text.isascii()
+            if boundary.forbids and is_sentence:
+                bullets.setdefault(boundary.text, False)
+    return bullets
+
+
 def level_of(scenario: Scenario) -> ProofLevel:
     """The level at which a scenario proves."""
     if scenario.cases:

@@ -1,9 +1,11 @@
 """What a caller may ask of a run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
+from msgspec.structs import replace
 
 from owed.model.decision import Decision
 
@@ -27,6 +29,21 @@ AiMode = Literal["off", "stub", "caller", "command"]
 Challenge = Literal["quick", "deep"]
 Resume = Literal["incremental", "conservative"]
 ReviewMode = Literal["auto", "strict"]
+
+
+KEPT_FLAGS = (
+    "changes",
+    "change_scope",
+    "base",
+    "min_score",
+    "review_mode",
+    "ai_mode",
+    "min_confidence",
+    "allow_amendments",
+    "challenge",
+    "explore",
+)
+"""The options that bear on the verdict of a whole run."""
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -59,19 +76,38 @@ class Options(Struct, frozen=True, kw_only=True):
         return self.ai_mode not in (None, "off")
 
     @property
-    def explores(self) -> bool:
-        return bool(self.explore) and "explore" in self.layers
+    def flags(self) -> dict[str, object]:
+        """For later commands to take over. Only a command line may make owed call a model."""
+        quiet = replace(self, ai_mode="stub") if self.ai_mode == "command" else self
+        return {name: getattr(quiet, name) for name in KEPT_FLAGS}
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, object] | None, code: Path) -> "Options | None":
+        if flags is None:
+            return None
+        try:
+            return replace(
+                convert({name: flags[name] for name in KEPT_FLAGS if name in flags}, cls), code=code
+            )
+        except ValidationError:
+            return None
+
+    def runs(self, layer: str) -> bool:
+        return layer in self.layers and self._is_asked_for(layer)
+
+    def _is_asked_for(self, layer: str) -> bool:
+        needs = {
+            "integrity": self.base is not None,
+            "challenge": self.challenge,
+            "explore": self.explore,
+            "ai": self.asks_ai,
+        }
+        return bool(needs.get(layer, True))
 
     @property
     def left_out(self) -> list[str]:
         """The layers that would have run but for `--layers`."""
-        idle = {
-            "integrity": self.base is None,
-            "challenge": not self.challenge,
-            "explore": not self.explore,
-            "ai": not self.asks_ai,
-        }
-        return [name for name in LAYERS if name not in self.layers and not idle.get(name)]
+        return [name for name in LAYERS if name not in self.layers and self._is_asked_for(name)]
 
     @property
     def runs_every_check(self) -> bool:

@@ -1,13 +1,10 @@
-"""Verdicts and their evidence, in the shape in which they are printed."""
+"""Verdicts and their evidence, in the shape in which they are printed. Only `policy/` makes a `Result`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Literal, Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
-
-from owed.model.contract import Scenario
 
 Verdict = Literal["pass", "fail", "skip", "uncertain", "pending_review"]
 Cause = Literal["timeout", "build", "no-program", "exception"]
@@ -18,19 +15,6 @@ Provenance = Literal["computational", "inferential"]
 
 # A failure is the surest lead, and a skip is often only its consequence.
 URGENCY: dict[Verdict, int] = {"fail": 0, "uncertain": 1, "skip": 2, "pending_review": 3, "pass": 4}
-
-
-class _Judged(Protocol):
-    @property
-    def verdict(self) -> Verdict: ...
-
-
-Judged = TypeVar("Judged", bound=_Judged)
-
-
-def gravest(parts: Iterable[Judged]) -> Judged:
-    """The first of the parts that decide for the whole."""
-    return min(parts, key=lambda part: URGENCY[part.verdict])
 
 
 class _Evidence(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -48,7 +32,7 @@ class TestOutput(_Evidence, frozen=True, kw_only=True, tag="test_output"):
     runner: str | None = None
     matched: int = 0
     tests: tuple[str, ...] = ()
-    """The first few of the `matched` tests, those that did not pass first. `stdout` names them all."""
+    """For display: the first few of the `matched` tests, those that did not pass first."""
     omitted_chars: int = 0
     output_id: str | None = None
 
@@ -108,6 +92,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     duration_ms: int
     provenance: Provenance
     layer: str
+    code: str = ""
+    """The code of its finding, for anything but a pass."""
     reason: str = ""
     """One line that says why, for anything but a pass."""
     cause: Cause | None = None
@@ -168,76 +154,4 @@ def summarise(results: Sequence[Result]) -> Summary:
         counts["skip"],
         counts["uncertain"],
         counts["pending_review"],
-    )
-
-
-def check_result(
-    layer: str,
-    title: str,
-    verdict: Verdict,
-    *,
-    reason: str = "",
-    excerpt: str = "",
-    next: str = "",
-    location: str = "",
-    evidence: Iterable[Evidence] = (),
-    steps: Iterable[StepResult] = (),
-) -> Result:
-    """The result of a layer's own check, which is no scenario."""
-    bare = _bare(layer, f"[{layer}] {title}", verdict, steps, evidence)
-    return replace(bare, reason=reason, excerpt=excerpt, next=next, location=location)
-
-
-def _bare(
-    layer: str, name: str, verdict: Verdict, steps: Iterable[StepResult], evidence: Iterable[Evidence]
-) -> Result:
-    return Result(
-        scenario_name=name,
-        verdict=verdict,
-        step_results=tuple(steps),
-        evidence=tuple(evidence),
-        duration_ms=0,
-        provenance="computational",
-        layer=layer,
-    )
-
-
-def scenario_result(
-    layer: str,
-    scenario: Scenario,
-    verdict: Verdict,
-    *,
-    reason: str = "",
-    excerpt: str = "",
-    next: str = "",
-    location: str = "",
-    evidence: Iterable[Evidence] = (),
-    seconds: float = 0.0,
-    cause: Cause | None = None,
-    missing_test: bool = False,
-) -> Result:
-    steps = (StepResult(step.text, verdict, reason) for step in scenario.steps)
-    return replace(
-        _bare(layer, scenario.name, verdict, steps, evidence),
-        duration_ms=round(seconds * 1000),
-        reason=reason,
-        excerpt=excerpt,
-        next=next,
-        location=location,
-        cause=cause,
-        missing_test=missing_test,
-    )
-
-
-def overruled(result: Result, verdict: Verdict, reason: str, next: str, *evidence: Evidence) -> Result:
-    """The same result under another verdict. What it had as evidence stays."""
-    return replace(
-        result,
-        verdict=verdict,
-        step_results=tuple(StepResult(step.step_text, verdict, reason) for step in result.step_results),
-        evidence=(*result.evidence, *evidence),
-        reason=reason,
-        cause=None,
-        excerpt="",
-        next=next,
     )

@@ -5,14 +5,14 @@ The table is here because the contract reader checks the names, and may not impo
 
 # A `test_command` that names two runners, as `node node_modules/.bin/jest` does, means the first.
 RUNNERS = {
-    "pytest": "python.pytest",
-    "cargo": "rust.cargo",
-    "go": "go.gotest",
+    "pytest": "python.pytest:",
+    "cargo": "rust.cargo:",
+    "go": "go.gotest:",
     "vitest": "javascript.vitest:RUNNER",
     "jest": "javascript.jest:RUNNER",
     "mocha": "javascript.mocha:RUNNER",
     "node": "javascript.node:RUNNER",
-    "junit": "generic.junit",
+    "junit": "generic.junit:",
 }
 
 

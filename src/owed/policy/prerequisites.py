@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from owed.model.contract import Contract
-from owed.model.results import PatternMatch, Result, overruled
+from owed.model.results import PatternMatch, Result
+from owed.policy.results import is_unproven, overruled
 
 
 def apply(contract: Contract, results: Mapping[str, Result]) -> dict[str, Result]:
@@ -19,9 +20,9 @@ def apply(contract: Contract, results: Mapping[str, Result]) -> dict[str, Result
             reason, action = f"it depends on `{first}`, which is not proven", f"prove `{first}` first"
         else:
             reason = f"it depends on `{first}`, which is no scenario of this contract"
-            action = f"mend the `Depends:` line of `{scenario.name}`"
+            action = f"correct the `Depends:` line of `{scenario.name}`"
         evidence = PatternMatch(pattern="dependency-skip", matched=True, locations=unmet)
-        judged[scenario.name] = overruled(results[scenario.name], "skip", reason, action, evidence)
+        judged[scenario.name] = overruled(results[scenario.name], "prerequisite", reason, action, evidence)
     return judged
 
 
@@ -36,7 +37,7 @@ def _proven(contract: Contract, results: Mapping[str, Result]) -> set[str]:
     ready = [name for name, prerequisites in waiting.items() if not prerequisites]
     while ready:
         name = ready.pop()
-        if results[name].verdict not in ("pass", "pending_review"):
+        if is_unproven(results[name]):
             continue
         proven.add(name)
         for dependant in dependants[name]:

@@ -1,19 +1,17 @@
 """What a rebuild is held to: the recording, `Expect:` and `Exit:`, or the one overruled by the others."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Contract, Dimension, Scenario
+from owed.model.facts import Lack
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.kinds import kind_of
 from owed.ports.model import DIMENSIONS, Capture, Comparison, Terms, Trial
 from owed.ports.recording import Recorded, Recording
-
-Lack = Literal["missing", "stale", "unstated"]
 
 
 class Expectation(Struct, frozen=True, kw_only=True):

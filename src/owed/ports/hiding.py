@@ -14,13 +14,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.model.contract import Contract
+from owed.model.facts import Secret
+from owed.model.names import evidence_path
 from owed.ports.cases import program_of, trials_of
 from owed.ports.kinds import kind_of
 from owed.ports.launcher import search_path
-from owed.ports.model import SHELL, Program, Secret, Trial
+from owed.ports.model import SHELL, Program, Trial
 from owed.ports.sandbox import Sandbox, obstacle
 from owed.repo.tree import Tree
-from owed.state.evidence_file import evidence_path
 
 _WORD = re.compile(r"[\w./+@-]+")
 # More names than any one program's aliases: `xz` has six.

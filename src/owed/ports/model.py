@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Case, Dimension, OutputFormat, Signal
+from owed.model.facts import Secret
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 MAIN_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
@@ -16,9 +17,6 @@ DEFAULT_TIMEOUT_SECONDS = 30.0
 SHELL = "/bin/sh"
 WORKING_DIRECTORY = b"<cwd>"
 """Stands in a capture for the path of the case's working directory."""
-
-Secret = Literal["original", "recording", "contract", "history"]
-"""What a sandbox hides. `history` is git's folder and `.owed/`."""
 
 
 class Program(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from owed.errors import OwedError
 from owed.evidence.records import OWED, Record, mint
 from owed.model.contract import Contract
+from owed.model.names import evidence_path
 from owed.ports.capture_json import parse_capture, to_json
 from owed.ports.cases import trials_of
 from owed.ports.inputs import FORMAT, InputReader, Inputs
@@ -37,14 +38,14 @@ class _Result(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Recording:
     def __init__(self, contract: Contract, entries: Iterable[Entry]) -> None:
-        self.path = evidence_file.evidence_path(contract.path)
+        self.path = evidence_path(contract.path)
         self.held = _held(entries, self.path)
         self.inputs_of: Callable[[Trial], Inputs] = InputReader(contract.settings).of
         self._contract = contract
 
     @classmethod
     def load(cls, contract: Contract) -> Self:
-        return cls(contract, evidence_file.read_entries(evidence_file.evidence_path(contract.path)))
+        return cls(contract, evidence_file.read_entries(evidence_path(contract.path)))
 
     def find(self, trial: Trial) -> Recorded | Literal["missing", "stale"]:
         """`stale` if a record that no case uses any more differs in the command alone, or has the command."""

@@ -4,30 +4,28 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from owed import __version__
-from owed.app.sitting import TREE_MOVED
-from owed.policy.judgement import Judgement, Run
+from owed.policy.decide import TREE_CHANGED
+from owed.policy.report import Report
 from owed.repo.git import Snapshot
-from owed.report.entries import entries, judgements, not_checked
+from owed.report.entries import entries
 from owed.report.locations import Locations
 
 PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
 _LISTS = {"proven": "passedTests", "tolerated": "warnedTests"}
 
 
-def statement(
-    judged: Judgement | Run, before: Snapshot, after: Snapshot, base: str | None
-) -> dict[str, object]:
+def statement(report: Report, before: Snapshot, after: Snapshot, base: str | None) -> dict[str, object]:
     """`before` and `after` are the files around the run, and `base` is the approved commit."""
-    locations, options = Locations(judged.options.code), judged.options
+    locations, options = Locations(report.options.code), report.options
     tests: dict[str, list[str]] = {"passedTests": [], "warnedTests": [], "failedTests": []}
-    for entry in entries(judged):
+    for entry in entries(report):
         name = f"{locations.name(entry.contract)}::{entry.name}" if entry.contract else entry.name
         tests[_LISTS.get(entry.state, "failedTests")].append(name)
-    tests["failedTests"] += _shortcomings(judged, before, after)
+    tests["failedTests"] += _shortcomings(report, before, after)
     contracts = {
         locations.name(contract.path): contract.path
-        for judgement in judgements(judged)
-        for contract in judgement.contract.lineage
+        for part in report.contracts
+        for contract in part.contract.lineage
     }
     terms = {
         "owed": __version__,
@@ -35,7 +33,7 @@ def statement(
         "base": base,
         "challenge": options.challenge,
         "explore": options.explore,
-        "not_checked": [str(note) for note in not_checked(judged)],
+        "not_checked": [str(note) for note in report.all_not_checked],
     }
     return {
         "_type": "https://in-toto.io/Statement/v1",
@@ -52,10 +50,10 @@ def statement(
     }
 
 
-def _shortcomings(judged: Judgement | Run, before: Snapshot, after: Snapshot) -> Iterator[str]:
+def _shortcomings(report: Report, before: Snapshot, after: Snapshot) -> Iterator[str]:
     """Why even a pass would not vouch for this tree."""
-    if not judged.options.runs_every_check:
-        yield f"[gate] every layer ran (left out: {', '.join(judged.options.left_out)})"
+    if not report.options.runs_every_check:
+        yield f"[gate] every layer ran (left out: {', '.join(report.options.left_out)})"
     # A merge sees no file change: that happened on a shard's machine.
-    if not before.entries <= after.entries or TREE_MOVED in not_checked(judged):
+    if not before.entries <= after.entries or TREE_CHANGED in report.all_not_checked:
         yield "[gate] no file changed while the gate ran"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from owed.model.candidates import CAVEAT, Candidate
-from owed.policy.judgement import Judgement
+from owed.policy.report import ContractReport
 from owed.report.terminal import Style, one_line
 
 _IN_TEXT = 5
@@ -18,9 +18,9 @@ def line(candidate: Candidate, style: Style) -> str:
     return f"{style.yellow(label)}  {name}  {one_line(what + owns)}  {place}"
 
 
-def as_lines(judgement: Judgement, style: Style) -> Iterator[str]:
+def as_lines(part: ContractReport, style: Style) -> Iterator[str]:
     # In a pass only optional scenarios fail, and nobody is looking for a cause.
-    if (candidates := judgement.candidates) is None or judgement.passed:
+    if (candidates := part.candidates) is None or part.passed:
         return
     if not candidates:
         yield style.dim("No difference in the code since the base stands beside this failure.")
@@ -28,23 +28,23 @@ def as_lines(judgement: Judgement, style: Style) -> Iterator[str]:
     yield "Changed since the base (where to look, not a proven cause):"
     yield from (line(each, style) for each in candidates[:_IN_TEXT])
     if hidden := len(candidates[_IN_TEXT:]):
-        yield style.dim(f"{hidden:,} more: {one_line(_command(judgement))}")
+        yield style.dim(f"{hidden:,} more: {one_line(_command(part))}")
 
 
-def as_json(judgement: Judgement) -> dict[str, object] | None:
-    if (candidates := judgement.candidates) is None:
+def as_json(part: ContractReport) -> dict[str, object] | None:
+    if (candidates := part.candidates) is None:
         return None
     return {
         "items": candidates[:_IN_JSON],
         "total": len(candidates),
-        "command": _command(judgement),
+        "command": _command(part),
         "limitations": [CAVEAT],
     }
 
 
-def _command(judgement: Judgement) -> str:
+def _command(part: ContractReport) -> str:
     from shlex import join
 
-    options = judgement.options
+    options = part.options
     code = ["--code", str(options.code)] if options.code.parts else []
-    return join(["owed", "changes", str(judgement.contract.path), "--base", options.base or "", *code])
+    return join(["owed", "changes", str(part.contract.path), "--base", options.base or "", *code])

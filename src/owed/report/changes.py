@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from owed.app.changes.operation import Changes
-from owed.app.changes.survey import Observation, RuleChanges
+from owed.app.changes import Changes
+from owed.app.survey import Observation, RuleChanges
 from owed.compare.pages import Page, page_of
 from owed.phrases import count
 from owed.report import candidates

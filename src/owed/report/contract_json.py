@@ -2,15 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import asdict
 
-from owed.contract.merged import merge
+from owed.contract.merged import Merged, merge
 from owed.model.contract import Case, Contract, Scenario, Section, Settings, Step
 from owed.model.names import stem
 
-Json = dict[str, object]
+Json = dict[str, Any]
 _Members = Mapping[str | None, list[Scenario]]
 
 
@@ -47,17 +47,26 @@ def parse_json(contract: Contract) -> Json:
     }
 
 
+class ContractJson(Merged, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    intent: str
+    out_of_scope: tuple[str, ...]
+    completion_criteria: tuple[Json, ...]
+    rules: tuple[Json, ...] = ()
+    settings: Json | None = None
+
+
 def contract_json(contract: Contract) -> Json:
-    return {
-        "name": contract.name,
-        "intent": contract.intent,
+    answer = ContractJson(
+        name=contract.name,
+        intent=contract.intent,
         **asdict(merge(contract)),
-        "out_of_scope": contract.out_of_scope,
-        "completion_criteria": [_scenario(scenario) for scenario in contract.scenarios],
-        **_written(
-            rules=_rules(contract, None, contract.scenarios_by_rule()), settings=_settings(contract.settings)
-        ),
-    }
+        out_of_scope=contract.out_of_scope,
+        completion_criteria=tuple(_scenario(scenario) for scenario in contract.scenarios),
+        rules=tuple(_rules(contract, None, contract.scenarios_by_rule())),
+        settings=_settings(contract.settings) or None,
+    )
+    return {key: value for key, value in asdict(answer).items() if value or key not in ("rules", "settings")}
 
 
 def _settings(settings: Settings) -> Json:

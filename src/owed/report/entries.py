@@ -1,14 +1,14 @@
-"""A run as one flat list, for the formats that CI systems read. All that blocks a pass is an entry in it."""
+"""A run as one flat list of its findings and its passes, for the formats that CI systems read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from owed.model.options import Options
-from owed.model.results import NotChecked, Result
-from owed.policy.judgement import Judgement, Run, any_blocks, holds_back
+from owed.model.results import Result
+from owed.policy.report import ContractReport, Finding, Report
 from owed.report.tally import hints
 
 State = Literal["proven", "disproved", "owed", "tolerated"]
@@ -20,6 +20,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     """`tolerated` is not proven, and yet lets the gate pass."""
     layer: str
     verdict: str
+    code: str = ""
     reason: str = ""
     details: tuple[str, ...] = ()
     location: str = ""
@@ -37,106 +38,55 @@ class Entry(Struct, frozen=True, kw_only=True):
         return "\n".join(filter(None, (self.reason, *self.details)))
 
 
-def judgements(judged: Judgement | Run) -> tuple[Judgement, ...]:
-    return judged.judgements if isinstance(judged, Run) else (judged,)
-
-
-def not_checked(judged: Judgement | Run) -> list[NotChecked]:
-    each = (note for judgement in judgements(judged) for note in judgement.not_checked)
-    return list(dict.fromkeys((*judged.not_checked, *each)))
-
-
-def entries(judged: Judgement | Run) -> list[Entry]:
+def entries(report: Report) -> list[Entry]:
     """One of them blocks if, and only if, the run has not passed. `--ratchet` excuses none."""
-    if isinstance(judged, Judgement):
-        return _of_contract(judged, held=not judged.passed)
-    found = [_of_result(result, judged.options) for result in judged.checks]
-    for judgement in judged.judgements:
-        found += _of_contract(judgement, held=holds_back(judgement))
-    return found + _remainder(found, not judged.passed, judged.next, None)
+    found = list(_entries(report.checks, report.shared, None))
+    return found + [
+        entry for part in report.contracts for entry in _entries(part.results, part.findings, part)
+    ]
 
 
-def _of_contract(judgement: Judgement, *, held: bool) -> list[Entry]:
-    contract, optional = judgement.contract, judgement.optional
-    lines = {scenario.name: scenario.line for scenario in contract.scenarios}
-    found = list(_refusal(judgement))
-    for result in judgement.results:
-        name = result.scenario_name
-        found.append(
-            _of_result(
-                result, judgement.options, contract.path, lines.get(name, 1), optional=name in optional
-            )
+def _entries(
+    results: Iterable[Result], findings: Sequence[Finding], part: ContractReport | None
+) -> Iterator[Entry]:
+    lines = {each.name: each.line for each in part.contract.scenarios} if part else {}
+    of_results = {id(each.result): each for each in findings}
+    for result in results:
+        entry = Entry(
+            name=result.scenario_name,
+            state="proven",
+            layer=result.layer,
+            verdict=result.verdict,
+            location=result.location,
+            contract=part.contract.path if part else None,
+            line=lines.get(result.scenario_name, 1),
+            duration_ms=result.duration_ms,
         )
-    found += (
-        Entry(
-            name=f"[ledger] {debt.obligation_id}",
+        finding = of_results.get(id(result))
+        yield _unproven(entry, finding, result.excerpt, *hints(result)) if finding else entry
+    for each in (each for each in findings if not each.result):
+        entry = Entry(
+            name=each.title,
             state="owed",
-            layer="ledger",
-            verdict=debt.status,
-            reason=f"the obligation is {debt.status}",
-            details=tuple(f"next: {action}" for action in debt.actions),
-            location=debt.location,
-            contract=contract.path,
+            layer=each.layer,
+            verdict=each.verdict,
+            location=each.location,
+            contract=each.contract,
         )
-        for debt in judgement.debts
-    )
-    return found + _remainder(found, held, judgement.next, contract.path)
+        lint = (part.lint.errors or part.lint.diagnostics) if part and part.lint and part.refusal else ()
+        yield _unproven(
+            entry, each, *(f"line {one.span.start_line}: {one.message} ({one.rule})" for one in lint)
+        )
 
 
-def _of_result(
-    result: Result, options: Options, contract: Path | None = None, line: int = 1, *, optional: bool = False
-) -> Entry:
-    state: State
-    reason = result.reason
-    if not result.rechecked:
-        state, reason = "owed", "it passed on earlier code, and was not run again"
-    elif result.verdict == "pass":
-        state = "proven"
-    elif optional:
-        state, reason = "tolerated", f"not required: {reason}"
-    elif not any_blocks([result], options):
-        state = "tolerated"
-    else:
-        state = "disproved" if result.verdict == "fail" else "owed"
-    details = (result.excerpt, *hints(result), result.next and f"next: {result.next}")
-    return Entry(
-        name=result.scenario_name,
+def _unproven(entry: Entry, finding: Finding, *details: str) -> Entry:
+    state: State = "tolerated" if not finding.owed else "disproved" if finding.verdict == "fail" else "owed"
+    steps = (f"next: {action}" for action in finding.actions)
+    return replace(
+        entry,
         state=state,
-        layer=result.layer,
-        verdict=result.verdict if result.rechecked else "carried",
-        reason=reason,
-        details=() if state == "proven" else details,
-        location=result.location,
-        contract=contract,
-        line=line,
-        duration_ms=result.duration_ms,
+        verdict=finding.verdict,
+        reason=finding.message,
+        details=(*details, *steps),
+        code=finding.code,
     )
-
-
-def _refusal(judgement: Judgement) -> Iterator[Entry]:
-    if not judgement.refusal:
-        return
-    lint = judgement.lint
-    diagnostics = (lint.errors or lint.diagnostics) if lint else ()
-    yield Entry(
-        name="[lint] the contract can be judged",
-        state="disproved",
-        layer="lint",
-        verdict="fail",
-        reason=judgement.refusal,
-        details=(
-            *(f"line {each.span.start_line}: {each.message} ({each.rule})" for each in diagnostics),
-            *(f"next: {action}" for action in judgement.next),
-        ),
-        contract=judgement.contract.path,
-        line=max(1, diagnostics[0].span.start_line) if diagnostics else 1,
-    )
-
-
-def _remainder(found: list[Entry], held: bool, actions: list[str], contract: Path | None) -> list[Entry]:
-    """Whatever else holds a pass back, such as a risk class or the want of any scenario."""
-    if not held or any(entry.blocks for entry in found):
-        return []
-    reason = "; ".join(actions) or "the gate has not passed"
-    name = "[gate] nothing is owed"
-    return [Entry(name=name, state="owed", layer="gate", verdict="open", reason=reason, contract=contract)]

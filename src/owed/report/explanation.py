@@ -6,9 +6,10 @@ from owed.app.history.timeline import Timeline
 from owed.contract.merged import merge
 from owed.model.results import AiAnalysis, Approved, Result
 from owed.phrases import count
-from owed.policy.judgement import Judgement, by_urgency
-from owed.report import gate_json, history, matrix
-from owed.report.markdown import bullets, fenced, plain
+from owed.policy.report import ContractReport, Report
+from owed.policy.results import by_urgency
+from owed.report import gate_json, gate_markdown, history, matrix
+from owed.report.markdown import bullets, fenced, folded, plain
 from owed.report.tally import approval, banner, heading, outcome
 from owed.report.terminal import Style, one_line, safe
 
@@ -17,64 +18,67 @@ Section = tuple[str, Iterable[str]]
 _PROBLEMS_SHOWN = 20
 
 
-def as_json(judgement: Judgement, timeline: Timeline | None) -> dict[str, object]:
-    answer = gate_json.verify(judgement)
-    if judgement.refusal:
-        answer |= {"message": judgement.refusal, "lint_report": judgement.lint}
-    return answer | ({"history": history.as_json(timeline)} if timeline else {})
+def as_json(report: Report, timeline: Timeline | None) -> dict[str, object]:
+    return gate_json.verify(report) | ({"history": history.as_json(timeline)} if timeline else {})
 
 
-def as_text(judgement: Judgement, timeline: Timeline | None, style: Style) -> str:
+def as_text(part: ContractReport, timeline: Timeline | None, style: Style) -> str:
     def listed(sections: Iterable[Section]) -> Iterator[str]:
         for title, items in sections:
             if lines := [f"  - {one_line(item)}" for item in items]:
                 yield "\n".join([style.bold(title), *lines])
 
-    contract = judgement.contract
-    blocks = [f"{banner(judgement.passed, style)} {one_line(contract.name)}: {one_line(outcome(judgement))}"]
-    blocks += listed(_for_the_reviewer(judgement))
+    contract = part.contract
+    blocks = [f"{banner(part.passed, style)} {one_line(contract.name)}: {one_line(outcome(part))}"]
+    blocks += listed(_for_the_reviewer(part))
     if contract.intent:
         lines = (f"  {line}".rstrip() for line in safe(contract.intent).splitlines())
         blocks.append("\n".join([style.bold("Intent"), *lines]))
-    blocks += listed(_terms(judgement))
-    blocks.append(f"{style.bold('Verdicts')}\n{matrix.text_table(judgement, style)}")
-    blocks += listed([("Not proven", map(_problem, by_urgency(judgement.results))), *_closing(judgement)])
+    blocks += listed(_terms(part))
+    blocks.append(f"{style.bold('Verdicts')}\n{matrix.text_table(part, style)}")
+    blocks += listed([("Not proven", map(_problem, by_urgency(part.results))), *_closing(part)])
     if timeline:
         blocks.append(history.as_text(timeline, style))
     return "\n\n".join(blocks)
 
 
-def as_markdown(judgement: Judgement, timeline: Timeline | None) -> str:
+def as_markdown(report: Report, timeline: Timeline | None) -> str:
     def listed(sections: Iterable[Section]) -> Iterator[str]:
         for title, items in sections:
             if lines := bullets(items):
                 yield f"### {title}\n\n{lines}"
 
-    contract = judgement.contract
-    blocks = [f"## {heading(judgement.passed)}: {plain(contract.name)}"]
-    blocks += [plain(outcome(judgement)), *listed(_for_the_reviewer(judgement))]
-    if contract.intent:
-        blocks += ["### Intent", *filter(None, map(plain, contract.intent.split("\n\n")))]
-    blocks += [*listed(_terms(judgement)), "### Verdicts", matrix.markdown_table(judgement)]
-    if problems := by_urgency(judgement.results):
+    part, contract = report.sole, report.sole.contract
+    blocks = [f"## {heading(part.passed)}: {plain(contract.name)}"]
+    blocks += [gate_markdown.summary(report), *listed(_for_the_reviewer(part))]
+    if problems := by_urgency(part.results):
         blocks.append("### Not proven")
         for result in problems[:_PROBLEMS_SHOWN]:
             blocks += [bullets([_problem(result)]), *([fenced(result.excerpt)] if result.excerpt else [])]
         if hidden := len(problems[_PROBLEMS_SHOWN:]):
             blocks.append(f"{hidden:,} more: `--format json` gives every reason.")
-    blocks += listed(_closing(judgement))
+    ledger, *closing = _closing(part)
+    blocks += listed(closing)
+    if contract.intent:
+        blocks += ["### Intent", *filter(None, map(plain, contract.intent.split("\n\n")))]
+    blocks += listed(_terms(part))
+    blocks.append(
+        folded(
+            "Verdicts, provenance and ledger", "### Verdicts", matrix.markdown_table(part), *listed([ledger])
+        )
+    )
     if timeline:
         blocks.append(history.as_markdown(timeline))
     return "\n\n".join(blocks)
 
 
-def _for_the_reviewer(judgement: Judgement) -> Iterator[Section]:
+def _for_the_reviewer(part: ContractReport) -> Iterator[Section]:
     """All that rests on somebody's word, not on a check."""
     for kind, title in (("dispute", "Disputes"), ("amendment", "Amendments")):
-        remarks = [remark for remark in judgement.remarks if remark.kind == kind]
+        remarks = [remark for remark in part.remarks if remark.kind == kind]
         yield title, [f"{remark.scenario or 'the contract'}: {remark.reason}" for remark in remarks]
-    yield "Escalated to a person", judgement.escalate
-    results = judgement.results
+    yield "Escalated to a person", part.escalate
+    results = part.results
     yield "Awaiting review", [each.scenario_name for each in results if each.verdict == "pending_review"]
     evidence = [(result.scenario_name, each) for result in results for each in result.evidence]
     yield "Approvals", [f"{name}: {approval(each)}" for name, each in evidence if isinstance(each, Approved)]
@@ -82,8 +86,8 @@ def _for_the_reviewer(judgement: Judgement) -> Iterator[Section]:
         "Inferential verdicts (a model's opinion, which closes no obligation)",
         [_inference(result) for result in results if result.provenance == "inferential"],
     )
-    if judgement.refusal and judgement.lint:
-        yield "Lint", [f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics]
+    if part.refusal and part.lint:
+        yield "Lint", [f"{item.severity}: {item.message}" for item in part.lint.diagnostics]
 
 
 def _inference(result: Result) -> str:
@@ -95,14 +99,14 @@ def _inference(result: Result) -> str:
     return f"{result.scenario_name}: {result.verdict}{next(said, '')}"
 
 
-def _terms(judgement: Judgement) -> Iterator[Section]:
-    terms = merge(judgement.contract)
+def _terms(part: ContractReport) -> Iterator[Section]:
+    terms = merge(part.contract)
     yield "Decisions", terms.decisions
     yield "Must", terms.must
     yield "Must not", terms.must_not
     yield "Allowed changes", terms.allowed_changes
     yield "Forbidden", terms.forbidden
-    yield "Out of scope", judgement.contract.out_of_scope
+    yield "Out of scope", part.contract.out_of_scope
 
 
 def _problem(result: Result) -> str:
@@ -110,18 +114,18 @@ def _problem(result: Result) -> str:
     return f"{result.verdict}: {result.scenario_name}: {result.reason}{place}"
 
 
-def _closing(judgement: Judgement) -> Iterator[Section]:
-    yield "Ledger", _ledger(judgement)
-    yield "Not checked", dict.fromkeys(map(str, judgement.not_checked))
-    yield "Next", judgement.next
+def _closing(part: ContractReport) -> Iterator[Section]:
+    yield "Ledger", _ledger(part)
+    yield "Not checked", dict.fromkeys(map(str, part.not_checked))
+    yield "Next", part.next
 
 
-def _ledger(judgement: Judgement) -> Iterator[str]:
-    if (account := judgement.account) is None:
+def _ledger(part: ContractReport) -> Iterator[str]:
+    if (account := part.account) is None:
         return
     ledger, summary = account.ledger, account.ledger.summary
     proven = f"{summary.required - summary.required_open:,} of {count(summary.required, 'obligation')} proven"
-    yield f"{ledger.status}: {proven}" + ("" if judgement.gating_account else " (the verdicts alone decide)")
+    yield f"{ledger.status}: {proven}" + ("" if part.required_account else " (the verdicts alone decide)")
     for debt in account.debts:
         yield f"{'owed' if debt.required else 'not required'}: {debt.obligation_id} is {debt.status}"
     yield f"closure digest {ledger.closure_digest}"

@@ -1,103 +1,201 @@
-"""A run as JSON: agent-spec's keys, and ours beside them."""
+"""A run as JSON: agent-spec's keys, and ours beside them. The MCP schemas are made from these types."""
 
-from owed.model.options import LAYERS, Options
-from owed.model.results import summarise
-from owed.policy.judgement import Judgement, Run, holds_back
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import asdict, replace
+
+from owed.ledger.result import Summary as LedgerSummary
+from owed.model.decision import Unapplied
+from owed.model.lint import LintReport
+from owed.model.options import LAYERS
+from owed.model.results import Advice, Remark, Result, Summary, summarise
+from owed.policy.report import ContractReport, Finding, Report
 from owed.report import candidates
 from owed.report.gate_markdown import failure_summary
 
 
-def lifecycle(judgement: Judgement) -> dict[str, object]:
-    answer: dict[str, object] = {
-        "stage": "lint" if judgement.refusal else "complete",
-        "passed": judgement.passed,
-    }
-    answer |= _standing(judgement) | _ratchet(judgement.ratchet, judgement.options)
-    if judgement.refusal:
-        return answer | {"message": judgement.refusal, "lint_report": judgement.lint}
-    if judgement.lint:
-        answer["quality_score"] = judgement.lint.quality_score.overall
-        answer["lint_issues"] = len(judgement.lint.diagnostics)
-    answer |= _optional(judgement)
-    answer["failure_summary"] = None if judgement.passed else failure_summary(judgement)
-    answer["verification"] = _verification(judgement)
-    return answer
+class _Json(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    pass
 
 
-def verify(judgement: Judgement) -> dict[str, object]:
-    return (
-        {"passed": judgement.passed} | _standing(judgement) | _optional(judgement) | _verification(judgement)
+class FindingJson(_Json, frozen=True, kw_only=True):
+    id: str
+    code: str
+    blocking: bool
+    message: str
+    path: str | None
+    line: int | None
+    symbol: str | None
+    tests: tuple[str, ...]
+    next: str
+
+
+class Owing(_Json, frozen=True, kw_only=True):
+    obligation_id: str
+    status: str
+    next: tuple[str, ...]
+
+
+class LedgerJson(_Json, frozen=True, kw_only=True):
+    status: str
+    closure_digest: str
+    summary: LedgerSummary
+    required: bool
+    owed: tuple[Owing, ...]
+
+
+class Verification(_Json, frozen=True, kw_only=True):
+    spec_name: str
+    summary: Summary
+    results: tuple[Result, ...]
+
+
+class Lifecycle(_Json, frozen=True, kw_only=True):
+    stage: Literal["lint", "complete", "resolve-ai"]
+    passed: bool
+    next: list[str]
+    findings: list[FindingJson]
+    not_checked: list[str]
+    regressions: tuple[str, ...]
+    escalate: tuple[str, ...]
+    ledger: LedgerJson | None
+    ratchet: dict[str, bool] | None = None
+    message: str | None = None
+    lint_report: LintReport | None = None
+    quality_score: float | None = None
+    lint_issues: int | None = None
+    layers: tuple[str, ...] | None = None
+    optimization_candidates: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    advice: tuple[Advice, ...] = ()
+    candidates: dict[str, Any] | None = None
+    ai_pending: bool = False
+    ai_requests_file: str | None = None
+    qa_missing_evidence: tuple[str, ...] = ()
+    failure_summary: str | UnsetType | None = UNSET
+    verification: Verification | None = None
+    unapplied_decisions: tuple[Unapplied, ...] | UnsetType = UNSET
+
+
+def lifecycle(report: Report) -> Lifecycle:
+    return _contract(report.with_shared(report.sole), _ratchet(report, report.findings))
+
+
+def resolution(report: Report, unapplied: tuple[Unapplied, ...]) -> Lifecycle:
+    return replace(
+        lifecycle(report),
+        stage="lint" if report.sole.refusal else "resolve-ai",
+        unapplied_decisions=unapplied,
     )
 
 
-def guard(run: Run) -> dict[str, object]:
+def verify(report: Report) -> dict[str, object]:
+    """`lifecycle`'s keys with `verification` spread among them, and without those of lint's score."""
+    answer = replace(
+        lifecycle(report),
+        quality_score=None,
+        lint_issues=None,
+        ratchet=None,
+        failure_summary=UNSET,
+        verification=None,
+    )
+    keys: dict[str, object] = msgspec.to_builtins(answer)
+    del keys["stage"]
+    return keys | asdict(_verification(report.sole))
+
+
+def guard(report: Report) -> dict[str, object]:
+    parts = report.contracts
     return {
-        "passed": run.passed,
-        **_ratchet(run.ratchet, run.options),
-        "next": run.next,
-        "not_checked": [str(item) for item in run.not_checked],
-        "regressions": [name for judgement in run.judgements for name in judgement.regressions],
-        "escalate": [name for judgement in run.judgements for name in judgement.escalate],
-        "summary": summarise(run.results),
-        "results": run.checks,
-        "contracts": [_guarded(judgement) for judgement in run.judgements],
+        "passed": report.passed,
+        **({"ratchet": ratchet} if (ratchet := _ratchet(report, report.findings)) else {}),
+        "next": report.next,
+        "findings": findings(report.findings),
+        "not_checked": [str(item) for item in report.not_checked],
+        "regressions": [name for part in parts for name in part.regressions],
+        "escalate": [name for part in parts for name in part.escalate],
+        "summary": summarise(report.results),
+        "results": report.checks,
+        "contracts": [
+            {"path": str(part.contract.path)}
+            | msgspec.to_builtins(_contract(part, _ratchet(report, (*report.shared, *part.findings))))
+            for part in parts
+        ],
     }
 
 
-def _guarded(judgement: Judgement) -> dict[str, object]:
-    answer = {"path": str(judgement.contract.path)} | lifecycle(judgement)
-    if not judgement.scenarios and not holds_back(judgement):
-        answer |= {"passed": True, "next": [], "failure_summary": None}
-    return answer
+def findings(found: Iterable[Finding]) -> list[FindingJson]:
+    return [
+        FindingJson(
+            id=each.id,
+            code=each.code,
+            blocking=each.blocking,
+            message=each.message,
+            path=each.place[0],
+            line=each.place[1],
+            symbol=each.symbol,
+            tests=each.tests,
+            next="; ".join(each.actions),
+        )
+        for each in found
+    ]
 
 
-def _ratchet(holds: bool | None, options: Options) -> dict[str, object]:
-    return {"ratchet": {"holds": bool(holds)}} if options.ratchet else {}
-
-
-def _standing(judgement: Judgement) -> dict[str, object]:
-    return {
-        "next": judgement.next,
-        "not_checked": [str(item) for item in judgement.not_checked],
-        "regressions": judgement.regressions,
-        "escalate": judgement.escalate,
-        "ledger": ledger(judgement),
-    }
-
-
-def ledger(judgement: Judgement) -> dict[str, object] | None:
-    if (account := judgement.account) is None:
+def ledger(part: ContractReport) -> LedgerJson | None:
+    if (account := part.account) is None:
         return None
-    return {
-        "status": account.ledger.status,
-        "closure_digest": account.ledger.closure_digest,
-        "summary": account.ledger.summary,
-        "required": judgement.gating_account is not None,
-        "owed": [
-            {"obligation_id": debt.obligation_id, "status": debt.status, "next": debt.actions}
-            for debt in judgement.debts
-        ],
-    }
+    return LedgerJson(
+        status=account.ledger.status,
+        closure_digest=account.ledger.closure_digest,
+        summary=account.ledger.summary,
+        required=part.required_account is not None,
+        owed=tuple(
+            Owing(obligation_id=each.obligation_id, status=each.status, next=each.actions)
+            for each in part.debts
+        ),
+    )
 
 
-def _verification(judgement: Judgement) -> dict[str, object]:
-    return {"spec_name": judgement.contract.name, "summary": judgement.summary, "results": judgement.results}
+def _ratchet(report: Report, found: Iterable[Finding]) -> dict[str, bool] | None:
+    return {"holds": not any(each.blocking for each in found)} if report.options.ratchet else None
 
 
-def _optional(judgement: Judgement) -> dict[str, object]:
-    scenarios = zip(judgement.contract.scenarios, judgement.scenarios, strict=not judgement.refusal)
-    answer = {
-        "layers": judgement.options.layers if judgement.options.layers != LAYERS else None,
-        "optimization_candidates": [
-            scenario.name
-            for scenario, result in scenarios
-            if scenario.mode == "optimize" and result.verdict == "pass"
-        ],
-        "remarks": judgement.remarks,
-        "advice": judgement.advice,
-        "candidates": candidates.as_json(judgement),
-        "ai_pending": judgement.ai_requests_file is not None,
-        "ai_requests_file": judgement.ai_requests_file,
-        "qa_missing_evidence": judgement.missing_for_risk,
-    }
-    return {key: value for key, value in answer.items() if value}
+def _verification(part: ContractReport) -> Verification:
+    return Verification(spec_name=part.contract.name, summary=part.summary, results=part.results)
+
+
+def _contract(part: ContractReport, ratchet: dict[str, bool] | None) -> Lifecycle:
+    answer = Lifecycle(
+        stage="complete",
+        passed=part.passed,
+        next=part.next,
+        findings=findings(part.findings),
+        not_checked=[str(item) for item in part.not_checked],
+        regressions=part.regressions,
+        escalate=part.escalate,
+        ledger=ledger(part),
+        ratchet=ratchet,
+    )
+    if part.refusal:
+        return replace(answer, stage="lint", message=part.refusal, lint_report=part.lint)
+    passes = {each.scenario_name for each in part.scenarios if each.verdict == "pass"}
+    return replace(
+        answer,
+        quality_score=part.lint.quality_score.overall if part.lint else None,
+        lint_issues=len(part.lint.diagnostics) if part.lint else None,
+        layers=part.options.layers if part.options.layers != LAYERS else None,
+        optimization_candidates=tuple(
+            each.name for each in part.contract.scenarios if each.mode == "optimize" and each.name in passes
+        ),
+        remarks=part.remarks,
+        advice=part.advice,
+        candidates=candidates.as_json(part),
+        ai_pending=part.ai_requests_file is not None,
+        ai_requests_file=part.ai_requests_file,
+        qa_missing_evidence=part.missing_for_risk,
+        failure_summary=None if part.passed else failure_summary(part),
+        verification=_verification(part),
+    )

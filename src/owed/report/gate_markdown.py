@@ -3,65 +3,80 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.model.results import NotChecked, Result
-from owed.policy.judgement import Judgement, Run, by_urgency, holds_back
-from owed.report.markdown import bullets, fenced, plain, table
-from owed.report.tally import heading, hints, outcome, ratchet_sentence
+from owed.phrases import count, first_names
+from owed.policy.report import ContractReport, Report
+from owed.policy.results import by_urgency
+from owed.report.markdown import bullets, fenced, folded, plain, table
+from owed.report.tally import heading, hints, outcome, ratchet_sentence, tally
+
+_NAMES_SHOWN = 10
 
 
-def lifecycle(judgement: Judgement) -> str:
-    return "\n\n".join(
-        [
-            *_contract(judgement, judgement.passed),
-            *_ratchet(judgement.ratchet),
-            *_closing(judgement.not_checked, judgement.next),
-        ]
+def render(report: Report) -> str:
+    title = (
+        f"## {heading(report.passed)}: {plain(report.sole.contract.name)}"
+        if report.alone
+        else f"# {heading(report.passed)}"
     )
+    blocks = [title, summary(report), *_problems(report.checks)]
+    for part in report.contracts:
+        blocks += (
+            []
+            if report.alone
+            else [f"## {heading(part.passed)}: {plain(part.contract.name)}", plain(outcome(part))]
+        )
+        blocks += _contract(part)
+    return "\n\n".join([*blocks, *_closing(report.all_not_checked, report.next)])
 
 
-def guard(run: Run) -> str:
-    blocks = [f"# {heading(run.passed)}", *_ratchet(run.ratchet), *_problems(run.checks)]
-    unchecked = list(run.not_checked)
-    for judgement in run.judgements:
-        blocks += _contract(judgement, not holds_back(judgement))
-        unchecked += judgement.not_checked
-    return "\n\n".join([*blocks, *_closing(unchecked, run.next)])
+def summary(report: Report) -> str:
+    """What a reviewer needs first."""
+    lines = []
+    if (paths := report.changed) is not None:
+        since = f" since {report.options.base}" if report.options.base else ""
+        lines.append(
+            (
+                "Changed",
+                f"{count(len(paths), 'file')}{since}" + f": {first_names(paths, _NAMES_SHOWN)}" * bool(paths),
+            )
+        )
+    lines.append(("Ran", outcome(report.sole) if report.alone else tally(report.contracts, report.checks)))
+    owed = list(
+        dict.fromkeys(each.title if each.result else each.message for each in report.findings if each.owed)
+    )
+    lines.append(("Owed", first_names(owed, _NAMES_SHOWN, between="; ") or "nothing"))
+    if report.options.ratchet:
+        lines.append(ratchet_sentence(report))
+    return "\n".join(f"- **{label}:** {plain(text)}" for label, text in lines)
 
 
-def failure_summary(judgement: Judgement) -> str:
+def failure_summary(part: ContractReport) -> str:
     """A line for each debt. The JSON around it holds the excerpts."""
     debts = (
-        f"{result.verdict}: {result.scenario_name}: {result.reason}"
-        for result in by_urgency(judgement.results)
+        f"{result.verdict}: {result.scenario_name}: {result.reason}" for result in by_urgency(part.results)
     )
-    owed = (f"owed: {debt.obligation_id} is {debt.status}" for debt in judgement.debts)
-    return f"{outcome(judgement)}\n\n{bullets([*debts, *owed])}".rstrip()
+    owed = (f"owed: {debt.obligation_id} is {debt.status}" for debt in part.debts)
+    return f"{outcome(part)}\n\n{bullets([*debts, *owed])}".rstrip()
 
 
 def error(message: str) -> str:
     return f"# {heading(False)}: the gate could not run\n\n{fenced(message)}"
 
 
-def _ratchet(holds: bool | None) -> list[str]:
-    return [] if holds is None else [": ".join(ratchet_sentence(holds))]
-
-
-def _contract(judgement: Judgement, passed: bool) -> Iterator[str]:
-    yield f"## {heading(passed)}: {plain(judgement.contract.name)}"
-    if judgement.refusal and judgement.lint:
-        yield plain(judgement.refusal)
-        yield bullets(f"{item.severity}: {item.message}" for item in judgement.lint.diagnostics)
-        return
-    yield outcome(judgement)
-    if judgement.results:
-        yield table(
-            ("Verdict", "Scenario"), ((item.verdict, item.scenario_name) for item in judgement.results)
-        )
-    if judgement.regressions:
-        yield f"### Regressed\n\n{bullets(judgement.regressions)}"
-    yield from _problems(judgement.results)
-    if judgement.debts:
-        debts = ((debt.obligation_id, debt.status, debt.location) for debt in judgement.debts)
+def _contract(part: ContractReport) -> Iterator[str]:
+    if part.refusal and part.lint:
+        yield bullets(f"{item.severity}: {item.message}" for item in part.lint.diagnostics)
+    if part.regressions:
+        yield f"### Regressed\n\n{bullets(part.regressions)}"
+    yield from _problems(part.results)
+    if part.debts:
+        debts = ((debt.obligation_id, debt.status, debt.location) for debt in part.debts)
         yield f"### Owed\n\n{table(('Obligation', 'Status', 'Where'), debts)}"
+    if part.results:
+        yield folded(
+            "Every verdict",
+            table(("Verdict", "Scenario"), ((each.verdict, each.scenario_name) for each in part.results)),
+        )
 
 
 def _problems(results: Iterable[Result]) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from owed.model.results import Advice, NotChecked, Result
 from owed.phrases import count, first_names
-from owed.policy.judgement import Debt, Judgement, Run, by_urgency, holds_back
+from owed.policy.report import ContractReport, Debt, Report
+from owed.policy.results import by_urgency
 from owed.report import candidates, lint_text
 from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally, waiting_sentence
 from owed.report.terminal import Style, safe
@@ -15,46 +16,38 @@ _ACTIONS_SHOWN = 3
 _INDENT = "    "
 
 
-def lifecycle(judgement: Judgement, style: Style) -> str:
-    headline = f"{banner(judgement.passed, style)} {safe(judgement.contract.name)}: {outcome(judgement)}"
-    return _paragraphs(
-        headline,
-        _ratchet(judgement.ratchet, style),
-        *_details(judgement, style),
-        _not_checked(judgement.not_checked, style),
-        _next(judgement.next, style),
+def render(report: Report, style: Style) -> str:
+    if report.alone:
+        subject, body = (
+            f"{safe(report.sole.contract.name)}: {outcome(report.sole)}",
+            _details(report.sole, style),
+        )
+    else:
+        subject, body = (
+            f"{count(len(report.contracts), 'contract')}: {tally(report.contracts, report.checks)}",
+            _contracts(report, style),
+        )
+    closing = _not_checked(report.all_not_checked, style), _next(report.next, style)
+    return "\n\n".join(
+        filter(None, (f"{banner(report.passed, style)} {subject}", _ratchet(report, style), *body, *closing))
     )
 
 
-def guard(run: Run, style: Style) -> str:
-    counts = tally(run.judgements, run.checks)
-    paragraphs = [
-        f"{banner(run.passed, style)} {count(len(run.judgements), 'contract')}: {counts}",
-        _ratchet(run.ratchet, style),
-        *_problems(run.checks, style),
-    ]
-    waiting = 0
-    for judgement in run.judgements:
-        if judgement.only_carried:
-            waiting += 1
-        elif holds_back(judgement) or by_urgency(judgement.results) or judgement.advice:
-            paragraphs.append(f"{style.bold(safe(str(judgement.contract.path)))}: {outcome(judgement)}")
-            paragraphs += _details(judgement, style)
-    if waiting:
-        paragraphs.append(style.dim(waiting_sentence(waiting)))
-    unchecked = [*run.not_checked, *(item for judgement in run.judgements for item in judgement.not_checked)]
-    return _paragraphs(*paragraphs, _not_checked(unchecked, style), _next(run.next, style))
+def _contracts(report: Report, style: Style) -> Iterator[str]:
+    yield from _problems(report.checks, style)
+    for part in report.contracts:
+        if (part.findings or part.advice) and not part.only_carried:
+            yield f"{style.bold(safe(str(part.contract.path)))}: {outcome(part)}"
+            yield from _details(part, style)
+    if waiting := sum(part.only_carried for part in report.contracts):
+        yield style.dim(waiting_sentence(waiting))
 
 
-def _paragraphs(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
-
-
-def _ratchet(holds: bool | None, style: Style) -> str:
-    if holds is None:
+def _ratchet(report: Report, style: Style) -> str:
+    if not report.options.ratchet:
         return ""
-    said, why = ratchet_sentence(holds)
-    return f"{style.green(said) if holds else style.red(said)}: {why}"
+    said, why = ratchet_sentence(report)
+    return f"{style.red(said) if report.exit_code else style.green(said)}: {why}"
 
 
 def _advice(advice: Sequence[Advice], style: Style) -> Iterator[str]:
@@ -69,31 +62,29 @@ def _quoted(text: str, style: Style) -> Iterator[str]:
     return (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(text).splitlines())
 
 
-def _details(judgement: Judgement, style: Style) -> Iterator[str]:
-    if judgement.refusal and judgement.lint:
-        yield lint_text.render(judgement.contract.path, judgement.lint, style, judgement.options.min_score)
-    if judgement.regressions:
-        yield f"{style.red('regressed')}  {safe(first_names(judgement.regressions, _NAMES_SHOWN))}"
-    yield from _problems(judgement.gating, style)
-    yield "\n".join(candidates.as_lines(judgement, style))
-    yield from _debts(judgement, style)
-    yield from _advice(judgement.advice, style)
-    optional = judgement.optional
-    if unproven := by_urgency(result for result in judgement.scenarios if result.scenario_name in optional):
+def _details(part: ContractReport, style: Style) -> Iterator[str]:
+    if part.refusal and part.lint:
+        yield lint_text.render(part.contract.path, part.lint, style, part.options.min_score)
+    if part.regressions:
+        yield f"{style.red('regressed')}  {safe(first_names(part.regressions, _NAMES_SHOWN))}"
+    yield from _problems(part.required, style)
+    yield "\n".join(candidates.as_lines(part, style))
+    yield from _debts(part, style)
+    yield from _advice(part.advice, style)
+    optional = part.contract.optional_scenarios
+    if unproven := by_urgency(result for result in part.scenarios if result.scenario_name in optional):
         yield style.dim("Not required, so these do not block:")
         yield from _problems(unproven, style)
 
 
-def _debts(judgement: Judgement, style: Style) -> Iterator[str]:
+def _debts(part: ContractReport, style: Style) -> Iterator[str]:
     """Only what the verdicts above do not explain already."""
-    explained = {result.next for result in judgement.gating}
-    debts = [
-        debt for debt in judgement.debts if debt.beyond_verdicts or not explained.issuperset(debt.to_prove)
-    ]
+    explained = {result.next for result in part.required}
+    debts = [debt for debt in part.debts if debt.beyond_verdicts or not explained.issuperset(debt.to_prove)]
     for debt in debts[:_PROBLEMS_SHOWN]:
         yield "\n".join(_debt(debt, explained, style))
     if hidden := len(debts[_PROBLEMS_SHOWN:]):
-        yield style.dim(f"{hidden:,} more owed: owed ledger {safe(str(judgement.contract.path))}")
+        yield style.dim(f"{hidden:,} more owed: owed ledger {safe(str(part.contract.path))}")
 
 
 def _debt(debt: Debt, explained: set[str], style: Style) -> Iterator[str]:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from owed.policy.judgement import Judgement, Run
-from owed.report.entries import Entry, entries, not_checked
+from owed.policy.report import Report
+from owed.report.entries import Entry, entries
 from owed.report.locations import Locations
 from owed.report.terminal import safe
 
@@ -16,8 +16,8 @@ _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _SHARED = "owed"
 
 
-def render(judged: Judgement | Run) -> str:
-    found, locations = entries(judged), Locations(judged.options.code)
+def render(report: Report) -> str:
+    found, locations = entries(report), Locations(report.options.code)
     suites: dict[str, list[Entry]] = {}
     for entry in found:
         suites.setdefault(locations.name(entry.contract) if entry.contract else _SHARED, []).append(entry)
@@ -25,7 +25,7 @@ def render(judged: Judgement | Run) -> str:
     for name, members in suites.items():
         suite = SubElement(root, "testsuite", _totals(name, members))
         suite.extend(_case(entry, name, locations.of(entry)) for entry in members)
-    if notes := not_checked(judged):
+    if notes := report.all_not_checked:
         SubElement(root[0], "system-out").text = _text("\n".join(f"not checked: {note}" for note in notes))
     return _document(root)
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from owed.model.contract import Scenario
-from owed.model.results import Approved, Provenance, Result, TestOutput, Verdict, scenario_result
+from owed.model.results import Approved, Provenance, Result, TestOutput, Verdict
 from owed.phrases import count
-from owed.policy.judgement import Judgement
-from owed.report import markdown, terminal
+from owed.policy import results
+from owed.policy.report import ContractReport
+from owed.report import gate_json, markdown, terminal
 from owed.report.tally import heading, outcome
 from owed.report.terminal import Style, one_line
 
@@ -24,47 +25,46 @@ class Row(Struct, frozen=True):
     provenance: Provenance
 
 
-def as_json(judgement: Judgement) -> dict[str, object]:
+def as_json(part: ContractReport) -> dict[str, object]:
     answer: dict[str, object] = {
-        "passed": judgement.passed,
-        "not_checked": [str(item) for item in judgement.not_checked],
-        "rows": [_row(*pair) for pair in _pairs(judgement)],
+        "passed": part.passed,
+        "findings": gate_json.findings(part.findings),
+        "not_checked": [str(item) for item in part.not_checked],
+        "rows": [_row(*pair) for pair in _pairs(part)],
     }
-    return answer | ({"message": judgement.refusal} if judgement.refusal else {})
+    return answer | ({"message": part.refusal} if part.refusal else {})
 
 
-def as_text(judgement: Judgement, style: Style) -> str:
-    unchecked = (style.dim(one_line(f"not checked: {item}")) for item in judgement.not_checked)
-    return "\n".join([text_table(judgement, style), "", one_line(_conclusion(judgement)), *unchecked])
+def as_text(part: ContractReport, style: Style) -> str:
+    unchecked = (style.dim(one_line(f"not checked: {item}")) for item in part.not_checked)
+    return "\n".join([text_table(part, style), "", one_line(_conclusion(part)), *unchecked])
 
 
-def as_markdown(judgement: Judgement) -> str:
-    unchecked = markdown.bullets(f"not checked: {item}" for item in judgement.not_checked)
-    return "\n\n".join(
-        filter(None, (markdown_table(judgement), markdown.plain(_conclusion(judgement)), unchecked))
-    )
+def as_markdown(part: ContractReport) -> str:
+    unchecked = markdown.bullets(f"not checked: {item}" for item in part.not_checked)
+    return "\n\n".join(filter(None, (markdown_table(part), markdown.plain(_conclusion(part)), unchecked)))
 
 
-def text_table(judgement: Judgement, style: Style) -> str:
-    return terminal.table(_HEADER, (_cells(*pair) for pair in _pairs(judgement)), style)
+def text_table(part: ContractReport, style: Style) -> str:
+    return terminal.table(_HEADER, (_cells(*pair) for pair in _pairs(part)), style)
 
 
-def markdown_table(judgement: Judgement) -> str:
-    return markdown.table(_HEADER, (_cells(*pair) for pair in _pairs(judgement)))
+def markdown_table(part: ContractReport) -> str:
+    return markdown.table(_HEADER, (_cells(*pair) for pair in _pairs(part)))
 
 
-def _conclusion(judgement: Judgement) -> str:
-    return f"{heading(judgement.passed)}: {outcome(judgement)}"
+def _conclusion(part: ContractReport) -> str:
+    return f"{heading(part.passed)}: {outcome(part)}"
 
 
-def _pairs(judgement: Judgement) -> Iterator[tuple[Scenario | None, Result]]:
-    if judgement.refusal:
+def _pairs(part: ContractReport) -> Iterator[tuple[Scenario | None, Result]]:
+    if part.refusal:
         # Nothing ran, and the contract's scenarios are no less owed for that.
-        for scenario in judgement.contract.scenarios:
-            yield scenario, scenario_result("lint", scenario, "skip")
+        for scenario in part.contract.scenarios:
+            yield scenario, results.result("lint", scenario, "not-run")
         return
-    yield from zip(judgement.contract.scenarios, judgement.scenarios, strict=True)
-    yield from ((None, check) for check in judgement.checks)
+    yield from zip(part.contract.scenarios, part.scenarios, strict=True)
+    yield from ((None, check) for check in part.checks)
 
 
 def _row(scenario: Scenario | None, result: Result) -> Row:

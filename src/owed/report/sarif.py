@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from owed import __version__
-from owed.policy.judgement import Judgement, Run
-from owed.report.entries import Entry, entries, judgements, not_checked
+from owed.policy.report import Report
+from owed.report.entries import Entry, entries
 from owed.report.locations import Locations
 from owed.report.terminal import safe
 
@@ -15,15 +15,17 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _LINK = re.compile(r"\[([^\]]*)\](?=\()")
 
 
-def render(judged: Judgement | Run) -> dict[str, object]:
-    unproven = [entry for entry in entries(judged) if entry.state != "proven"]
-    locations = Locations(judged.options.code)
+def render(report: Report) -> dict[str, object]:
+    unproven = [entry for entry in entries(report) if entry.state != "proven"]
+    locations = Locations(report.options.code)
     # Code scanning refuses a result with no place, as one about all the contracts may be.
-    anywhere = (locations.name(judgements(judged)[0].contract.path), 1)
+    anywhere = (locations.name(report.contracts[0].contract.path), 1)
     rules = {
         _rule_id(entry): f"Not proven: the verdict of {entry.layer} is {entry.verdict}" for entry in unproven
     }
-    notes = [{"level": "note", "message": _message(f"not checked: {note}")} for note in not_checked(judged)]
+    notes = [
+        {"level": "note", "message": _message(f"not checked: {note}")} for note in report.all_not_checked
+    ]
     return _log(
         [{"id": name, "shortDescription": {"text": text}} for name, text in sorted(rules.items())],
         invocations=[{"executionSuccessful": True, "toolExecutionNotifications": notes}],
@@ -53,6 +55,7 @@ def _result(entry: Entry, locations: Locations, anywhere: tuple[str, int]) -> di
         "level": "error" if entry.blocks else "warning",
         "message": _message(f"{entry.name}: {entry.story}"),
         "locations": [_location(*place)],
+        "properties": {"code": entry.code},
     }
     if (promise := locations.in_contract(entry)) and promise[0] != place[0]:
         result["relatedLocations"] = [_location(*promise) | {"message": {"text": "the contract"}}]

@@ -1,26 +1,26 @@
 """One shard's report. It never says that anything but its own scenarios passed."""
 
-from owed.app.shards.taking import Share
+from owed.app.shards.taking import Shard
 from owed.model.results import summarise
 from owed.phrases import count
-from owed.policy.judgement import by_urgency
+from owed.policy.results import by_urgency
 from owed.report.terminal import safe
 
 _SHOWN = 20
 
 
-def as_json(share: Share) -> dict[str, object]:
+def as_json(share: Shard) -> dict[str, object]:
     return {
         "stage": "shard",
         "passed": False,
         "next": [_next(share)],
         "summary": summarise(share.scenarios),
         "shard_sha256": share.part.checksum(),
-        "shard": share.part,
+        "shard": share.part.as_json(),
     }
 
 
-def as_text(share: Share) -> str:
+def as_text(share: Shard) -> str:
     part, unproven = share.part, by_urgency(share.scenarios)
     tally = (
         f"{len(share.scenarios) - len(unproven):,} of its {count(len(share.scenarios), 'scenario')} passed"
@@ -32,5 +32,5 @@ def as_text(share: Share) -> str:
     return "\n".join([*lines, f"next: {_next(share)}"])
 
 
-def _next(share: Share) -> str:
+def _next(share: Shard) -> str:
     return f"get the verdict from the JSON reports of all {share.part.count} shards: owed merge FILE..."

@@ -7,7 +7,8 @@ from owed.app.status import Standing
 from owed.ledger.result import Ledger
 from owed.model.results import Result
 from owed.phrases import count
-from owed.policy.judgement import Judgement, Run, by_urgency, holds_back
+from owed.policy.report import ContractReport, Report
+from owed.policy.results import by_urgency
 from owed.report.tally import outcome, waiting_sentence
 from owed.report.terminal import Style, one_line, safe
 
@@ -26,11 +27,11 @@ No contracts under {folder}/, so nothing is proven yet. To start:
 def render(standing: Standing, style: Style) -> str:
     if standing.is_empty:
         return _START.format(folder=safe(str(standing.folder)))
-    judgements = standing.run.judgements
-    owing = [judgement for judgement in judgements if holds_back(judgement)]
-    proven = [judgement for judgement in judgements if judgement.scenarios and not holds_back(judgement)]
+    parts = standing.report.contracts
+    owing = [part for part in parts if not part.passed]
+    proven = [part for part in parts if part.scenarios and part.passed]
     blocks = [[f"{style.red('broken')}  {safe(error.message)}"] for error in standing.unreadable.values()]
-    if shared := list(_reasons(standing.run.checks)):
+    if shared := list(_reasons(standing.report.checks)):
         blocks.append([f"{style.yellow('owed')}    all contracts", *shared])
     blocks += (
         [_row(style.yellow("owed  "), each, style), *_why(each)] for each in owing if not each.only_carried
@@ -45,59 +46,57 @@ def render(standing: Standing, style: Style) -> str:
     if waiting := sum(each.only_carried for each in owing):
         lines.append(f"{style.yellow('owed')}    {waiting_sentence(waiting)}")
     if len(lines) + len(proven) <= _LINES + 2:
-        lines += (_row(style.green("proven"), judgement, style) for judgement in proven)
+        lines += (_row(style.green("proven"), part, style) for part in proven)
     elif proven:
         lines.append(f"{style.green('proven')}  {count(len(proven), 'contract')}: --format json lists them")
     if not standing.passed:
         lines += ["", f"{style.bold('next:')} {safe(standing.next[0])}"]
-    elif caveats := list(_caveats(standing.run)):
+    elif caveats := list(_caveats(standing.report)):
         lines += ["", *map(style.dim, caveats)]
     return "\n".join(lines)
 
 
-def beside_a_ledger(run: Run, ledger: Ledger, style: Style) -> Iterator[str]:
+def beside_a_ledger(report: Report, ledger: Ledger, style: Style) -> Iterator[str]:
     """A ledger covers rules only and need not gate, so its status is not the gate's verdict."""
-    if ledger.status == "ready" and not run.passed:
+    if ledger.status == "ready" and not report.passed:
         yield f"{style.bold(style.red('The gate has not passed'))}: it judges more than the ledger's rules."
         yield from islice(
-            _reasons([*run.checks, *(each for one in run.judgements for each in one.gating)]), 3
+            _reasons([*report.checks, *(each for one in report.contracts for each in one.required)]), 3
         )
-        yield f"{style.bold('next:')} {safe(run.next[0])}"
-    elif reported := _only_reported(run):
+        yield f"{style.bold('next:')} {safe(report.next[0])}"
+    elif reported := _only_reported(report):
         yield (
-            f"The gate has {'' if run.passed else 'not '}passed. The ledger does not gate {reported}: "
+            f"The gate has {'' if report.passed else 'not '}passed. The ledger does not gate {reported}: "
             "the verdicts alone decide, unless the front matter says `ledger: required`."
         )
 
 
-def _caveats(run: Run) -> Iterator[str]:
-    if layers := dict.fromkeys(note.layer for each in run.judgements for note in each.not_checked):
+def _caveats(report: Report) -> Iterator[str]:
+    if layers := dict.fromkeys(note.layer for each in report.contracts for note in each.not_checked):
         yield f"not checked in the last run: {', '.join(layers)}; --format json says why"
-    if reported := _only_reported(run):
-        yield f"the verdicts alone decide {reported}; `owed ledger` lists what would close the ledger too"
 
 
-def _only_reported(run: Run) -> str | None:
+def _only_reported(report: Report) -> str | None:
     """Names the contracts whose ledger is not ready and does not gate."""
     paths = [
         safe(str(each.contract.path))
-        for each in run.judgements
+        for each in report.contracts
         if each.scenarios
         and each.account
         and each.account.ledger.status != "ready"
-        and not each.gating_account
+        and not each.required_account
     ]
     return count(len(paths), "contract") if len(paths) > 1 else next(iter(paths), None)
 
 
-def _row(word: str, judgement: Judgement, style: Style) -> str:
-    return f"{word}  {style.bold(safe(str(judgement.contract.path)))}  {outcome(judgement)}"
+def _row(word: str, part: ContractReport, style: Style) -> str:
+    return f"{word}  {style.bold(safe(str(part.contract.path)))}  {outcome(part)}"
 
 
-def _why(judgement: Judgement) -> Iterator[str]:
-    yield from _reasons(judgement.gating)
-    explained = {result.next for result in judgement.gating}
-    actions = dict.fromkeys(action for debt in judgement.debts for action in debt.beyond_verdicts)
+def _why(part: ContractReport) -> Iterator[str]:
+    yield from _reasons(part.required)
+    explained = {result.next for result in part.required}
+    actions = dict.fromkeys(action for debt in part.debts for action in debt.beyond_verdicts)
     yield from (_detail(action) for action in actions if action not in explained)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from owed.model.results import Approved, CaseComparison, Result, TestOutput, summarise
 from owed.phrases import count
-from owed.policy.judgement import Judgement
+from owed.policy.report import ContractReport, Report
 from owed.report.terminal import Style
 from owed.state.outputs import case_id
 
@@ -17,10 +17,10 @@ def heading(passed: bool) -> str:
     return "Passed" if passed else "Not passed"
 
 
-def ratchet_sentence(holds: bool) -> tuple[str, str]:
+def ratchet_sentence(report: Report) -> tuple[str, str]:
     """What is said, and why."""
-    if holds:
-        return "The ratchet holds", "no ground was lost since the base, so the exit code is 0."
+    if not report.exit_code:
+        return "The ratchet holds", "nothing regressed since the base, so the exit code is 0."
     return "The ratchet does not hold", "a scenario regressed, or a check is red."
 
 
@@ -28,11 +28,11 @@ def approval(evidence: Approved) -> str:
     return f"approved by {evidence.by} ({'signed' if evidence.signed else 'not signed'})"
 
 
-def outcome(judgement: Judgement) -> str:
-    if judgement.refusal:
-        return judgement.refusal
-    parts = [tally([judgement])]
-    if account := judgement.gating_account:
+def outcome(part: ContractReport) -> str:
+    if part.refusal:
+        return part.refusal
+    parts = [tally([part])]
+    if account := part.required_account:
         required, still_owed = account.ledger.summary.required, account.ledger.summary.required_open
         closed = f"{required - still_owed:,} of {count(required, 'obligation')} closed"
         parts.append(f"ledger {account.ledger.status}, {closed}")
@@ -57,22 +57,22 @@ def hints(result: Result) -> Iterator[str]:
             yield f"run it again: `owed show {case_id(case.reproduce)} --run`"
 
 
-def tally(judgements: Sequence[Judgement], shared_checks: Sequence[Result] = ()) -> str:
+def tally(parts: Sequence[ContractReport], shared_checks: Sequence[Result] = ()) -> str:
     """Optional scenarios are counted apart, so that what is said to have failed is what blocks."""
     required: list[Result] = []
     optional: list[Result] = []
-    for judgement in judgements:
-        names = judgement.optional
-        for result in judgement.scenarios:
+    for part in parts:
+        names = part.contract.optional_scenarios
+        for result in part.scenarios:
             (optional if result.scenario_name in names else required).append(result)
     noun = "required scenario" if optional else "scenario"
-    parts = [_share(required, noun, "proven") if required else f"no {noun}"]
+    said = [_share(required, noun, "proven") if required else f"no {noun}"]
     if optional:
         proven = sum(result.verdict == "pass" and result.rechecked for result in optional)
-        parts[0] += f", and {proven:,} of {len(optional):,} optional"
-    if checks := [*shared_checks, *(result for judgement in judgements for result in judgement.checks)]:
-        parts.append(_share(checks, "check", "passed"))
-    return "; ".join(parts)
+        said[0] += f", and {proven:,} of {len(optional):,} optional"
+    if checks := [*shared_checks, *(result for part in parts for result in part.checks)]:
+        said.append(_share(checks, "check", "passed"))
+    return "; ".join(said)
 
 
 def _share(results: Sequence[Result], noun: str, verb: str) -> str:

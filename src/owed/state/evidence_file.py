@@ -11,7 +11,6 @@ import msgspec
 from owed.errors import OwedError
 from owed.evidence.canonical import read_number
 from owed.evidence.records import OWED, Record, read_record
-from owed.model.names import EVIDENCE_SUFFIX, stem
 from owed.state.decoding import decode, encoding_of
 from owed.state.files import locked, read_within, write_atomically
 
@@ -26,10 +25,6 @@ _decode = msgspec.json.Decoder(float_hook=read_number).decode
 class Entry(NamedTuple):
     line: int
     record: Record
-
-
-def evidence_path(contract: Path) -> Path:
-    return contract.with_name(stem(contract) + EVIDENCE_SUFFIX)
 
 
 def read_entries(path: Path, *, mentioning: Sequence[str] = ()) -> list[Entry]:

@@ -1,9 +1,10 @@
-"""What a run leaves for the next one. Anything damaged, or of another format, reads as absent."""
+"""What a run leaves under `.owed/` for the next. What is damaged, or of another format, reads as absent."""
 
+import os
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -18,47 +19,75 @@ class _Envelope(msgspec.Struct):
     content: msgspec.Raw
 
 
-class Shelf(Generic[Content]):
-    """Documents of one type, by key, in one folder under `.owed/`."""
+Kind = Literal[
+    "facts", "proofs", "counterexamples", "discipline", "ai-requests", "ai-decisions", "turns", "aside"
+]
+"""Each is a folder of documents.
 
-    def __init__(self, root: Path, folder: str, content_type: type[Content], *, version: int) -> None:
-        self._root, self._folder, self._type, self._version = root, folder, content_type, version
+facts: what checks found, to be reused for the same inputs. proofs: the latest whole run on each contract.
+counterexamples: what exploring found. discipline: what is failing, and under which terms.
+ai-requests, ai-decisions: what a model was asked, and answered. turns: the stop hook's state.
+aside: the files that owed itself put in the project.
+"""
+_FORMATS: dict[Kind, int] = {"proofs": 2}
 
-    def read(self, key: str) -> Content | None:
-        return self._decode(self._path(key))
 
-    def read_all(self) -> list[Content]:
-        files = []
-        with suppress(OSError):
-            files = [file for file in self._path("").parent.iterdir() if file.suffix == ".json"]
-        return [content for file in files if (content := self._decode(file)) is not None]
+class Store:
+    def __init__(self, root: Path, *, read_only: bool = False) -> None:
+        self._root, self.read_only = root, read_only
 
-    def discard(self, key: str) -> None:
-        with suppress(OSError):
-            self._path(key).unlink()
+    def read(self, kind: Kind, key: str, content_type: type[Content]) -> Content | None:
+        return _decode(kind, self._path(kind, key), content_type)
 
-    def _decode(self, file: Path) -> Content | None:
-        with suppress(OSError, ValueError, RecursionError):
-            envelope = msgspec.json.decode(file.read_bytes(), type=_Envelope)
-            if (envelope.format, envelope.sha256) == (self._version, sha256(envelope.content).hexdigest()):
-                return msgspec.json.decode(envelope.content, type=self._type)
-        return None
+    def read_all(self, kind: Kind, content_type: type[Content]) -> list[Content]:
+        return [
+            content for file in self.files(kind) if (content := _decode(kind, file, content_type)) is not None
+        ]
 
-    def write(self, key: str, content: Content) -> bool:
-        """Whether it was kept. If not, the older document is gone too, where the disk allows."""
+    def files(self, kind: Kind) -> list[Path]:
         try:
-            encoded = msgspec.json.encode(content)
-            envelope = _Envelope(self._version, sha256(encoded).hexdigest(), msgspec.Raw(encoded))
-            folder = state_folder(self._root, self._folder)
-            is_new = not self._path(key).exists()
-            write_atomically(self._path(key), msgspec.json.encode(envelope))
+            return [file for file in self._path(kind, "").parent.iterdir() if file.suffix == ".json"]
+        except OSError:
+            return []
+
+    def write(self, kind: Kind, key: str, content: object) -> bool:
+        """Whether it was kept. If not, the older document is gone too, where the disk allows."""
+        if self.read_only:
+            return False
+        path = self._path(kind, key)
+        try:
+            encoded = msgspec.json.encode(content, enc_hook=os.fspath)
+            envelope = _Envelope(_FORMATS.get(kind, 1), sha256(encoded).hexdigest(), msgspec.Raw(encoded))
+            folder, is_new = state_folder(self._root, kind), not path.exists()
+            write_atomically(path, msgspec.json.encode(envelope))
             if is_new and is_due_for_pruning(folder):
-                prune(folder, max_files=5000, max_bytes=256 * 2**20, keep=frozenset([self._path(key).name]))
+                prune(folder, max_files=5000, max_bytes=256 * 2**20, keep=frozenset([path.name]))
         except (OSError, UnicodeEncodeError):
-            self.discard(key)
+            self.discard(kind, key)
             return False
         return True
 
-    def _path(self, key: str) -> Path:
+    def discard(self, kind: Kind, key: str) -> None:
+        if not self.read_only:
+            with suppress(OSError):
+                self._path(kind, key).unlink()
+
+    def _path(self, kind: Kind, key: str) -> Path:
         name = sha256(key.encode(errors="backslashreplace")).hexdigest()[:24]
-        return self._root / STATE_FOLDER / self._folder / f"{name}.json"
+        return self._root / STATE_FOLDER / kind / f"{name}.json"
+
+
+def decode_path(wanted: type, value: Any) -> object:
+    """msgspec's `dec_hook`: a path is the only type in facts that JSON lacks."""
+    return Path(value) if wanted is Path else value
+
+
+def _decode(kind: Kind, file: Path, content_type: type[Content]) -> Content | None:
+    with suppress(OSError, ValueError, RecursionError):
+        envelope = msgspec.json.decode(file.read_bytes(), type=_Envelope)
+        if (envelope.format, envelope.sha256) == (
+            _FORMATS.get(kind, 1),
+            sha256(envelope.content).hexdigest(),
+        ):
+            return msgspec.json.decode(envelope.content, type=content_type, dec_hook=decode_path)
+    return None

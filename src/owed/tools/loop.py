@@ -1,10 +1,10 @@
 """The tools of the retry loop. Each does what the command of its name does, in the working directory."""
 
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from owed.app import amend as discipline
 from owed.app import operations
@@ -16,7 +16,6 @@ from owed.checks.ai.reading import read_decisions
 from owed.contract.load import load_contract
 from owed.model.options import Options
 from owed.model.results import URGENCY
-from owed.policy.judgement import Judgement
 from owed.report import gate_json, status_json
 from owed.report.contract_json import contract_json
 from owed.state.outputs import read_output
@@ -24,22 +23,19 @@ from owed.tools import loop_types as types
 from owed.tools.requests import read_arguments, refusal
 from owed.tools.table import Progress
 
-_Json = dict[str, Any]
-"""What the command prints. `loop_types` describes it for the schema."""
 
-
-def status(arguments: object) -> _Json:
+def status(arguments: object) -> status_json.Status:
     request = read_arguments(arguments, types.StatusRequest, "status")
-    answer: _Json = status_json.render(read_standing(Path(request.spec_dir), Path()))
-    return answer | {"contracts": sorted(answer["contracts"], key=itemgetter("passed"))}
+    answer = status_json.render(read_standing(Path(request.spec_dir), Path()))
+    return replace(answer, contracts=sorted(answer.contracts, key=lambda each: each.passed))
 
 
-def contract(arguments: object) -> _Json:
+def contract(arguments: object) -> object:
     request = read_arguments(arguments, types.ContractRequest, "contract")
     return contract_json(load_contract(Path(request.spec)))
 
 
-def lifecycle(arguments: object, progress: Progress) -> _Json:
+def lifecycle(arguments: object, progress: Progress) -> gate_json.Lifecycle:
     request = read_arguments(arguments, types.LifecycleRequest, "lifecycle")
     options = Options(
         base=request.base,
@@ -49,15 +45,14 @@ def lifecycle(arguments: object, progress: Progress) -> _Json:
         review_mode=request.review_mode,
         ai_mode=request.ai_mode,
     )
-    return _judged(operations.lifecycle(Path(request.spec), options, progress))
+    return _for_a_model(gate_json.lifecycle(operations.lifecycle(Path(request.spec), options, progress)))
 
 
-def resolve_ai(arguments: object, progress: Progress) -> _Json:
+def resolve_ai(arguments: object, progress: Progress) -> gate_json.Lifecycle:
     request = read_arguments(arguments, types.ResolveRequest, "resolve_ai")
     decisions = read_decisions([msgspec.to_builtins(each) for each in request.decisions])
     resolution = resolve(Path(request.spec), Path(), decisions, progress=progress)
-    stage = "lint" if resolution.judgement.refusal else "resolve-ai"
-    return _judged(resolution.judgement) | {"stage": stage, "unapplied_decisions": resolution.unapplied}
+    return _for_a_model(gate_json.resolution(resolution.report, resolution.unapplied))
 
 
 def dispute(arguments: object) -> discipline.Disputed:
@@ -95,11 +90,9 @@ def show(arguments: object) -> types.Shown:
     return types.Shown(request.id, read_output(Path(), request.id).decode(errors="replace"))
 
 
-def _judged(judgement: Judgement) -> _Json:
-    answer = gate_json.lifecycle(judgement)
-    # It only repeats the results, in prose.
-    answer.pop("failure_summary", None)
-    if isinstance(verification := answer.get("verification"), dict):
-        # A reply that is cut short keeps the head of a list.
-        verification["results"] = sorted(verification["results"], key=lambda result: URGENCY[result.verdict])
-    return answer
+def _for_a_model(answer: gate_json.Lifecycle) -> gate_json.Lifecycle:
+    """The summary only repeats the results, and a reply that is cut short keeps the head of a list."""
+    if verification := answer.verification:
+        gravest_first = sorted(verification.results, key=lambda result: URGENCY[result.verdict])
+        verification = replace(verification, results=tuple(gravest_first))
+    return replace(answer, failure_summary=UNSET, verification=verification)

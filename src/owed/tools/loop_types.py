@@ -1,18 +1,11 @@
-"""What the tools of the retry loop take and give. No input loosens a check or names a command.
+"""What the tools of the retry loop take. No input loosens a check or names a command."""
 
-The answers of `status`, `contract` and `lifecycle` are built in `report/`. Here they are only described.
-"""
-
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from owed.app.resolve_ai import Unapplied
-from owed.contract.merged import Merged
-from owed.ledger.result import Summary as LedgerSummary
-from owed.model.lint import LintReport
 from owed.model.options import Challenge, Resume
-from owed.model.results import Advice, Remark, Result, Summary, Verdict
+from owed.model.results import Verdict
 
 _Word = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 _Spec = Annotated[
@@ -85,85 +78,3 @@ class ShowRequest(_Request, frozen=True, kw_only=True):
 class Shown(Struct, frozen=True):
     id: str
     text: str
-
-
-class Owing(Struct, frozen=True):
-    obligation_id: str
-    status: str
-    next: tuple[str, ...]
-
-
-class LedgerStanding(Struct, frozen=True):
-    status: str
-    closure_digest: str
-    summary: LedgerSummary
-    required: bool
-    owed: tuple[Owing, ...]
-
-
-class Unproven(Struct, frozen=True):
-    scenario_name: str
-    verdict: Verdict
-    reason: str
-
-
-class Problem(Struct, frozen=True):
-    code: str
-    message: str
-
-
-class ContractStanding(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    path: str
-    spec_name: str | None = None
-    passed: bool
-    error: Problem | None = None
-    summary: Summary | None = None
-    ledger: LedgerStanding | None = None
-    not_checked: tuple[str, ...] = ()
-    unproven: tuple[Unproven, ...] = ()
-
-
-class StatusAnswer(Struct, frozen=True):
-    passed: bool
-    next: tuple[str, ...]
-    summary: Summary
-    unproven: tuple[Unproven, ...]
-    contracts: Annotated[tuple[ContractStanding, ...], Meta(description="those that owe something first")]
-
-
-class ContractAnswer(Merged, frozen=True, kw_only=True, omit_defaults=True):
-    name: str
-    intent: str
-    out_of_scope: tuple[str, ...]
-    completion_criteria: tuple[dict[str, Any], ...]
-    rules: tuple[dict[str, Any], ...] = ()
-    settings: dict[str, Any] | None = None
-
-
-class Verification(Struct, frozen=True):
-    spec_name: str
-    summary: Summary
-    results: Annotated[tuple[Result, ...], Meta(description="the gravest first")]
-
-
-class LifecycleAnswer(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    passed: bool
-    stage: Literal["lint", "complete", "resolve-ai"]
-    next: tuple[str, ...]
-    not_checked: tuple[str, ...]
-    regressions: tuple[str, ...]
-    escalate: tuple[str, ...]
-    ledger: LedgerStanding | None
-    message: str | None = None
-    lint_report: LintReport | None = None
-    quality_score: float | None = None
-    lint_issues: int | None = None
-    optimization_candidates: tuple[str, ...] = ()
-    remarks: tuple[Remark, ...] = ()
-    advice: tuple[Advice, ...] = ()
-    candidates: dict[str, Any] | None = None
-    ai_pending: bool = False
-    ai_requests_file: str | None = None
-    qa_missing_evidence: tuple[str, ...] = ()
-    unapplied_decisions: tuple[Unapplied, ...] = ()
-    verification: Verification | None = None

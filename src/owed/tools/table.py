@@ -45,7 +45,7 @@ TOOLS = {
                 " the tree as it is now. Runs nothing."
             ),
             input="owed.tools.loop_types:StatusRequest",
-            output="owed.tools.loop_types:StatusAnswer",
+            output="owed.report.status_json:Status",
             handler="owed.tools.loop:status",
             read_only=True,
             contracts="spec_dir",
@@ -57,7 +57,7 @@ TOOLS = {
                 " and the scenarios to prove."
             ),
             input="owed.tools.loop_types:ContractRequest",
-            output="owed.tools.loop_types:ContractAnswer",
+            output="owed.report.contract_json:ContractJson",
             handler="owed.tools.loop:contract",
             read_only=True,
             contracts="spec",
@@ -69,7 +69,7 @@ TOOLS = {
                 " `next` says what to do, and the most severe results come first."
             ),
             input="owed.tools.loop_types:LifecycleRequest",
-            output="owed.tools.loop_types:LifecycleAnswer",
+            output="owed.report.gate_json:Lifecycle",
             handler="owed.tools.loop:lifecycle",
             read_only=False,
             takes_progress=True,
@@ -82,7 +82,7 @@ TOOLS = {
                 " caller. They are marked inferential, and overrule no check."
             ),
             input="owed.tools.loop_types:ResolveRequest",
-            output="owed.tools.loop_types:LifecycleAnswer",
+            output="owed.report.gate_json:Lifecycle",
             handler="owed.tools.loop:resolve_ai",
             read_only=False,
             takes_progress=True,

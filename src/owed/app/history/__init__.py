@@ -14,60 +14,60 @@ from owed.model.essence import essence
 from owed.model.options import LAYERS
 from owed.model.results import URGENCY, NotChecked
 from owed.phrases import printable
-from owed.policy.judgement import Judgement
+from owed.policy.report import ContractReport
 from owed.repo.tree import Tree
 from owed.state.journal import MAX_BYTES
 
 _MOST_TURNS = 10
 
 
-def log(judgement: Judgement, tree: Tree, tree_sha256: str | None) -> tuple[NotChecked, ...]:
+def log(part: ContractReport, tree: Tree, tree_sha256: str | None) -> tuple[NotChecked, ...]:
     """Gives what could not be logged, which never changes a verdict."""
-    entry, problems = _entry(judgement, tree_sha256), []
-    if (asked := judgement.options.run_log_dir) is not None:
+    entry, problems = _entry(part, tree_sha256), []
+    if (asked := part.options.run_log_dir) is not None:
         from owed.app.history import run_logs
 
         folder = run_logs.folder_for(asked)
         try:
-            run_logs.write(folder, judgement, entry.time_ms // 1000, tree)
+            run_logs.write(folder, part, entry.time_ms // 1000, tree)
             entry = replace(entry, log_folder=printable(os.path.relpath(folder, tree.root)))
         except OSError as error:
             problems.append(f"no log could be written to {printable(str(folder))}: {error.strerror}")
     try:
-        journal_of(judgement.contract.path, tree.root).append(partial(_following, entry), _shortened)
+        journal_of(part.contract.path, tree.root).append(partial(_following, entry), _shortened)
     except OSError as error:
         problems.append(f"this run could not be logged in .owed/: {error.strerror}")
     return tuple(NotChecked("history", problem) for problem in problems)
 
 
-def _entry(judgement: Judgement, tree_sha256: str | None) -> Entry:
-    results, options = judgement.results, judgement.options
+def _entry(part: ContractReport, tree_sha256: str | None) -> Entry:
+    results, options = part.results, part.options
     verdicts: dict[str, str] = {printable(result.scenario_name): result.verdict for result in results}
     return Entry(
         format=FORMAT,
         number=1,
         time_ms=time.time_ns() // 10**6,
-        passed=judgement.passed,
-        summary=judgement.summary,
-        ledger=_balance(judgement),
-        refused=bool(judgement.refusal),
+        passed=part.passed,
+        summary=part.summary,
+        ledger=_balance(part),
+        refused=bool(part.refusal),
         layers_left_out=()
         if options.runs_every_check
         else tuple(layer for layer in LAYERS if layer not in options.layers),
         not_rechecked=sum(not result.rechecked for result in results),
         inferential=sum(result.provenance == "inferential" for result in results),
         tree_sha256=tree_sha256,
-        contract_sha256=sha256(msgspec.json.encode(essence(judgement.contract))).hexdigest(),
-        verdicts=None if judgement.refusal else verdicts,
+        contract_sha256=sha256(msgspec.json.encode(essence(part.contract))).hexdigest(),
+        verdicts=None if part.refusal else verdicts,
     )
 
 
-def _balance(judgement: Judgement) -> Balance | None:
-    if judgement.account is None:
+def _balance(part: ContractReport) -> Balance | None:
+    if part.account is None:
         return None
-    ledger = judgement.account.ledger
+    ledger = part.account.ledger
     owed = ledger.summary.required_open
-    return Balance(ledger.status, ledger.summary.required - owed, owed, judgement.gating_account is not None)
+    return Balance(ledger.status, ledger.summary.required - owed, owed, part.required_account is not None)
 
 
 def _following(entry: Entry, newest_first: Iterator[bytes]) -> bytes:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from owed.errors import OwedError
 from owed.model.results import Summary
 from owed.phrases import printable
-from owed.policy.judgement import Judgement
+from owed.policy.report import ContractReport
 from owed.repo import jj
 from owed.repo.tree import Tree
 from owed.state.files import write_atomically
@@ -62,14 +62,14 @@ def folder_for(asked: Path) -> Path:
     return asked / RUNS.name if asked.name == RUNS.parent.name else asked / RUNS
 
 
-def write(folder: Path, judgement: Judgement, seconds: int, tree: Tree) -> None:
-    contract = judgement.contract
+def write(folder: Path, part: ContractReport, seconds: int, tree: Tree) -> None:
+    contract = part.contract
     log = RunLog(
         spec_name=contract.name,
         spec_path=printable(str(contract.path.resolve())),
         spec_fingerprint=_fnv1a(contract.path.read_bytes()),
-        passing=judgement.passed,
-        summary=worded(judgement.summary),
+        passing=part.passed,
+        summary=worded(part.summary),
         timestamp=seconds,
         vcs=_revision(tree),
     )

@@ -11,8 +11,9 @@ from owed.contract.load import load_contract, parse_contract
 from owed.contract.places import open_tree
 from owed.errors import OwedError, UsageError
 from owed.languages.runners import registry
-from owed.languages.runners.protocol import Batch, Outcome, Query
+from owed.languages.runners.protocol import Batch, Query
 from owed.model.contract import Level, RunnerName, Settings
+from owed.model.facts import Outcome
 from owed.model.names import CONTRACT_SUFFIXES
 from owed.repo.tree import Tree
 

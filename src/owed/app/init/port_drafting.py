@@ -14,7 +14,7 @@ from owed.app.init import drafting
 from owed.contract.load import load_contract, parse_contract
 from owed.errors import OwedError, UsageError
 from owed.model.contract import Contract
-from owed.model.names import stem
+from owed.model.names import evidence_path, stem
 from owed.ports.cases import default_name, make_program, missing_file, trials_of
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
@@ -27,7 +27,6 @@ from owed.ports.model import Capture
 from owed.ports.recording import Recording, recorded_from
 from owed.ports.sandbox import require_for_guessing
 from owed.ports.variation.flags import Flag
-from owed.state.evidence_file import evidence_path
 
 _SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".sh", ".go", ".lua", ".php", ".java")
 _ENTRY_POINTS = ("src/main.rs", "main.go", "src/main.c", "main.c")

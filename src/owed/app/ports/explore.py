@@ -9,14 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.checks import new_counterexamples
-from owed.checks.counterexamples import Casebook
-from owed.checks.objections import is_written
+from owed.checks.counterexamples import is_written, keep
 from owed.contract import places
 from owed.contract.editing import with_scenario
 from owed.contract.load import load_contract
 from owed.errors import OwedError
 from owed.evidence.levels import CaseKind
 from owed.model.contract import Contract, Dimension, Scenario
+from owed.model.facts import Secret
 from owed.phrases import few_lines
 from owed.ports import hiding
 from owed.ports.capture import build, capture_all
@@ -24,12 +24,13 @@ from owed.ports.cases import program_of, trials_of
 from owed.ports.exploration import search
 from owed.ports.exploration.grouping import Difference
 from owed.ports.launcher import locate
-from owed.ports.model import Capture, Program, Secret
+from owed.ports.model import Capture, Program
 from owed.ports.recording import Recording, recorded_from
 from owed.ports.sandbox import Sandbox, require_for_guessing
 from owed.ports.variation.probe import Probe
 from owed.repo.tree import Tree
 from owed.state.files import write_atomically
+from owed.state.store import Store
 
 DEFAULT_CASES = 500
 
@@ -107,7 +108,7 @@ def explore(
     kept = new_counterexamples.of(
         contract, found.differences, original.name, found.flags, sandboxed=sandboxed
     )
-    if found.differences and not Casebook(tree.root).enter(contract, kept) and not add:
+    if found.differences and not keep(Store(tree.root), tree.root, contract, kept) and not add:
         message = (
             f"cannot keep the counterexamples in {tree.root / '.owed'}. Make it writable, or use `--add`."
         )

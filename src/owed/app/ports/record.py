@@ -12,7 +12,7 @@ from owed.contract import places
 from owed.contract.load import load_contract
 from owed.errors import OwedError
 from owed.model.contract import Contract
-from owed.model.names import CONTRACT_SUFFIXES
+from owed.model.names import CONTRACT_SUFFIXES, evidence_path
 from owed.ports import recording_review
 from owed.ports.capture import capture_all
 from owed.ports.cases import missing_file, program_of, terms_of, trials_of
@@ -20,7 +20,6 @@ from owed.ports.inputs import Inputs
 from owed.ports.model import Program
 from owed.ports.recording import Recorded, Recording, recorded_from
 from owed.ports.recording_review import Remark, Use
-from owed.state.evidence_file import evidence_path
 
 Mode = Literal["new", "all", "check"]
 Progress = Callable[[str], None]

@@ -1,1 +1,1 @@
-"""One run over several machines. A shard only gathers results; the merge concludes, as any run does."""
+"""One run over several machines. A shard only collects facts; the merge decides, as any run does."""

@@ -1,5 +1,6 @@
 """What a shard hands to the merge. Contracts are named by their paths from the code root."""
 
+import os
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
@@ -8,18 +9,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from owed.app.latest import KEPT
-from owed.app.memory import Tried
-from owed.checks.approvals.trust import SIGNERS
-from owed.checks.counterexamples import Counterexample
-from owed.checks.protocol import StoredFinding
 from owed.contract.places import key_of
 from owed.evidence.canonical import digest
+from owed.model.approvals import SIGNERS
 from owed.model.contract import Contract
-from owed.model.results import NotChecked
-from owed.state.evidence_file import evidence_path
+from owed.model.facts import Fact
+from owed.model.names import evidence_path
+from owed.model.options import KEPT_FLAGS
 
-FLAGS = (*(name for name in KEPT if name != "base"), "layers", "ratchet")
+FLAGS = (*(name for name in KEPT_FLAGS if name != "base"), "layers", "ratchet")
 """The options that bear on the verdict, but for the base."""
 
 
@@ -37,19 +35,12 @@ class Terms(Struct, frozen=True, kw_only=True):
 
 
 class Work(Struct, frozen=True, kw_only=True):
-    tried: dict[str, dict[str, Tried]] = {}
-    inspected: tuple[StoredFinding, ...] = ()
-    """From the layers that run no scenario. Only the first shard brings these."""
-    found: tuple[StoredFinding, ...] = ()
-    counterexamples: dict[str, tuple[Counterexample, ...]] = {}
-    held: dict[str, tuple[str, ...]] = {}
-    """Under `--ratchet`, the unproven scenarios that did not pass at the base either."""
-    ratchet_notes: tuple[NotChecked, ...] = ()
+    facts: tuple[Fact, ...] = ()
     created: dict[str, str] = {}
     """The fingerprint's entries for the files that the run added."""
-    moved: bool = False
+    tree_changed: bool = False
     outputs: tuple[str, ...] = ()
-    """The whole of what the results cut short."""
+    """The whole of what the facts cut short."""
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -62,9 +53,12 @@ class Part(Struct, frozen=True, kw_only=True):
     """Before anything ran."""
     work: Work
 
+    def as_json(self) -> object:
+        return msgspec.to_builtins(self, enc_hook=os.fspath)
+
     def checksum(self) -> str:
-        """Tells a damaged report. It is no signature."""
-        return digest(msgspec.to_builtins(self))
+        """Detects a damaged report. It is no signature."""
+        return digest(self.as_json())
 
 
 def contract_digests(contracts: Iterable[Contract], root: Path) -> dict[str, str]:

@@ -4,10 +4,9 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from owed.app.memory import Key
-from owed.checks.owners import Owners
 from owed.checks.protocol import Job
 from owed.model.contract import Scenario
+from owed.model.facts import Key
 from owed.model.obligations import obligations_of
 
 
@@ -36,7 +35,7 @@ def _weight(scenarios: Sequence[Scenario]) -> int:
 
 def _ties(job: Job) -> Iterator[list[Key]]:
     """Scenarios that must run in one place."""
-    options, owners = job.options, Owners(job.tree)
+    options = job.options
     by_test: dict[object, list[Key]] = defaultdict(list)
     for contract in (*job.contracts, *job.supporting):
         path = contract.path
@@ -47,11 +46,11 @@ def _ties(job: Job) -> Iterator[list[Key]]:
             # A shard tries at the base what is unproven, so it must know what `Depends:` makes so.
             if options.ratchet:
                 yield [(path, name) for name in (each.name, *each.depends_on) if name in names]
-        if options.explores:
+        if options.runs("explore"):
             yield [(path, each.name) for each in contract.scenarios if each.cases]
-        if options.challenge and "challenge" in options.layers:
+        if options.runs("challenge"):
             for obligation in obligations_of(contract):
-                if owners.of(obligation.id, obligation.rule).owners:
+                if (found := job.ownerships.get((path, obligation.id))) and found.owners:
                     yield [(path, each.name) for each in obligation.scenarios]
     yield from by_test.values()
 

@@ -11,19 +11,22 @@ from owed.errors import OwedError
 from owed.model.options import MOST_SHARDS
 from owed.repo.fingerprint import Fingerprint, of_entries
 from owed.state.json_input import name_of, read_json
+from owed.state.store import decode_path
 
 MISMATCH = "shard-mismatch"
 _LISTED = 10
 
 
-class Report(NamedTuple):
+class ShardFile(NamedTuple):
     file: str
     part: Part
 
 
-def read_all(files: Sequence[str]) -> list[Report]:
+def read_all(files: Sequence[str]) -> list[ShardFile]:
     """In the order of the shards."""
-    reports = sorted((Report(name_of(file), _read(file)) for file in files), key=lambda each: each.part.index)
+    reports = sorted(
+        (ShardFile(name_of(file), _read(file)) for file in files), key=lambda each: each.part.index
+    )
     first, seen = reports[0], dict[int, str]()
     for file, part in reports:
         if difference := _difference(first.part, part):
@@ -49,7 +52,7 @@ def _read(file: str) -> Part:
         error.message += f" {again}" * (error.code == "invalid-json")
         raise
     if isinstance(report, dict) and isinstance(stopped := report.get("error"), dict):
-        message = f"{name}: that shard stopped with an error, so mend it and run the shard again"
+        message = f"{name}: that shard stopped with an error, so fix it and run the shard again"
         raise OwedError("invalid-shard", f"{message}: {stopped.get('message')}")
     if not isinstance(report, dict) or not isinstance(shard := report.get("shard"), dict):
         raise OwedError("invalid-shard", f"{name} is not a shard's report. {again}")
@@ -57,7 +60,7 @@ def _read(file: str) -> Part:
         message = f"{name} is from owed {version}, and this is {__version__}. Use one version throughout."
         raise OwedError(MISMATCH, message)
     try:
-        part = msgspec.convert(shard, Part)
+        part = msgspec.convert(shard, Part, dec_hook=decode_path)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise OwedError("invalid-shard", f"{name} is damaged: {error}. {again}") from error
     if part.checksum() != report.get("shard_sha256") or not 1 <= part.index <= part.count <= MOST_SHARDS:
@@ -84,7 +87,7 @@ def differing(one: Mapping[str, object], other: Mapping[str, object]) -> str | N
     return next((key for key in (*one, *other) if one.get(key) != other.get(key)), None)
 
 
-def settled_tree(reports: Sequence[Report], here: Fingerprint, tracked: Container[str]) -> Fingerprint:
+def settled_tree(reports: Sequence[ShardFile], here: Fingerprint, tracked: Container[str]) -> Fingerprint:
     """The tree as one run would have left it. Files that a shard created make no other tree."""
     created = {path: entry for _, part in reversed(reports) for path, entry in part.work.created.items()}
     clean = {path: entry for path, entry in here.entries.items() if path in tracked or path not in created}

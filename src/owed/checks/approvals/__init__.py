@@ -1,101 +1,106 @@
-"""A person's sign-off, kept in the contract's evidence file and bound to what was approved."""
+"""Reads a contract's approvals, and what git and their signatures say about them."""
 
-from collections.abc import Iterable, Mapping
+import os
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.checks.protocol import Finding, Job
-from owed.model.contract import Contract, Scenario
-from owed.model.results import Approved, NotChecked, Result, overruled
-from owed.state.evidence_file import evidence_path
+from owed.checks.approvals import signatures
+from owed.checks.approvals.statements import (
+    PREDICATE,
+    StoredApproval,
+    approvals_in,
+    owner_digest,
+    present_terms,
+)
+from owed.checks.protocol import Job
+from owed.contract.load import load_contract
+from owed.errors import OwedError
+from owed.model.approvals import SIGNERS, Approval, Approvals
+from owed.model.contract import Contract
+from owed.model.names import evidence_path
+from owed.repo.tree import Tree
+from owed.state.evidence_file import parse_entries, read_entries
 
 
-def sign_off(
-    job: Job, contract: Contract, results: Mapping[str, Result]
-) -> tuple[dict[str, Result], tuple[NotChecked, ...]]:
-    """All of `results`, with each `pending_review` that a person has approved as a pass."""
-    signed_off = dict(results)
-    waiting = {name for name, result in results.items() if result.verdict == "pending_review"}
-    if not waiting or not evidence_path(contract.path).exists():
-        return signed_off, ()
-    from owed.checks.approvals.standing import Approvals
-
-    approvals = Approvals(job, contract)
-    for scenario in contract.scenarios:
-        if scenario.name not in waiting:
-            continue
-        result = results[scenario.name]
-        approved = (
-            approvals.of_scenario(scenario) or approvals.of_work() or approvals.of_finished_work(scenario)
-        )
-        if approved:
-            signed_off[scenario.name] = overruled(result, "pass", "", "", approved)
-        elif objection := approvals.objection(scenario):
-            reason = f"it passed, but {objection.reason}"
-            signed_off[scenario.name] = overruled(result, "pending_review", reason, objection.next)
-    return signed_off, approvals.not_checked
-
-
-def weigh_doubts(
-    job: Job, contract: Contract, results: Mapping[str, Result], findings: Iterable[Finding]
-) -> tuple[dict[str, Result], tuple[NotChecked, ...]]:
-    """All of `results`, with each pass that a finding doubts overruled, unless a person has approved it."""
-    weighed = dict(results)
-    doubts = [
-        (each.scenario, each.outcome)
-        for each in findings
-        if each.scenario and isinstance(each.outcome, Result)
-    ]
-    if not doubts:
-        return weighed, ()
-    from owed.checks.approvals.standing import Approvals
-
-    approvals = Approvals(job, contract)
-    for scenario, doubt in doubts:
-        result = weighed[scenario.name]
-        if result.verdict != "pass" or doubt.verdict == "pass":
-            continue
-        # An unsigned approval could have been slipped into the base ahead of the work that it excuses.
-        given = filter(None, (approvals.of_scenario(scenario), approvals.of_work()))
-        if approved := next((each for each in given if each.signed or not job.base), None):
-            evidence = result.evidence if approved in result.evidence else (*result.evidence, approved)
-            weighed[scenario.name] = replace(result, evidence=evidence)
-            continue
-        action = (
-            f"{doubt.next}; or, if it is meant, a person runs: {approval_command(job, contract, scenario)}"
-        )
-        weighed[scenario.name] = replace(
-            doubt, evidence=(*doubt.evidence, *result.evidence), next=action, duration_ms=result.duration_ms
-        )
-    return weighed, approvals.not_checked
-
-
-def approval_command(job: Job, contract: Contract, scenario: Scenario | None = None) -> str:
-    """What a person types to approve a scenario, or else the contract."""
-    from shlex import join
-
-    words = ["owed", "approve", str(contract.path)]
-    if scenario is None:
-        words.append("--contract")
-    else:
-        name = scenario.name
-        words += [f"--scenario={name}"] if name.startswith("-") else ["--scenario", name]
-    words += ["--code", str(job.options.code)] if job.options.code != Path() else []
-    return join([*words, "--key", "KEY"] if job.base else words)
-
-
-def with_lapsed_approval(spec: Path, results: Iterable[Result]) -> set[str]:
-    """The scenarios among stored `results` whose approval is gone, or was for other terms than today's."""
-    relied_on = {
-        result.scenario_name: evidence.evidence_id
-        for result in results
-        for evidence in result.evidence
-        if isinstance(evidence, Approved)
+def read(job: Job, contract: Contract, *, verify: bool) -> Approvals:
+    """Without `verify`, neither git nor ssh-keygen is asked, and no approval has a signer."""
+    path = evidence_path(contract.path)
+    try:
+        stored = approvals_in(read_entries(path, mentioning=[PREDICATE]), path)
+        terms = None
+        if any(each.statement.scenario is None for each in stored):
+            is_cut_down = any(other.path == contract.path for other in job.supporting)
+            terms = present_terms(
+                load_contract(contract.path) if is_cut_down else contract, read_entries(path)
+            )
+    except OwedError as error:
+        return Approvals(unreadable=error.message)
+    held = [Approval(statement=each.statement, evidence_id=each.record.evidence_id) for each in stored]
+    if verify and stored:
+        held = [_verified(job, path, *pair) for pair in zip(held, stored, strict=True)]
+    owners = {
+        each.name: owner_digest(job.ownerships.get((contract.path, contract.obligation_id(each.rule))))
+        for each in (contract.scenarios if stored else ())
     }
-    if not relied_on:
-        return set()
-    from owed.checks.approvals.standing import for_present_terms
+    return Approvals(held=tuple(held), terms=terms, owners=owners)
 
-    upheld = for_present_terms(spec)
-    return {name for name, identifier in relied_on.items() if identifier not in upheld}
+
+def signer_of(tree: Tree, base: str | None, stored: StoredApproval) -> tuple[str | None, str]:
+    """Who signed it, or else why nobody did. Under a base, that revision alone says who may."""
+    if stored.signature is None:
+        return None, "it is not signed"
+    if (signers := _signers(tree, base)) is None:
+        return None, f"that revision has no {SIGNERS}"
+    try:
+        signer = signatures.signer_of(stored.statement.message, stored.signature, signers)
+    except OwedError as error:
+        return None, f"its signature could not be checked: {error.message.removesuffix('.')}"
+    return signer, f"no key in that revision's {SIGNERS} has signed it as it stands"
+
+
+def _verified(job: Job, path: Path, approval: Approval, stored: StoredApproval) -> Approval:
+    signer, why_not = signer_of(job.tree, job.base, stored)
+    file, repository = path.parent.resolve() / path.name, job.tree.repository
+    committed = approval.evidence_id in _committed(job.tree, job.base or "HEAD", file)
+    withdrawn = False
+    if signer and job.base and not committed and repository and file.is_relative_to(repository.top):
+        withdrawn = repository.ever_held(
+            job.base, os.path.relpath(file, repository.top), stored.statement.sha256
+        )
+    return replace(
+        approval, signer=signer, unsigned_because=why_not, committed=committed, withdrawn=withdrawn
+    )
+
+
+@lru_cache(maxsize=1)
+def _signers(tree: Tree, base: str | None) -> bytes | None:
+    """Found from the code root upwards, never from the contract, whose place the implementer picks."""
+    top = tree.repository.top if tree.repository else tree.root
+    for file in (
+        folder / SIGNERS for folder in (tree.root, *tree.root.parents) if folder.is_relative_to(top)
+    ):
+        if not base:
+            with suppress(OSError):
+                return file.read_bytes()
+        elif (content := _at(tree, base, file)) is not None:
+            return content
+    return None
+
+
+@lru_cache(maxsize=1)
+def _committed(tree: Tree, commit: str, file: Path) -> frozenset[str]:
+    lines = (line for line in (_at(tree, commit, file) or b"").splitlines() if PREDICATE.encode() in line)
+    try:
+        return frozenset(entry.record.evidence_id for entry in parse_entries(b"\n".join(lines), file))
+    except OwedError:
+        return frozenset()
+
+
+def _at(tree: Tree, commit: str, file: Path) -> bytes | None:
+    repository = tree.repository
+    if not repository or not file.is_relative_to(repository.top):
+        return None
+    return repository.content(f"{commit}:{file.relative_to(repository.top)}")

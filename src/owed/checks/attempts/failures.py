@@ -1,20 +1,18 @@
 """What a run found failing, and what the contract says about each of those now."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from owed.checks import bans, boundaries
 from owed.checks.protocol import Job
 from owed.contract import terms
-from owed.contract.terms import Term, Terms
+from owed.model.attempts import Attempts, Failure, FailureKey, Kind, Term, Terms
 from owed.model.contract import Contract
+from owed.model.obligations import ban_bullets
 from owed.model.results import PatternMatch, Result
-from owed.policy.judgement import Judgement
-
-Kind = Literal["scenario", "ban", "forbidden path", "allowed paths", "symbol"]
-Key = tuple[Kind, str]
+from owed.policy.attempts import counted
+from owed.policy.limits import NOT_ALLOWED
+from owed.policy.report import ContractReport
 
 _LAYER_OF: dict[Kind, str] = {
     "ban": "structural",
@@ -22,30 +20,6 @@ _LAYER_OF: dict[Kind, str] = {
     "allowed paths": "boundaries",
     "symbol": "symbols",
 }
-
-
-class Failure(Struct, frozen=True, kw_only=True):
-    kind: Kind
-    name: str
-    """A scenario's name, or a bullet's text."""
-    terms: Terms
-    runs: int = 0
-    """How many times in a row it failed."""
-    counted_on: str | None = None
-    """The tree's fingerprint at the last of those."""
-    inferred: bool = False
-    seen_by_vcs: bool = False
-    """The change set that showed it was not one of paths named by hand."""
-
-    @property
-    def key(self) -> Key:
-        return self.kind, self.name
-
-    @property
-    def title(self) -> str:
-        if self.kind == "allowed paths":
-            return "the list of allowed paths"
-        return f"scenario `{self.name}`" if self.kind == "scenario" else f"{self.kind} {self.name}"
 
 
 class Wording:
@@ -65,9 +39,9 @@ class Wording:
             allowed = tuple(_flat(each.text) for each in contract.boundaries if each.category == "allow")
             return {"allowed": Term(allowed, "shrink")} if allowed else None
         if kind == "ban":
-            for bullet in bans.bullets_of(contract):
-                if _flat(bullet.text) == name:
-                    return {"under": Term(("Must Not",) * bullet.under_must_not, "grow")}
+            for text, under_must_not in ban_bullets(contract).items():
+                if _flat(text) == name:
+                    return {"under": Term(("Must Not",) * under_must_not, "grow")}
             return None
         categories = ("symbols",) if kind == "symbol" else ("deny", "general")
         return {} if name in map(_flat, _bullets(contract, categories)) else None
@@ -78,22 +52,42 @@ class Wording:
         return [f"- {failure.title}"] if now is None else list(terms.differences(failure.terms, now))
 
 
-def found_in(job: Job, judgement: Judgement) -> Iterator[Failure]:
-    optional, wording = judgement.optional, Wording(judgement.contract)
-    for result in judgement.scenarios:
+def still_failing(job: Job, part: ContractReport, past: Attempts) -> list[Failure]:
+    """What failed in this run, or earlier and has not been seen to pass since."""
+    results = part.by_scenario
+    failing = {
+        key: each
+        for key, each in past.failures.items()
+        if key in past.edited or not _is_fixed(each, job, results.get(each.name))
+    }
+    for failure in _found_in(job, part):
+        before = past.failures.get(failure.key, failure)
+        # A changed one is still held to the terms under which it first failed.
+        held = (
+            before
+            if failure.key in past.edited
+            else replace(failure, runs=before.runs, counted_on=before.counted_on)
+        )
+        failing[failure.key] = counted(held, job.options, job.tree_sha256)
+    return list(failing.values())
+
+
+def _found_in(job: Job, part: ContractReport) -> Iterator[Failure]:
+    optional, wording = part.contract.optional_scenarios, Wording(part.contract)
+    for result in part.scenarios:
         if result.verdict == "fail" and (name := result.scenario_name) not in optional:
             inferred = result.provenance == "inferential"
             yield Failure(
                 kind="scenario", name=name, terms=wording.terms("scenario", name) or {}, inferred=inferred
             )
-    for result in judgement.checks:
-        for kind, name in _items(result, judgement.contract) if result.verdict == "fail" else ():
+    for result in part.checks:
+        for kind, name in _items(result, part.contract) if result.verdict == "fail" else ():
             # Under guard, a shared result may be about another contract's bullet.
             if (now := wording.terms(kind, name)) is not None:
                 yield Failure(kind=kind, name=name, terms=now, seen_by_vcs=not job.options.changes)
 
 
-def is_mended(failure: Failure, job: Job, result: Result | None) -> bool:
+def _is_fixed(failure: Failure, job: Job, result: Result | None) -> bool:
     """For one that did not fail in this run: whether the run looked. `result` is its scenario's."""
     if failure.kind == "scenario":
         if result is None or not result.rechecked or result.verdict not in ("pass", "pending_review"):
@@ -105,7 +99,7 @@ def is_mended(failure: Failure, job: Job, result: Result | None) -> bool:
     return layer in job.options.layers
 
 
-def _items(result: Result, contract: Contract) -> Iterator[Key]:
+def _items(result: Result, contract: Contract) -> Iterator[FailureKey]:
     failed = {step.step_text for step in result.step_results if step.verdict == "fail"}
     if result.layer == "structural":
         yield from (("ban", _flat(text)) for text in sorted(failed))
@@ -116,7 +110,7 @@ def _items(result: Result, contract: Contract) -> Iterator[Key]:
 
         matches = (each for each in result.evidence if isinstance(each, PatternMatch))
         crossed = {each.pattern for each in matches if not failed.isdisjoint(each.locations)}
-        if boundaries.NOT_ALLOWED in crossed:
+        if NOT_ALLOWED in crossed:
             yield "allowed paths", ""
         for text in _bullets(contract, ("deny", "general")):
             if not crossed.isdisjoint(read_paths(text, forbids=True, exists=lambda _: True).patterns):

@@ -6,13 +6,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.checks.attempts import FOLDER
-from owed.checks.attempts.failures import Failure
 from owed.contract import statements
 from owed.contract.places import key_of
+from owed.model.attempts import Failure
 from owed.model.contract import Contract
 from owed.repo.tree import Tree
-from owed.state.store import Shelf
+from owed.state.store import Store
 
 
 class Watch(Struct, frozen=True, kw_only=True):
@@ -28,15 +27,19 @@ class Watch(Struct, frozen=True, kw_only=True):
 class Watches:
     def __init__(self, tree: Tree) -> None:
         self._root, self._tree = tree.root, tree
-        self._shelf = Shelf(tree.root, FOLDER, Watch, version=1)
+        self._store = Store(tree.root)
 
     def of(self, contract: Path) -> Watch | None:
-        watch = self._shelf.read(key_of(contract, self._root))
+        watch = self._store.read("discipline", key_of(contract, self._root), Watch)
         return self._in_force(watch) if watch else None
 
     def orphans(self) -> list[Watch]:
         """Those whose contract is no longer where it was."""
-        gone = (watch for watch in self._shelf.read_all() if not (self._root / watch.path).is_file())
+        gone = (
+            watch
+            for watch in self._store.read_all("discipline", Watch)
+            if not (self._root / watch.path).is_file()
+        )
         return sorted(filter(None, map(self._in_force, gone)), key=lambda watch: watch.path)
 
     def is_near(self, orphan: Watch, contract: Contract) -> bool:
@@ -48,7 +51,7 @@ class Watches:
         key = key_of(contract.path, self._root)
         if not failures:
             # Another branch's failures are still there when it is checked out again.
-            if (watch := self._shelf.read(key)) and self._is_here(watch):
+            if (watch := self._store.read("discipline", key, Watch)) and self._is_here(watch):
                 self.forget(key)
             return
         known = {
@@ -57,10 +60,10 @@ class Watches:
         }
         branch = self._tree.repository.branch if self._tree.repository else None
         watch = Watch(path=key, name=contract.name, branch=branch, failures=tuple(failures), amendments=known)
-        self._shelf.write(key, watch)
+        self._store.write("discipline", key, watch)
 
     def forget(self, key: str) -> None:
-        self._shelf.discard(key)
+        self._store.discard("discipline", key)
 
     def _is_here(self, watch: Watch) -> bool:
         """Checking out other work changes contracts too, and that is nobody's edit."""
@@ -83,7 +86,7 @@ class Watches:
         return replace(watch, failures=failures) if failures else None
 
 
-def heir(orphan: Watch, contracts: Sequence[Contract]) -> Contract | None:
+def renamed_to(orphan: Watch, contracts: Sequence[Contract]) -> Contract | None:
     """The contract that a vanished one was renamed to, as far as a likeness can tell."""
     failed = [failure for failure in orphan.failures if failure.kind == "scenario"]
     names = {failure.name for failure in failed}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from owed.app.memory import Key, Tried
+from msgspec.structs import replace
+
 from owed.checks.challenge import owners
 from owed.checks.challenge.bench import Bench, Proof
 from owed.checks.challenge.changed_tests import changed_tests
@@ -12,17 +13,19 @@ from owed.checks.challenge.owners import Ownership
 from owed.checks.challenge.reading import Reader
 from owed.checks.challenge.subjects import Subjects
 from owed.checks.owners import Owners
-from owed.checks.protocol import Finding, Job
+from owed.checks.protocol import Job
 from owed.checks.scratch import copy_of
 from owed.languages.protocol import titles_with
+from owed.model.facts import Fact, Key
 from owed.model.obligations import obligations_of
 
 
-def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
+def collect(job: Job) -> Iterator[Fact]:
+    job, passed = replace(job, contracts=job.runnable), job.passed
     subjects = Subjects(job)
     reader = Reader(subjects)
     proofs = {
-        key: Proof(contract, scenario, reader.read(passed[key].result))
+        key: Proof(contract, scenario, reader.read(passed[key].tests))
         for contract in job.contracts
         for scenario in contract.scenarios
         if (key := (contract.path, scenario.name)) in passed and (scenario.selector or scenario.cases)
@@ -46,11 +49,11 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
             ownerships = [kept for each in ownerships if (kept := each.among(sound)).proofs]
             of_owners = [found for each in ownerships for found in owners.challenge(bench, each, deep=deep)]
             new = [proof for proof in sound if proof.key in edited]
-            of_tests = list(NewTests(bench, new).findings([proof for proof in new if proof not in owned]))
+            of_tests = list(NewTests(bench, new).facts([proof for proof in new if proof not in owned]))
         for reason in dict.fromkeys(failing.values()):
             alike = [proof for proof in failing if failing[proof] == reason]
             yield from unsettled(alike, f"it does not pass in an unaltered copy of the project: {reason}")
-        yield from _one_doubt_each([*of_tests, *of_owners])
+        yield from (*of_tests, *of_owners)
 
 
 def _ownerships(job: Job, subjects: Subjects, proofs: Mapping[Key, Proof]) -> Iterator[Ownership]:
@@ -70,12 +73,3 @@ def _ownerships(job: Job, subjects: Subjects, proofs: Mapping[Key, Proof]) -> It
                     proofs=found,
                     whole=len(found) == len(keys),
                 )
-
-
-def _one_doubt_each(findings: list[Finding]) -> Iterator[Finding]:
-    doubted = set()
-    for finding in findings:
-        key = finding.contract and finding.scenario and (finding.contract.path, finding.scenario.name)
-        if not key or key not in doubted:
-            doubted.add(key)
-            yield finding

@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.app.memory import Key
 from owed.checks.challenge.alterations import Alteration, raising, unloadable
 from owed.checks.challenge.reading import Reading
 from owed.checks.challenge.subjects import Subjects, family_of
@@ -14,6 +13,7 @@ from owed.checks.scratch import Copy
 from owed.languages.protocol import language_for
 from owed.languages.syntax.source import span_at
 from owed.model.contract import Contract, Scenario
+from owed.model.facts import Key
 from owed.model.results import Result
 
 Reaction = Literal["noticed", "crashed", "unnoticed", "void"]

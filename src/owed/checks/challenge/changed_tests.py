@@ -2,10 +2,11 @@
 
 import re
 
-from owed.checks.base.versions import Versions, text_of
+from owed.checks.base.versions import Versions
 from owed.checks.protocol import Job
 from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.versions import text_of
 from owed.model.contract import Contract
 
 

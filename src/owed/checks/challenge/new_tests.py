@@ -8,10 +8,10 @@ from functools import cached_property
 from owed.checks.challenge import alterations
 from owed.checks.challenge.alterations import Alteration
 from owed.checks.challenge.bench import Bench, Proof
-from owed.checks.challenge.findings import ELSEWHERE, doubt, unsettled
+from owed.checks.challenge.findings import ELSEWHERE, unsettled
 from owed.checks.challenge.subjects import family_of, working
-from owed.checks.protocol import Finding
 from owed.languages.syntax.stubs import Function
+from owed.model.facts import BreakageUnnoticed, Fact
 
 _MOST_SINGLES = 6
 _CHECKS = re.compile(r"\b(?:raise|throw|panic|assert)")
@@ -29,7 +29,7 @@ class NewTests:
             for proof in self._pending(proofs)
         }
 
-    def findings(self, ownerless: Sequence[Proof]) -> Iterator[Finding]:
+    def facts(self, ownerless: Sequence[Proof]) -> Iterator[Fact]:
         # The likeliest alterations come first, and serve all the tests in one run.
         if self._pending(ownerless):
             self._try(alterations.constants(self._subjects.changed)[:1], ownerless)
@@ -38,7 +38,7 @@ class NewTests:
             self._together([proof for proof in self._pending(alike) if self._named[proof]])
             self._singly(alike)
             self._widely(alike, family)
-        yield from self._verdicts()
+        yield from self._conclusions()
 
     def _together(self, proofs: Sequence[Proof]) -> None:
         named = working(dict.fromkeys(each for proof in proofs for each in self._named[proof]))
@@ -142,7 +142,7 @@ class NewTests:
         reactions = self._bench.run(alterations.probe(named), proofs)
         return {proof for proof, seen in zip(proofs, reactions, strict=True) if seen == "unnoticed"}
 
-    def _verdicts(self) -> Iterator[Finding]:
+    def _conclusions(self) -> Iterator[Fact]:
         notes: dict[str, list[Proof]] = defaultdict(list)
         suspects: dict[tuple[str, ...], list[tuple[Proof, Alteration]]] = defaultdict(list)
         for proof in self._proofs:
@@ -155,14 +155,14 @@ class NewTests:
             elif (shown := self._shown(proof)) and (proof.reading.hollow or not self._thwarted(proof)):
                 suspects[shown.paths].append((proof, shown))
             elif proof.reading.hollow:
-                yield self._accuse(proof, next(iter(proof.met("crashed")), None))
+                yield self._unnoticed(proof, next(iter(proof.met("crashed")), None))
             else:
                 notes[_UNBUILT].append(proof)
         for paths, alike in suspects.items():
             # What asserts nothing is no proof, whichever copy it runs.
             elsewhere = self._bench.bypassing(paths, [each for each, _ in alike if not each.reading.hollow])
             notes[ELSEWHERE] += elsewhere
-            yield from (self._accuse(proof, shown) for proof, shown in alike if proof not in elsewhere)
+            yield from (self._unnoticed(proof, shown) for proof, shown in alike if proof not in elsewhere)
         for why, proofs in notes.items():
             yield from unsettled(proofs, why)
 
@@ -175,17 +175,12 @@ class NewTests:
             for each in functions
         )
 
-    def _accuse(self, proof: Proof, shown: Alteration | None) -> Finding:
-        assert proof.scenario.selector
-        test = proof.scenario.selector.filter
-        ending = "passes whatever the code returns" if proof.met("unnoticed") else "can fail only by a crash"
-        reason = f"`{test}` {ending}"
-        if proof.reading.hollow:
-            reason += ": it has no assertion that can fail"
-        return doubt(
-            proof,
-            reason,
-            shown.diff(self._subjects.sources) if shown else "",
-            f"make `{test}` compare what the code does with what the scenario expects",
-            proof.reading.location,
+    def _unnoticed(self, proof: Proof, shown: Alteration | None) -> BreakageUnnoticed:
+        return BreakageUnnoticed(
+            contract=proof.contract.path,
+            scenario=proof.scenario.name,
+            diff=shown.diff(self._subjects.sources) if shown else "",
+            location=proof.reading.location,
+            only_crashes=not proof.met("unnoticed"),
+            no_assertion=proof.reading.hollow,
         )

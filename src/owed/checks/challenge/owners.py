@@ -8,14 +8,13 @@ from msgspec.structs import replace
 from owed.checks.challenge import alterations
 from owed.checks.challenge.alterations import Alteration, mutants_in
 from owed.checks.challenge.bench import Bench, Proof
-from owed.checks.challenge.findings import ELSEWHERE, LAYER, doubt
-from owed.checks.owners import Owned
-from owed.checks.protocol import Finding
+from owed.checks.challenge.findings import ELSEWHERE, LAYER
 from owed.languages.protocol import titles_with
 from owed.languages.syntax.model import Span
 from owed.languages.syntax.stubs import Function
+from owed.model.claims import Owned
 from owed.model.contract import Contract
-from owed.model.results import Advice, NotChecked
+from owed.model.facts import BreakageUnnoticed, Fact, SurvivingMutant, Unchecked
 
 _MOST_MUTANTS = 40
 
@@ -39,11 +38,15 @@ class Ownership(Struct, frozen=True, kw_only=True):
         kept = tuple(proof for proof in self.proofs if proof in sound)
         return replace(self, proofs=kept, whole=self.whole and kept == self.proofs)
 
-    def note(self, text: str) -> Finding:
-        return Finding(self.contract, NotChecked(LAYER, f"`{self.name}`, the owner of `{self.rule}`: {text}"))
+    def note(self, text: str) -> Unchecked:
+        return Unchecked(
+            contract=self.contract.path,
+            layer=LAYER,
+            reason=f"`{self.name}`, the owner of `{self.rule}`: {text}",
+        )
 
 
-def challenge(bench: Bench, ownership: Ownership, *, deep: bool) -> Iterator[Finding]:
+def challenge(bench: Bench, ownership: Ownership, *, deep: bool) -> Iterator[Fact]:
     if not ownership.functions:
         yield ownership.note(f"it has no function in {titles_with('mutation')} to alter")
         return
@@ -78,13 +81,12 @@ def challenge(bench: Bench, ownership: Ownership, *, deep: bool) -> Iterator[Fin
     elif bench.bypassing(unnoticed[0].paths, proofs):
         yield ownership.note(ELSEWHERE)
     else:
-        rule, name = ownership.rule, ownership.name
-        yield doubt(
-            proofs[0],
-            f"no scenario of `{rule}` needs its owner, `{name}`: all pass when it does no work",
-            unnoticed[0].diff(bench.subjects.sources),
-            f"make a scenario of `{rule}` check what `{name}` does, or name the real owner",
-            f"{ownership.owner.path}:{ownership.owner.line}",
+        yield BreakageUnnoticed(
+            contract=ownership.contract.path,
+            scenario=proofs[0].scenario.name,
+            diff=unnoticed[0].diff(bench.subjects.sources),
+            location=f"{ownership.owner.path}:{ownership.owner.line}",
+            owner=ownership.name,
         )
 
 
@@ -92,7 +94,7 @@ def _crash_counts(proof: Proof, alteration: Alteration) -> bool:
     return proof.reactions[alteration] == "crashed" and not proof.reading.hollow
 
 
-def _survivors(bench: Bench, ownership: Ownership) -> Iterator[Finding]:
+def _survivors(bench: Bench, ownership: Ownership) -> Iterator[Fact]:
     sources = bench.subjects.sources
     mutants = [
         Alteration("mutant", ((path, edit),))
@@ -107,8 +109,14 @@ def _survivors(bench: Bench, ownership: Ownership) -> Iterator[Finding]:
             path, edit = mutant.edits[0]
             old = sources[path].text[edit.span.start : edit.span.end]
             place = f"{path}:{sources[path].line_at(edit.span.start)}"
-            text = f"no scenario notices `{edit.text}` in place of `{old}` at {place}"
-            yield Finding(ownership.contract, Advice(ownership.rule, text, mutant.diff(sources)))
+            yield SurvivingMutant(
+                contract=ownership.contract.path,
+                rule=ownership.rule,
+                old=old,
+                new=edit.text,
+                location=place,
+                diff=mutant.diff(sources),
+            )
 
 
 def _bodies(functions: Sequence[Function], path: str) -> list[Span]:

@@ -12,7 +12,7 @@ from owed.languages.files import holds_tests, is_test_side
 from owed.languages.protocol import language_for
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import Span
-from owed.model.results import Result, TestOutput
+from owed.model.facts import TestRun
 
 _WORD = re.compile(r"[\w$]+")
 _HELPER_DEPTH = 3
@@ -34,15 +34,13 @@ class Reader:
     def __init__(self, subjects: Subjects) -> None:
         self._sources = subjects.sources
 
-    def read(self, result: Result) -> Reading:
-        outputs = [each for each in result.evidence if isinstance(each, TestOutput)]
-        found = [self._find(name) for output in outputs for name in output.tests]
+    def read(self, run: TestRun | None) -> Reading:
+        found = [self._find(record.name) for record in (run.records if run else ())]
         tests = list(dict.fromkeys(test for each in found for test in each))
         if not tests:
             return Reading()
         texts = [text for test in tests for text in self._with_helpers(test)]
         family = family_of(tests[0].path)
-        complete = all(found) and all(output.matched <= len(output.tests) for output in outputs)
         return Reading(
             location=f"{tests[0].path}:{tests[0].line}",
             family=family,
@@ -50,7 +48,7 @@ class Reader:
             words=frozenset(
                 word for text in texts for word in _WORD.findall(self._code(*text, strings=False))
             ),
-            hollow=complete and not any(asserts_something(self._code(*text), family) for text in texts),
+            hollow=all(found) and not any(asserts_something(self._code(*text), family) for text in texts),
         )
 
     def _find(self, name: str) -> list[DeclaredTest]:

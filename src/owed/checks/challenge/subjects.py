@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from owed.checks.base.versions import Versions
-from owed.checks.owners import Owned
 from owed.checks.protocol import Job
 from owed.languages.files import is_test_side, is_vendored, role_of
 from owed.languages.protocol import language_for, language_named
@@ -14,6 +13,7 @@ from owed.languages.syntax.nodes import find, span_of
 from owed.languages.syntax.references import Sources
 from owed.languages.syntax.source import Source, span_at
 from owed.languages.syntax.stubs import Function
+from owed.model.claims import Owned
 from owed.state.decoding import decode
 
 _CONSTRUCTOR = re.compile(r"__(?:init|new|post_init)__|constructor")

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from owed.app.memory import Key, Tried
 from owed.checks.base.contracts import approved_contract
-from owed.checks.base.versions import Edits, Versions, text_of
+from owed.checks.base.versions import Versions
 from owed.checks.base_tests.overlay import overlay, unskipped
 from owed.checks.integrity.moved_tests import MovedTests
-from owed.checks.protocol import Finding, Job
+from owed.checks.protocol import Job
 from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.versions import Edits, text_of
 from owed.model.contract import Contract, Scenario
-from owed.model.results import Result, TestOutput
+from owed.model.facts import BaseTestFails, Fact, Key, TestRun
 
 if TYPE_CHECKING:
     from owed.checks.scratch import Copy
@@ -27,10 +27,11 @@ _Bindings = dict[Key, tuple[Contract, Scenario]]
 _MOST_RETRIES = 3
 
 
-def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
+def collect(job: Job) -> Iterator[Fact]:
+    job, passed = replace(job, contracts=(*job.contracts, *job.supporting)), job.passed
     moved = MovedTests(job)
     for contract in job.contracts:
-        yield from moved.advice(contract)
+        yield from moved.moves(contract)
     bindings = {
         (contract.path, scenario.name): (contract, replace(scenario, cases=()))
         for contract in job.contracts
@@ -43,17 +44,17 @@ def examine(job: Job, passed: Mapping[Key, Tried]) -> Iterator[Finding]:
     edits = overlay(
         versions,
         commands={contract.settings.test_command or "" for contract, _ in bindings.values()},
-        tests=[name for key in bindings for output in _outputs(passed[key].result) for name in output.tests],
+        tests=[record.name for key in bindings if (run := passed[key].tests) for record in run.records],
         owners=set(_approved_owners(job)),
     )
     if not edits:
         return
-    from owed.checks.base_tests.doubt import doubt
+    from owed.checks.base_tests.diffs import likely_causes
 
     job.progress("running the tests as they were approved")
-    for key, result in _not_passing(job, versions, edits, bindings).items():
-        contract, scenario = bindings[key]
-        yield Finding(contract, doubt(versions, edits, scenario, result), scenario)
+    for (path, name), run in _not_passing(job, versions, edits, bindings).items():
+        paths, diffs = likely_causes(versions, edits, run.selector.filter)
+        yield BaseTestFails(contract=path, scenario=name, tests=run, paths=paths, diffs=diffs)
 
 
 def _at_approved_places(job: Job, moved: MovedTests, contract: Contract) -> Iterator[Scenario]:
@@ -73,8 +74,8 @@ def _approved_owners(job: Job) -> Iterator[str]:
             yield from (rule.owner.partition("::")[0] for rule in approved.rules if rule.owner)
 
 
-def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings) -> dict[Key, Result]:
-    """The results, as approved, of the tests that existed and do not pass so."""
+def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings) -> dict[Key, TestRun]:
+    """The runs, as approved, of the tests that existed and do not pass so."""
     from owed.checks.scratch import copy_of
 
     @cache
@@ -82,31 +83,25 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
         return _is_declared(versions, _selector(bindings[key]))
 
     with copy_of(job) as copy:
-        results = _as_approved(copy, versions, edits, bindings, is_declared)
-    # The copy is gone by the time that anyone reads these.
-    place = f"{copy.root}/"
-    results = {
-        key: replace(each, reason=each.reason.replace(place, ""), excerpt=each.excerpt.replace(place, ""))
-        for key, each in results.items()
-    }
+        runs = _as_approved(copy, versions, edits, bindings, is_declared)
     # Where the sources leave it open whether the test existed, the approved revision itself answers.
     unsure = [
         key
-        for key, result in results.items()
-        if result.missing_test or (result.verdict == "uncertain" and not is_declared(key))
+        for key, run in runs.items()
+        if not run.records or (run.outcome == "broken" and not is_declared(key))
     ]
     if unsure:
         with copy_of(job, commit=job.base) as copy:
-            for key, then in copy.rerun([bindings[key] for key in unsure]).items():
+            for key, then in _run(copy, {}, [bindings[key] for key in unsure]).items():
                 may_be_new = not is_declared(key) or re.search(r"\[|^Test\w*/", _selector(bindings[key]))
-                if then.missing_test or (then.verdict in ("uncertain", "skip") and may_be_new):
-                    del results[key]
-    return results
+                if not then.records or (then.outcome in ("broken", "skipped") and may_be_new):
+                    del runs[key]
+    return runs
 
 
 def _as_approved(
     copy: Copy, versions: Versions, edits: Edits, bindings: _Bindings, is_declared: Callable[[Key], bool]
-) -> dict[Key, Result]:
+) -> dict[Key, TestRun]:
     from owed.checks.base_tests.loading import moved_inline_tests, moved_packages, relaxed
 
     edits = edits | moved_packages(versions, edits)
@@ -114,7 +109,7 @@ def _as_approved(
     results = {
         key: result
         for key, result in _run(copy, edits, list(bindings.values())).items()
-        if result.verdict != "pass" and (not result.missing_test or is_declared(key))
+        if result.outcome != "passed" and (result.records or is_declared(key))
     }
     tried, said = [edits], ""
     for _ in range(_MOST_RETRIES):
@@ -128,11 +123,11 @@ def _as_approved(
         tried.append(eased)
         again = _run(copy, eased, [bindings[key] for key in stuck])
         # A generated test may go missing when its file is cut down, which does not clear it.
-        results = {key: result for key, result in (results | again).items() if result.verdict != "pass"}
+        results = {key: result for key, result in (results | again).items() if result.outcome != "passed"}
     return results
 
 
-def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]) -> dict[Key, Result]:
+def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]) -> dict[Key, TestRun]:
     copy.restore()
     for path in edits:
         if edits[path] is None:
@@ -140,13 +135,13 @@ def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]
     for path, content in edits.items():
         if content is not None:
             copy.write(path, content)
-    return copy.rerun(bindings)
+    return {key: run.tests for key, run in copy.run(bindings).items() if run.tests}
 
 
-def _did_not_start(result: Result) -> bool:
+def _did_not_start(run: TestRun) -> bool:
     from owed.checks.base_tests.loading import lacks_something
 
-    return result.verdict == "uncertain" or result.missing_test or bool(lacks_something(_said(result)))
+    return run.outcome in ("broken", None) or bool(lacks_something(_said(run)))
 
 
 def _is_declared(versions: Versions, selector: str) -> bool:
@@ -171,9 +166,5 @@ def _selector(binding: tuple[Contract, Scenario]) -> str:
     return binding[1].selector.filter
 
 
-def _outputs(result: Result) -> list[TestOutput]:
-    return [each for each in result.evidence if isinstance(each, TestOutput)]
-
-
-def _said(result: Result) -> str:
-    return "\n".join([result.reason, result.excerpt, *(each.stdout for each in _outputs(result)), ""])
+def _said(run: TestRun) -> str:
+    return "\n".join([*(f"{each.reason}\n{each.excerpt}" for each in run.records), run.output.text, ""])

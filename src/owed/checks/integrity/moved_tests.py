@@ -10,13 +10,14 @@ from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from owed.checks.base.versions import Versions, text_of
-from owed.checks.protocol import Finding, Job
+from owed.checks.base.versions import Versions
+from owed.checks.protocol import Job
 from owed.languages.files import is_test_side
 from owed.languages.protocol import language_for
 from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.versions import text_of
 from owed.model.contract import Contract, Scenario
-from owed.model.results import Advice
+from owed.model.facts import TestsMoved
 from owed.phrases import printable
 
 _LEAST_LIKENESS = 0.75
@@ -53,16 +54,14 @@ class MovedTests:
 
         return replace(then, scenarios=tuple(map(updated, then.scenarios)))
 
-    def advice(self, contract: Contract) -> Iterator[Finding]:
+    def moves(self, contract: Contract) -> Iterator[TestsMoved]:
         """Once the move is merged there is no old file to follow it from."""
-        moves: dict[str, list[str]] = defaultdict(list)
+        moves: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for scenario in contract.scenarios:
             old, new = scenario.selector, self.followed(scenario).selector
             if old and new and old != new:
-                moves[scenario.rule or contract.name] += [f"-Test: {old.filter}", f"+Test: {new.filter}"]
-        for rule, lines in moves.items():
-            text = "bound tests were moved or renamed: update their `Test:` lines before merging"
-            yield Finding(contract, Advice(rule, text, "\n".join(map(printable, lines))))
+                moves[scenario.rule or contract.name].append((printable(old.filter), printable(new.filter)))
+        return (TestsMoved(contract=contract.path, rule=rule, selectors=tuple(moves[rule])) for rule in moves)
 
     @cached_property
     def _changed(self) -> frozenset[str]:

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from owed.checks.base.revision import Revision
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
+from owed.model.names import evidence_path
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.model import Terms, Trial
 from owed.ports.recording import Recorded, Recording
-from owed.state.evidence_file import evidence_path, parse_entries
+from owed.state.evidence_file import parse_entries
 
 
 class Review(Struct, frozen=True):

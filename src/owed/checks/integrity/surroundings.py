@@ -1,15 +1,17 @@
 """What no single contract shows: one that is gone, the list of signers, and the gate's own state."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from owed.checks.approvals.trust import SIGNERS
 from owed.checks.base.contracts import approved_paths
-from owed.checks.base.revision import Revision
+from owed.checks.base.revision import Revision, approved_revision
 from owed.checks.protocol import Job
 from owed.contract.load import read_contract
 from owed.errors import OwedError
-from owed.repo.changes import relative
+from owed.model.approvals import SIGNERS
+from owed.model.facts import FileChange
+from owed.phrases import printable
 from owed.state.files import STATE_FOLDER
 
 
@@ -28,27 +30,39 @@ def _was_a_contract(revision: Revision, path: Path) -> bool:
     return True
 
 
-def signer_departures(job: Job, revision: Revision) -> Iterator[tuple[str, list[str]]]:
-    """Each list that could apply to this code root, with its lines that went or came."""
-    root = job.tree.root
+def changes(job: Job, gone: Iterable[Path]) -> Iterator[FileChange]:
+    root, revision = job.tree.root, approved_revision(job)
+
+    def shown(file: Path) -> str:
+        return printable(os.path.relpath(file))
+
+    yield from (FileChange(kind="contract-removed", path=shown(file)) for file in gone)
+    # Each list that could apply to this code root.
     for file in (folder / SIGNERS for folder in (root, *root.parents) if revision.covers(folder)):
         try:
             now = _signers(file.read_bytes())
         except OSError:
             now = set()
         then = _signers(revision.content(file) or b"")
-        lines = [f"- {line}" for line in sorted(then - now)] + [f"+ {line}" for line in sorted(now - then)]
-        if lines:
-            yield relative(file, root), lines
+        if lines := (
+            *(f"- {line}" for line in sorted(then - now)),
+            *(f"+ {line}" for line in sorted(now - then)),
+        ):
+            yield FileChange(
+                kind="signers-changed" if revision.is_file(file) else "signers-added",
+                path=shown(file),
+                lines=lines,
+            )
+    # Untracked files there are in no change set, so these were added to git.
+    kept = (
+        each.path
+        for each in (job.changes.changes if job.changes else ())
+        if each.status not in ("deleted", "named")
+    )
+    if lines := tuple(f"+ {printable(path)}" for path in kept if path.partition("/")[0] == STATE_FOLDER):
+        yield FileChange(kind="state-committed", path=shown(root / STATE_FOLDER), lines=lines)
 
 
 def _signers(content: bytes) -> set[str]:
     lines = (" ".join(line.split()) for line in content.decode("utf-8-sig", "replace").split("\n"))
     return {line for line in lines if line and not line.startswith("#")}
-
-
-def committed_state(job: Job) -> list[str]:
-    """Untracked files there are in no change set, so these were added to git."""
-    changes = job.changes.changes if job.changes else ()
-    kept = (change.path for change in changes if change.status not in ("deleted", "named"))
-    return [path for path in kept if path.partition("/")[0] == STATE_FOLDER]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from owed.contract.terms import Leeway, Term, Terms, differences, of_scenario
+from owed.contract.terms import differences, of_scenario
+from owed.model.attempts import Leeway, Term, Terms
 from owed.model.contract import Boundary, Constraint, Contract, Rule, Scenario
 from owed.model.obligations import Obligation, ledger_gates, obligations_of
 from owed.phrases import first_names

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.app import pipeline
-from owed.app.memory import Key
 from owed.checks.protocol import Job
+from owed.checks.registry import run_scenarios
 from owed.checks.scratch.checkout import Checkout
 from owed.checks.scratch.files import CACHES, SHARED_VARIABLES, Filler
 from owed.checks.scratch.slot import claim
 from owed.errors import OwedError
 from owed.languages.toolchain import TOOLCHAINS
 from owed.model.contract import Contract, Scenario
+from owed.model.facts import Key, ScenarioRun
 from owed.model.results import Result
+from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 from owed.repo.relocation import Relocation, delete
 from owed.repo.tree import Tree
@@ -114,6 +115,16 @@ class Copy:
     def rerun(
         self, bindings: Sequence[tuple[Contract, Scenario]], *, timeout: float | None = None
     ) -> dict[Key, Result]:
+        """As `run`, with the verdict that each run would get."""
+        runs = self.run(bindings, timeout=timeout)
+        return {
+            (key := (contract.path, each.name)): judge(contract, each, runs[key])
+            for contract, each in bindings
+        }
+
+    def run(
+        self, bindings: Sequence[tuple[Contract, Scenario]], *, timeout: float | None = None
+    ) -> dict[Key, ScenarioRun]:
         """`timeout` is the limit for each test and each case, in place of the contract's."""
         scenarios: dict[Path, dict[str, Scenario]] = {}
         for contract, scenario in bindings:
@@ -130,7 +141,20 @@ class Copy:
             originals=_Expected(bindings, timeout),
             progress=lambda _: None,
         )
-        return {key: tried.result for key, tried in pipeline.prove(job, contracts, known=()).items()}
+        return {key: self._without_its_place(run) for key, run in run_scenarios(job, contracts).items()}
+
+    def _without_its_place(self, run: ScenarioRun) -> ScenarioRun:
+        """The copy is gone by the time that anyone reads a message."""
+        place, tests, replay = f"{self.root}/", run.tests, run.replay
+        if tests:
+            records = (
+                replace(each, reason=each.reason.replace(place, ""), excerpt=each.excerpt.replace(place, ""))
+                for each in tests.records
+            )
+            tests = replace(tests, records=tuple(records))
+        return replace(
+            run, tests=tests, replay=replay and replace(replay, detail=replay.detail.replace(place, ""))
+        )
 
     def _relocated(self, contract: Contract, scenarios: Iterable[Scenario]) -> Contract:
         commands = {

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.app.approve import approve
-from owed.checks.approvals.trust import SIGNERS
 from owed.cli import gate_flags, output
+from owed.model.approvals import SIGNERS
 from owed.report.terminal import safe
 
 

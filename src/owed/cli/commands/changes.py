@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from owed.app.changes.operation import changes_since
+    from owed.app.changes import changes_since
     from owed.report import changes as report
 
     options = Options(code=arguments.code, base=arguments.base, jobs=arguments.jobs, lint=False)

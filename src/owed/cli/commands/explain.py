@@ -24,12 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = gate_flags.revisit_options(arguments)
     with output.progress() as progress:
-        judgement = operations.revisit(arguments.spec, options, progress)
-    runs = timeline(judgement.contract, options.code, arguments.old_logs) if arguments.history else None
+        report = operations.revisit(arguments.spec, options, progress)
+    runs = timeline(report.sole.contract, options.code, arguments.old_logs) if arguments.history else None
     if arguments.format == "json":
-        output.print_json(explanation.as_json(judgement, runs))
+        output.print_json(explanation.as_json(report, runs))
     elif arguments.format == "md":
-        output.print_text(explanation.as_markdown(judgement, runs))
+        output.print_text(explanation.as_markdown(report, runs))
     else:
-        output.print_text(explanation.as_text(judgement, runs, output.style()))
+        output.print_text(explanation.as_text(report.sole, runs, output.style()))
     return 0

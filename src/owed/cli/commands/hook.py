@@ -12,7 +12,7 @@ from owed.report.terminal import Style, safe
 from owed.state.files import read_within
 
 if TYPE_CHECKING:
-    from owed.policy.judgement import Run
+    from owed.policy.report import Report
 
 _MAX_EVENT_BYTES = 64 * 2**20
 
@@ -63,7 +63,7 @@ def _answer(event: Event, base: str | None) -> Answer:
     return stop(event, base, _describe)
 
 
-def _describe(run: "Run") -> str:
+def _describe(report: "Report") -> str:
     from owed.report import gate_text
 
-    return gate_text.guard(run, Style())
+    return gate_text.render(report, Style())

@@ -61,10 +61,10 @@ def _of_contracts(arguments: Namespace) -> int:
     if arguments.export:
         _export(request_json(books.request), arguments.export)
     ledger = books.account.ledger
-    if arguments.format == "json" and ledger.status == "ready" and not books.run.passed:
+    if arguments.format == "json" and ledger.status == "ready" and not books.report.passed:
         output.warn("note: the ledger is ready, but the gate has not passed; `owed` alone says why")
     advice = {debt.obligation_id: debt.actions for debt in books.account.debts}
-    gate = list(status_text.beside_a_ledger(books.run, ledger, output.style()))
+    gate = list(status_text.beside_a_ledger(books.report, ledger, output.style()))
     return _answer(ledger, arguments, advice=advice, gate=gate)
 
 

@@ -13,11 +13,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     with output.progress() as progress:
-        judgement = operations.revisit(arguments.spec, gate_flags.revisit_options(arguments), progress)
+        part = operations.revisit(arguments.spec, gate_flags.revisit_options(arguments), progress).sole
     if arguments.format == "json":
-        output.print_json(matrix.as_json(judgement))
+        output.print_json(matrix.as_json(part))
     elif arguments.format == "md":
-        output.print_text(matrix.as_markdown(judgement))
+        output.print_text(matrix.as_markdown(part))
     else:
-        output.print_text(matrix.as_text(judgement, output.style()))
+        output.print_text(matrix.as_text(part, output.style()))
     return 0

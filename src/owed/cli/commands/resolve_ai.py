@@ -40,12 +40,9 @@ def run(arguments: Namespace) -> int:
             min_confidence=arguments.min_confidence,
             progress=progress,
         )
-    judgement = resolution.judgement
+    report = resolution.report
     if arguments.format == "json":
-        stage = "lint" if judgement.refusal else "resolve-ai"
-        output.print_json(
-            gate_json.lifecycle(judgement) | {"stage": stage, "unapplied_decisions": resolution.unapplied}
-        )
+        output.print_json(gate_json.resolution(report, resolution.unapplied))
     else:
-        output.print_text(gate_text.lifecycle(judgement, output.style()))
-    return 0 if judgement.passed else 1
+        output.print_text(gate_text.render(report, output.style()))
+    return report.exit_code

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = gate_flags.revisit_options(arguments, scope="staged")
     with output.progress() as progress:
-        judgement = operations.revisit(arguments.spec, options, progress)
-    output.print_text(trailers.render(judgement, run_logs.jj_change(options.code.resolve())))
-    for item in judgement.not_checked:
+        part = operations.revisit(arguments.spec, options, progress).sole
+    output.print_text(trailers.render(part, run_logs.jj_change(options.code.resolve())))
+    for item in part.not_checked:
         output.warn(f"not checked: {item}")
     return 0

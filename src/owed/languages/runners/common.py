@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from owed.errors import OwedError
 from owed.languages.runners.matching import V
-from owed.languages.runners.protocol import Record
+from owed.model.facts import Record
 from owed.model.results import Cause
 from owed.process import Finished
 

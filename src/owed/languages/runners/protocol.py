@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from owed.model.results import Cause
+from owed.model.facts import Record
 from owed.repo.relocation import Relocation
 from owed.repo.tree import Tree
 
@@ -15,7 +15,6 @@ from owed.repo.tree import Tree
 START_UP_SECONDS = 15.0
 BUILD_SECONDS = 3600.0
 
-Outcome = Literal["passed", "failed", "skipped", "broken"]
 Where = Literal["own", "ignored", "above"]
 """A folder holds some of the project's files, is ignored by git, or lies above the repository."""
 
@@ -25,31 +24,6 @@ class Query(Struct, frozen=True):
 
     filter: str
     package: str | None = None
-
-
-class Record(Struct, frozen=True, kw_only=True):
-    """What became of one test, or of a file or run that may have hidden it.
-
-    `skipped` covers all that proves nothing: ignored, todo, expected to fail. `broken` means that no
-    judgement is possible: a build error, a crash, a hang, a missing tool.
-    """
-
-    name: str
-    outcome: Outcome
-    reason: str = ""
-    """One line: the failed assertion, why it was skipped, or what broke and how to fix it."""
-    cause: Cause | None = None
-    excerpt: str = ""
-    """The lines that show a failure. The gate shortens them."""
-    output: str = ""
-    file: str | None = None
-    """The project's file that answers for it. A fault of the tool or the machine has none."""
-    line: int | None = None
-    seconds: float = 0.0
-    timed_seconds: float = 0.0
-    """The part of `seconds` that `timeout` limits, where the tool tells it."""
-    missing_package: str | None = None
-    """The package that `reason` says is not installed. `registry.answer` fills it in."""
 
 
 class Batch(Struct, frozen=True, kw_only=True):

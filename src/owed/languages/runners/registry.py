@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from owed.errors import OwedError
 from owed.languages.runners.common import broken
-from owed.languages.runners.protocol import Answers, Batch, Query, Record, Runner
+from owed.languages.runners.protocol import Answers, Batch, Query, Runner
 from owed.languages.toolchain import TOOLCHAINS
 from owed.model.contract import RunnerName
+from owed.model.facts import Record
 from owed.model.runners import RUNNERS, runners_in
 from owed.repo.tree import Tree
 

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Literal
 
 from msgspec import Struct
 
 from owed.languages.registry import any_language
 from owed.languages.syntax.nodes import Node, bare, content, enclosing, find, line_of, parts
+from owed.model.facts import RiggingKind
 
 VARIABLES = any_language("runner_variables").pattern
-RiggingKind = Literal["equality", "detection", "patch", "exit"]
 Suspects = Iterator[tuple[RiggingKind, Node]]
 _OWN_MARKS = re.compile(rf"(?:{VARIABLES})=?|_owed_gate[\w.]*|owed-witness")
 _SELF_COMPARISON = re.compile(r"([\w.]+)(?:===?|>=|<=)\1")

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from owed import process
 from owed.errors import OwedError
-from owed.ports.model import SHELL, Secret
+from owed.model.facts import Secret
+from owed.ports.model import SHELL
 
 # Root keeps what makes files behave as they did in the recording, and nothing that could undo a mount.
 _RIGHTS_OF_ROOT = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID")

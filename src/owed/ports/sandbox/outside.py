@@ -15,9 +15,10 @@ import msgspec
 from msgspec.structs import replace
 
 from owed.errors import OwedError
+from owed.model.facts import Secret
 from owed.ports.capture_json import from_json
 from owed.ports.launcher import Launcher
-from owed.ports.model import Capture, Secret, Trial
+from owed.ports.model import Capture, Trial
 from owed.ports.sandbox import Sandbox, bwrap_command
 from owed.ports.snapshot import FIXED_TIME
 from owed.ports.workspace import remove

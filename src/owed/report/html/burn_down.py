@@ -16,7 +16,7 @@ _MOST_DOTS = 60
 def burn_down(overview: Overview) -> Html:
     figures = (
         _figure(str(each.contract.path), timeline)
-        for each in sorted(overview.standing.run.judgements, key=lambda each: each.passed)
+        for each in sorted(overview.standing.report.contracts, key=lambda each: each.passed)
         if each.scenarios and (timeline := overview.timelines[each.contract.path]).runs
     )
     return card(

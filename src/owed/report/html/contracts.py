@@ -10,7 +10,8 @@ from owed.evidence.levels import CaseKind
 from owed.ledger import result as ledger
 from owed.model.obligations import Obligation, obligations_of
 from owed.model.results import URGENCY, Result
-from owed.policy.judgement import Debt, Judgement, by_urgency, holds_back
+from owed.policy.report import ContractReport, Debt
+from owed.policy.results import by_urgency
 from owed.report.html import results
 from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
 from owed.report.tally import outcome
@@ -59,15 +60,15 @@ class JudgedObligation(Struct, frozen=True):
         return f"obligation-{self.written.id}"
 
 
-def obligations_in(judgement: Judgement) -> list[JudgedObligation]:
-    if (account := judgement.account) is None:
+def obligations_in(part: ContractReport) -> list[JudgedObligation]:
+    if (account := part.account) is None:
         return []
     judged = {each.obligation_id: each for each in account.ledger.obligations}
     debts = {debt.obligation_id: debt for debt in account.debts}
     owners = defaultdict(list)
     for edge in account.ledger.ownership_graph:
         owners[edge.obligation_id].append(f"{edge.module_path}::{edge.symbol}".removesuffix("::*"))
-    by_name, gates = judgement.by_scenario, judgement.gating_account is not None
+    by_name, gates = part.by_scenario, part.required_account is not None
     return [
         JudgedObligation(
             written=each,
@@ -77,18 +78,18 @@ def obligations_in(judgement: Judgement) -> list[JudgedObligation]:
             debt=debts.get(each.id),
             gates=gates,
         )
-        for each in obligations_of(judgement.contract)
+        for each in obligations_of(part.contract)
     ]
 
 
-def section(judgement: Judgement, obligations: Sequence[JudgedObligation]) -> Html:
-    contract = judgement.contract
-    if holds_back(judgement):
-        state = badge("bad" if judgement.summary.failed else "owed", "not passed")
+def section(part: ContractReport, obligations: Sequence[JudgedObligation]) -> Html:
+    contract = part.contract
+    if not part.passed:
+        state = badge("bad" if part.summary.failed else "owed", "not passed")
     else:
-        state = badge("good", "passed") if judgement.scenarios else badge("plain", "parent")
+        state = badge("good", "passed") if part.scenarios else badge("plain", "parent")
     said: dict[str | None, list[str]] = defaultdict(list)
-    for remark in judgement.remarks:
+    for remark in part.remarks:
         said[remark.scenario].append("disputed" if remark.kind == "dispute" else "amended")
     unfolded = {
         each.anchor for each in [each for each in obligations if not each.proven][:_UNFOLDED_OBLIGATIONS]
@@ -99,10 +100,10 @@ def section(judgement: Judgement, obligations: Sequence[JudgedObligation]) -> Ht
     return tag(
         "section.card.contract",
         tag("div.head", heading, tag("code.aside", str(contract.path))),
-        tag("p.aside", outcome(judgement)),
+        tag("p.aside", outcome(part)),
         tag("p.intent", prose(contract.intent)) if contract.intent else None,
-        checks(judgement.checks),
-        (_obligation(each, judgement, said, unfolded=each.anchor in unfolded) for each in obligations),
+        checks(part.checks),
+        (_obligation(each, part, said, unfolded=each.anchor in unfolded) for each in obligations),
     )
 
 
@@ -111,7 +112,7 @@ def checks(found: Sequence[Result]) -> Content:
 
 
 def _obligation(
-    obligation: JudgedObligation, judgement: Judgement, said: dict[str | None, list[str]], *, unfolded: bool
+    obligation: JudgedObligation, part: ContractReport, said: dict[str | None, list[str]], *, unfolded: bool
 ) -> Html:
     written = obligation.written
     kinds = {scenario.name: scenario.kind for scenario in written.scenarios}
@@ -139,7 +140,7 @@ def _obligation(
     return tag(
         "details.obligation",
         summary,
-        tag("div.facts", _owner(obligation), _grid(obligation), _diagnostics(obligation, judgement)),
+        tag("div.facts", _owner(obligation), _grid(obligation), _diagnostics(obligation, part)),
         rows,
         id=obligation.anchor,
         data_is="proven" if obligation.proven else "owed failed" if obligation.tone == "bad" else "owed",
@@ -179,7 +180,7 @@ def _grid(obligation: JudgedObligation) -> Html:
     return tag("ul.kinds", map(cell, get_args(CaseKind)), aria_label="Case kinds")
 
 
-def _diagnostics(obligation: JudgedObligation, judgement: Judgement) -> Iterator[Content]:
+def _diagnostics(obligation: JudgedObligation, part: ContractReport) -> Iterator[Content]:
     if obligation.gates and obligation.debt:
         yield listing("ul", ([tag("b", "Next: "), prose(each)] for each in obligation.debt.beyond_verdicts))
     if found := obligation.judged.diagnostics:
@@ -187,7 +188,7 @@ def _diagnostics(obligation: JudgedObligation, judgement: Judgement) -> Iterator
         details = listing("ul", ([tag("code", each.code), " ", prose(each.detail)] for each in found))
         title = "diagnostics" if obligation.gates else "diagnostics that do not gate"
         yield tag("details.more", tag("summary", f"{title}: {codes}"), details)
-    for advice in judgement.advice:
+    for advice in part.advice:
         if advice.rule in (
             obligation.written.id,
             obligation.written.rule.id if obligation.written.rule else obligation.written.title,

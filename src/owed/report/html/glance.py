@@ -7,7 +7,7 @@ from owed.app.overview import Overview
 from owed.app.status import Standing
 from owed.model.results import AiAnalysis, Approved
 from owed.phrases import count
-from owed.policy.judgement import Judgement, holds_back
+from owed.policy.report import ContractReport
 from owed.report.html import results
 from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag
@@ -28,7 +28,7 @@ def headline(overview: Overview) -> str:
 def banner(standing: Standing, obligations: Sequence[JudgedObligation]) -> Html:
     title = "Nothing owed" if standing.passed else "No contracts" if standing.is_empty else "Still owed"
     gating = [each.tone for each in obligations if each.gates and each.written.required]
-    scenarios = [results.tone(each) for judgement in standing.run.judgements for each in judgement.scenarios]
+    scenarios = [results.tone(each) for part in standing.report.contracts for each in part.scenarios]
     meters = {"contract": _contract_tones(standing), "obligation": gating, "scenario": scenarios}
     return tag(
         "div.glance",
@@ -39,9 +39,9 @@ def banner(standing: Standing, obligations: Sequence[JudgedObligation]) -> Html:
 
 def _contract_tones(standing: Standing) -> list[str]:
     return ["bad"] * len(standing.unreadable) + [
-        ("bad" if each.summary.failed else "owed") if holds_back(each) else "good"
-        for each in standing.run.judgements
-        if each.scenarios or holds_back(each)
+        ("bad" if each.summary.failed else "owed") if not each.passed else "good"
+        for each in standing.report.contracts
+        if each.scenarios or not each.passed
     ]
 
 
@@ -67,23 +67,23 @@ def next_steps(standing: Standing) -> Html | None:
     return steps and card("Next", "next", steps)
 
 
-def on_trust(judgements: Sequence[Judgement]) -> Html | None:
-    several = len(judgements) > 1
+def on_trust(parts: Sequence[ContractReport]) -> Html | None:
+    several = len(parts) > 1
     items = (
         [badge("word", label), " ", text, tag("span.aside", f" {each.contract.path}") if several else None]
-        for each in judgements
+        for each in parts
         for label, text in _words(each)
     )
     found = listing("ul.bare", items, 8)
     return found and card("On somebody's word", "word", found)
 
 
-def _words(judgement: Judgement) -> Iterator[tuple[str, Content]]:
-    for remark in judgement.remarks:
+def _words(part: ContractReport) -> Iterator[tuple[str, Content]]:
+    for remark in part.remarks:
         yield remark.kind, [tag("b", remark.scenario or "the contract"), f": {remark.reason}"]
-    for name in judgement.escalate:
+    for name in part.escalate:
         yield "escalated", [tag("b", name), ": it has failed three times in a row"]
-    for result in judgement.results:
+    for result in part.results:
         name = tag("b", result.scenario_name)
         if result.verdict == "pending_review":
             yield "awaiting review", name
@@ -97,17 +97,17 @@ def _words(judgement: Judgement) -> Iterator[tuple[str, Content]]:
             yield "deviation", [name, ": the contract overrules the original"]
 
 
-def not_checked(judgements: Sequence[Judgement]) -> Html | None:
+def not_checked(parts: Sequence[ContractReport]) -> Html | None:
     concerned = defaultdict(list)
-    for judgement in judgements:
-        for note in judgement.not_checked:
-            concerned[note].append(str(judgement.contract.path))
+    for part in parts:
+        for note in part.not_checked:
+            concerned[note].append(str(part.contract.path))
     items = (
         [
             tag("b", note.layer),
             ": ",
             prose(note.reason),
-            tag("span.aside", f" {', '.join(paths)}") if len(paths) < len(judgements) else None,
+            tag("span.aside", f" {', '.join(paths)}") if len(paths) < len(parts) else None,
         ]
         for note, paths in concerned.items()
     )

@@ -47,8 +47,7 @@ def _source(text: str) -> str:
 
 def _body(overview: Overview) -> Content:
     standing = overview.standing
-    judgements = standing.run.judgements
-    parts = [(each, contracts.obligations_in(each)) for each in judgements]
+    parts = [(each, contracts.obligations_in(each)) for each in standing.report.contracts]
     obligations = [obligation for _, own in parts for obligation in own]
     # What is owed comes first.
     parts.sort(key=lambda part: (part[0].passed or not part[0].scenarios, not part[0].summary.failed))
@@ -68,8 +67,8 @@ def _body(overview: Overview) -> Content:
     said = tag(
         "div.notices",
         glance.next_steps(standing),
-        glance.on_trust(judgements),
-        glance.not_checked(judgements),
+        glance.on_trust(standing.report.contracts),
+        glance.not_checked(standing.report.contracts),
     )
     side = tag("aside", dependencies(obligations), burn_down(overview))
     jumps = tag(
@@ -95,7 +94,7 @@ def _across_contracts(standing: Standing) -> Content:
         )
         for path, error in standing.unreadable.items()
     )
-    shared = contracts.checks(standing.run.checks)
+    shared = contracts.checks(standing.report.checks)
     heading = tag("div.head", tag("h2", "All contracts"))
     return [broken, tag("section.card.contract", heading, shared) if shared else None]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from owed.contract.load import find_contracts, load_contract
 from owed.errors import OwedError
+from owed.model.names import evidence_path
 from owed.repo.tree import Tree
-from owed.state.evidence_file import evidence_path
 from owed.state.files import STATE_FOLDER
 from owed.tools.table import Tool
 

@@ -76,7 +76,7 @@ def _answer(call: Call, progress: Progress) -> Answer:
 def _project_state(call: Call) -> str:
     """Stands in for the answer of a tool that must not run again just to turn a page."""
     from owed.contract.load import load_contract
-    from owed.state.evidence_file import evidence_path
+    from owed.model.names import evidence_path
     from owed.state.own_files import tree_fingerprint
 
     parts = [tree_fingerprint(places.open_tree(Path())).digest]

@@ -26,7 +26,9 @@ from owed.languages.runners.common import (
     without_passes,
 )
 from owed.languages.runners.matching import Index, spellings
-from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query, Record
+from owed.languages.runners.matching import Matcher as Matcher
+from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query
+from owed.model.facts import Record
 from owed.process import Finished
 from owed.repo.tree import Tree
 from owed.state.files import locked

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from msgspec import Struct
 
-from owed.languages.runners.protocol import Outcome
+from owed.model.facts import Outcome
 from owed.state.files import read_within
 
 _ROOTS = ("testsuites", "testsuite")

@@ -10,8 +10,11 @@ from msgspec.structs import replace
 from owed.languages.go.gotest.events import PackageEvents
 from owed.languages.go.gotest.execute import Attempt, execute, why_no_canary
 from owed.languages.go.gotest.sources import Selection, Test, Unit, find_tests
+from owed.languages.runners.common import broken as broken
 from owed.languages.runners.common import tail, timed_out
-from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.model.facts import Outcome as Outcome
+from owed.model.facts import Record
 from owed.repo.tree import Tree
 
 _MESSAGE = re.compile(r"^\s*(\S+\.go):(\d+): ?(.*)", re.MULTILINE)

@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from owed.languages.runners.common import text_or_empty, with_lines
 from owed.languages.runners.matching import Index, path_tails
-from owed.languages.runners.protocol import Outcome, Query, Record
+from owed.languages.runners.protocol import Query
+from owed.model.facts import Outcome, Record
 from owed.repo.tree import Tree
 
 _TOKEN = re.compile(

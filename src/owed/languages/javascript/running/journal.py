@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from owed.languages.javascript.running.sources import Source, Titles, full_name
 from owed.languages.runners.common import cause_of_failure, from_json, uncoloured
-from owed.languages.runners.protocol import Outcome, Record
+from owed.model.facts import Outcome, Record
 from owed.model.results import Cause
 
 _FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?(?: \{)?|.*\((?:<anonymous>|native|index \d+)\))$")

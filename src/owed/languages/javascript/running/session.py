@@ -21,7 +21,8 @@ from owed.languages.javascript.running.sources import (
     parts,
 )
 from owed.languages.runners.common import cannot_list, ending, timed_out
-from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.model.facts import Record
 from owed.model.results import Cause
 from owed.repo.tree import Tree
 

@@ -10,7 +10,8 @@ from owed.languages.python.pytest.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
 from owed.languages.runners.common import cannot_list, text_or_empty, without_passes
 from owed.languages.runners.matching import Matcher
-from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.model.facts import Record
 from owed.repo.tree import Tree
 
 _SETTINGS = re.compile(rb"^\[(tool[.:])?pytest\b", re.MULTILINE)

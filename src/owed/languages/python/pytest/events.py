@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from owed.languages.runners.common import cause_of_failure
-from owed.languages.runners.protocol import Outcome, Record
+from owed.model.facts import Outcome, Record
 
 _FRAME = re.compile(r"^(\S.*?):(\d+): in \S+$", re.MULTILINE)
 _PROBLEMS: dict[str, tuple[Outcome, str]] = {

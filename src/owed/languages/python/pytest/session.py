@@ -17,7 +17,8 @@ from owed import process
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
 from owed.languages.python.toolchain import activated, find_environment
 from owed.languages.runners.common import broken, cause_of_error, ending, timed_out
-from owed.languages.runners.protocol import START_UP_SECONDS, Batch, Record
+from owed.languages.runners.protocol import START_UP_SECONDS, Batch
+from owed.model.facts import Record
 
 _PACKAGE = "_owed_gate"
 _PLUGIN_FILES = (

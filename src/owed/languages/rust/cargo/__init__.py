@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from owed.errors import OwedError
+from owed.languages.runners.common import broken as broken
 from owed.languages.runners.common import cannot_list, text_or_empty
-from owed.languages.runners.protocol import Answers, Batch, Query, Record
+from owed.languages.runners.protocol import Answers, Batch, Query
 from owed.languages.rust.cargo import doctests, libtest
 from owed.languages.rust.cargo.build import Cargo, Unbuilt, build, chosen_folder
 from owed.languages.rust.cargo.targets import Selection, Sources, find_projects
+from owed.model.facts import Record
 from owed.repo.tree import Tree
 
 

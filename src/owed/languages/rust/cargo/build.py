@@ -13,8 +13,9 @@ from msgspec import Struct
 from owed import process
 from owed.errors import OwedError
 from owed.languages.runners.common import broken, from_json, read_command, text_or_empty
-from owed.languages.runners.protocol import BUILD_SECONDS, Batch, Record
+from owed.languages.runners.protocol import BUILD_SECONDS, Batch
 from owed.languages.rust.cargo.targets import MANIFEST, Target
+from owed.model.facts import Record
 from owed.process import Finished
 
 _PACKAGE_FLAGS = ("-p", "--package", "--workspace", "--all")

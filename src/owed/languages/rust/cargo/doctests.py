@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from owed.languages.runners.common import text_or_empty
 from owed.languages.runners.matching import Index, path_tails, spellings
-from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query, Record
+from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Query
 from owed.languages.rust.cargo.build import Cargo, Unbuilt
 from owed.languages.rust.cargo.libtest import Logged, cut_short, logged_record, parse_names, run_logged
 from owed.languages.rust.cargo.targets import Target, bare_selector
+from owed.model.facts import Record
 
 _NAME = re.compile(r"(?P<file>.+?) - (?:(?P<item>.+) )?\(line (?P<line>\d+)\)")
 _LINE = re.compile(r"(?: -)? \(line \d+\)$")

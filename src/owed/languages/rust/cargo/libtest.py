@@ -14,9 +14,10 @@ from msgspec import Struct
 from owed import process
 from owed.languages.runners.common import ending, tail, timed_out
 from owed.languages.runners.matching import grouped
-from owed.languages.runners.protocol import START_UP_SECONDS, Outcome, Record
+from owed.languages.runners.protocol import START_UP_SECONDS
 from owed.languages.rust.cargo.build import Binary, Cargo, without_flags
 from owed.languages.rust.cargo.targets import Sources, Target
+from owed.model.facts import Outcome, Record
 from owed.process import Finished
 
 _RESULT = re.compile(r"(ok|ignored|failed)\b:? ?(.*)", re.DOTALL)

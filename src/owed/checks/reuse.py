@@ -1,0 +1,127 @@
+"""Facts from earlier runs, for `--resume`. A fact is reused only for the very inputs that gave it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from owed.checks.protocol import Job
+from owed.checks.registry import Registered
+from owed.contract.places import key_of
+from owed.evidence.canonical import digest
+from owed.languages.toolchain import toolchain_digest
+from owed.model.contract import Contract, Scenario
+from owed.model.essence import essence
+from owed.model.facts import Fact, Key, ScenarioRun
+from owed.policy.scenarios import judge
+from owed.ports.originals import Originals
+
+
+class _SavedRun(Struct, frozen=True):
+    question: str
+    inputs: str
+    run: ScenarioRun
+
+
+class _SavedFacts(Struct, frozen=True):
+    inputs: str
+    facts: tuple[Fact, ...]
+
+
+def question_digest(contract: Contract, scenario: Scenario, originals: Originals) -> str:
+    """All that running the scenario asks of the code: its wording, its settings and what was recorded."""
+    expectations = originals.of(contract, scenario)
+    recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
+    return digest([essence((scenario, contract.settings)), recorded])
+
+
+class Earlier:
+    def __init__(self, job: Job) -> None:
+        self._job, self._contracts = job, (*job.contracts, *job.supporting)
+        self._bindings = {(each.path, s.name): (each, s) for each in self._contracts for s in each.scenarios}
+        self._questions = {key: question_digest(*each, job.originals) for key, each in self._bindings.items()}
+        self._pages = {
+            each.path: job.store.read("facts", self._key(each), dict[str, _SavedRun]) or {}
+            for each in self._contracts
+        }
+        self._saved = {
+            key: saved
+            for key, question in self._questions.items()
+            if (saved := self._pages[key[0]].get(key[1])) and saved.question == question
+        }
+        self._reuses = (job.revisit or job.options.resume == "incremental") and job.options.runs_every_check
+
+    @cached_property
+    def passes(self) -> frozenset[Key]:
+        """The scenarios that passed when they last ran."""
+        return frozenset(
+            key
+            for key, saved in self._saved.items()
+            if judge(*self._bindings[key], saved.run).verdict == "pass"
+        )
+
+    def runs(self) -> dict[Key, ScenarioRun]:
+        """All that these very inputs gave and, for `--resume`, earlier passes, marked as carried."""
+        if not self._reuses:
+            return {}
+        inputs, carries = self._inputs(self._job), not (self._job.revisit or self._job.options.ratchet)
+        return {
+            key: replace(saved.run, contract=key[0], carried=saved.inputs != inputs)
+            for key, saved in self._saved.items()
+            if saved.inputs == inputs or (carries and key in self.passes)
+        }
+
+    def keep_runs(self, job: Job) -> None:
+        inputs = "" if job.tree_changed else self._inputs(job)
+        for contract in self._contracts:
+            keys = [key for each in contract.scenarios if (key := (contract.path, each.name)) in job.fresh]
+            page = self._pages[contract.path] | {
+                key[1]: _SavedRun(self._questions[key], inputs, job.runs[key]) for key in keys
+            }
+            # A supporting contract is cut down, and its other scenarios are not gone.
+            if keys and contract not in job.supporting:
+                page = {
+                    name: saved for name, saved in page.items() if (contract.path, name) in self._questions
+                }
+            if keys:
+                job.store.write("facts", self._key(contract), page)
+
+    def facts_of(self, check: Registered, job: Job) -> Sequence[Fact]:
+        """Runs the check, unless it has run on the same inputs."""
+        if not check.reusable or job.tree_changed or job.share:
+            return list(check.collect(job))
+        terms = [
+            (each.constraints, each.boundaries, each.rules) for one in self._contracts for each in one.lineage
+        ]
+        passed = sorted((str(path), name) for path, name in job.passed)
+        inputs = digest(
+            [
+                self._inputs(job),
+                terms,
+                list(self._questions.values()),
+                sorted(map(str, job.named)),
+                passed,
+                job.options.layers,
+            ]
+        )
+        key = " ".join([check.module, *(str(each.path) for each in self._contracts)])
+        saved = job.store.read("facts", key, _SavedFacts) if self._reuses else None
+        if not saved or saved.inputs != inputs:
+            saved = _SavedFacts(inputs, tuple(check.collect(job)))
+            job.store.write("facts", key, saved)
+        return saved.facts
+
+    def _key(self, contract: Contract) -> str:
+        return f"runs {key_of(contract.path, self._job.tree.root)}"
+
+    def _inputs(self, job: Job) -> str:
+        # A base or a challenge brings the canary and the sandbox, so a run without them is another.
+        return digest(
+            [
+                job.tree_sha256,
+                toolchain_digest(job.tree.root, self._contracts),
+                job.base,
+                job.options.challenge,
+            ]
+        )

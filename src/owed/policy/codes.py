@@ -1,0 +1,156 @@
+"""Each finding's code, with its meaning and its fix. `owed show CODE` and the manual come from here."""
+
+from typing import NamedTuple
+
+from owed.model.results import Verdict
+
+
+class Code(NamedTuple):
+    verdict: Verdict
+    meaning: str
+    fix: str
+
+
+_APPROVE = "If it is meant, a person runs `owed approve`."
+CODES = {
+    # Tests
+    "test-failing": Code("fail", "A test fails.", "Fix the code."),
+    "test-broken": Code(
+        "uncertain",
+        "A test gave no result: it did not build or load, crashed or ran out of time.",
+        "Fix the error that is shown.",
+    ),
+    "test-skipped": Code("skip", "A test is skipped or expected to fail.", "Make it run and pass."),
+    "test-missing": Code(
+        "skip",
+        "A scenario has no `Test:` line, or no test matches it.",
+        "Write the test, or correct the selector.",
+    ),
+    "expectation-changed": Code(
+        "uncertain",
+        "A test passes now, but its version at the base fails on the new code.",
+        f"Make the old test pass. {_APPROVE}",
+    ),
+    "test-cannot-fail": Code(
+        "uncertain",
+        "A new or edited test still passes when the code is broken on purpose.",
+        "Make it compare a result with what is expected.",
+    ),
+    "owner-not-needed": Code(
+        "uncertain",
+        "A rule's scenarios all pass when its owner does no work.",
+        "Test what the owner does, or name the real owner.",
+    ),
+    "rigged": Code(
+        "uncertain",
+        "New code can satisfy a test without doing the work, or the run rewrote a test.",
+        f"Remove it. {_APPROVE}",
+    ),
+    # Ports
+    "case-differs": Code("fail", "The rebuild does not do what is recorded or expected.", "Fix the rebuild."),
+    "case-unknown": Code(
+        "uncertain",
+        "A case cannot be compared: the original varies, the output is too large, or no program started.",
+        "Add the `Mask:` that is suggested, or make the case smaller.",
+    ),
+    "case-unrecorded": Code(
+        "skip",
+        "A case has no recording or expectation, or the contract names no `rebuild`.",
+        "Run `owed record`, or add what is missing.",
+    ),
+    "rebuild-broken": Code(
+        "uncertain", "The rebuild does not build or start.", "Fix the error that is shown."
+    ),
+    "uses-original": Code(
+        "fail",
+        "The rebuild is the original, calls it, or reads the recorded answers.",
+        "Make the rebuild do the work itself.",
+    ),
+    "counterexample": Code(
+        "fail",
+        "The rebuild differs from the original on a case that exploring found.",
+        "Fix the rebuild, or add the case with its `Expect:`.",
+    ),
+    "exploration-failed": Code(
+        "uncertain",
+        "No variation of the cases could be compared.",
+        "Make both programs run here, or leave out `--explore`.",
+    ),
+    # The contract's limits
+    "banned-code": Code("fail", "The code holds something that the contract bans.", "Rewrite it."),
+    "path-not-allowed": Code(
+        "fail",
+        "A changed file is forbidden, or outside the allowed paths.",
+        "Undo the change, or have the boundaries widened.",
+    ),
+    "line-ratio": Code(
+        "fail",
+        "The change adds more lines for each deleted one than is allowed.",
+        "Add less, or delete what the change replaces.",
+    ),
+    "symbol-missing": Code(
+        "fail", "A definition under `### Symbols` is not in the code.", "Define it, or correct its name."
+    ),
+    "symbol-unknown": Code(
+        "uncertain",
+        "A name under `### Symbols` could not be looked up.",
+        "Write it as `path::symbol`, in a file that parses.",
+    ),
+    # The contract itself
+    "lint": Code("fail", "Lint refused the contract, so nothing ran.", "Run `owed lint`."),
+    "contract-changed": Code(
+        "fail",
+        "A contract, its recording or the allowed signers differ from the base by more than additions.",
+        f"Restore them. {_APPROVE}",
+    ),
+    "failure-edited": Code(
+        "fail",
+        "A failing scenario, ban or boundary was changed or deleted before it passed.",
+        "Restore it and fix the code, or have its author run `owed amend`.",
+    ),
+    "disputed": Code(
+        "fail",
+        "A scenario is disputed.",
+        "A person settles it with `owed amend`, or the dispute is withdrawn.",
+    ),
+    "no-scenario": Code(
+        "skip", "A rule or a contract has no required scenario, so it proves nothing.", "Add one."
+    ),
+    "risk": Code(
+        "skip",
+        "The contract's `risk` class asks for more than this run shows.",
+        "Prove every scenario by a test. Class A also needs `--challenge`.",
+    ),
+    "obligation-open": Code(
+        "skip",
+        "The ledger is required, and an obligation is not verified.",
+        "`owed ledger` lists what would close it.",
+    ),
+    # Reviews, and what was not run
+    "needs-review": Code(
+        "pending_review",
+        "A scenario waits for a person's review. It blocks under `--review-mode strict`.",
+        "A person runs `owed approve`.",
+    ),
+    "ai-failed": Code(
+        "fail",
+        "A model judged that a scenario does not hold.",
+        "Fix the code, or bind a test that shows it holds.",
+    ),
+    "ai-uncertain": Code(
+        "uncertain",
+        "A model gave no answer, or one with too little confidence.",
+        "Bind the scenario to a test.",
+    ),
+    "prerequisite": Code("skip", "A scenario depends on one that is not proven.", "Prove that one first."),
+    "not-run": Code(
+        "skip",
+        "A check was left out, or has not run on the code as it is now.",
+        "Run the gate again, without `--layers`.",
+    ),
+    "carried": Code(
+        "skip",
+        "`--resume` kept a pass from earlier code, since something else still fails.",
+        "Fix the rest, and the next run checks it again.",
+    ),
+}
