@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from owed.cli.parser import command_parser
-from owed.cli.table import COMMANDS, GROUPS
+from owed.cli.parser import COMMANDS, GROUPS, command_parser
 from owed.policy.codes import CODES
 
 REFERENCE = Path(__file__).parent / "reference"

@@ -15,7 +15,7 @@ from owed.checks.ai.reading import find_decision, read_decisions
 from owed.compare.claims import request as claims
 from owed.contract.lint import lint
 from owed.contract.load import decode_contract, parse_contract
-from owed.contract.requests import parse_request
+from owed.contract.values import parse_request
 from owed.errors import OwedError
 from owed.hooks.events import Answer, read_event, reply
 from owed.languages.generic.junit import report as junit
@@ -29,7 +29,7 @@ from owed.ledger.request import read_request
 from owed.report.contract_json import parse_json
 from owed.state.evidence_file import parse_entries
 from owed.state.json_input import decode_json
-from owed.tools.table import TOOLS, resolve
+from owed.tools.table import TOOLS
 from support import REPOSITORY, SPEC, bound_to
 
 ROUNDS = int(os.environ.get("OWED_TESTS_FUZZ_ROUNDS", "200"))
@@ -252,7 +252,7 @@ def test_a_damaged_hook_event_is_refused_or_can_be_answered():
 def test_a_tool_answers_or_refuses_any_value_in_any_field(project, monkeypatch, name):
     project.spec(bound_to("a"))
     monkeypatch.chdir(project.root)
-    fields = msgspec.structs.fields(resolve(TOOLS[name].input))
+    fields = msgspec.structs.fields(TOOLS[name].types()[0])
     usual = {field.encode_name: SPEC for field in fields if field.required}
     refusals = []
     for key in [*(field.encode_name for field in fields), "\ud800"]:

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import pytest
 
 from owed.cli import parser
-from owed.cli.table import COMMANDS
+from owed.cli.parser import COMMANDS
 from owed.contract.lint import lint
 from owed.contract.load import parse_contract
 from owed.errors import OwedError

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from owed.contract.globs import Globs
-from owed.contract.path_bullets import read_paths
+from owed.contract.paths import Globs, read_paths
 
 ON_DISK = {"src", "vault", "Makefile", "Dockerfile", "schema.graphql", "docs/user guide.md", "密钥"}
 

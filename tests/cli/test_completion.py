@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from owed.cli import parser
-from owed.cli.table import COMMANDS
+from owed.cli.parser import COMMANDS
 from support import SCRIPTS, need
 
 OFFERS = {

@@ -11,7 +11,7 @@ import pytest
 
 from owed import __version__
 from owed.cli import parser
-from owed.cli.table import COMMANDS
+from owed.cli.parser import COMMANDS
 from support import SCRIPTS, SPEC, bound_to
 
 

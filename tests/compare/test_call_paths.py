@@ -7,8 +7,10 @@ from owed.compare.call_path import search_target
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.evidence.records import mint, plain
-from owed.tools.call_path import build
+from owed.tools.table import find_tool
 from support import corpus_files
+
+build = find_tool("build_call_path").call
 
 # Each function's name starts with the answer for a search from it to `goal`.
 TREES = {
@@ -22,6 +24,8 @@ TREES = {
         "app.py": """
 import lib.core, math
 from lib import goal as aim
+
+build = find_tool("build_call_path").call
 class A:
     def __init__(self): pass
     def only(self): aim()

@@ -10,8 +10,7 @@ from owed.compare.claims.findings import read_finding, unfit_sources
 from owed.compare.claims.request import Claim, Specification, read_request
 from owed.compare.claims.verdicts import Finding, verify
 from owed.errors import OwedError
-from owed.evidence.parts import Environment, Subject
-from owed.evidence.records import mint, plain, read_record
+from owed.evidence.records import Environment, Subject, mint, plain, read_record
 from owed.evidence.unknowns import Probe, Unknown
 from owed.tools.claims import verify_reconstruction
 from support import corpus_files

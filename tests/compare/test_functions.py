@@ -9,8 +9,7 @@ from owed.compare.dossier import Dossier, Facet
 from owed.compare.functions import rea
 from owed.compare.functions.comparison import compare
 from owed.errors import OwedError
-from owed.evidence.parts import Provider, Subject
-from owed.evidence.records import mint, read_record
+from owed.evidence.records import Provider, Subject, mint, read_record
 from owed.tools.table import find_tool
 from support import corpus_files
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from owed.contract.editing import with_scenario
+from owed.contract.draft import with_scenario
 from owed.contract.load import decode_contract, parse_contract
 from owed.errors import OwedError
 from owed.model.contract import Case, Scenario

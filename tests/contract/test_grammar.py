@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from owed.contract import keywords
-from owed.contract.load import load_contract, parse_contract
-from owed.contract.merged import merge
+from owed.contract.load import load_contract, merge, parse_contract
 from owed.errors import OwedError
 from owed.model.contract import Case, Selector, Settings, Signal
 from owed.report.contract_json import contract_json, parse_json

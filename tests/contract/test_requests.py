@@ -1,6 +1,6 @@
 import pytest
 
-from owed.contract.requests import Request, parse_request
+from owed.contract.values import Request, parse_request
 from owed.errors import OwedError
 from support import SPEC
 

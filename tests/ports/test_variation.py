@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from owed.contract.load import load_contract
-from owed.contract.requests import parse_request
+from owed.contract.values import parse_request
 from owed.ports.cases import make_program
 from owed.ports.exploration.help_text import flags_in, manual_as_help
 from owed.ports.exploration.scope import seeds_of

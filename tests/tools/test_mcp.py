@@ -14,9 +14,9 @@ import pytest
 
 from owed.errors import OwedError
 from owed.extras import LIBRARIES
-from owed.tools.mcp.confinement import confine, held_to_base
 from owed.tools.mcp.messages import Call, encode
-from owed.tools.table import TOOLS, resolve
+from owed.tools.mcp.worker import confine, held_to_base
+from owed.tools.table import TOOLS
 from pages import joined
 from support import REPOSITORY, SCRIPTS, SPEC, bound_to
 
@@ -83,7 +83,7 @@ def undeclared(tool, answer):
             for pair in zip(given, kept, strict=True):
                 yield from lost(*pair)
 
-    return list(lost(answer, msgspec.convert(answer, resolve(TOOLS[tool].output))))
+    return list(lost(answer, msgspec.convert(answer, TOOLS[tool].types()[1])))
 
 
 def is_gone(pid):

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from owed.checks.base.revision import Revision
 from owed.checks.owners import Owners
 from owed.checks.protocol import Job
-from owed.compare.behaviour.correlation import Pattern, pattern_of
-from owed.compare.behaviour.findings import Behaviour, behaviour_of
+from owed.compare.behaviour.findings import Behaviour, Pattern, behaviour_of, pattern_of
 from owed.compare.behaviour.revisions import WHOLE_FILE, Difference, differences_between
 from owed.errors import OwedError
 from owed.languages.files import is_test_side

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from owed.checks.code_search import Pattern
 from owed.checks.protocol import Job
 from owed.contract.bans import Ban, Unreadable, read_bans
-from owed.contract.globs import Globs, composed
+from owed.contract.paths import Globs, composed
 from owed.languages.files import Role, is_test, is_vendored, role_of
 from owed.languages.syntax.source import Source
 from owed.model.facts import BanSearch, Fact, Unchecked

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from owed.checks import change_scope
 from owed.checks.protocol import Job
 from owed.contract.bans import Ban, read_bans
-from owed.contract.globs import Globs, composed
-from owed.contract.path_bullets import read_paths
+from owed.contract.paths import Globs, composed, read_paths
 from owed.languages.registry import all_names
 from owed.model.contract import Boundary, Contract
 from owed.model.facts import Fact, PathMatch, PathMatches, Unchecked

@@ -34,6 +34,11 @@ def add_spec(parser: ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC", help="the contract")
 
 
+def add_spec_dir(parser: ArgumentParser) -> None:
+    where = "where the contracts are (default: specs)"
+    parser.add_argument("--spec-dir", type=Path, metavar="DIR", help=where)
+
+
 def add_code(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--code", type=Path, metavar="DIR", help="the code root (default: the nearest folder with a specs/)"

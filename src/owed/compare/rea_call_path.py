@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from owed.compare.calls.graph import Call, Calls, Unresolved
-from owed.compare.calls.search import Node, Result, search
+from owed.compare.calls.search import Call, Calls, Node, Result, Unresolved, search
 from owed.compare.functions.rea import Pages
 from owed.errors import OwedError
 from owed.evidence.records import Record, read_record

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from owed.contract.body import assemble
@@ -193,3 +194,40 @@ def split_lines(text: str) -> list[str]:
 def _what_is_there(path: Path) -> str:
     names = sorted(file.name for file in path.parent.glob("*.spec*"))
     return did_you_mean(path.name, names).strip() or "Check the path, or write one with `owed init`."
+
+
+class Merged(Struct, frozen=True):
+    """A contract as its implementer needs it: own and inherited items in one list each, without repeats."""
+
+    must: tuple[str, ...]
+    must_not: tuple[str, ...]
+    decisions: tuple[str, ...]
+    allowed_changes: tuple[str, ...]
+    forbidden: tuple[str, ...]
+
+
+def merge(contract: Contract) -> Merged:
+    """Inherited items come first. A parent's bans apply to its children; its allowed paths do not."""
+    lineage = contract.lineage
+
+    def constraints(*categories: str) -> tuple[str, ...]:
+        return _once(
+            item.text for each in lineage for item in each.constraints if item.category in categories
+        )
+
+    return Merged(
+        must=constraints("must", "general"),
+        must_not=constraints("must_not"),
+        decisions=_once(text for each in lineage for text in _decisions(each)),
+        allowed_changes=_once(item.text for item in contract.boundaries if item.category == "allow"),
+        forbidden=_once(item.text for each in lineage for item in each.boundaries if item.forbids),
+    )
+
+
+def _decisions(contract: Contract) -> list[str]:
+    decided = [(item.line, item.text) for item in contract.constraints if item.category == "decided"]
+    return [text for _, text in sorted(decided + [(item.line, item.text) for item in contract.decisions])]
+
+
+def _once(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))

@@ -75,7 +75,7 @@ class ScenarioBuilder:
         elif key == "run":
             self._cases.append(Case("run", content.removesuffix("\n"), value.line))
         else:
-            from owed.contract.requests import parse_request
+            from owed.contract.values import parse_request
 
             try:
                 parse_request(content.removesuffix("\n"))

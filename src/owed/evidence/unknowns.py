@@ -10,8 +10,18 @@ from msgspec.structs import asdict
 
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
-from owed.evidence.parts import Authority, Confidence, Digest, EvidenceId, Filled, Isolation, Part
-from owed.evidence.records import Record, name_of, plain
+from owed.evidence.records import (
+    Authority,
+    Confidence,
+    Digest,
+    EvidenceId,
+    Filled,
+    Isolation,
+    Part,
+    Record,
+    name_of,
+    plain,
+)
 
 UnknownId = Annotated[str, Meta(pattern="^unk_[0-9a-f]{64}$", max_length=68)]
 Text = Annotated[str, Meta(pattern=r"\S")]

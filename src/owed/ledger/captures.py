@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.evidence.levels import CaseKind
-from owed.evidence.parts import Digest
-from owed.evidence.records import Record
+from owed.evidence.records import Digest, Record
 from owed.ledger.authority import REA_CAPTURES
 from owed.ledger.definition import Definition, UnreadableError, generated_id
 from owed.ledger.request import OriginalCase, ReviewedObligation, Target

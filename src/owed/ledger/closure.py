@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET
 
 from owed.evidence.canonical import digest
-from owed.evidence.parts import Authority
+from owed.evidence.records import Authority
 from owed.ledger.request import Layer, Request
 from owed.ledger.result import (
     Count,

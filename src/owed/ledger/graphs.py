@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.evidence.levels import CaseKind, ProofLevel
-from owed.evidence.parts import Digest
-from owed.evidence.records import Record
+from owed.evidence.records import Digest, Record
 from owed.ledger.definition import Definition, UnreadableError, generated_id, strongest_state
 from owed.ledger.request import (
     ApplicationNodeId,

@@ -6,8 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from owed.evidence.levels import CaseKind
-from owed.evidence.parts import Part
-from owed.evidence.records import Record
+from owed.evidence.records import Part, Record
 from owed.ledger.authority import BACKED_BY
 
 PROOF_PREDICATE = "rea.reconstruction-proof"

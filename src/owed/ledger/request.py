@@ -10,7 +10,7 @@ from msgspec.structs import force_setattr
 from owed.errors import OwedError
 from owed.evidence.bundle import Bundle, bundle_json, read_bundle
 from owed.evidence.levels import CaseKind, ProofLevel
-from owed.evidence.parts import Digest, EvidenceId, Part
+from owed.evidence.records import Digest, EvidenceId, Part
 from owed.ledger.authority import OriginalAuthority
 
 Layer = Literal[

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.evidence.canonical import canonical, digest
-from owed.evidence.parts import Digest
+from owed.evidence.records import Digest
 from owed.model.contract import Contract, Scenario
 from owed.model.essence import essence
 

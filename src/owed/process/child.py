@@ -232,3 +232,11 @@ class _Pipes:
         if not self._unsent:
             self._selector.unregister(self._stdin)
             self._stdin.close()
+
+
+def run_in_foreground(argv: Sequence[str]) -> int:
+    """Its exit status. It stays in our process group, where Ctrl-C reaches it, and has no time limit."""
+    try:
+        return subprocess.run(argv, stdout=subprocess.DEVNULL, check=False).returncode
+    except (OSError, ValueError) as error:
+        raise CannotStartError(argv[0], error) from error

@@ -1,9 +1,11 @@
 """A program under observation: started alike whoever calls, held to limits, and ended with all its family."""
 
+import fcntl
 import os
 import select
 import signal
 import subprocess
+import termios
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -22,6 +24,8 @@ _CENSUS_SECONDS = 0.1
 # Long enough for a child that is on its way out to go, and for a fresh fork to take its own name.
 _SETTLE_SECONDS = 0.3
 _GLANCE_SECONDS = 0.005
+_OUTPUT_FLAGS, _LOCAL_FLAGS = 1, 3
+_END_OF_INPUT = b"\x04"
 
 
 class Stream:
@@ -108,8 +112,6 @@ class Watched:
         in_child = None
         for stream in (self.stdout, self.stderr):
             if self._terminal:
-                from owed.process.terminal import open_terminal, take_terminal
-
                 reader, writer = open_terminal(*self._terminal, with_input=stream is self.stdout)
                 in_child = take_terminal
             else:
@@ -222,3 +224,21 @@ class Background(Watched):
     def _dismiss(self) -> None:
         self._dismissed = True
         self._attendant.join()
+
+
+def open_terminal(columns: int, rows: int, *, with_input: bool) -> tuple[int, int]:
+    """Our end, and the program's."""
+    ours, theirs = os.openpty()
+    settings = termios.tcgetattr(theirs)
+    settings[_OUTPUT_FLAGS] &= ~termios.OPOST
+    settings[_LOCAL_FLAGS] &= ~termios.ECHO
+    termios.tcsetattr(theirs, termios.TCSANOW, settings)
+    termios.tcsetwinsize(theirs, (rows, columns))
+    if with_input:
+        os.write(ours, _END_OF_INPUT)
+    return ours, theirs
+
+
+def take_terminal() -> None:
+    """Runs in the child: makes its stdin the terminal that `/dev/tty` means."""
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import asdict
 
-from owed.contract.merged import Merged, merge
+from owed.contract.load import Merged, merge
 from owed.model.contract import Case, Contract, Scenario, Section, Settings, Step
 from owed.model.names import stem
 

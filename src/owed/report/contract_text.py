@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import asdict
 
-from owed.contract.merged import merge
+from owed.contract.load import merge
 from owed.model.contract import Contract, Rule, Scenario, Settings, Step
 from owed.phrases import count
 from owed.report.terminal import Style, safe

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from owed.app.history.timeline import Timeline
-from owed.contract.merged import merge
+from owed.contract.load import merge
 from owed.model.results import AiAnalysis, Approved, Result
 from owed.phrases import count
 from owed.policy.report import ContractReport, Report

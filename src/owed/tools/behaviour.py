@@ -7,16 +7,15 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from owed.compare.behaviour import correlation, findings
+from owed.compare.behaviour import findings
 from owed.compare.pages import Page, page_of
 from owed.compare.recorded import KINDS, Compared, read_comparison
 from owed.contract.places import project_root
 from owed.errors import OwedError
-from owed.evidence.parts import Confidence
-from owed.evidence.records import Record, mint, read_record
+from owed.evidence.records import Confidence, Record, mint, read_record
 from owed.state.kept_records import kept_record
 from owed.state.outputs import Outputs
-from owed.tools.requests import read_arguments, records_in, refusal
+from owed.tools.requests import records_in, refusal
 
 _Given = dict[str, Any] | str
 _Records = Annotated[tuple[_Given, ...], Meta(min_length=1)]
@@ -46,7 +45,7 @@ class CorrelationRequest(_Request, frozen=True, kw_only=True):
 
     static_comparisons: _Records
     runtime_comparisons: _Records
-    mappings: Annotated[tuple[correlation.Pairing, ...], Meta(min_length=1)]
+    mappings: Annotated[tuple[findings.Pairing, ...], Meta(min_length=1)]
 
 
 class BehaviourAnswer(Struct, frozen=True, kw_only=True):
@@ -62,16 +61,15 @@ class BehaviourAnswer(Struct, frozen=True, kw_only=True):
 
 
 class CorrelationAnswer(Struct, frozen=True, kw_only=True):
-    status: correlation.Outcome
-    summary: correlation.CorrelationCounts
-    correlations: Page[correlation.Correlation]
+    status: findings.Outcome
+    summary: findings.CorrelationCounts
+    correlations: Page[findings.Correlation]
     evidence_links: tuple[str, ...]
     limitations: tuple[str, ...]
     evidence_id: str | None = None
 
 
-def find_changed_behavior(arguments: object) -> BehaviourAnswer:
-    request = read_arguments(arguments, BehaviourRequest, "find_changed_behavior")
+def find_changed_behavior(request: BehaviourRequest) -> BehaviourAnswer:
     made = []
     if request.comparisons and not request.investigation_run:
         comparisons = _read_comparisons(_records(request.comparisons, request))
@@ -96,21 +94,20 @@ def find_changed_behavior(arguments: object) -> BehaviourAnswer:
     return replace(whole, findings=page_of(found, request.offset, request.limit), evidence_id=kept)
 
 
-def correlate_static_and_runtime(arguments: object) -> CorrelationAnswer:
-    request = read_arguments(arguments, CorrelationRequest, "correlate_static_and_runtime")
+def correlate_static_and_runtime(request: CorrelationRequest) -> CorrelationAnswer:
     given = (*request.static_comparisons, *request.runtime_comparisons)
     comparisons = _read_comparisons(_records(given, request))
     for position, each in enumerate(comparisons.values()):
         if (each.kind == "process") == (position < len(request.static_comparisons)):
             place = "runtime" if each.kind == "process" else "static"
             raise refusal(f"{each.id} is in the wrong list. Move it to `{place}_comparisons`")
-    found = correlation.correlate(request.mappings, comparisons)
+    found = findings.correlate(request.mappings, comparisons)
     whole = CorrelationAnswer(
-        status=correlation.outcome_of(found),
-        summary=correlation.count_correlations(found),
+        status=findings.outcome_of(found),
+        summary=findings.count_correlations(found),
         correlations=page_of(found),
         evidence_links=_links(comparisons),
-        limitations=correlation.LIMITATIONS,
+        limitations=findings.CORRELATION_LIMITATIONS,
     )
     kept = _keep(whole, "owed.static-runtime-correlation", "correlate_static_and_runtime", "inferred")
     return replace(whole, correlations=page_of(found, request.offset, request.limit), evidence_id=kept)

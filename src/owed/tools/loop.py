@@ -1,9 +1,13 @@
-"""The tools of the retry loop. Each does what the command of its name does, in the working directory."""
+"""The tools of the retry loop. Each does what the command of its name does, in the working directory.
+
+No input loosens a check or names a command.
+"""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, Meta, Struct
 from msgspec.structs import replace
 
 from owed.app import amend as discipline
@@ -14,29 +18,97 @@ from owed.app.resolve_ai import resolve
 from owed.app.status import read_standing
 from owed.checks.ai.reading import read_decisions
 from owed.contract.load import load_contract
-from owed.model.options import Options
-from owed.model.results import URGENCY
+from owed.model.options import Challenge, Options, Resume
+from owed.model.results import URGENCY, Verdict
 from owed.report import gate_json, status_json
 from owed.report.contract_json import contract_json
 from owed.state.outputs import read_output
-from owed.tools import loop_types as types
-from owed.tools.requests import read_arguments, refusal
+from owed.tools.requests import refusal
 from owed.tools.table import Progress
 
+_Word = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
+_Spec = Annotated[
+    str, Meta(pattern=r"^[^\x00]+$", description="the contract's path, from the project's root")
+]
+_Count = Annotated[int, Meta(ge=1, lt=10**9)]
 
-def status(arguments: object) -> status_json.Status:
-    request = read_arguments(arguments, types.StatusRequest, "status")
+
+class _Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class StatusRequest(_Request, frozen=True, kw_only=True):
+    spec_dir: Annotated[_Word, Meta(description="where the contracts are")] = "specs"
+
+
+class ContractRequest(_Request, frozen=True, kw_only=True):
+    spec: _Spec
+
+
+class LifecycleRequest(_Request, frozen=True, kw_only=True):
+    spec: _Spec
+    base: Annotated[_Word | None, Meta(description="also judge all that differs from this git ref")] = None
+    resume: Annotated[Resume | None, Meta(description="first rerun what has not passed")] = None
+    challenge: Annotated[Challenge | None, Meta(description="see whether tests notice broken code")] = None
+    explore: Annotated[_Count | None, Meta(description="also try so many variations of the cases")] = None
+    review_mode: Literal["auto", "strict"] = "auto"
+    ai_mode: Annotated[Literal["caller"] | None, Meta(description="write requests for resolve_ai")] = None
+
+
+class GivenDecision(_Request, frozen=True, kw_only=True):
+    scenario_name: str
+    verdict: Verdict
+    confidence: Annotated[float, Meta(ge=0, le=1)]
+    reasoning: str
+    model: str = ""
+
+
+class ResolveRequest(_Request, frozen=True, kw_only=True):
+    spec: _Spec
+    decisions: tuple[GivenDecision, ...]
+
+
+class DisputeRequest(_Request, frozen=True, kw_only=True):
+    """Give either `reason` or `withdraw`."""
+
+    spec: _Spec
+    scenario: Annotated[str, Meta(description="the scenario's whole name")]
+    reason: str | None = None
+    withdraw: bool = False
+
+
+class RecordRequest(_Request, frozen=True, kw_only=True):
+    specs: Annotated[tuple[_Word, ...], Meta(min_length=1, description="contracts or folders")] = ("specs",)
+    check: Annotated[bool, Meta(description="confirm the recording, and write nothing")] = False
+
+
+class ExploreRequest(_Request, frozen=True, kw_only=True):
+    spec: _Spec
+    cases: _Count | None = None
+    seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    seed: int = 0
+    add: Annotated[bool, Meta(description="add the findings to the contract, recorded")] = False
+
+
+class ShowRequest(_Request, frozen=True, kw_only=True):
+    id: Annotated[str, Meta(description="an `output_id` or `evidence_id` from another answer")]
+
+
+class Shown(Struct, frozen=True):
+    id: str
+    text: str
+
+
+def status(request: StatusRequest) -> status_json.Status:
     answer = status_json.render(read_standing(Path(request.spec_dir), Path()))
     return replace(answer, contracts=sorted(answer.contracts, key=lambda each: each.passed))
 
 
-def contract(arguments: object) -> object:
-    request = read_arguments(arguments, types.ContractRequest, "contract")
+def contract(request: ContractRequest) -> object:
     return contract_json(load_contract(Path(request.spec)))
 
 
-def lifecycle(arguments: object, progress: Progress) -> gate_json.Lifecycle:
-    request = read_arguments(arguments, types.LifecycleRequest, "lifecycle")
+def lifecycle(request: LifecycleRequest, progress: Progress) -> gate_json.Lifecycle:
     options = Options(
         base=request.base,
         resume=request.resume,
@@ -48,15 +120,13 @@ def lifecycle(arguments: object, progress: Progress) -> gate_json.Lifecycle:
     return _for_a_model(gate_json.lifecycle(operations.lifecycle(Path(request.spec), options, progress)))
 
 
-def resolve_ai(arguments: object, progress: Progress) -> gate_json.Lifecycle:
-    request = read_arguments(arguments, types.ResolveRequest, "resolve_ai")
+def resolve_ai(request: ResolveRequest, progress: Progress) -> gate_json.Lifecycle:
     decisions = read_decisions([msgspec.to_builtins(each) for each in request.decisions])
     resolution = resolve(Path(request.spec), Path(), decisions, progress=progress)
     return _for_a_model(gate_json.resolution(resolution.report, resolution.unapplied))
 
 
-def dispute(arguments: object) -> discipline.Disputed:
-    request = read_arguments(arguments, types.DisputeRequest, "dispute")
+def dispute(request: DisputeRequest) -> discipline.Disputed:
     if request.withdraw == (request.reason is not None):
         raise refusal("give either `reason` or `withdraw`")
     if request.reason is None:
@@ -64,14 +134,12 @@ def dispute(arguments: object) -> discipline.Disputed:
     return discipline.dispute(Path(request.spec), request.scenario, request.reason)
 
 
-def record(arguments: object, progress: Progress) -> recorder.Summary:
-    request = read_arguments(arguments, types.RecordRequest, "record")
+def record(request: RecordRequest, progress: Progress) -> recorder.Summary:
     specs = [Path(each) for each in request.specs]
     return recorder.record(specs, Path(), "check" if request.check else "new", jobs=None, progress=progress)
 
 
-def explore(arguments: object, progress: Progress) -> exploring.Outcome:
-    request = read_arguments(arguments, types.ExploreRequest, "explore")
+def explore(request: ExploreRequest, progress: Progress) -> exploring.Outcome:
     if request.cases and request.seconds:
         raise refusal("give `cases` or `seconds`, not both")
     return exploring.explore(
@@ -85,9 +153,8 @@ def explore(arguments: object, progress: Progress) -> exploring.Outcome:
     )
 
 
-def show(arguments: object) -> types.Shown:
-    request = read_arguments(arguments, types.ShowRequest, "show")
-    return types.Shown(request.id, read_output(Path(), request.id).decode(errors="replace"))
+def show(request: ShowRequest) -> Shown:
+    return Shown(request.id, read_output(Path(), request.id).decode(errors="replace"))
 
 
 def _for_a_model(answer: gate_json.Lifecycle) -> gate_json.Lifecycle:

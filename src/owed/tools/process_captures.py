@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from owed.contract.values import mask_fault
-from owed.evidence.parts import Filled
-from owed.evidence.records import OWED, Record, read_record
+from owed.evidence.records import OWED, Filled, Record, read_record
 from owed.ledger.authority import REA_CAPTURES
 from owed.model.contract import Dimension, OutputFormat
 from owed.ports.capture_json import from_json
@@ -15,7 +14,7 @@ from owed.ports.compare import TWO_RUNS, compare, comparison_record, unless_unst
 from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
 from owed.ports.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
 from owed.ports.recording import PREDICATE
-from owed.tools.requests import read_arguments, records_in, refusal
+from owed.tools.requests import records_in, refusal
 
 _Runs = tuple[Capture, Capture]
 
@@ -54,8 +53,7 @@ class CapturesAnswer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     first_divergence: dict[str, Any] | None = None
 
 
-def compare_captures(arguments: object) -> CapturesAnswer:
-    request = read_arguments(arguments, CapturesRequest, "compare_process_captures")
+def compare_captures(request: CapturesRequest) -> CapturesAnswer:
     terms = _terms(request)
     records = records_in(request.evidence_bundle)
     left = _side("left", request.left, request.left_evidence_id, records)

@@ -7,32 +7,42 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from owed.errors import UsageError
+from owed.errors import OwedError, UsageError
 
 Progress = Callable[[str], None]
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 class Tool(Struct, frozen=True, kw_only=True):
-    """The types and the handler are named as `module:attribute`."""
-
     name: str
     description: str
-    input: str
-    output: str
     handler: str
-    """Takes decoded JSON, refuses a bad input with an `OwedError`, and returns what `output` describes."""
+    """As `module:function`. It takes `request`, and may take `progress`. Its types give the schemas."""
+    input: str | None = None
+    """The request's type, named likewise, if the handler takes decoded JSON and reads that itself."""
+    output: str | None = None
+    """The answer's type, if the handler gives plain JSON."""
     read_only: bool
     """True when it runs none of the project's programs, and writes only under `.owed/`."""
-    takes_progress: bool = False
     contracts: str | None = None
     """The input that names contracts, or folders of them."""
     paths: tuple[str, ...] = ()
     """The other inputs that name files, as dotted keys. The MCP server confines both kinds to the project."""
 
-    def call(self, arguments: object, progress: Progress = lambda _: None) -> object:
+    def types(self) -> tuple[type, type]:
+        """Of the request and of the answer."""
+        hints = resolve(self.handler).__annotations__
+        request = resolve(self.input) if self.input else hints["request"]
+        return request, resolve(self.output) if self.output else hints["return"]
+
+    def call(self, arguments: object, progress: Progress = lambda _: None) -> Any:
         handler = resolve(self.handler)
-        return handler(arguments, progress) if self.takes_progress else handler(arguments)
+        request = (
+            arguments
+            if self.input
+            else _read_request(arguments, handler.__annotations__["request"], self.name)
+        )
+        return handler(request, progress) if "progress" in handler.__annotations__ else handler(request)
 
 
 TOOLS = {
@@ -44,8 +54,6 @@ TOOLS = {
                 "Say what is proven and what is still owed, for every contract, from the stored proofs and"
                 " the tree as it is now. Runs nothing."
             ),
-            input="owed.tools.loop_types:StatusRequest",
-            output="owed.report.status_json:Status",
             handler="owed.tools.loop:status",
             read_only=True,
             contracts="spec_dir",
@@ -56,9 +64,8 @@ TOOLS = {
                 "Read a contract with all that it inherits: intent, constraints, the paths that may change,"
                 " and the scenarios to prove."
             ),
-            input="owed.tools.loop_types:ContractRequest",
-            output="owed.report.contract_json:ContractJson",
             handler="owed.tools.loop:contract",
+            output="owed.report.contract_json:ContractJson",
             read_only=True,
             contracts="spec",
         ),
@@ -68,11 +75,8 @@ TOOLS = {
                 "Run a contract's checks and judge. The work is done only when `passed` is true; until then"
                 " `next` says what to do, and the most severe results come first."
             ),
-            input="owed.tools.loop_types:LifecycleRequest",
-            output="owed.report.gate_json:Lifecycle",
             handler="owed.tools.loop:lifecycle",
             read_only=False,
-            takes_progress=True,
             contracts="spec",
         ),
         Tool(
@@ -81,11 +85,8 @@ TOOLS = {
                 "Apply your decisions to the scenarios that have no test, after `lifecycle` with `ai_mode`"
                 " caller. They are marked inferential, and overrule no check."
             ),
-            input="owed.tools.loop_types:ResolveRequest",
-            output="owed.report.gate_json:Lifecycle",
             handler="owed.tools.loop:resolve_ai",
             read_only=False,
-            takes_progress=True,
             contracts="spec",
         ),
         Tool(
@@ -94,8 +95,6 @@ TOOLS = {
                 "Tell the reviewer that a scenario is wrong, instead of working around it. The gate stays"
                 " red until a person settles the dispute, or you withdraw it."
             ),
-            input="owed.tools.loop_types:DisputeRequest",
-            output="owed.app.amend:Disputed",
             handler="owed.tools.loop:dispute",
             read_only=False,
             contracts="spec",
@@ -106,11 +105,8 @@ TOOLS = {
                 "Run the contract's original on the cases that are new or stale, and keep what it did beside"
                 " the contract."
             ),
-            input="owed.tools.loop_types:RecordRequest",
-            output="owed.app.ports.record:Summary",
             handler="owed.tools.loop:record",
             read_only=False,
-            takes_progress=True,
             contracts="specs",
         ),
         Tool(
@@ -119,18 +115,13 @@ TOOLS = {
                 "Look, in a sandbox, for inputs on which the rebuild and the original differ. Finding none"
                 " does not prove them the same."
             ),
-            input="owed.tools.loop_types:ExploreRequest",
-            output="owed.app.ports.explore:Outcome",
             handler="owed.tools.loop:explore",
             read_only=False,
-            takes_progress=True,
             contracts="spec",
         ),
         Tool(
             name="show",
             description="Read in full an output or a record that another answer names by its id.",
-            input="owed.tools.loop_types:ShowRequest",
-            output="owed.tools.loop_types:Shown",
             handler="owed.tools.loop:show",
             read_only=True,
         ),
@@ -141,7 +132,6 @@ TOOLS = {
                 " and what would close the others. Runs nothing and reads no file."
             ),
             input="owed.tools.ledger:LedgerRequest",
-            output="owed.ledger.result:Ledger",
             handler="owed.tools.ledger:build",
             read_only=True,
         ),
@@ -151,8 +141,6 @@ TOOLS = {
                 "Compare two captures of a program's run, and give a status and a diff for each dimension."
                 " Runs neither program and reads no file."
             ),
-            input="owed.tools.process_captures:CapturesRequest",
-            output="owed.tools.process_captures:CapturesAnswer",
             handler="owed.tools.process_captures:compare_captures",
             read_only=True,
         ),
@@ -162,8 +150,6 @@ TOOLS = {
                 "Sort the differences in comparisons of runs, functions and artifacts into changes that were"
                 " observed and static candidates. Runs nothing."
             ),
-            input="owed.tools.behaviour:BehaviourRequest",
-            output="owed.tools.behaviour:BehaviourAnswer",
             handler="owed.tools.behaviour:find_changed_behavior",
             read_only=True,
             paths=("investigation_run.left_path", "investigation_run.right_path"),
@@ -174,8 +160,6 @@ TOOLS = {
                 "Check stated hypotheses that pair a difference in code with one in a run. A match is a"
                 " hypothesis, never a cause. Runs nothing."
             ),
-            input="owed.tools.behaviour:CorrelationRequest",
-            output="owed.tools.behaviour:CorrelationAnswer",
             handler="owed.tools.behaviour:correlate_static_and_runtime",
             read_only=True,
         ),
@@ -185,9 +169,7 @@ TOOLS = {
                 "Compare two functions, each named as PATH::name in source or an ELF binary, or given as"
                 " REA's dossiers. Gives a status and a diff for each dimension, and stores the evidence."
             ),
-            input="owed.tools.functions:FunctionsRequest",
-            output="owed.compare.functions.comparison:FunctionsAnswer",
-            handler="owed.tools.functions:compare_functions",
+            handler="owed.tools.comparisons:compare_functions",
             read_only=True,
             paths=("left", "right"),
         ),
@@ -197,9 +179,7 @@ TOOLS = {
                 "Compare two folders, files or archives, or two of REA's inventories, by content,"
                 " executable bit and link target. Unpacks nothing, and keeps the result as evidence."
             ),
-            input="owed.tools.artifacts:ArtifactsRequest",
-            output="owed.compare.artifacts.comparison:Comparison",
-            handler="owed.tools.artifacts:compare_artifacts",
+            handler="owed.tools.comparisons:compare_artifacts",
             read_only=True,
             paths=("left", "right"),
         ),
@@ -209,9 +189,7 @@ TOOLS = {
                 "Find the chains of calls from one function to another, in source, an ELF binary or REA's"
                 " dossiers, and list the calls that cannot be followed. Stores the result as evidence."
             ),
-            input="owed.tools.call_path:CallPathRequest",
-            output="owed.compare.calls.search:Result",
-            handler="owed.tools.call_path:build",
+            handler="owed.tools.comparisons:build_call_path",
             read_only=True,
             paths=("target",),
         ),
@@ -222,7 +200,6 @@ TOOLS = {
                 " A claim cites a comparison, or names two functions or artifacts. Runs nothing."
             ),
             input="owed.compare.claims.request:ClaimsRequest",
-            output="owed.compare.claims.verdicts:Verification",
             handler="owed.tools.claims:verify_reconstruction",
             read_only=True,
             paths=("claims.left", "claims.right", "specification.claims.left", "specification.claims.right"),
@@ -236,6 +213,16 @@ def find_tool(name: str) -> Tool:
     if tool := TOOLS.get(name.replace("-", "_")):
         return tool
     raise UsageError(f"there is no tool `{name}`. The tools are: {', '.join(TOOLS)}.")
+
+
+def _read_request(arguments: object, shape: type, tool: str) -> object:
+    try:
+        for value in arguments.values() if isinstance(arguments, dict) else ():
+            if isinstance(value, str):
+                value.encode(errors="surrogateescape")  # Half a surrogate pair can name no file.
+        return msgspec.convert(arguments, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise OwedError("invalid-request", f"{error}. `owed schema {tool}` shows what it takes") from None
 
 
 def resolve(reference: str) -> Any:
@@ -252,12 +239,13 @@ class Description(Struct, frozen=True, kw_only=True):
 
 
 def describe(tool: Tool) -> Description:
+    request, answer = tool.types()
     return Description(
         name=tool.name,
         description=tool.description,
         read_only=tool.read_only,
-        input_schema=schema_of(resolve(tool.input)),
-        output_schema=schema_of(resolve(tool.output)),
+        input_schema=schema_of(request),
+        output_schema=schema_of(answer),
     )
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from owed.checks import new_counterexamples
 from owed.checks.counterexamples import is_written, keep
 from owed.contract import places
-from owed.contract.editing import with_scenario
+from owed.contract.draft import with_scenario
 from owed.contract.load import load_contract
 from owed.errors import OwedError
 from owed.evidence.levels import CaseKind

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from owed import process
 from owed.errors import OwedError
-from owed.process.foreground import run_in_foreground
+from owed.process.child import run_in_foreground
 
 # A signature made for anything else, such as a commit, is worthless here, and the other way round.
 NAMESPACE = "owed-approval"

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.errors import OwedError
-from owed.evidence.parts import Digest
-from owed.evidence.records import Record, mint
+from owed.evidence.records import Digest, Record, mint
 from owed.model.approvals import ContractTerms, Statement, contract_terms
 from owed.model.claims import Ownership
 from owed.model.contract import Contract

@@ -106,7 +106,7 @@ def _items(result: Result, contract: Contract) -> Iterator[FailureKey]:
     elif result.layer == "symbols":
         yield from (("symbol", _flat(text)) for text in sorted(failed))
     elif result.layer == "boundaries":
-        from owed.contract.path_bullets import read_paths
+        from owed.contract.paths import read_paths
 
         matches = (each for each in result.evidence if isinstance(each, PatternMatch))
         crossed = {each.pattern for each in matches if not failed.isdisjoint(each.locations)}

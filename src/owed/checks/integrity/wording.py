@@ -34,7 +34,7 @@ def allowed_paths(contract: Contract) -> tuple[str, ...]:
     bullets = _flat(each.text for each in contract.boundaries if each.category == "allow")
     if not bullets:
         return ()
-    from owed.contract.path_bullets import read_paths
+    from owed.contract.paths import read_paths
 
     limits = any(read_paths(text, forbids=False, exists=lambda _: False).patterns for text in bullets)
     return bullets if limits else ()

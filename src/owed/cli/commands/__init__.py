@@ -1,1 +1,1 @@
-"""One module per command, each with `add_arguments` and `run`."""
+"""A command NAME is `NAME_arguments` and `run_NAME`. What only one of a module's needs, it imports itself."""

@@ -6,15 +6,14 @@ from argparse import ArgumentParser, Namespace, _SubParsersAction
 import shtab
 
 from owed.cli import output
-from owed.cli.parser import command_parser, overview_parser
-from owed.cli.table import COMMANDS
+from owed.cli.parser import COMMANDS, command_parser, overview_parser
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def completion_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"), metavar="SHELL", help="one of: %(choices)s")
 
 
-def run(arguments: Namespace) -> int:
+def run_completion(arguments: Namespace) -> int:
     root = overview_parser()
     commands = root.add_subparsers()
     for name, (summary, _) in COMMANDS.items():

@@ -12,7 +12,7 @@ from owed.phrases import count
 from owed.report.terminal import safe
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def init_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--level",
         choices=("task", "capability", "project", "org"),
@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def run(arguments: Namespace) -> int:
+def run_init(arguments: Namespace) -> int:
     if arguments.original is not None:
         return _draft_a_port(arguments)
     if arguments.no_sandbox or {arguments.rebuild, arguments.build, arguments.program} != {None}:

@@ -20,7 +20,7 @@ from owed.report import ledger_text
 from owed.state.json_input import naming, read_json
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def ledger_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "specs", nargs="*", metavar="SPEC", help="contracts, or folders of them (default: specs)"
     )
@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     output.add_format(parser, "text", "json")
 
 
-def run(arguments: Namespace) -> int:
+def run_ledger(arguments: Namespace) -> int:
     # Records hold no cycles, and searching a large ledger for them takes longer than evaluating it.
     gc.disable()
     return _of_contracts(arguments) if arguments.request is None else _of_request(arguments)

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from owed.compare.calls.graph import CallGraph
+from owed.compare.calls.search import CallGraph
 from owed.errors import OwedError
 from owed.extras import missing_extra
 
@@ -29,15 +29,15 @@ def dossier_of(path: Path, symbol: str) -> Dossier:
     """`symbol` is a function's name, or its address in hex."""
     _require_extra(path)
     from owed.compare.binary.dossiers import dossier
-    from owed.compare.binary.elf import load
+    from owed.compare.binary.image import load
 
     return dossier(load(path), symbol)
 
 
 def call_graph(path: Path) -> CallGraph:
     _require_extra(path)
-    from owed.compare.binary.elf import load
     from owed.compare.binary.graph import BinaryGraph
+    from owed.compare.binary.image import load
 
     return BinaryGraph(load(path))
 

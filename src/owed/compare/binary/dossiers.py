@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from owed.compare.binary.body import Body, read_body
-from owed.compare.binary.data import Describer
+from owed.compare.binary.body import Body, Describer, read_body
 from owed.compare.binary.image import Image, Symbol, listed
 from owed.compare.binary.instructions import HOLE, Instruction
 from owed.compare.dossier import Dossier, Facet

@@ -1,10 +1,9 @@
 """A binary's call graph. A function is decoded only when the search reaches it."""
 
-from owed.compare.binary.body import read_body
-from owed.compare.binary.data import Describer
+from owed.compare.binary.body import Describer, read_body
 from owed.compare.binary.image import Image, Symbol
 from owed.compare.binary.instructions import Reference
-from owed.compare.calls.graph import Call, Calls, Unresolved
+from owed.compare.calls.search import Call, Calls, Unresolved
 from owed.errors import OwedError
 from owed.languages.c.language import is_plain_import
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from owed.compare.calls.index import Index, may_run
-from owed.compare.calls.names import Chain, Meaning, meaning
-from owed.compare.calls.overloads import may_mean_another
+from owed.compare.calls.names import Chain, Meaning, may_mean_another, meaning
 from owed.compare.calls.sites import UNKNOWN, Site, Use
 from owed.languages.syntax.calls import words_in
 from owed.languages.syntax.model import Definition

@@ -11,7 +11,7 @@ from owed.compare.recorded import REA_PROCESS_DIMENSIONS
 from owed.contract.values import mask_fault
 from owed.errors import OwedError
 from owed.evidence.canonical import collation_key, digest
-from owed.evidence.parts import EvidenceId, Filled, Offset
+from owed.evidence.records import EvidenceId, Filled, Offset
 from owed.model.contract import OutputFormat
 from owed.ports.model import DIMENSIONS
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from owed.contract.lint import closing, structure, wording
+from owed.contract.lint import structure, wording
 from owed.model.contract import Contract
 from owed.model.lint import Diagnostic, LintReport, Score
 
@@ -25,8 +25,8 @@ _CHECKS = (
     structure.grouping,
     structure.shapes,
     structure.open_questions,
-    closing.provability,
-    closing.needs,
+    structure.provability,
+    structure.needs,
 )
 
 

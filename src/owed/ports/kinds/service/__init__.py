@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from owed.contract.requests import parse_request
+from owed.contract.values import parse_request
 from owed.model.contract import Case, Dimension, Settings
 from owed.ports.kinds import CaseKind
 from owed.ports.model import SHELL, Capture, Identity, Program, Response, Run, Trial

@@ -14,7 +14,7 @@ from typing import Any, Literal, cast
 
 from msgspec import Struct
 
-from owed.contract.requests import Request
+from owed.contract.values import Request
 from owed.ports.model import Response
 
 NO_ANSWER = Response(status=None)

@@ -10,7 +10,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.contract.requests import parse_request
+from owed.contract.values import parse_request
 from owed.model.contract import Case
 from owed.ports.variation import edges
 from owed.ports.variation.flags import Flag

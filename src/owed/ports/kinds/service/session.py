@@ -11,7 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from owed.contract.requests import Request, parse_request
+from owed.contract.values import Request, parse_request
 from owed.model.contract import Dimension
 from owed.ports.kinds.service.exchange import NO_ANSWER, Answer, exchange
 from owed.ports.kinds.service.tcp_port import LOOPBACK, PortTakenError, ServicePort, free_port

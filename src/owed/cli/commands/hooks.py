@@ -1,9 +1,13 @@
+"""The commands that answer an agent's hook, and that install it."""
+
 import os
+import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from owed.cli import output
+from owed.contract import places
 from owed.errors import OwedError
 from owed.hooks import events, turns
 from owed.hooks.events import Answer, Event
@@ -17,11 +21,11 @@ if TYPE_CHECKING:
 _MAX_EVENT_BYTES = 64 * 2**20
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def hook_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REF", help="judge all that differs from the merge base with REF")
 
 
-def run(arguments: Namespace) -> int:
+def run_hook(arguments: Namespace) -> int:
     try:
         event = events.read_event(_standard_input())
     except OwedError as error:
@@ -67,3 +71,29 @@ def _describe(report: "Report") -> str:
     from owed.report import gate_text
 
     return gate_text.render(report, Style())
+
+
+def install_hooks_arguments(parser: ArgumentParser) -> None:
+    from owed.hooks import installing
+
+    parser.add_argument(
+        "--agent",
+        action="append",
+        default=[],
+        choices=installing.AGENTS,
+        help="install this agent's stop hook, and the skill; may be repeated",
+    )
+    parser.add_argument("--git", action="store_true", help="install git's pre-commit hook (the default)")
+
+
+def run_install_hooks(arguments: Namespace) -> int:
+    from owed.hooks import installing
+
+    root = places.project_root()
+    lines = installing.install(root, arguments.agent, git=arguments.git or not arguments.agent)
+    output.print_text(safe("\n".join(lines)))
+    if not (root / "specs").is_dir():
+        output.warn("warning: there is no specs/ here, so the hooks check nothing yet; run `owed init`")
+    if arguments.agent and not shutil.which("owed"):
+        output.warn("warning: `owed` is not on PATH, and an agent skips a hook that it cannot start")
+    return 0

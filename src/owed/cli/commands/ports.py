@@ -1,17 +1,44 @@
-"""`owed explore`: look for inputs on which the rebuild and the original differ."""
+"""The commands that run an original: to record it, or to look for inputs on which a rebuild differs."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from owed.app.ports import explore
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
 from owed.cli.numbers import at_least
+from owed.contract import places
 from owed.contract.values import seconds_in
-from owed.report import exploration_text
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def record_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "specs", nargs="*", type=Path, metavar="SPEC", help="contracts, or folders of them (default: specs)"
+    )
+    add_code(parser)
+    parser.add_argument("--all", action="store_true", help="run every case, not only the new and the stale")
+    parser.add_argument(
+        "--check", action="store_true", help="confirm that the original behaves as recorded; write nothing"
+    )
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run_record(arguments: Namespace) -> int:
+    from owed.app.ports import record
+    from owed.report import record_text
+
+    code = arguments.code
+    specs = arguments.specs or [places.default_spec_folder(code)]
+    mode: record.Mode = "check" if arguments.check else "all" if arguments.all else "new"
+    with output.progress() as progress:
+        summary = record.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
+    output.print_answer(arguments, summary, lambda: record_text.render(summary, output.style()))
+    return 0 if summary.passed else 1
+
+
+def explore_arguments(parser: ArgumentParser) -> None:
+    from owed.app.ports import explore
+
     parser.add_argument("spec", type=Path, metavar="SPEC", help="a contract with an original and a rebuild")
     add_code(parser)
     budget = parser.add_mutually_exclusive_group()
@@ -30,7 +57,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     output.add_format(parser, "text", "json")
 
 
-def run(arguments: Namespace) -> int:
+def run_explore(arguments: Namespace) -> int:
+    from owed.app.ports import explore
+    from owed.report import exploration_text
+
     with output.progress() as progress:
         outcome = explore.explore(
             arguments.spec,
