@@ -13,8 +13,6 @@ from owed.languages.registry import all_names
 SOURCE = Path(__file__).parents[1] / "src" / "owed"
 FILES = sorted(SOURCE.rglob("*.py"))
 MOST_FILES = 8
-STILL_OVER = {"python": 12, "go": 13}
-"""These do not meet the limit yet. They may not get worse, and are reported as expected failures."""
 # A language's name and its tools. `go` and `c` also have other meanings, so they count only in some places.
 NAMES = {
     "python": r"(?i)python|pytest",
@@ -52,9 +50,7 @@ def test_a_language_is_named_in_few_files_outside_its_folder(language):
         if not file.is_relative_to(folder) and pattern.search(code_of(file))
     ]
     advice = f"move what these know of {language} into its folder: {' '.join(outside)}"
-    assert len(outside) <= STILL_OVER.get(language, MOST_FILES), advice
-    if len(outside) > MOST_FILES:
-        pytest.xfail(advice)
+    assert len(outside) <= MOST_FILES, advice
 
 
 def test_no_package_holds_over_a_fifth_of_the_source():

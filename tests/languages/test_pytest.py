@@ -352,5 +352,9 @@ def test_listing_names_each_test_once_and_runs_none(project, batch):
 
 def test_the_plugin_is_python_3_8():
     folder = Path(runner.__file__).parent
-    for file in (folder / "plugin.py", folder / "naming.py", folder.parents[1] / "runners/matching.py"):
+    for file in (
+        folder / "plugin.py",
+        folder.parent / "naming.py",
+        folder.parents[1] / "runners/matching.py",
+    ):
         ast.parse(file.read_text(), feature_version=(3, 8))

@@ -1,8 +1,6 @@
 """`--ratchet`: runs at the base, as the base has them, the scenarios that do not pass now."""
 
 import os
-import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from owed.checks.reuse import question_digest
 from owed.contract.places import key_of
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
+from owed.languages.registry import any_language
 from owed.languages.toolchain import toolchain_digest
 from owed.model.contract import Contract
 from owed.model.facts import BaseRun, Fact, Key, ScenarioRun, Unchecked
@@ -21,11 +20,6 @@ from owed.phrases import count, first_names
 from owed.policy.scenarios import judge
 from owed.ports.cases import program_of
 from owed.ports.originals import Originals
-
-_MANIFEST = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)|Pipfile|environment\.ya?ml|package\.json"
-    r"|package-lock\.json|pnpm-lock\.yaml|.*\.lock|go\.mod"
-)
 
 
 def collect(job: Job) -> Iterator[Fact]:
@@ -113,7 +107,7 @@ def _prebuilt(job: Job, contract: Contract) -> Iterator[str]:
 
 def _changed_dependencies(job: Job) -> bool:
     paths = job.changes.paths if job.changes else ()
-    return any(_MANIFEST.fullmatch(posixpath.basename(path)) or "requirements/" in path for path in paths)
+    return any(map(any_language("dependency_files").search, paths))
 
 
 def _is_own(job: Job, package: str) -> bool:

@@ -1,4 +1,4 @@
-"""What a file's name says of its part in the project."""
+"""What a file's name says of its part in the project, and a program's of what it runs."""
 
 import posixpath
 import re
@@ -56,3 +56,15 @@ def holds_tests(path: str) -> bool:
 def module_name(path: str) -> str:
     """The last part of the name that a file is imported by."""
     return posixpath.basename(any_language("package_file").sub("", path)).partition(".")[0]
+
+
+def takes_a_script(program: str) -> bool:
+    return any_language("script_runners").fullmatch(_unversioned(program)) is not None
+
+
+def is_interpreter(program: str) -> bool:
+    return takes_a_script(program) or bool(any_language("other_runners").fullmatch(_unversioned(program)))
+
+
+def _unversioned(program: str) -> str:
+    return posixpath.basename(program).rstrip("0123456789.")

@@ -19,6 +19,7 @@ _FOLDERS = (
 )
 TEST_HELPER = r"(?:^|/)(?:test[_-]?(?:utils?|helpers?|support|setup)|setup[_-]?tests?)"
 """The name of a helper of tests in any language, without its suffix."""
+USER_CACHE = r"\$HOME/(?:\.cache|Library/Caches)"
 
 
 class Names(Struct, frozen=True, kw_only=True):
@@ -50,6 +51,26 @@ class Names(Struct, frozen=True, kw_only=True):
     """What its test runners put into the environment."""
     inline_tests: bool = False
     """Whether any file of code may hold tests."""
+    subtest: str = ""
+    """The start of a test's name in which `/` leads to a subtest."""
+    dependency_files: str = ""
+    """A change to one may remove an installed package."""
+    has_toolchain: bool = False
+    """Whether its folder has a `toolchain.py` with a `TOOLCHAIN`."""
+
+    # Starting a program. The names of programs are without their versions.
+    scripts: tuple[str, ...] = ()
+    """Suffixes of the files that a command runs with no build."""
+    entry_points: tuple[str, ...] = ()
+    """The usual paths of a built program's main file."""
+    script_runners: str = ""
+    """Programs whose first argument is a script."""
+    other_runners: str = ""
+    """More programs that run code which is not their own."""
+    needs_own_path: str = ""
+    """The start of the names of programs that cannot be started through a link."""
+    caches: str = ""
+    """What its tools leave in a case. A group holds a tool's name, and exempts a port of that tool."""
 
 
 @cache

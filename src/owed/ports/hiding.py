@@ -13,6 +13,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from owed.languages.files import is_interpreter
 from owed.model.contract import Contract
 from owed.model.facts import Secret
 from owed.model.names import evidence_path
@@ -26,11 +27,6 @@ from owed.repo.tree import Tree
 _WORD = re.compile(r"[\w./+@-]+")
 # More names than any one program's aliases: `xz` has six.
 _NAMES_OF_A_MULTI_CALL_BINARY = 12
-
-_INTERPRETER = re.compile(
-    r"(python|pypy|node(js)?|deno|bun|tsx|perl|ruby|php|lua(jit)?|tclsh|Rscript|java|dotnet|(ba|da|z|k|a)?sh"
-    r"|[gmn]?awk|env|uvx?|npx|npm|poetry|go|cargo)[\d.]*"
-)
 
 
 class Hiding(Struct, frozen=True, kw_only=True):
@@ -213,10 +209,6 @@ def real_file_outside(word: str, rebuild: Program) -> str | None:
     root = rebuild.root
     outside = (entry for entry in search_path(rebuild) if not (root and Path(entry).is_relative_to(root)))
     return real_file(word, os.pathsep.join(outside))
-
-
-def is_interpreter(path: str) -> bool:
-    return bool(_INTERPRETER.fullmatch(Path(path).name))
 
 
 def _command_of(program: Program) -> tuple[str, ...]:

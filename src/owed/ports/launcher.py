@@ -9,9 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.languages.files import takes_a_script
+from owed.languages.registry import any_language
 from owed.ports.model import Program
 
-_TAKES_A_SCRIPT = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|(?:ba|da|k|z)?sh)[\d.]*")
 # After any other flag, such as `-c` or `-m`, the next word may be no file.
 _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
 # No core files, and no file past about a gigabyte.
@@ -78,7 +79,7 @@ def install(program: Program, folder: Path) -> Launcher:
 
 def script_word(program: Program) -> str | None:
     """The script, if the command line plainly hands one to a known interpreter."""
-    if not _TAKES_A_SCRIPT.fullmatch(Path(program.argv[0]).name):
+    if not takes_a_script(program.argv[0]):
         return None
     word = next((word for word in program.argv[1:] if not _PLAIN_SWITCH.fullmatch(word)), "-")
     return None if word.startswith(("-", "+")) else word
@@ -101,7 +102,7 @@ def _changed_at(script: str) -> int | None:
 
 
 def _script_of(program: Program, executable: str) -> str | None:
-    if _is_itself(program, executable) and not _is_python(executable):
+    if _is_itself(program, executable) and not _needs_own_path(executable):
         return executable if _looks_beside_itself(executable) else None
     return next((word for word in program.argv[1:] if word.startswith("/") and os.path.isfile(word)), None)  # noqa: PTH113
 
@@ -141,13 +142,12 @@ def start_line(program: Program, executable: str, links: str) -> str:
 def starts_by_link(program: Program, executable: str) -> bool:
     """Whether it is started through a link with the program's name, which it then sees as `argv[0]`."""
     return _is_itself(program, executable) and not (
-        _is_python(executable) or _looks_beside_itself(executable)
+        _needs_own_path(executable) or _looks_beside_itself(executable)
     )
 
 
-def _is_python(executable: str) -> bool:
-    """A virtual environment's Python finds its packages by the path that started it."""
-    return Path(executable).name.startswith("python")
+def _needs_own_path(executable: str) -> bool:
+    return any_language("needs_own_path").match(Path(executable).name) is not None
 
 
 def _is_itself(program: Program, executable: str) -> bool:

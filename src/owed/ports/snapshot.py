@@ -4,7 +4,6 @@
 # ruff: noqa: PTH101, PTH102, PTH112, PTH115, PTH123, PTH211
 
 import os
-import re
 import shutil
 import stat
 import time
@@ -14,6 +13,7 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.languages.registry import any_language
 from owed.ports.model import FileChange
 
 FIXED_TIME = 946_684_800
@@ -25,19 +25,6 @@ ENTRY_LIMIT = 10_000
 
 Kind = Literal["file", "folder", "link", "other"]
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
-
-# What a language's own tools leave behind. Any other, such as `$HOME/.cache/wc`, is the program's doing.
-_CACHE = re.compile(
-    r"""(?x)
-    (?: \$HOME/(?:\.cache|Library/Caches)/
-            (?P<cached>go-build|uv|pip|pypoetry|node|node-gyp|deno|bun|zig|com\.apple\.python|rosetta)
-      | \$HOME/(?:\.config|Library/Application\ Support)/(?P<go>go)/telemetry
-      | \$HOME/\.(?P<dotted>npm|bun|rustup|cargo|dotnet)
-      | \$TMPDIR/(?:hsperfdata_[^/]+|node-compile-cache|v8-compile-cache-\d+|tsx-\d+|uv-\w+\.lock|xcrun_db)
-    ) (?:/.*)?
-    | (?:.*/)?__pycache__/[^/]+\.pyc
-    """
-)
 
 
 class Entry(Struct, frozen=True):
@@ -218,7 +205,8 @@ def without_caches(changes: list[FileChange], program_name: str) -> tuple[FileCh
 
 
 def _is_cache(change: FileChange, program_name: str) -> bool:
-    found = _CACHE.fullmatch(change.path)
+    """What a language's own tools leave. Any other, such as `$HOME/.cache/wc`, is the program's doing."""
+    found = any_language("caches").fullmatch(change.path)
     return found is not None and change.change == "made" and program_name not in found.groups()
 
 

@@ -13,6 +13,8 @@ from msgspec import Struct
 from owed.app.init import drafting
 from owed.contract.load import load_contract, parse_contract
 from owed.errors import OwedError, UsageError
+from owed.languages.registry import all_names
+from owed.languages.toolchain import toolchains
 from owed.model.contract import Contract
 from owed.model.names import evidence_path, stem
 from owed.ports.cases import default_name, make_program, missing_file, trials_of
@@ -28,9 +30,7 @@ from owed.ports.recording import Recording, recorded_from
 from owed.ports.sandbox import require_for_guessing
 from owed.ports.variation.flags import Flag
 
-_SOURCES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".sh", ".go", ".lua", ".php", ".java")
-_ENTRY_POINTS = ("src/main.rs", "main.go", "src/main.c", "main.c")
-
+_SOURCES = tuple(suffix for names in all_names().values() for suffix in names.scripts)
 _LONGEST_TITLE = 90
 # In the order in which scenarios are written: the kind, the name for a flag, and the name without one.
 _SCENARIOS: dict[Purpose, tuple[str, str, str]] = {
@@ -154,11 +154,9 @@ def _owner(rebuild: str, code: Path) -> str | None:
     own = [posixpath.normpath(word) for word in words if word.startswith("./")]
     if script := next((word for word in own if word.endswith(_SOURCES)), None):
         return script
-    if any(word.startswith("target/") for word in own):
-        return _ENTRY_POINTS[0]
-    if own and (code / "go.mod").is_file() and not any(code.glob("**/*.go")):
-        return "main.go"
-    return next((each for each in _ENTRY_POINTS if (code / each).is_file()), None)
+    future = (toolchain.future_entry_point(code, own) for toolchain in toolchains())
+    usual = (path for names in all_names().values() for path in names.entry_points if (code / path).is_file())
+    return next(filter(None, (*future, *usual)), None)
 
 
 def _refuse_what_exists(*paths: Path) -> None:

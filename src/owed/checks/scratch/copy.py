@@ -16,7 +16,7 @@ from owed.checks.scratch.checkout import Checkout
 from owed.checks.scratch.files import CACHES, SHARED_VARIABLES, Filler
 from owed.checks.scratch.slot import claim
 from owed.errors import OwedError
-from owed.languages.toolchain import TOOLCHAINS
+from owed.languages.toolchain import toolchains
 from owed.model.contract import Contract, Scenario
 from owed.model.facts import Key, ScenarioRun
 from owed.model.results import Result
@@ -79,7 +79,7 @@ class Copy:
             self._paths.update(file.relative_to(root).as_posix() for file in earlier if root in file.parents)
         self.root.mkdir(parents=True, exist_ok=True)
         added: dict[str, str] = {}
-        for toolchain in TOOLCHAINS:
+        for toolchain in toolchains():
             added |= stack.enter_context(toolchain.set_up_copy(job.tree, own, moved, scratch))
         # Only now, because a toolchain may have moved more folders.
         env = job.tree.env
@@ -199,7 +199,7 @@ class Copy:
             raise OwedError("no-copy", f"cannot write {file}: {error.strerror}. Check TMPDIR.") from error
 
     def _stamp(self, file: Path) -> None:
-        if any(file.suffix in toolchain.cached_by_second for toolchain in TOOLCHAINS):
+        if any(file.suffix in toolchain.cached_by_second for toolchain in toolchains()):
             self._last_second = max(self._last_second, int(time.time())) + 1
             os.utime(file, (self._last_second, self._last_second))
 

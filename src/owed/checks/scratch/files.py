@@ -6,17 +6,18 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from owed.languages.runners.protocol import Toolchain, Where
-from owed.languages.toolchain import TOOLCHAINS
+from owed.languages.toolchain import Toolchain, Where, toolchains
 from owed.repo.git import is_checkout
 from owed.repo.relocation import Relocation, children
 
 _STATE = frozenset({".git", ".jj", ".hg", ".owed"})
-CACHES = {name for each in TOOLCHAINS for name in each.caches}
+CACHES = {name for each in toolchains() for name in each.caches}
 # Toolchains, downloads and caches that go by content. CI often keeps them inside the checkout.
-SHARED_VARIABLES = {"HOME", "TMPDIR", "XDG_CACHE_HOME"}.union(*(each.shared_variables for each in TOOLCHAINS))
-_LOCK_FILES = {name for each in TOOLCHAINS for name in each.lock_files}
-_FILES_WITH_PATHS = {"CMakeCache.txt"}.union(*(each.files_with_paths for each in TOOLCHAINS))
+SHARED_VARIABLES = {"HOME", "TMPDIR", "XDG_CACHE_HOME"}.union(
+    *(each.shared_variables for each in toolchains())
+)
+_LOCK_FILES = {name for each in toolchains() for name in each.lock_files}
+_FILES_WITH_PATHS = {"CMakeCache.txt"}.union(*(each.files_with_paths for each in toolchains()))
 _MOST_IGNORED_BYTES = 2**30
 _MOST_IGNORED_FILES = 50_000
 
@@ -97,7 +98,9 @@ class Filler:
 
 def _manager(folder: Path, where: Where) -> Toolchain | None:
     return (
-        next((each for each in TOOLCHAINS if each.manages(folder, where)), None) if folder.is_dir() else None
+        next((each for each in toolchains() if each.manages(folder, where)), None)
+        if folder.is_dir()
+        else None
     )
 
 

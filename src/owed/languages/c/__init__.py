@@ -6,4 +6,5 @@ NAMES = Names(
     suffixes={"c": "c", "cpp": "h cc cpp cxx c++ hh hpp hxx h++ ipp tpp inl cu cuh"},
     build_files=r"cmakelists\.txt$",
     tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
+    entry_points=("src/main.c", "main.c"),
 )

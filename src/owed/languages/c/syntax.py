@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from owed.languages.generic.syntax import comments_and_strings
+from owed.languages.syntax.delimiters import comments_and_strings
 from owed.languages.syntax.model import Span
 from owed.languages.syntax.nodes import (
     Grammar,

@@ -1,6 +1,6 @@
 """What all languages share, and those of which only comments and strings are read."""
 
-from owed.languages.registry import Names
+from owed.languages.registry import USER_CACHE, Names
 
 NAMES = Names(
     suffixes={
@@ -23,4 +23,9 @@ NAMES = Names(
     r"|(?:^|/)(?:expected|goldens?|snapshots)(?:/.*|[._-][^/]*|)\.(?:txt|json|ya?ml|csv|out|xml|html)$",
     not_mutated=r"^(?:docs?|benches|benchmarks?)/",
     runner_variables="OWED_PROBE",
+    dependency_files=r"\.lock$",
+    scripts=(".rb", ".pl", ".sh", ".lua", ".php"),
+    script_runners="ruby|perl|php|lua|(?:ba|da|k|z)?sh",
+    other_runners="luajit|tclsh|Rscript|dotnet|ash|[gmn]?awk|env",
+    caches=rf"(?:{USER_CACHE}/(zig|rosetta)|\$HOME/\.(dotnet)|\$TMPDIR/xcrun_db)(?:/.*)?",
 )

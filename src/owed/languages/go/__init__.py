@@ -1,6 +1,6 @@
 """Go."""
 
-from owed.languages.registry import TEST_HELPER, Names
+from owed.languages.registry import TEST_HELPER, USER_CACHE, Names
 
 NAMES = Names(
     suffixes={"go": "go"},
@@ -8,4 +8,12 @@ NAMES = Names(
     tests=r"_test\.go$",
     test_support=rf"{TEST_HELPER}\.go$|(?:^|/)vendor/github\.com/(?:stretchr|onsi|google/go-cmp)/",
     loads_itself=r"_test\.go$",
+    subtest=r"(?:Test|Fuzz)\w*/",
+    dependency_files=r"(?:^|/)go\.mod$",
+    has_toolchain=True,
+    scripts=(".go",),
+    entry_points=("main.go",),
+    other_runners="go",
+    caches=rf"(?:{USER_CACHE}/(go-build)|\$HOME/(?:\.config|Library/Application Support)/(go)/telemetry)"
+    r"(?:/.*)?",
 )

@@ -1,6 +1,9 @@
 """Go keeps its packages and builds outside the project, by content, so a copy needs little."""
 
-from owed.languages.runners.protocol import Toolchain
+from collections.abc import Sequence
+from pathlib import Path
+
+from owed.languages.toolchain import Toolchain
 
 
 class GoToolchain(Toolchain):
@@ -11,3 +14,9 @@ class GoToolchain(Toolchain):
     shared_variables = ("GOROOT", "GOCACHE", "GOMODCACHE")
     lock_files = ("go.sum", "go.work.sum")
     files_with_paths = ("go.work",)
+
+    def future_entry_point(self, root: Path, paths: Sequence[str]) -> str | None:
+        return "main.go" if paths and (root / "go.mod").is_file() and not any(root.glob("**/*.go")) else None
+
+
+TOOLCHAIN = GoToolchain()

@@ -1,6 +1,6 @@
 """JavaScript and TypeScript."""
 
-from owed.languages.registry import TEST_HELPER, Names
+from owed.languages.registry import TEST_HELPER, USER_CACHE, Names
 
 NAMES = Names(
     suffixes={"javascript": "js jsx mjs cjs", "typescript": "ts mts cts", "tsx": "tsx"},
@@ -18,4 +18,11 @@ NAMES = Names(
     not_mutated=r"\.(?:d\.ts|min\.js|config\.[cm]?[jt]s)$",
     package_file=r"/index\.\w+$",
     runner_variables=r"JEST_WORKER_ID|VITEST(?:_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT",
+    dependency_files=r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml)$",
+    has_toolchain=True,
+    scripts=(".js", ".mjs", ".cjs", ".ts"),
+    script_runners="node(?:js)?",
+    other_runners="deno|bun|tsx|npx|npm",
+    caches=rf"(?:{USER_CACHE}/(node|node-gyp|deno|bun)|\$HOME/\.(npm|bun)"
+    r"|\$TMPDIR/(?:node-compile-cache|v8-compile-cache-\d+|tsx-\d+))(?:/.*)?",
 )

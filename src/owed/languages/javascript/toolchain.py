@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.languages.runners.common import from_json, text_or_empty
-from owed.languages.runners.protocol import Toolchain, Where
+from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
 
 _CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
@@ -58,6 +58,9 @@ class NodeToolchain(Toolchain):
                 shutil.copytree(place, copy / name, symlinks=True)
             else:
                 (copy / name).symlink_to(place)
+
+
+TOOLCHAIN = NodeToolchain()
 
 
 def _is_local(package: Path, moved: Relocation) -> bool:

@@ -1,6 +1,6 @@
 """Python."""
 
-from owed.languages.registry import TEST_HELPER, Names
+from owed.languages.registry import TEST_HELPER, USER_CACHE, Names
 
 NAMES = Names(
     suffixes={"python": "py pyi pyw"},
@@ -17,4 +17,14 @@ NAMES = Names(
     not_mutated=r"(?:^|/)(?:setup|noxfile)\.py$|\.pyi$",
     package_file=r"/__init__\.py$",
     runner_variables=r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+)",
+    dependency_files=r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|environment\.ya?ml)$"
+    r"|requirements(?:/|[^/]*\.(?:txt|in)$)",
+    has_toolchain=True,
+    scripts=(".py",),
+    script_runners="python|pypy",
+    other_runners="uvx?|poetry",
+    # A virtual environment's Python finds its packages by the path that started it.
+    needs_own_path="python",
+    caches=rf"(?:{USER_CACHE}/(uv|pip|pypoetry|com\.apple\.python)|\$TMPDIR/uv-\w+\.lock)(?:/.*)?"
+    r"|(?:.*/)?__pycache__/[^/]+\.pyc",
 )

@@ -5,6 +5,7 @@ A mirror has the same packages, but the copy wherever the environment had the pr
 
 import csv
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,11 +16,13 @@ from urllib.parse import unquote
 import msgspec
 from msgspec import Struct
 
-from owed.languages.runners.protocol import Batch, Toolchain, Where
+from owed.languages.python.naming import spelled
+from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
 from owed.repo.tree import Tree
 
 _PACKAGES = "lib/python*/site-packages"
+_TEST_CLASS = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)")
 
 
 class PythonToolchain(Toolchain):
@@ -58,6 +61,21 @@ class PythonToolchain(Toolchain):
     ) -> AbstractContextManager[dict[str, str]]:
         return nullcontext(_variables(tree.root, moved, scratch))
 
+    def prepare_command(self, tree: Tree, scratch: Path, env: dict[str, str]) -> None:
+        env.update(activated(tree, scratch, find_environment(tree.root, tree.env)))
+        env.pop("PYTEST_ADDOPTS", None)
+
+    def respell(self, classname: str, name: str, spellings: set[str], own_names: set[str]) -> set[str]:
+        if not (module := _TEST_CLASS.fullmatch(classname)):
+            return spellings
+        # The module test_login must not stand in for a missing test of that name.
+        stem = {module[1].rpartition(".")[2]} - own_names
+        test_id = f"{module[1].replace('.', '/')}.py{module[2].replace('.', '::')}::{name}"
+        return (spellings - stem).union(spelled(test_id))
+
+
+TOOLCHAIN = PythonToolchain()
+
 
 def find_environment(folder: Path, env: Mapping[str, str]) -> Path | None:
     """The active environment or the project's, whichever first has pytest."""
@@ -72,19 +90,19 @@ def find_environment(folder: Path, env: Mapping[str, str]) -> Path | None:
     return next(with_pytest, found[0] if found else None)
 
 
-def activated(batch: Batch, environment: Path | None) -> dict[str, str]:
+def activated(tree: Tree, scratch: Path, environment: Path | None) -> dict[str, str]:
     """Drop stale bytecode, and give the variables of a shell in which `environment` is active."""
-    env = dict(batch.tree.env)
+    env = dict(tree.env)
     if environment:
         env["PATH"] = f"{environment / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
         if (environment / "pyvenv.cfg").exists():
             env["VIRTUAL_ENV"] = str(environment)
     # Committed bytecode need not be its source's, and is not ours to delete.
-    if not any(path.endswith(".pyc") and "__pycache__/" in path for path in batch.tree.files):
+    if not any(path.endswith(".pyc") and "__pycache__/" in path for path in tree.files):
         with suppress(OSError):
-            _drop_stale_bytecode(batch.tree, env.get("PYTHONPYCACHEPREFIX"))
+            _drop_stale_bytecode(tree, env.get("PYTHONPYCACHEPREFIX"))
             return env
-    return {**env, "PYTHONPYCACHEPREFIX": str(batch.scratch / "bytecode")}
+    return {**env, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
 
 
 def _has_python(environment: Path) -> bool:

@@ -1,22 +1,17 @@
-"""What the gate asks of a test runner and of a language's tools, and what it gets back."""
+"""What the gate asks of a test runner, and what it gets back."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
 from owed.model.facts import Record
-from owed.repo.relocation import Relocation
 from owed.repo.tree import Tree
 
 # Starting a runner and loading the tests is not any one test's time.
 START_UP_SECONDS = 15.0
 BUILD_SECONDS = 3600.0
-
-Where = Literal["own", "ignored", "above"]
-"""A folder holds some of the project's files, is ignored by git, or lies above the repository."""
 
 
 class Query(Struct, frozen=True):
@@ -68,44 +63,3 @@ class Runner(Protocol):
 
     def list_tests(self, batch: Batch) -> Sequence[str]:
         """A selector for each test that exists, for drafting a contract. May raise `OwedError`."""
-
-
-class Toolchain:
-    """A language's tools: what they install, and what a scratch copy needs for them."""
-
-    folder = ""
-    """Its folder in `languages`, by which `model.runners` names its runners."""
-    suffixes: tuple[str, ...] = ()
-    """Its runners are not even imported unless the project has such a file."""
-    works_from_below = False
-    """Whether they are still asked when no runner is found, since a manifest may lie above the code root."""
-    programs: tuple[str, ...] = ()
-    missing_package: tuple[str, ...] = ()
-    """What its errors say just before the name of a package that is not installed."""
-    shared_variables: tuple[str, ...] = ()
-    """These name downloads and caches that go by content, which a copy shares with the project."""
-    caches: tuple[str, ...] = ()
-    """Names that are left out of a copy."""
-    lock_files: tuple[str, ...] = ()
-    """Builds rewrite these, so those of a workspace above the repository are copied, not linked."""
-    files_with_paths: tuple[str, ...] = ()
-    """Ignored files in which the project's path is replaced by the copy's."""
-    cached_by_second: tuple[str, ...] = ()
-    """Suffixes of sources that count as unchanged if they have the same size and the same whole second."""
-
-    def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        """The places whose date changes when a package is installed. `programs` are those on `PATH`."""
-        return ()
-
-    def manages(self, folder: Path, where: Where) -> bool:
-        """Whether the folder holds its packages or builds, so that `mirror` replaces plain copying."""
-        return False
-
-    def mirror(self, folder: Path, copy: Path, moved: Relocation) -> None:
-        """By default the copy goes without the folder."""
-
-    def set_up_copy(
-        self, tree: Tree, files: Iterable[str], moved: Relocation, scratch: Path
-    ) -> AbstractContextManager[dict[str, str]]:
-        """Lasts as long as the filled copy, and gives the variables to set. `files` are the repository's."""
-        return nullcontext({})

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from owed.errors import OwedError
 from owed.languages.runners.common import broken
 from owed.languages.runners.protocol import Answers, Batch, Query, Runner
-from owed.languages.toolchain import TOOLCHAINS
+from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
 from owed.model.facts import Record
 from owed.model.runners import RUNNERS, runners_in
 from owed.repo.tree import Tree
 
-_DETECTABLE = {name: each for each in TOOLCHAINS for name in runners_in(each.folder)}
-_MISSING_PACKAGE = "|".join(words for each in TOOLCHAINS for words in each.missing_package)
+_DETECTABLE = {name: each for each in toolchains() for name in runners_in(each.folder)}
+_MISSING_PACKAGE = "|".join(words for each in toolchains() for words in each.missing_package)
 NO_RUNNER = "no test runner was found in this project"
 NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 

@@ -12,4 +12,8 @@ NAMES = Names(
     package_file=r"/mod\.rs$",
     runner_variables=r"CARGO_TARGET_TMPDIR|NEXTEST(?:_RUN_ID)?",
     inline_tests=True,
+    has_toolchain=True,
+    entry_points=("src/main.rs",),
+    other_runners="cargo",
+    caches=r"\$HOME/\.(rustup|cargo)(?:/.*)?",
 )

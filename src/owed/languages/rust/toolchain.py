@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
-from owed.languages.runners.protocol import Toolchain, Where
+from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children, delete
 from owed.repo.tree import Tree
 from owed.state.files import STATE_FOLDER, state_folder
@@ -61,6 +61,12 @@ class CargoToolchain(Toolchain):
             if _chosen(root, "build-dir", ("CARGO_BUILD_BUILD_DIR",)):
                 found["CARGO_BUILD_BUILD_DIR"] = str(scratch / "build")
             yield found
+
+    def future_entry_point(self, root: Path, paths: Sequence[str]) -> str | None:
+        return "src/main.rs" if any(path.startswith("target/") for path in paths) else None
+
+
+TOOLCHAIN = CargoToolchain()
 
 
 def _is_built_alone(crate: Path, crates: Sequence[Path]) -> bool:

@@ -6,8 +6,8 @@ from functools import cached_property
 from io import StringIO
 from itertools import accumulate
 
-from owed.languages.generic.syntax import comments_and_strings
 from owed.languages.registry import folder_of, language_of, load, suffix_of
+from owed.languages.syntax.delimiters import comments_and_strings
 from owed.languages.syntax.model import Definition, Span
 from owed.languages.syntax.nodes import Grammar, Named, Node, find, marks_before, parse, span_of
 

@@ -14,8 +14,7 @@ from msgspec.structs import replace
 from owed import process
 from owed.errors import OwedError
 from owed.languages.generic.junit.report import Case, UnreadableError, is_report, read_cases
-from owed.languages.python.pytest import naming as python_naming
-from owed.languages.python.toolchain import activated, find_environment
+from owed.languages.registry import any_language
 from owed.languages.runners.common import (
     broken,
     cannot_list,
@@ -28,6 +27,7 @@ from owed.languages.runners.common import (
 from owed.languages.runners.matching import Index, spellings
 from owed.languages.runners.matching import Matcher as Matcher
 from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query
+from owed.languages.toolchain import toolchains
 from owed.model.facts import Record
 from owed.process import Finished
 from owed.repo.tree import Tree
@@ -43,7 +43,6 @@ _JOINERS = (".", "#", "::", " > ", " ")
 _DOTTED = re.compile(r"\w+([.$\\]\w+)*")
 _SOURCE_FILE = re.compile(r".*\.([cm]?[jt]sx?|py|rb|php)")
 _WITH_PARAMETERS = re.compile(r"([\w.$]+)[\[(].*", re.DOTALL)
-_PYTHON_MODULE = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)")
 
 
 class _Run(Struct, frozen=True):
@@ -187,8 +186,9 @@ def run_command(batch: Batch, selectors: Sequence[str]) -> tuple[process.Finishe
         )
     root = batch.tree.root
     argv = ["/bin/sh", "-c", _script(batch.command), "sh", *(selectors if takes_selectors(batch) else ())]
-    env = activated(batch, find_environment(root, batch.tree.env))
-    env.pop("PYTEST_ADDOPTS", None)
+    env = dict(batch.tree.env)
+    for toolchain in toolchains():
+        toolchain.prepare_command(batch.tree, batch.scratch, env)
     _remove_old_reports(batch, batch.report)
     before = _stamps(root, batch.report)
     finished = process.run(argv, cwd=root, env=env, timeout=time_limit(batch))
@@ -250,11 +250,8 @@ def spelled(case: Case) -> set[str]:
     if bare := _WITH_PARAMETERS.fullmatch(case.name):
         names.add(bare[1])
     found = {spelling for name in names for spelling in _runs(case, name)}
-    if module := _PYTHON_MODULE.fullmatch(case.classname):
-        # The module test_login must not stand in for a missing test of that name.
-        found -= {module[1].rpartition(".")[2]} - names
-        test_id = f"{module[1].replace('.', '/')}.py{module[2].replace('.', '::')}::{case.name}"
-        found.update(python_naming.spelled(test_id))
+    for toolchain in toolchains():
+        found = toolchain.respell(case.classname, case.name, found, names)
     return found - {""}
 
 
@@ -283,5 +280,4 @@ def _split_holder(holder: str) -> list[str]:
 def _split_name(name: str) -> list[str]:
     if _WITH_PARAMETERS.fullmatch(name):
         return [name]
-    is_go_subtest = re.match(r"(Test|Fuzz)\w*/", name)
-    return re.split(r"(/)" if is_go_subtest else r"(::| > | › )", name)
+    return re.split(r"(/)" if any_language("subtest").match(name) else r"(::| > | › )", name)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from owed.languages.python.pytest.naming import is_within, spelled
+from owed.languages.python.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
 from owed.languages.runners.common import cannot_list, text_or_empty, without_passes
 from owed.languages.runners.matching import Matcher

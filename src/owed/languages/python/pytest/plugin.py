@@ -21,8 +21,8 @@ import pytest
 from _pytest.reports import TestReport as _TestReport
 
 from ...runners.matching import Index
+from ..naming import is_within, spelled
 from . import canary
-from .naming import is_within, spelled
 
 _HOME = Path(__file__).parents[3]
 _PLAN = json.loads((_HOME / "plan.json").read_text(encoding="utf-8"))

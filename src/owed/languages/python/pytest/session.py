@@ -23,7 +23,9 @@ from owed.model.facts import Record
 _PACKAGE = "_owed_gate"
 _PLUGIN_FILES = (
     "runners/matching.py",
-    *(f"python/pytest/{name}.py" for name in ("naming", "canary", "plugin")),
+    "python/naming.py",
+    "python/pytest/canary.py",
+    "python/pytest/plugin.py",
 )
 _DAMAGED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -124,7 +126,7 @@ class Session:
     def _command(self, plugin: Path) -> tuple[list[str], dict[str, str]]:
         """The plugin travels in the environment, so that any wrapper of pytest can be the command."""
         found = find_environment(self._home, self._batch.tree.env)
-        env = activated(self._batch, found)
+        env = activated(self._batch.tree, self._batch.scratch, found)
         env = {name: value for name, value in env.items() if not name.startswith(_STALE_VARIABLES)}
         env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(plugin), env.get("PYTHONPATH"))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ...runners.matching import spellings
+from ..runners.matching import spellings
 
 
 def spelled(name: str) -> Iterator[str]:
