@@ -1,8 +1,9 @@
 """`Language`: what the checks ask of a language.
 
 A language's folder has three modules, each imported only when it is needed: `__init__.py` with its `NAMES`,
-`syntax.py` with its `GRAMMARS`, and `language.py` with its `LANGUAGE`. Every ability has a default that means
-"not in this language", so a new ability is one more field here, and no language has to change.
+`syntax.py` with its `GRAMMARS`, and `language.py` with its `LANGUAGE`. One with test runners also has
+`toolchain.py` with its `TOOLCHAIN`. Every ability has a default that means "not in this language", so a new
+ability is one more field here, and no language has to change.
 """
 
 import re

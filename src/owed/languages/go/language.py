@@ -77,8 +77,7 @@ def _stub(source: Source, found: Definition, node: Node, body: Node) -> Function
 
 def _constants(stated: str) -> Constants:
     if re.fullmatch(r"u?int\d*|byte|rune|float\d+|time\.Duration", stated):
-        unsigned = stated.startswith(("u", "b"))
-        return Constants(("113" if stated.endswith(("8", "byte")) else "7919", "0", "-1")[: 3 - unsigned])
+        return stubs.integers(is_byte=stated.endswith(("8", "byte")), unsigned=stated.startswith(("u", "b")))
     if stated.startswith("[]"):
         return Constants((f"{stated}{{{_constants(stated[2:]).values[0]}}}", "nil"))
     if stated.startswith("*"):

@@ -21,8 +21,6 @@ from owed.repo.tree import Tree
 
 _DETECTABLE = {name: each for each in toolchains() for name in runners_in(each.folder)}
 _MISSING_PACKAGE = "|".join(words for each in toolchains() for words in each.missing_package)
-NO_RUNNER = "no test runner was found in this project"
-NAME_A_RUNNER = "add the tests, check `--code`, or set `runner:` in the contract's front matter"
 
 
 def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]:
@@ -58,7 +56,10 @@ def list_tests(
 ) -> list[tuple[RunnerName, str]]:
     names = _chosen(tree, runner, command, report)
     if not names:
-        raise OwedError("no-runner", f"{tree.root}: {NO_RUNNER}; write a test first, or check `--code`")
+        raise OwedError(
+            "no-runner",
+            f"{tree.root}: no test runner was found in this project; write a test first, or check `--code`",
+        )
     found: list[tuple[RunnerName, str]] = []
     for name in names:
         with scratch_folder() as scratch:

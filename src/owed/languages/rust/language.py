@@ -75,7 +75,7 @@ def _constants(stated: str) -> Constants:
         members = [_constants(part) for part in stubs.split(stated[1:-1])]
         return stubs.together(members, "({},)" if stated != "()" else "()")
     if re.fullmatch(r"[iu](?:\d+|size)", stated):
-        return Constants(("113" if stated[1:] == "8" else "7919", "0", "-1")[: 3 - (stated[0] == "u")])
+        return stubs.integers(is_byte=stated[1:] == "8", unsigned=stated[0] == "u")
     if name in ("Option", "Vec", "Box", "Result"):
         return _holder(name, [_constants(argument) for argument in arguments] or [_constants("()")])
     if stated.startswith("&["):

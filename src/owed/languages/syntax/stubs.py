@@ -45,6 +45,11 @@ def generic_parts(stated: str) -> tuple[str, list[str]]:
     return (match[1], split(match[2] or "")) if match else ("", [])
 
 
+def integers(*, is_byte: bool, unsigned: bool) -> Constants:
+    """Those that fit a type of fixed size."""
+    return Constants(("113" if is_byte else "7919", "0", *(() if unsigned else ("-1",))))
+
+
 def either(parts: Sequence[Constants]) -> Constants:
     """Every member of a union has its turn before any has a second."""
     turns = (part.values[turn] for turn in range(3) for part in parts if turn < len(part.values))
