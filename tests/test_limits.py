@@ -11,7 +11,7 @@ import pytest
 from owed.cli.main import main
 from owed.contract.load import load_contract
 from owed.errors import OwedError
-from owed.ports.diffing import masks
+from owed.ports.diffing import formats
 from owed.state import evidence_file
 from support import SCRIPTS, SPEC, Project, Run, bound_to
 
@@ -121,8 +121,8 @@ def test_a_recording_is_never_written_too_large_to_read(project, inside, monkeyp
 
 
 def test_an_endless_mask_is_stopped_by_every_command(project, inside, monkeypatch, capsys):
-    monkeypatch.setattr(masks, "_SECONDS", 0.05)
-    monkeypatch.setattr(masks, "_stopped", set())
+    monkeypatch.setattr(formats, "_SECONDS", 0.05)
+    monkeypatch.setattr(formats, "_stopped", set())
     port(project, f"Mask: {ENDLESS}\nRun: say {'a' * 60}b $(od -An -N8 -tx /dev/urandom)")
     for command in (["record"], ["lifecycle"], ["explore", "--cases", "3", "--no-sandbox"]):
         status = inside(*command, SPEC)

@@ -11,7 +11,7 @@ from owed.app import history as logbook
 from owed.app.history import run_logs
 from owed.app.history.entries import FORMAT, Entry, decode
 from owed.model.results import Summary
-from owed.state import journal
+from owed.state import files
 from support import SCRIPTS, SPEC
 
 ONLY_SOURCE = "## Boundaries\n### Allowed Changes\n- *.txt\n\n"
@@ -199,9 +199,9 @@ def test_a_killed_run_and_a_line_cut_short_harm_no_other_run(project):
 def test_writers_killed_in_mid_flow_leave_every_line_whole_and_in_order(tmp_path):
     writer = """
 import pathlib, sys
-from owed.state import journal
-journal.MAX_BYTES = 2000
-book = journal.Journal(pathlib.Path(sys.argv[1]), "history", "key")
+from owed.state import files
+files.MAX_BYTES = 2000
+book = files.Journal(pathlib.Path(sys.argv[1]), "history", "key")
 for turn in range(10**6):
     book.append(lambda lines: b"%d" % (int(next(filter(None, lines), 0)) + 1), lambda lines: lines[-50:])
     if turn == 400:
@@ -215,15 +215,15 @@ for turn in range(10**6):
     for each in writers:
         each.kill()
         each.communicate()
-    numbers = list(map(int, journal.Journal(tmp_path, "history", "key").lines()))
+    numbers = list(map(int, files.Journal(tmp_path, "history", "key").lines()))
     assert numbers[-1] > 800
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
 
 
 def test_a_long_history_stays_small_and_keeps_its_start_its_first_pass_and_its_end(tmp_path, monkeypatch):
-    for module in (journal, logbook):
+    for module in (files, logbook):
         monkeypatch.setattr(module, "MAX_BYTES", 20_000)
-    book = journal.Journal(tmp_path, "history", "key")
+    book = files.Journal(tmp_path, "history", "key")
     for number in range(1, 601):
         verdicts = {"one": "pass" if number % 7 == 0 else "fail"}
         counts = Summary(1, 0, 1, 0, 0, 0)

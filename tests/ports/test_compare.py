@@ -6,8 +6,8 @@ import pytest
 from owed.contract.values import Value
 from owed.evidence.records import plain, read_record
 from owed.ports.compare import compare, comparison_record
-from owed.ports.diffing import masks
-from owed.ports.diffing.alignment import gaps
+from owed.ports.diffing import formats
+from owed.ports.diffing.display import gaps
 from owed.ports.model import Capture, FileChange, Response, Terms
 from owed.ports.suggestions import suggest
 
@@ -102,7 +102,7 @@ def test_files_that_a_mask_gives_one_name_each_need_a_partner():
 
 
 def test_an_endless_mask_is_stopped_in_any_thread_and_equal_bytes_never_meet_it(monkeypatch):
-    monkeypatch.setattr(masks, "_SECONDS", 0.1)
+    monkeypatch.setattr(formats, "_SECONDS", 0.1)
     one, other = printed("a" * 60 + "!"), printed("a" * 60 + "?")
     assert "was stopped" in told(one, other, masks=("(a+)+$",))
     with ThreadPoolExecutor() as pool:

@@ -6,7 +6,7 @@ import pytest
 
 from owed.model.contract import Case
 from owed.ports.capture import capture_all
-from owed.ports.kinds.service import session, tcp_port
+from owed.ports.kinds.service import session
 from owed.ports.model import Program, Response, Trial
 from support import SPEC, need
 
@@ -153,7 +153,7 @@ def test_an_endless_body_is_cut(path):
 def test_a_stranger_that_takes_the_port_gets_no_connection(monkeypatch, tmp_path, has_proc):
     if not has_proc:
         need("lsof")
-        monkeypatch.setattr(tcp_port, "_PROC", tmp_path)
+        monkeypatch.setattr(session, "_PROC", tmp_path)
     assert capture("GET /count").responses[0].body == b" 1"
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         port = stranger.getsockname()[1]
@@ -166,10 +166,10 @@ def test_a_stranger_that_takes_the_port_gets_no_connection(monkeypatch, tmp_path
 
 
 def test_a_claimed_port_is_not_handed_out_again(monkeypatch):
-    with tcp_port.free_port() as port:
-        monkeypatch.setattr(tcp_port, "_PORTS", [port])
-        monkeypatch.setattr(tcp_port, "_TRIES", 1)
-        with pytest.raises(tcp_port.OwedError, match="no port"), tcp_port.free_port():
+    with session.free_port() as port:
+        monkeypatch.setattr(session, "_PORTS", [port])
+        monkeypatch.setattr(session, "_TRIES", 1)
+        with pytest.raises(session.OwedError, match="no port"), session.free_port():
             pass
 
 

@@ -17,9 +17,7 @@ from owed.ports.exploration.scope import seeds_of
 from owed.ports.exploration.search import Variations
 from owed.ports.kinds.command.probes import CommandProbe as Probe
 from owed.ports.kinds.service.probes import RequestProbe
-from owed.ports.variation import flags
-from owed.ports.variation.flags import Flag
-from owed.ports.variation.probe import line_of, simpler
+from owed.ports.variation.probe import Flag, line_of, out_of_scope, simpler, used_in
 from support import contract, need
 
 FLAGS = (
@@ -109,13 +107,13 @@ def test_choices_and_optional_values_are_read():
 
 
 def test_bundled_flags_are_seen_and_values_are_not_taken_for_flags():
-    used = flags.used_in(("-abk", "-c", "-t-d", "--", "-e"), FLAGS)
+    used = used_in(("-abk", "-c", "-t-d", "--", "-e"), FLAGS)
     assert sorted(each.spellings[0] for each in used) == ["-a", "-b", "-k", "-t"]
 
 
 def test_only_flags_that_out_of_scope_names_are_out_of_scope(tmp_path):
     parsed = written(tmp_path, "Scenario: a\n  Run: x\n\n## Out of Scope\n\n- `--key=N`, -a/-b and plan-c\n")
-    assert sorted(each.spellings[0] for each in flags.out_of_scope(parsed, FLAGS)) == ["-a", "-b", "-k"]
+    assert sorted(each.spellings[0] for each in out_of_scope(parsed, FLAGS)) == ["-a", "-b", "-k"]
 
 
 def test_seeds_are_what_the_program_received(tmp_path):

@@ -3,8 +3,7 @@ import shutil
 
 import pytest
 
-from owed.repo.fingerprint import fingerprint
-from owed.repo.tree import Tree
+from owed.repo.tree import Tree, fingerprint
 
 
 def taken(project, **options):

@@ -19,8 +19,8 @@ from owed.phrases import one_line
 from owed.ports.capture_json import from_json
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
-from owed.ports.inputs import InputReader
 from owed.ports.model import Comparison, Trial
+from owed.ports.recording import InputReader
 from owed.state.store import Store
 
 
@@ -131,7 +131,7 @@ def binding(contract: Contract, examples: Iterable[Counterexample]) -> Iterator[
 def _is_out_of_scope(contract: Contract, example: Counterexample) -> bool:
     if not example.flags:
         return False
-    from owed.ports.variation.flags import Flag, out_of_scope
+    from owed.ports.variation.probe import Flag, out_of_scope
 
     return bool(out_of_scope(contract, (Flag(spellings=spellings) for spellings in example.flags)))
 

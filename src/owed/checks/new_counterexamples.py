@@ -7,8 +7,7 @@ from owed.model.contract import Contract
 from owed.model.facts import Counterexample
 from owed.ports.capture_json import to_json
 from owed.ports.exploration.grouping import Difference
-from owed.ports.variation.flags import Flag, used_in
-from owed.ports.variation.probe import trial_of
+from owed.ports.variation.probe import Flag, trial_of, used_in
 
 
 def of(

@@ -14,8 +14,7 @@ from owed.model.plan import Plan
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 from owed.repo.changes import ChangeSet
-from owed.repo.fingerprint import Fingerprint
-from owed.repo.tree import Tree
+from owed.repo.tree import Fingerprint, Tree
 from owed.state.store import Store
 
 Progress = Callable[[str], None]

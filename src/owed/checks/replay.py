@@ -23,8 +23,7 @@ from owed.ports.expectations import Expectation
 from owed.ports.launcher import script_word
 from owed.ports.model import Capture, DimensionResult, Program, Trial
 from owed.ports.rerun import keep_case
-from owed.state.outputs import Outputs
-from owed.state.shortening import FAILING_CHARS, shorten
+from owed.state.outputs import FAILING_CHARS, Outputs, shorten
 
 if TYPE_CHECKING:
     from owed.ports.hiding import Hiding

@@ -12,8 +12,7 @@ from owed.languages.runners.protocol import Answers, Batch, Query
 from owed.model.contract import Contract, RunnerName, Scenario, Selector
 from owed.model.facts import Record, ScenarioRun, TestRun
 from owed.phrases import count
-from owed.state.outputs import Outputs
-from owed.state.shortening import FAILING_CHARS, PASSING_CHARS, shorten
+from owed.state.outputs import FAILING_CHARS, PASSING_CHARS, Outputs, shorten
 
 DEFAULT_TIMEOUT_SECONDS = 300.0
 

@@ -116,7 +116,7 @@ def _dimension(
         return _unknown(name, f"the {what} went past the limit and was cut off")
     if expected == actual:
         return _UNCHANGED[name]
-    from owed.ports.diffing.masks import EndlessMaskError
+    from owed.ports.diffing.formats import EndlessMaskError
     from owed.ports.diffing.mismatches import mismatches
 
     try:

@@ -13,10 +13,9 @@ from owed.model.contract import Scenario
 from owed.ports.capture import capture_all
 from owed.ports.compare import TWO_RUNS, compare
 from owed.ports.expectations import binding_runs, with_stated
-from owed.ports.inputs import lost_in_a_clone
 from owed.ports.kinds import kind_of
 from owed.ports.model import MAIN_DIMENSIONS, Capture, Comparison, Program, Terms, Trial
-from owed.ports.recording import Recorded
+from owed.ports.recording import Recorded, lost_in_a_clone
 from owed.ports.suggestions import suggest
 
 Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]

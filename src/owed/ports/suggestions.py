@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from owed.model.contract import Dimension, OutputFormat
 from owed.ports.compare import compare
-from owed.ports.diffing.masks import MASKED, EndlessMaskError
+from owed.ports.diffing.formats import MASKED, EndlessMaskError
 from owed.ports.diffing.mismatches import masked_path, mismatches
 from owed.ports.model import MAIN_DIMENSIONS, Capture, Terms
 

@@ -77,7 +77,7 @@ def update(path: Path, change: Callable[[list[Entry]], Sequence[Record]]) -> Non
             with suppress(OSError):  # Not every file system can flush a folder.
                 os.fsync(folder)
     except OSError as error:
-        message = f"cannot write {path}: {error.strerror}. It is as it was; mend that, and run this again."
+        message = f"cannot write {path}: {error.strerror}. It is as it was; fix that, and run this again."
         raise OwedError("io", message) from error
 
 

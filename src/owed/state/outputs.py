@@ -6,6 +6,7 @@ from pathlib import Path
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical
 from owed.evidence.records import Record
+from owed.model.facts import Output
 from owed.phrases import first_names
 from owed.state.files import STATE_FOLDER, prune, state_folder, write_atomically
 
@@ -84,3 +85,19 @@ def _matching(folder: Path, prefix: str, *, cases_only: bool) -> dict[str, Path]
         if prefix and any(form.startswith(prefix) for each in ids for form in (each, each.partition("_")[2])):
             found[ids[0]] = max(file, found.get(ids[0], file), key=lambda each: each.stat().st_mtime_ns)
     return found
+
+
+FAILING_CHARS = 2000
+PASSING_CHARS = 200
+
+
+def shorten(text: str, limit: int, outputs: Outputs, *, force: bool = False) -> Output:
+    """Keeps both ends. Output that cannot be stored stays whole. `force` stores even what is short enough."""
+    omitted = len(text) - limit
+    identifier = outputs.keep(text) if force or omitted > 100 else None
+    if omitted <= 100 or identifier is None:
+        return Output(text, 0, identifier)
+    head, tail = text[: limit // 2], text[len(text) - limit // 2 :]
+    return Output(
+        f"{head}\n[{omitted} characters left out: owed show {identifier}]\n{tail}", omitted, identifier
+    )

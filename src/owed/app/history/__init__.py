@@ -16,7 +16,7 @@ from owed.model.results import URGENCY, NotChecked
 from owed.phrases import printable
 from owed.policy.report import ContractReport
 from owed.repo.tree import Tree
-from owed.state.journal import MAX_BYTES
+from owed.state.files import MAX_BYTES
 
 _MOST_TURNS = 10
 

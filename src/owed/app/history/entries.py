@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from owed.contract.places import key_of
 from owed.model.results import Summary
-from owed.state.journal import Journal
+from owed.state.files import Journal
 
 FORMAT = 1
 

@@ -23,12 +23,11 @@ from owed.ports.exploration.drafting.calls import Call, CallLog
 from owed.ports.exploration.drafting.effects import is_about_itself
 from owed.ports.exploration.drafting.survey import Purpose, Question, Topic, survey
 from owed.ports.exploration.help_text import documented_flags
-from owed.ports.inputs import lost_in_a_clone
 from owed.ports.launcher import locate
 from owed.ports.model import Capture
-from owed.ports.recording import Recording, recorded_from
+from owed.ports.recording import Recording, lost_in_a_clone, recorded_from
 from owed.ports.sandbox import require_for_guessing
-from owed.ports.variation.flags import Flag
+from owed.ports.variation.probe import Flag
 
 _SOURCES = tuple(suffix for names in all_names().values() for suffix in names.scripts)
 _LONGEST_TITLE = 90

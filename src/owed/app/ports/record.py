@@ -16,9 +16,8 @@ from owed.model.names import CONTRACT_SUFFIXES, evidence_path
 from owed.ports import recording_review
 from owed.ports.capture import capture_all
 from owed.ports.cases import missing_file, program_of, terms_of, trials_of
-from owed.ports.inputs import Inputs
 from owed.ports.model import Program
-from owed.ports.recording import Recorded, Recording, recorded_from
+from owed.ports.recording import Inputs, Recorded, Recording, recorded_from
 from owed.ports.recording_review import Remark, Use
 
 Mode = Literal["new", "all", "check"]

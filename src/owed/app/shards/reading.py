@@ -9,7 +9,7 @@ from owed import __version__
 from owed.app.shards.part import Part
 from owed.errors import OwedError
 from owed.model.options import MOST_SHARDS
-from owed.repo.fingerprint import Fingerprint, of_entries
+from owed.repo.tree import Fingerprint, of_entries
 from owed.state.json_input import name_of, read_json
 from owed.state.store import decode_path
 

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from owed.model.contract import Dimension
 from owed.ports.diffing.display import visible
-from owed.ports.diffing.formats import ACTUAL, EXPECTED, Unlike, normal_form, unlike
-from owed.ports.diffing.masks import decoded, masked
+from owed.ports.diffing.formats import ACTUAL, EXPECTED, Unlike, decoded, masked, normal_form, unlike
 from owed.ports.model import Capture, FileChange, Response, Terms
 
 

@@ -14,7 +14,7 @@ from owed.ports.capture import capture_all
 from owed.ports.launcher import locate
 from owed.ports.model import Program, Trial
 from owed.ports.sandbox import Sandbox
-from owed.ports.variation.flags import Flag
+from owed.ports.variation.probe import Flag
 
 _NAME = r"--[A-Za-z0-9][\w-]*+|-[A-Za-z0-9?][\w-]*+"
 _SPELLING = re.compile(rf"(?:^|(?<=[\s,/|]))({_NAME})")

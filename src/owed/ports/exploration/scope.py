@@ -14,8 +14,7 @@ from owed.ports.exploration.probing import TrialPool
 from owed.ports.kinds import kind_of
 from owed.ports.model import Capture, Program, Trial
 from owed.ports.sandbox import Sandbox
-from owed.ports.variation.flags import Flag, out_of_scope, used_in
-from owed.ports.variation.probe import Probe
+from owed.ports.variation.probe import Flag, Probe, out_of_scope, used_in
 
 
 class Scope(Struct, frozen=True, kw_only=True):

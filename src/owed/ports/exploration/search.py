@@ -14,14 +14,12 @@ from msgspec.structs import replace
 from owed.model.contract import Contract
 from owed.model.facts import Secret
 from owed.ports.cases import terms_of
-from owed.ports.exploration.grouping import Causes, Difference
+from owed.ports.exploration.grouping import Causes, Difference, behaviour
 from owed.ports.exploration.probing import Attempt, Prober, Side, TrialPool
 from owed.ports.exploration.scope import Scope, scope_of
-from owed.ports.exploration.symptoms import behaviour
 from owed.ports.model import Program
 from owed.ports.sandbox import Sandbox
-from owed.ports.variation.flags import Flag, used_in
-from owed.ports.variation.probe import Probe, line_of
+from owed.ports.variation.probe import Flag, Probe, line_of, used_in
 
 # Fixed, so that what is tried next does not depend on how many run at once.
 _ROUND = 24

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from owed.ports.diffing.alignment import common_ends
+from owed.ports.diffing.display import common_ends
 from owed.report.html.markup import Html, tag
 
 _MOST_ROWS = 80

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
-from owed.ports.variation.flags import Flag, values_for
+from owed.ports.variation.probe import Flag, values_for
 
 _T = TypeVar("_T")
 _INPUTS = (*samples.TEXTS.values(), *samples.ODD_TEXTS)

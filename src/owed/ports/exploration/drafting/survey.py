@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
 from owed.ports.exploration.drafting.effects import Effects, Try, choices_of, is_about_itself
-from owed.ports.variation.flags import MISSING_FILE, Flag
+from owed.ports.variation.probe import MISSING_FILE, Flag
 
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
 Question = Literal["no-effect", "unstable", "never-worked"]

@@ -11,10 +11,8 @@ from msgspec.structs import replace
 
 from owed.model.contract import Case
 from owed.ports.kinds.command.shell_line import shell_line
-from owed.ports.variation import edges
-from owed.ports.variation.flags import MISSING_FILE, Flag, uses, values_for
-from owed.ports.variation.lookalikes import Renamer
-from owed.ports.variation.probe import Probe, smaller, without_parts
+from owed.ports.variation.data import Renamer, mutated, of_input, of_word, revealing
+from owed.ports.variation.probe import MISSING_FILE, Flag, Probe, smaller, uses, values_for, without_parts
 
 _FILE, _OTHER_FILE = "in.txt", "more.txt"
 _PICKS = re.compile(r"\bkey|\bfields?'|\bcolumns?'|'-f',.* list", re.IGNORECASE)
@@ -39,7 +37,7 @@ class CommandProbe(Probe, frozen=True, kw_only=True):
 
     def edge_cases(self, flags: Sequence[Flag]) -> list[Iterator[Probe]]:
         def each_of(slot: Slot) -> Iterator[Probe]:
-            contents = edges.of_word if slot.kind == "argument" else edges.of_input
+            contents = of_word if slot.kind == "argument" else of_input
             return (slot.write(self, content) for content in contents(slot.read(self)))
 
         return [each_of(slot) for slot in _slots(flags, self)]
@@ -114,8 +112,8 @@ class CommandProbe(Probe, frozen=True, kw_only=True):
         slots = _slots(flags, self)
         slot = slots[0] if random.random() < 0.6 else random.choice(slots)
         if slot.kind == "argument":
-            return slot.write(self, random.choice(list(edges.of_word(slot.read(self)))))
-        return slot.write(self, edges.mutated(slot.read(self), random))
+            return slot.write(self, random.choice(list(of_word(slot.read(self)))))
+        return slot.write(self, mutated(slot.read(self), random))
 
     def lookalike(self, seeds: Sequence[Probe], flags: Sequence[Flag], random: Random) -> Probe:
         slots = _inputs_of(self)
@@ -258,8 +256,8 @@ def _with(probe: Probe, *words: str) -> Probe:
 
 def _enriched(probe: Probe) -> list[Probe]:
     if not (slots := _inputs_of(probe)):
-        return [probe, replace(probe, stdin=edges.revealing(b"a")[0])]
-    return [slots[0].write(probe, content) for content in edges.revealing(slots[0].read(probe))]
+        return [probe, replace(probe, stdin=revealing(b"a")[0])]
+    return [slots[0].write(probe, content) for content in revealing(slots[0].read(probe))]
 
 
 def _spelt(flag: Flag, spelling: str, value: str | None, *, joined: bool = False) -> tuple[str, ...]:

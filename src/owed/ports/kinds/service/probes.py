@@ -12,10 +12,8 @@ from msgspec.structs import replace
 
 from owed.contract.values import parse_request
 from owed.model.contract import Case
-from owed.ports.variation import edges
-from owed.ports.variation.flags import Flag
-from owed.ports.variation.lookalikes import Renamer
-from owed.ports.variation.probe import Probe, smaller, without_parts
+from owed.ports.variation.data import Renamer, mutated, of_input
+from owed.ports.variation.probe import Flag, Probe, smaller, without_parts
 
 _METHODS = ("GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS")
 _VALUES = (
@@ -88,7 +86,7 @@ class RequestProbe(Probe, frozen=True, kw_only=True):
         if roll < 0.15:
             return random.choice([self, *_reordered(self)])
         if roll < 0.7 and message.body:
-            return _put(self, at, replace(message, body=edges.mutated(message.body, random).strip()))
+            return _put(self, at, replace(message, body=mutated(message.body, random).strip()))
         return _put(self, at, random.choice([*islice(_paths(message), 60), *_methods(message)]))
 
     def lookalike(self, seeds: Sequence[Probe], flags: Sequence[Flag], random: Random) -> Probe:
@@ -170,7 +168,7 @@ def _bodies(message: RequestParts) -> Iterator[RequestParts]:
             replace(message, body=other.encode()) for value in _VALUES for other in _forms(form, value)
         )
     if message.body:
-        yield from (replace(message, body=body.strip()) for body in edges.of_input(message.body))
+        yield from (replace(message, body=body.strip()) for body in of_input(message.body))
 
 
 def _smaller_messages(message: RequestParts) -> Iterator[RequestParts]:
