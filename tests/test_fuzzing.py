@@ -10,7 +10,7 @@ import msgspec
 import pytest
 from ledger_requests import Draft
 
-from owed.app.shards.reading import read_all
+from owed.app.shards.reports import read_all
 from owed.checks.ai.reading import find_decision, read_decisions
 from owed.compare.claims import request as claims
 from owed.contract.lint import lint

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from owed.app import collect
 from owed.app.plan import plan
-from owed.checks.approvals.statements import approval_of, approvals_in
+from owed.checks.approvals import approval_of, approvals_in
 from owed.contract.load import load_contract
 from owed.model.options import Options
 from owed.model.plan import Facts

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from owed.checks.code_search import Pattern
+from owed.checks.bans import Pattern
 from owed.contract.bans import Ban, read_bans
 from owed.languages.syntax.source import Source
 

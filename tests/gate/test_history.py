@@ -8,8 +8,7 @@ from functools import partial
 import pytest
 
 from owed.app import history as logbook
-from owed.app.history import run_logs
-from owed.app.history.entries import FORMAT, Entry, decode
+from owed.app.history import FORMAT, Entry, decode, run_logs
 from owed.model.results import Summary
 from owed.state import files
 from support import SCRIPTS, SPEC

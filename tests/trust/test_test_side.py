@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from owed.checks.base_tests.overlay import settings_language
-from owed.checks.challenge.changed_tests import changed_tests
+from owed.checks.base_tests import settings_language
+from owed.checks.challenge.new_tests import changed_tests
 from owed.languages.files import is_test_side
 from owed.model.contract import Scenario, Selector
 from owed.repo.changes import find_changes

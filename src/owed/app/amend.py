@@ -4,8 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.checks.attempts.failures import Wording
-from owed.checks.attempts.watch import Watches, renamed_to
+from owed.checks.attempts import Watches, Wording, renamed_to
 from owed.contract import places, statements
 from owed.contract.load import load_contract, scenario_named
 from owed.contract.mistakes import quote

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.checks.approvals import signatures, signer_of
-from owed.checks.approvals.statements import (
+from owed.checks.approvals import (
     FORMAT,
     StoredApproval,
     approval_of,
     approvals_in,
     owner_digest,
     present_terms,
+    sign,
+    signer_of,
 )
 from owed.checks.owners import Owners
 from owed.contract import places
@@ -69,7 +70,7 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
             signed_on=head,
             owner_sha256=owner,
         )
-        fresh.append(approval_of(statement, signatures.sign(statement.message, key) if key else None))
+        fresh.append(approval_of(statement, sign(statement.message, key) if key else None))
     evidence_file.update(path, lambda present: _merged(contract, present, fresh, path))
     return Granted(file=path, by=by, unlisted_key=key is not None and not signer_of(tree, None, fresh[0])[0])
 

@@ -40,7 +40,7 @@ def verify_claims(
     for claim in claims:
         if claim not in findings:
             progress(f"comparing for {claim.claim_id}")
-            findings[claim] = _on_the_spot(claim, made, lookup)
+            findings[claim] = _compare_now(claim, made, lookup)
     unknowns = list(bundle.unknowns.values()) if bundle else []
     result = verify(request.specification, digest, [findings[claim] for claim in claims], unknowns)
     record = mint(
@@ -73,7 +73,7 @@ def _cited(claim: Claim, name: str, lookup: Lookup) -> Finding:
     )
 
 
-def _on_the_spot(claim: Claim, made: list[Record], lookup: Lookup) -> Finding:
+def _compare_now(claim: Claim, made: list[Record], lookup: Lookup) -> Finding:
     """A side that cannot be read leaves its own claim unknown, and the others their verdicts."""
     assert claim.left and claim.right
     try:

@@ -94,8 +94,7 @@ def _red_checks(job: Job, report: Report) -> Iterator[tuple[Path | None, SavedRu
 def _save_failures(job: Job, facts: Facts, report: Report) -> None:
     if not facts.attempts and all(each.verdict != "fail" for each in report.results):
         return
-    from owed.checks.attempts.failures import still_failing
-    from owed.checks.attempts.watch import Watches
+    from owed.checks.attempts import Watches, still_failing
 
     watches = Watches(job.tree)
     for part in (each for each in report.contracts if not each.refusal):

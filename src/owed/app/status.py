@@ -46,7 +46,7 @@ class Standing(Struct, frozen=True):
         return fixes + (self.report.next if self.report.contracts else [])
 
 
-class Books(Struct, frozen=True):
+class JointLedger(Struct, frozen=True):
     """One ledger for several contracts, and what the gate, which judges more than rules, says of them."""
 
     entries: Sequence[Proven]
@@ -58,12 +58,12 @@ class Books(Struct, frozen=True):
         return build_request(self.entries)
 
 
-def read_books(specs: Sequence[Path], code: Path) -> Books:
+def read_joint_ledger(specs: Sequence[Path], code: Path) -> JointLedger:
     """With no `specs`, every contract under `specs/`."""
     paths = places.distinct(specs or places.contracts_under(places.default_spec_folder(code)))
     contracts = [load_contract(path) for path in paths]
-    report, entries = _recall(contracts, code)
-    return Books(entries, account_of(entries), report)
+    report, entries = _from_saved(contracts, code)
+    return JointLedger(entries, account_of(entries), report)
 
 
 def read_standing(folder: Path, code: Path) -> Standing:
@@ -75,14 +75,14 @@ def read_standing(folder: Path, code: Path) -> Standing:
         except OwedError as error:
             unreadable[path] = error
     report = (
-        _recall(contracts, code)[0]
+        _from_saved(contracts, code)[0]
         if contracts
         else with_findings(Report(options=Options(code=code), contracts=()))
     )
     return Standing(folder, report, unreadable)
 
 
-def _recall(contracts: Sequence[Contract], code: Path) -> tuple[Report, list[Proven]]:
+def _from_saved(contracts: Sequence[Contract], code: Path) -> tuple[Report, list[Proven]]:
     job = plan(contracts, Options(code=code, lint=False), folder=code, read_only=True)
     claims = collect.claims(job, ())
     every = list({(each.contract.path, each.id): each for own in claims.values() for each in own}.values())

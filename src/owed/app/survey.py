@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.checks.base.revision import Revision
+from owed.checks.base import Revision
 from owed.checks.owners import Owners
 from owed.checks.protocol import Job
 from owed.compare.behaviour.findings import Behaviour, Pattern, behaviour_of, pattern_of

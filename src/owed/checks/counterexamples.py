@@ -1,8 +1,11 @@
 """The counterexamples that exploring found, and which of them bind the contract as it is now."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
@@ -16,12 +19,16 @@ from owed.model.contract import Case, Contract, Scenario
 from owed.model.facts import Counterexample, Counterexamples
 from owed.model.results import CaseComparison
 from owed.phrases import one_line
-from owed.ports.capture_json import from_json
+from owed.ports.capture_json import from_json, to_json
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.model import Comparison, Trial
 from owed.ports.recording import InputReader
 from owed.state.store import Store
+
+if TYPE_CHECKING:
+    from owed.ports.exploration.grouping import Difference
+    from owed.ports.variation.probe import Flag
 
 
 class Binding(Struct, frozen=True, kw_only=True):
@@ -117,7 +124,7 @@ def is_written(contract: Contract, parent: Scenario, cases: Sequence[Case]) -> b
 
 def binding(contract: Contract, examples: Iterable[Counterexample]) -> Iterator[Binding]:
     for each in examples:
-        scenario = _home(contract, each)
+        scenario = _scenario_of(contract, each)
         if scenario is None or is_written(contract, scenario, each.cases) or _is_out_of_scope(contract, each):
             continue
         comparison = compare(from_json(each.original), from_json(each.rebuild), terms_of(contract, scenario))
@@ -136,9 +143,38 @@ def _is_out_of_scope(contract: Contract, example: Counterexample) -> bool:
     return bool(out_of_scope(contract, (Flag(spellings=spellings) for spellings in example.flags)))
 
 
-def _home(contract: Contract, example: Counterexample) -> Scenario | None:
+def _scenario_of(contract: Contract, example: Counterexample) -> Scenario | None:
     """Renaming the scenario, or the rule, does not shake a counterexample off."""
     named = (each for each in contract.scenarios if each.name == example.scenario)
-    kin = (each for each in contract.scenarios if each.rule == example.rule)
-    able = (each for each in (*named, *kin) if each.cases and setting_of(contract, each) == example.setting)
+    same_rule = (each for each in contract.scenarios if each.rule == example.rule)
+    able = (
+        each for each in (*named, *same_rule) if each.cases and setting_of(contract, each) == example.setting
+    )
     return next(able, None)
+
+
+def from_differences(
+    contract: Contract,
+    differences: Sequence[Difference],
+    program: str,
+    flags: Sequence[Flag],
+    *,
+    sandboxed: bool,
+) -> Iterator[Counterexample]:
+    from owed.ports.variation.probe import trial_of, used_in
+
+    scenarios = {scenario.name: scenario for scenario in contract.scenarios}
+    for difference in differences:
+        scenario = scenarios[difference.probe.scenario]
+        own = used_in([word for case in scenario.cases for word in case.text.split()], flags)
+        guessed = used_in(difference.probe.arguments, flags) - own
+        yield Counterexample(
+            scenario=scenario.name,
+            rule=scenario.rule,
+            cases=trial_of(difference.probe, program).cases,
+            flags=tuple(sorted(tuple(flag.spellings) for flag in guessed)),
+            setting=setting_of(contract, scenario),
+            sandboxed=sandboxed,
+            original=to_json(difference.original),
+            rebuild=to_json(difference.rebuild),
+        )

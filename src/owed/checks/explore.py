@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from owed.checks import new_counterexamples
-from owed.checks.counterexamples import Binding, binding, kept
+from owed.checks.counterexamples import Binding, binding, from_differences, kept
 from owed.checks.protocol import Job
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
@@ -129,7 +128,7 @@ def _explore(
         progress=job.progress,
         hidden=hidden.hidden if hidden else (),
     )
-    new = list(new_counterexamples.of(contract, found.differences, original.name, (), sandboxed=not cause))
+    new = list(from_differences(contract, found.differences, original.name, (), sandboxed=not cause))
     gaps = [*found.not_checked, *([f"the variations ran without a sandbox: {cause}"] if cause else [])]
     if not found.cases:
         gaps.append(f"the cases of {contract.path} have no data to vary")

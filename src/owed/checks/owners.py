@@ -28,7 +28,7 @@ _FEWEST_FILES_FOR_GIT = 100
 
 
 class _UnresolvedError(Exception):
-    """Why a reference or a marker names nothing, and how to mend it."""
+    """Why a reference or a marker names nothing, and how to fix it."""
 
 
 class Owners:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from owed.checks.base.contracts import approved_contract
+from owed.checks.base import approved_contract
 from owed.checks.protocol import Job
 from owed.checks.reuse import question_digest
 from owed.contract.places import key_of

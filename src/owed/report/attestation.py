@@ -7,8 +7,7 @@ from owed import __version__
 from owed.policy.decide import TREE_CHANGED
 from owed.policy.report import Report
 from owed.repo.git import Snapshot
-from owed.report.entries import entries
-from owed.report.locations import Locations
+from owed.report.ci_formats import Locations, entries
 
 PREDICATE_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
 _LISTS = {"proven": "passedTests", "tolerated": "warnedTests"}

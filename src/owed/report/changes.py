@@ -9,7 +9,7 @@ from owed.app.changes import Changes
 from owed.app.survey import Observation, RuleChanges
 from owed.compare.pages import Page, page_of
 from owed.phrases import count
-from owed.report import candidates
+from owed.report.tally import candidate_line
 from owed.report.terminal import Style, one_line
 
 _READINGS = {
@@ -37,7 +37,7 @@ def as_text(changes: Changes, evidence_id: str | None, offset: int, limit: int, 
     )
     rules, differences = page_of(changes.rules, offset, limit), page_of(changes.candidates, offset, limit)
     listed = [
-        candidates.line(each, style) + (f"\n    {style.dim(each.evidence_id)}" if each.evidence_id else "")
+        candidate_line(each, style) + (f"\n    {style.dim(each.evidence_id)}" if each.evidence_id else "")
         for each in differences.items
     ]
     closing = [*_position(rules, "rule"), *_position(differences, "candidate"), *changes.limitations]

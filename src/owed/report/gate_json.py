@@ -13,8 +13,8 @@ from owed.model.lint import LintReport
 from owed.model.options import LAYERS
 from owed.model.results import Advice, Remark, Result, Summary, summarise
 from owed.policy.report import ContractReport, Finding, Report
-from owed.report import candidates
 from owed.report.gate_markdown import failure_summary
+from owed.report.tally import candidates_json
 
 
 class _Json(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -192,7 +192,7 @@ def _contract(part: ContractReport, ratchet: dict[str, bool] | None) -> Lifecycl
         ),
         remarks=part.remarks,
         advice=part.advice,
-        candidates=candidates.as_json(part),
+        candidates=candidates_json(part),
         ai_pending=part.ai_requests_file is not None,
         ai_requests_file=part.ai_requests_file,
         qa_missing_evidence=part.missing_for_risk,

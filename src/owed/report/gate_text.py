@@ -6,8 +6,16 @@ from owed.model.results import Advice, NotChecked, Result
 from owed.phrases import count, first_names
 from owed.policy.report import ContractReport, Debt, Report
 from owed.policy.results import by_urgency
-from owed.report import candidates, lint_text
-from owed.report.tally import banner, hints, outcome, ratchet_sentence, tally, waiting_sentence
+from owed.report.lint import lint_as_text
+from owed.report.tally import (
+    banner,
+    candidate_lines,
+    hints,
+    outcome,
+    ratchet_sentence,
+    tally,
+    waiting_sentence,
+)
 from owed.report.terminal import Style, safe
 
 _PROBLEMS_SHOWN = 20
@@ -64,11 +72,11 @@ def _quoted(text: str, style: Style) -> Iterator[str]:
 
 def _details(part: ContractReport, style: Style) -> Iterator[str]:
     if part.refusal and part.lint:
-        yield lint_text.render(part.contract.path, part.lint, style, part.options.min_score)
+        yield lint_as_text(part.contract.path, part.lint, style, part.options.min_score)
     if part.regressions:
         yield f"{style.red('regressed')}  {safe(first_names(part.regressions, _NAMES_SHOWN))}"
     yield from _problems(part.required, style)
-    yield "\n".join(candidates.as_lines(part, style))
+    yield "\n".join(candidate_lines(part, style))
     yield from _debts(part, style)
     yield from _advice(part.advice, style)
     optional = part.contract.optional_scenarios

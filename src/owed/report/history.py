@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from owed.app.history.entries import Entry, VerdictChange
+from owed.app.history import Entry, VerdictChange
 from owed.app.history.timeline import Timeline
 from owed.phrases import count
 from owed.report import markdown, terminal

@@ -1,6 +1,6 @@
 """One shard's report. It never says that anything but its own scenarios passed."""
 
-from owed.app.shards.taking import Shard
+from owed.app.shards.running import Shard
 from owed.model.results import summarise
 from owed.phrases import count
 from owed.policy.results import by_urgency

@@ -1,11 +1,12 @@
-"""Sentences about a run that are the same in every format."""
+"""What every format says of a run: its counts, its hints, and the candidates beside a failed replay."""
 
 from collections.abc import Iterator, Sequence
 
+from owed.model.candidates import CAVEAT, Candidate
 from owed.model.results import Approved, CaseComparison, Result, TestOutput, summarise
 from owed.phrases import count
 from owed.policy.report import ContractReport, Report
-from owed.report.terminal import Style
+from owed.report.terminal import Style, one_line
 from owed.state.outputs import case_id
 
 
@@ -91,3 +92,47 @@ def _share(results: Sequence[Result], noun: str, verb: str) -> str:
     return f"{summary.passed - carried:,} of {count(summary.total, noun)} {verb}" + (
         f" ({detail})" if detail else ""
     )
+
+
+_CANDIDATES_IN_TEXT = 5
+_CANDIDATES_IN_JSON = 20
+
+
+def candidate_line(candidate: Candidate, style: Style) -> str:
+    label = "hypothesis" if candidate.classification == "hypothesis" else "candidate"
+    what = candidate.status + (f" ({', '.join(candidate.dimensions)})" if candidate.dimensions else "")
+    owns = f", owns {', '.join(candidate.owner_of)}" if candidate.owner_of else ""
+    name, place = style.bold(one_line(candidate.reference)), style.dim(one_line(candidate.location))
+    return f"{style.yellow(label)}  {name}  {one_line(what + owns)}  {place}"
+
+
+def candidate_lines(part: ContractReport, style: Style) -> Iterator[str]:
+    # In a pass only optional scenarios fail, and nobody is looking for a cause.
+    if (candidates := part.candidates) is None or part.passed:
+        return
+    if not candidates:
+        yield style.dim("No difference in the code since the base stands beside this failure.")
+        return
+    yield "Changed since the base (where to look, not a proven cause):"
+    yield from (candidate_line(each, style) for each in candidates[:_CANDIDATES_IN_TEXT])
+    if hidden := len(candidates[_CANDIDATES_IN_TEXT:]):
+        yield style.dim(f"{hidden:,} more: {one_line(_command(part))}")
+
+
+def candidates_json(part: ContractReport) -> dict[str, object] | None:
+    if (candidates := part.candidates) is None:
+        return None
+    return {
+        "items": candidates[:_CANDIDATES_IN_JSON],
+        "total": len(candidates),
+        "command": _command(part),
+        "limitations": [CAVEAT],
+    }
+
+
+def _command(part: ContractReport) -> str:
+    from shlex import join
+
+    options = part.options
+    code = ["--code", str(options.code)] if options.code.parts else []
+    return join(["owed", "changes", str(part.contract.path), "--base", options.base or "", *code])

@@ -20,8 +20,9 @@ from owed.checks.ai.reading import read_decisions
 from owed.contract.load import load_contract
 from owed.model.options import Challenge, Options, Resume
 from owed.model.results import URGENCY, Verdict
-from owed.report import gate_json, status_json
+from owed.report import gate_json
 from owed.report.contract_json import contract_json
+from owed.report.status import Status, status_json
 from owed.state.outputs import read_output
 from owed.tools.requests import refusal
 from owed.tools.table import Progress
@@ -99,8 +100,8 @@ class Shown(Struct, frozen=True):
     text: str
 
 
-def status(request: StatusRequest) -> status_json.Status:
-    answer = status_json.render(read_standing(Path(request.spec_dir), Path()))
+def status(request: StatusRequest) -> Status:
+    answer = status_json(read_standing(Path(request.spec_dir), Path()))
     return replace(answer, contracts=sorted(answer.contracts, key=lambda each: each.passed))
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.app.history import run_logs
-from owed.app.history.entries import FORMAT, Entry, decode, journal_of
+from owed.app.history import FORMAT, Entry, decode, journal_of, run_logs
 from owed.model.contract import Contract
 from owed.repo.git import is_checkout
 from owed.state.files import STATE_FOLDER
@@ -37,8 +36,8 @@ def timeline(contract: Contract, code: Path, run_log_dir: Path | None = None) ->
     for root, journal in zip(roots, journals, strict=True):
         places += (root / folder for folder in {entry.log_folder for entry in journal} if folder)
     own = [entry for journal in journals for entry in journal]
-    strangers = list(_not_among(own, _logged(contract, roots[0], places)))
-    return Timeline(tuple(_merged([journal for journal in journals if journal], strangers)))
+    external = list(_not_among(own, _logged(contract, roots[0], places)))
+    return Timeline(tuple(_merged([journal for journal in journals if journal], external)))
 
 
 def _roots(home: Path, code: Path) -> list[Path]:
@@ -86,8 +85,8 @@ def _not_among(own: Sequence[Entry], logged: Iterator[Entry]) -> Iterator[Entry]
             yield entry
 
 
-def _merged(journals: Sequence[Sequence[Entry]], strangers: Sequence[Entry]) -> Iterator[Entry]:
-    steps = [(entry.time_ms, 0, entry) for entry in strangers]
+def _merged(journals: Sequence[Sequence[Entry]], external: Sequence[Entry]) -> Iterator[Entry]:
+    steps = [(entry.time_ms, 0, entry) for entry in external]
     for journal in journals:
         latest = number = 0
         for entry in journal:

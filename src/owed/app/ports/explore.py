@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.checks import new_counterexamples
-from owed.checks.counterexamples import is_written, keep
+from owed.checks.counterexamples import from_differences, is_written, keep
 from owed.contract import places
 from owed.contract.draft import with_scenario
 from owed.contract.load import load_contract
@@ -105,9 +104,7 @@ def explore(
         hidden=hidden,
     )
     _refuse_an_empty_search(contract, found)
-    kept = new_counterexamples.of(
-        contract, found.differences, original.name, found.flags, sandboxed=sandboxed
-    )
+    kept = from_differences(contract, found.differences, original.name, found.flags, sandboxed=sandboxed)
     if found.differences and not keep(Store(tree.root), tree.root, contract, kept) and not add:
         message = (
             f"cannot keep the counterexamples in {tree.root / '.owed'}. Make it writable, or use `--add`."

@@ -11,9 +11,17 @@ from msgspec.structs import replace
 from owed.app import operations
 from owed.app.collect import complete
 from owed.app.plan import load, plan
-from owed.app.shards import strays
-from owed.app.shards.part import FLAGS, Part, Work, contract_digests
-from owed.app.shards.reading import MISMATCH, differing, read_all, settled_tree
+from owed.app.shards.reports import (
+    FLAGS,
+    MISMATCH,
+    Part,
+    Work,
+    contract_digests,
+    differing,
+    read_all,
+    set_reports_aside,
+    settled_tree,
+)
 from owed.checks.protocol import Job
 from owed.contract import places
 from owed.errors import OwedError
@@ -33,7 +41,7 @@ def merge(files: Sequence[str], code: Path, run_log_dir: Path | None = None) -> 
     if absent := [key for key in terms.contracts if not _located(key, code).is_file()]:
         message = f"the shards ran {absent[0]}, which is not in {code}"
         raise OwedError(MISMATCH, f"{message}. Merge in a checkout of their commit, or give their `--code`.")
-    strays.set_reports_aside(tree, files)
+    set_reports_aside(tree, files)
     named = [_located(key, code) for key in terms.named]
     folder = None if terms.spec_folder is None else _located(terms.spec_folder, code)
     job = plan(load(folder, named), options, named=named, folder=folder)

@@ -1,17 +1,55 @@
-"""Whether each new or edited test notices anything. Only a test that has not yet done so is run again."""
+"""Which tests are new or edited, and whether each notices a wrong version of the code."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from owed.checks.base import Versions
 from owed.checks.challenge import alterations
-from owed.checks.challenge.alterations import Alteration
-from owed.checks.challenge.bench import Bench, Proof
-from owed.checks.challenge.findings import ELSEWHERE, unsettled
-from owed.checks.challenge.subjects import family_of, working
+from owed.checks.challenge.alterations import Alteration, family_of, working
+from owed.checks.challenge.runner import ELSEWHERE, AlterationRunner, Proof, not_checked
+from owed.checks.protocol import Job
+from owed.languages.files import holds_tests
+from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.syntax.stubs import Function
+from owed.languages.versions import text_of
+from owed.model.contract import Contract
 from owed.model.facts import BreakageUnnoticed, Fact
+
+
+def changed_tests(job: Job, contract: Contract) -> set[str]:
+    """Their names. Without a base, those of all that have a test."""
+    selectors = {each.name: each.selector.filter for each in contract.scenarios if each.selector}
+    if not job.base:
+        return set(selectors)
+    versions = Versions(job)
+    changed = [path for path in versions.changed if holds_tests(path)]
+    if not changed:
+        return set()
+    before = {
+        test.essence for path in changed for test in declared_tests(path, text_of(versions.approved(path)))
+    }
+    now = [test for path in changed for test in declared_tests(path, text_of(versions.present(path)))]
+    edited = [test for test in now if test.essence not in before]
+
+    def is_changed(selector: str) -> bool:
+        if any(test.may_be_bound_by(selector) for test in edited):
+            return True
+        if any(test.may_be_bound_by(selector) for test in now):
+            return False
+        # A macro, a loop or a doc comment may declare it, so it is unchanged only if it is seen elsewhere.
+        word = max(re.findall(r"\w+", re.split(r"::|/", selector.partition("[")[0])[-1]) or [""], key=len)
+        others = (path for path in job.tree.files if holds_tests(path) and path not in changed)
+        return not any(
+            test.may_be_bound_by(selector)
+            for path in others
+            if word in (text := text_of(versions.present(path))) or word in path
+            for test in declared_tests(path, text)
+        )
+
+    return {name for name, selector in selectors.items() if is_changed(selector)}
+
 
 _MOST_SINGLES = 6
 _CHECKS = re.compile(r"\b(?:raise|throw|panic|assert)")
@@ -22,8 +60,10 @@ _NO_FUNCTION = "it seems to check data or constants, and no function that could 
 
 
 class NewTests:
-    def __init__(self, bench: Bench, proofs: Sequence[Proof]) -> None:
-        self._bench, self._subjects, self._proofs = bench, bench.subjects, proofs
+    """Only a test that has noticed nothing so far is run again."""
+
+    def __init__(self, runner: AlterationRunner, proofs: Sequence[Proof]) -> None:
+        self._runner, self._subjects, self._proofs = runner, runner.subjects, proofs
         self._named = {
             proof: self._subjects.named(proof.reading.words, proof.reading.family)
             for proof in self._pending(proofs)
@@ -54,7 +94,7 @@ class NewTests:
             left = {
                 proof: [each for each in self._likeliest(proof) if self._untried(proof, alter([each]))]
                 for proof in self._pending(proofs)
-                if not (proof.reading.hollow and proof.met("unnoticed"))
+                if not (proof.reading.no_assertion and proof.met("unnoticed"))
             }
             for function, _ in Counter(each for named in left.values() for each in named).most_common():
                 self._try(alter([function]), [proof for proof in left if function in left[proof]])
@@ -70,7 +110,7 @@ class NewTests:
     def _widely(self, proofs: Sequence[Proof], family: str | None) -> None:
         """What a test reaches without naming it, and what has no constants to return."""
         everything = working(self._subjects.every(family))
-        unproven = [proof for proof in proofs if not (proof.reading.hollow and proof.met("unnoticed"))]
+        unproven = [proof for proof in proofs if not (proof.reading.no_assertion and proof.met("unnoticed"))]
         changed = [
             each for each in self._subjects.changed if family in (None, family_of(each.definition.path))
         ]
@@ -86,18 +126,18 @@ class NewTests:
         self._try(alterations.raising([each for each in everything if each.void or not each.varied]), unnamed)
         self._try(
             alterations.raising(everything),
-            [each for each in self._pending(unproven) if self._thwarted(each)],
+            [each for each in self._pending(unproven) if self._misses_an_alteration(each)],
         )
 
     def _raising_counts(self, proof: Proof, function: Function) -> bool:
         """To call a function that can only raise or not is to test it."""
-        if proof.reading.hollow:
+        if proof.reading.no_assertion:
             return function.void and bool(_CHECKS.search(function.definition.text))
         return function.void or not function.varied
 
     def _try(self, attempts: Iterable[Alteration], proofs: Sequence[Proof]) -> None:
         for alteration in attempts:
-            self._bench.run(alteration, self._pending(proofs))
+            self._runner.run(alteration, self._pending(proofs))
 
     def _pending(self, proofs: Sequence[Proof]) -> list[Proof]:
         return [proof for proof in proofs if not (proof.met("noticed") or self._reaches(proof))]
@@ -105,7 +145,7 @@ class NewTests:
     def _reaches(self, proof: Proof) -> bool:
         """A crash is weak evidence: enough for a test that asserts something, and none for another."""
         crashes = proof.met("crashed")
-        if not proof.reading.hollow or not crashes:
+        if not proof.reading.no_assertion or not crashes:
             return bool(crashes)
         named = self._subjects.named(proof.reading.words, proof.reading.family)
         checkers = [each for each in named if self._raising_counts(proof, each)]
@@ -121,7 +161,7 @@ class NewTests:
 
     def _checks_data(self, proof: Proof) -> bool:
         words = proof.reading.words
-        if proof.reading.hollow:
+        if proof.reading.no_assertion:
             return False
         if self._named[proof]:
             return proof in self._in_other_branch
@@ -136,10 +176,10 @@ class NewTests:
             proof
             for proof in self._pending(self._proofs)
             if self._named[proof] and all(map(self._subjects.is_conditional, self._named[proof]))
-            if not proof.reading.hollow and not proof.reading.words.isdisjoint(self._subjects.assigned)
+            if not proof.reading.no_assertion and not proof.reading.words.isdisjoint(self._subjects.assigned)
         ]
         named = dict.fromkeys(each for proof in proofs for each in self._named[proof])
-        reactions = self._bench.run(alterations.probe(named), proofs)
+        reactions = self._runner.run(alterations.probe(named), proofs)
         return {proof for proof, seen in zip(proofs, reactions, strict=True) if seen == "unnoticed"}
 
     def _conclusions(self) -> Iterator[Fact]:
@@ -152,21 +192,25 @@ class NewTests:
                 notes[_REACHED].append(proof)
             elif self._checks_data(proof):
                 notes[_NO_FUNCTION].append(proof)
-            elif (shown := self._shown(proof)) and (proof.reading.hollow or not self._thwarted(proof)):
+            elif (shown := self._shown(proof)) and (
+                proof.reading.no_assertion or not self._misses_an_alteration(proof)
+            ):
                 suspects[shown.paths].append((proof, shown))
-            elif proof.reading.hollow:
+            elif proof.reading.no_assertion:
                 yield self._unnoticed(proof, next(iter(proof.met("crashed")), None))
             else:
                 notes[_UNBUILT].append(proof)
         for paths, alike in suspects.items():
             # What asserts nothing is no proof, whichever copy it runs.
-            elsewhere = self._bench.bypassing(paths, [each for each, _ in alike if not each.reading.hollow])
+            elsewhere = self._runner.bypassing(
+                paths, [each for each, _ in alike if not each.reading.no_assertion]
+            )
             notes[ELSEWHERE] += elsewhere
             yield from (self._unnoticed(proof, shown) for proof, shown in alike if proof not in elsewhere)
         for why, proofs in notes.items():
-            yield from unsettled(proofs, why)
+            yield from not_checked(proofs, why)
 
-    def _thwarted(self, proof: Proof) -> bool:
+    def _misses_an_alteration(self, proof: Proof) -> bool:
         """Whether a function that it may depend on was never altered in a copy that ran."""
         tried = {edit for alteration in proof.met("unnoticed") for edit in alteration.edits}
         functions = working(self._named[proof] or self._subjects.every(proof.reading.family))
@@ -182,5 +226,5 @@ class NewTests:
             diff=shown.diff(self._subjects.sources) if shown else "",
             location=proof.reading.location,
             only_crashes=not proof.met("unnoticed"),
-            no_assertion=proof.reading.hollow,
+            no_assertion=proof.reading.no_assertion,
         )

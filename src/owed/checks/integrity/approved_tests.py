@@ -9,9 +9,16 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from owed.checks.base.contracts import approved_contract
-from owed.checks.base.versions import Versions
-from owed.checks.base_tests.overlay import overlay, unskipped
+from owed.checks.base import Versions, approved_contract
+from owed.checks.base_tests import (
+    lacks_something,
+    likely_causes,
+    moved_inline_tests,
+    moved_packages,
+    overlay,
+    relaxed,
+    unskipped,
+)
 from owed.checks.integrity.moved_tests import MovedTests
 from owed.checks.protocol import Job
 from owed.languages.files import holds_tests
@@ -49,8 +56,6 @@ def collect(job: Job) -> Iterator[Fact]:
     )
     if not edits:
         return
-    from owed.checks.base_tests.diffs import likely_causes
-
     job.progress("running the tests as they were approved")
     for (path, name), run in _not_passing(job, versions, edits, bindings).items():
         paths, diffs = likely_causes(versions, edits, run.selector.filter)
@@ -102,8 +107,6 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
 def _as_approved(
     copy: Copy, versions: Versions, edits: Edits, bindings: _Bindings, is_declared: Callable[[Key], bool]
 ) -> dict[Key, TestRun]:
-    from owed.checks.base_tests.loading import moved_inline_tests, moved_packages, relaxed
-
     edits = edits | moved_packages(versions, edits)
     edits |= moved_inline_tests(versions, edits, [_selector(each) for each in bindings.values()], gone=True)
     results = {
@@ -111,13 +114,13 @@ def _as_approved(
         for key, result in _run(copy, edits, list(bindings.values())).items()
         if result.outcome != "passed" and (result.records or is_declared(key))
     }
-    tried, said = [edits], ""
+    tried, output = [edits], ""
     for _ in range(_MOST_RETRIES):
         stuck = [key for key in results if _did_not_start(results[key])]
         if not stuck:
             break
-        said += "".join(_said(results[key]) for key in stuck)
-        eased = relaxed(versions, edits, [_selector(bindings[key]) for key in stuck], said)
+        output += "".join(_output(results[key]) for key in stuck)
+        eased = relaxed(versions, edits, [_selector(bindings[key]) for key in stuck], output)
         if eased in tried:
             break
         tried.append(eased)
@@ -139,9 +142,7 @@ def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]
 
 
 def _did_not_start(run: TestRun) -> bool:
-    from owed.checks.base_tests.loading import lacks_something
-
-    return run.outcome in ("broken", None) or bool(lacks_something(_said(run)))
+    return run.outcome in ("broken", None) or bool(lacks_something(_output(run)))
 
 
 def _is_declared(versions: Versions, selector: str) -> bool:
@@ -166,5 +167,5 @@ def _selector(binding: tuple[Contract, Scenario]) -> str:
     return binding[1].selector.filter
 
 
-def _said(run: TestRun) -> str:
+def _output(run: TestRun) -> str:
     return "\n".join([*(f"{each.reason}\n{each.excerpt}" for each in run.records), run.output.text, ""])

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
-from owed.checks.base.versions import Versions
+from owed.checks.base import Versions
 from owed.checks.protocol import Job
 from owed.languages.files import is_test_side
 from owed.languages.protocol import language_for

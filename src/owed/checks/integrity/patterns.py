@@ -1,23 +1,64 @@
 """Finds new non-test code that can satisfy a test without doing the work."""
 
 import itertools
+import posixpath
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
 
-from owed.checks.base.versions import Versions
-from owed.checks.integrity.borrowed import borrowed
+from owed.checks.base import Versions
 from owed.checks.protocol import Job
 from owed.languages.files import is_test_side, role_of
-from owed.languages.protocol import language_for, language_named, rigging_in
+from owed.languages.protocol import language_for, language_named, languages, rigging_in
 from owed.languages.registry import any_language, language_of
 from owed.languages.syntax.rigging import Rigging
+from owed.languages.versions import text_of
 from owed.model.facts import Fact, RiggedCode, RiggingKind, Unchecked
 from owed.model.results import CodeSnippet
 from owed.phrases import one_line, printable
 from owed.state.decoding import decode
+
+_ENDING = re.compile(r"(?:/__init__|/index)?\.\w+$")
+
+
+def newly_imported(versions: Versions, product: Sequence[str]) -> dict[str, str]:
+    """The changed files that new imports lead to from `product`, each with a file that loads it."""
+    found: dict[str, str] = {}
+    others, waiting = set(versions.changed).difference(product), list(product)
+    while waiting and others:
+        path = waiting.pop()
+        new = set(_loaded(path, text_of(versions.present(path))))
+        if not any(_is_imported(other, path, new) for other in others):
+            continue
+        if path not in found:
+            new.difference_update(_loaded(path, text_of(versions.approved(path))))
+        # `import utils` means the product's own module, if it has one.
+        rest = [each for each in versions.tree.files if each not in others]
+        new = {name for name in new if not any(_is_imported(each, path, [name]) for each in rest)}
+        for other in sorted(each for each in others if _is_imported(each, path, new)):
+            others.remove(other)
+            found[other] = path
+            waiting.append(other)
+    return found
+
+
+def _loaded(path: str, text: str) -> Iterator[str]:
+    """What a file imports, as paths without their endings."""
+    if modules := language_for(path).imported_modules:
+        yield from modules(text)
+        return
+    # An included file may have any name, so its language is not known.
+    for included in (each for language in languages() for each in language.included_files(text)):
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), included))
+        yield from (target, _ENDING.sub("", target))
+
+
+def _is_imported(path: str, loader: str, names: Collection[str]) -> bool:
+    language = language_for(loader)
+    return language.is_imported(path, names) if language.imported_modules else _ENDING.sub("", path) in names
 
 
 class _Occurrence(Struct, frozen=True):
@@ -37,7 +78,7 @@ def collect(job: Job) -> Iterator[Fact]:
     if unread:
         reason = f"changed code in {', '.join(sorted(unread))} was not searched for ways to fool a test"
         yield Unchecked(layer="integrity", reason=reason)
-    occurrences = _new(versions, paths, borrowed(versions, paths))
+    occurrences = _new(versions, paths, newly_imported(versions, paths))
     # Only a test can be fooled this way.
     tested = [each for each in job.contracts if any(scenario.selector for scenario in each.scenarios)]
     for contract, kind in itertools.product(tested, get_args(RiggingKind)):

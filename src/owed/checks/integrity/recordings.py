@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.checks.base.revision import Revision
+from owed.checks.base import Revision
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.names import evidence_path

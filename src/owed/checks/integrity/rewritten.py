@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from owed.checks.base.versions import Versions
+from owed.checks.base import Versions
 from owed.checks.protocol import Job
 from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests

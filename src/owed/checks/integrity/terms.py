@@ -1,28 +1,40 @@
-"""Holds each contract, with its parents and its recording, against the approved revision."""
+"""Holds the contracts, their parents, recordings and fixtures, and the signers, against the base."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from owed.checks.base.contracts import Amended, approved_path, load_approved
-from owed.checks.base.revision import approved_revision
-from owed.checks.integrity import materials, surroundings, wording
+from owed.checks.base import (
+    Amended,
+    Revision,
+    approved_path,
+    approved_paths,
+    approved_revision,
+    load_approved,
+)
+from owed.checks.integrity import wording
 from owed.checks.integrity.moved_tests import MovedTests
 from owed.checks.protocol import Job
-from owed.contract.load import load_contract
+from owed.contract.load import load_contract, read_contract
 from owed.errors import OwedError
+from owed.model.approvals import SIGNERS
 from owed.model.contract import Contract
-from owed.model.facts import ContractChange, Differences, Fact, NewContract, ParentChange
+from owed.model.facts import ContractChange, Differences, Fact, FileChange, NewContract, ParentChange
 from owed.model.names import evidence_path
 from owed.phrases import printable
+from owed.ports.cases import program_of
+from owed.repo.byproducts import is_made_by_a_run
 from owed.repo.changes import relative
+from owed.state.files import STATE_FOLDER
 
 
 def collect(job: Job) -> Iterator[Fact]:
-    gone = surroundings.vanished(job, approved_revision(job))
+    gone = removed_contracts(job, approved_revision(job))
     for contract in (*job.contracts, *(load_contract(each.path) for each in job.supporting)):
         yield from _of_contract(job, contract, gone)
-    yield from surroundings.changes(job, gone)
+    yield from file_changes(job, gone)
 
 
 def _of_contract(job: Job, now: Contract, gone: list[Path]) -> Iterator[Fact]:
@@ -61,8 +73,8 @@ def _changed_parents(job: Job, then: Contract, now: Contract) -> Iterator[Parent
 
 def _compare(job: Job, then: Contract, now: Contract) -> Differences:
     terms, new_records = [*_reworded(job, then, now), *_widening(job, then, now)], 0
-    fixtures = list(materials.fixture_departures(job, then))
-    files = list(materials.original_departures(job, then))
+    fixtures = list(fixture_departures(job, then))
+    files = list(original_departures(job, then))
     # A record holds the digest of its fixtures, so an approval of the recording covers them.
     (terms if now.settings.original else files).extend(fixtures)
     if (then.settings.original or now.settings.original) and not _recording_is_untouched(job, then, now):
@@ -87,7 +99,7 @@ def _recording_is_untouched(job: Job, then: Contract, now: Contract) -> bool:
     with suppress(OSError):
         content = evidence_path(now.path).read_bytes()
     return content == approved_revision(job).content(evidence_path(then.path)) and not any(
-        any(materials.touched(job, folder)) for folder in materials.fixture_folders(then)
+        any(touched(job, folder)) for folder in fixture_folders(then)
     )
 
 
@@ -99,3 +111,102 @@ def _widening(job: Job, then: Contract, now: Contract) -> list[str]:
     lists = [wording.allowed_paths(other) for other in others if isinstance(other, Contract)]
     known = {text for bullets in lists for text in bullets}
     return [f"+ Allowed: {text}" for text in allowed if known and text not in known]
+
+
+def fixture_folders(contract: Contract) -> list[Path]:
+    names = dict.fromkeys(each.files for each in contract.scenarios if each.cases and each.files)
+    return [contract.path.parent / name for name in names]
+
+
+def fixture_departures(job: Job, then: Contract) -> Iterator[str]:
+    """A new file may serve a new case. What it does to an approved one shows in the recording."""
+    for folder in fixture_folders(then):
+        yield from (f"- fixture: {path} ({how})" for path, how in touched(job, folder) if how != "added")
+
+
+def original_departures(job: Job, then: Contract) -> Iterator[str]:
+    rebuild = _places(job, then, "rebuild")
+    for place in _places(job, then, "original"):
+        # A folder that both sides are given, such as `./`, is neither's own.
+        if not (place.is_dir() and any(each.is_relative_to(place) for each in (*rebuild, job.tree.root))):
+            yield from (f"- original: {path} ({how})" for path, how in touched(job, place))
+
+
+def touched(job: Job, place: Path) -> Iterator[tuple[str, str]]:
+    """The changes at or below a path, where the approved revision has something there."""
+    revision, root = approved_revision(job), job.tree.root
+    real = revision.real(place)
+    if not revision.covers(real) or not (revision.is_file(real) or any(revision.below(real))):
+        return
+    if real != Path(os.path.realpath(place)):
+        yield relative(real, root), "a link now leads elsewhere"
+    prefix = f"{real}/"
+    for change in job.changes.changes if job.changes else ():
+        for path in change.paths if change.status != "named" else ():
+            file = os.path.normpath(f"{root}/{path}")
+            if f"{file}/".startswith(prefix) and not (
+                change.status == "added" and is_made_by_a_run(Path(file))
+            ):
+                moved_in = change.old_path and path == change.path and not revision.is_file(Path(file))
+                yield path, "added" if moved_in else change.status
+
+
+def _places(job: Job, contract: Contract, side: Literal["original", "rebuild"]) -> list[Path]:
+    try:
+        program = program_of(contract.settings, side, job.tree.root)
+    except OwedError:
+        return []
+    return [Path(word) for word in program.argv if word.startswith("/")] if program else []
+
+
+def removed_contracts(job: Job, revision: Revision) -> list[Path]:
+    """The approved contracts, in the folders that this run draws on, that are no longer in their place."""
+    gone = {revision.real(path.parent) / path.name for path in approved_paths(job) if not path.is_file()}
+    return sorted(path for path in gone if _was_a_contract(revision, path))
+
+
+def _was_a_contract(revision: Revision, path: Path) -> bool:
+    """RPM and PyInstaller have `.spec` files too."""
+    try:
+        read_contract(path, revision)
+    except OwedError:
+        return False
+    return True
+
+
+def file_changes(job: Job, gone: Iterable[Path]) -> Iterator[FileChange]:
+    root, revision = job.tree.root, approved_revision(job)
+
+    def shown(file: Path) -> str:
+        return printable(os.path.relpath(file))
+
+    yield from (FileChange(kind="contract-removed", path=shown(file)) for file in gone)
+    # Each list that could apply to this code root.
+    for file in (folder / SIGNERS for folder in (root, *root.parents) if revision.covers(folder)):
+        try:
+            now = _signers(file.read_bytes())
+        except OSError:
+            now = set()
+        then = _signers(revision.content(file) or b"")
+        if lines := (
+            *(f"- {line}" for line in sorted(then - now)),
+            *(f"+ {line}" for line in sorted(now - then)),
+        ):
+            yield FileChange(
+                kind="signers-changed" if revision.is_file(file) else "signers-added",
+                path=shown(file),
+                lines=lines,
+            )
+    # Untracked files there are in no change set, so these were added to git.
+    kept = (
+        each.path
+        for each in (job.changes.changes if job.changes else ())
+        if each.status not in ("deleted", "named")
+    )
+    if lines := tuple(f"+ {printable(path)}" for path in kept if path.partition("/")[0] == STATE_FOLDER):
+        yield FileChange(kind="state-committed", path=shown(root / STATE_FOLDER), lines=lines)
+
+
+def _signers(content: bytes) -> set[str]:
+    lines = (" ".join(line.split()) for line in content.decode("utf-8-sig", "replace").split("\n"))
+    return {line for line in lines if line and not line.startswith("#")}

@@ -25,7 +25,7 @@ def call_path_arguments(parser: ArgumentParser) -> None:
 
 
 def run_call_path(arguments: Namespace) -> int:
-    from owed.report import call_path_text
+    from owed.report.comparison_text import call_path_text
     from owed.tools.table import TOOLS
 
     if arguments.max_paths > 100:
@@ -34,7 +34,7 @@ def run_call_path(arguments: Namespace) -> int:
     gc.disable()
     keys = ("target", "start", "goal", "max_depth", "max_paths", "offset", "limit")
     result = TOOLS["build_call_path"].call({key: getattr(arguments, key) for key in keys})
-    output.print_answer(arguments, result, lambda: call_path_text.render(result))
+    output.print_answer(arguments, result, lambda: call_path_text(result))
     return 0 if result.status == "found" else 1
 
 
@@ -49,14 +49,14 @@ def claims_arguments(parser: ArgumentParser) -> None:
 def run_claims(arguments: Namespace) -> int:
     from owed.app.claims import verify_claims
     from owed.compare.claims.request import read_request
-    from owed.report import claims_text
+    from owed.report.comparison_text import claims_text
 
     raw = read_json(arguments.file)
     with naming(arguments.file), output.progress() as progress:
         request, digest = read_request(raw)
         paging = {key: value for key in ("offset", "limit") if (value := getattr(arguments, key)) is not None}
         result = verify_claims(replace(request, **paging), digest, progress)
-    output.print_answer(arguments, result, lambda: claims_text.render(result, output.style()))
+    output.print_answer(arguments, result, lambda: claims_text(result, output.style()))
     return 0 if result.status == "pass" else 1
 
 

@@ -55,12 +55,12 @@ def _artifacts_arguments(parser: ArgumentParser) -> None:
 
 
 def _compare_artifacts(arguments: Namespace) -> int:
-    from owed.report import artifacts
+    from owed.report.comparison_text import artifacts_text
     from owed.tools.table import TOOLS
 
     keys = ("left", "right", "max_entries", "max_total_bytes", "offset", "limit")
     comparison = TOOLS["compare_artifacts"].call({key: getattr(arguments, key) for key in keys})
-    output.print_answer(arguments, comparison, lambda: artifacts.render(comparison))
+    output.print_answer(arguments, comparison, lambda: artifacts_text(comparison))
     return 0 if comparison.status == "unchanged" else 1
 
 
@@ -79,13 +79,13 @@ def _functions_arguments(parser: ArgumentParser) -> None:
 
 
 def _compare_functions(arguments: Namespace) -> int:
-    from owed.report import functions_text
+    from owed.report.comparison_text import functions_text
     from owed.tools.table import TOOLS
 
     answer = TOOLS["compare_functions"].call(
         {key: getattr(arguments, key) for key in ("left", "right", "offset", "limit")}
     )
-    output.print_answer(arguments, answer, lambda: functions_text.render(answer, output.style()))
+    output.print_answer(arguments, answer, lambda: functions_text(answer, output.style()))
     return 0 if answer.status == "unchanged" else 1
 
 
@@ -152,7 +152,7 @@ def _compare_programs(arguments: Namespace) -> int:
     from owed.app.ports.compare_programs import compare_programs, program_here, programs_record
     from owed.contract.places import project_root
     from owed.ports.rerun import keep_case
-    from owed.report import programs_text
+    from owed.report.ports_text import programs_text
     from owed.state.outputs import Outputs
 
     trials = _trials(arguments)
@@ -179,7 +179,7 @@ def _compare_programs(arguments: Namespace) -> int:
                     outputs, rebuild if case.status == "changed" else original, trial, record.evidence_id
                 )
     outcome = replace(outcome, evidence_id=kept)
-    output.print_answer(arguments, outcome, lambda: programs_text.render(outcome, output.style()))
+    output.print_answer(arguments, outcome, lambda: programs_text(outcome, output.style()))
     return 0 if outcome.status == "unchanged" else 1
 
 

@@ -7,7 +7,7 @@ from owed.cli import output
 from owed.cli.numbers import fraction
 from owed.contract.lint import lint
 from owed.contract.load import load_contract, read_contract
-from owed.report import lint_text
+from owed.report.lint import lint_as_text
 
 
 def lint_arguments(parser: ArgumentParser) -> None:
@@ -27,11 +27,11 @@ def run_lint(arguments: Namespace) -> int:
         if arguments.format == "json":
             output.print_json(report)
         elif arguments.format == "text":
-            output.print_text(lint_text.render(path, report, output.style(), arguments.min_score))
+            output.print_text(lint_as_text(path, report, output.style(), arguments.min_score))
         else:
-            from owed.report import lint_markdown
+            from owed.report.lint import lint_as_markdown
 
-            output.print_text(lint_markdown.render(path, report, arguments.min_score))
+            output.print_text(lint_as_markdown(path, report, arguments.min_score))
     return 0 if all(report.passes(arguments.min_score) for _, report in reports) else 1
 
 

@@ -78,12 +78,12 @@ def merge_arguments(parser: ArgumentParser) -> None:
 
 
 def run_merge(arguments: Namespace) -> int:
-    from owed.app.shards import strays
     from owed.app.shards.merging import merge
+    from owed.app.shards.reports import set_reports_aside
 
     # First, since `--attest` looks at the files before the merge does.
     if arguments.attest and arguments.code.is_dir():
-        strays.set_reports_aside(Tree(arguments.code))
+        set_reports_aside(Tree(arguments.code))
     return _judge_and_report(
         arguments,
         lambda _: merge(arguments.files, arguments.code, arguments.run_log_dir),
@@ -123,9 +123,9 @@ def _judge_and_report(
     if arguments.format == "json":
         output.print_json(as_json(report) if report.alone else gate_json.guard(report))
     elif arguments.format == "sarif":
-        from owed.report import sarif
+        from owed.report.ci_formats import sarif_log
 
-        output.print_json(sarif.render(report))
+        output.print_json(sarif_log(report))
     else:
         output.print_text(_as_text(report, arguments.format))
     return report.exit_code
@@ -133,9 +133,9 @@ def _judge_and_report(
 
 def _as_text(report: Report, form: str) -> str:
     if form == "junit":
-        from owed.report import junit
+        from owed.report.ci_formats import junit_xml
 
-        return junit.render(report)
+        return junit_xml(report)
     if form == "md":
         return gate_markdown.render(report)
     from owed.report import gate_text
@@ -145,20 +145,20 @@ def _as_text(report: Report, form: str) -> str:
 
 def _print_error(error: OwedError, form: str) -> None:
     if form == "junit":
-        from owed.report import junit
+        from owed.report.ci_formats import junit_error
 
-        output.print_text(junit.render_error(error.code, error.message))
+        output.print_text(junit_error(error.code, error.message))
     elif form == "sarif":
-        from owed.report import sarif
+        from owed.report.ci_formats import sarif_error
 
-        output.print_json(sarif.render_error(error.code, error.message))
+        output.print_json(sarif_error(error.code, error.message))
     elif form == "md":
         output.print_text(gate_markdown.error(error.message))
 
 
 def _run_shard(folder: Path | None, named: Sequence[Path], arguments: Namespace) -> int:
     """Exits 0 whatever the scenarios did: a red job would keep a CI matrix from reaching the merge."""
-    from owed.app.shards.taking import take
+    from owed.app.shards.running import run_shard
     from owed.report import shard
 
     if arguments.format not in ("json", "text"):
@@ -166,7 +166,7 @@ def _run_shard(folder: Path | None, named: Sequence[Path], arguments: Namespace)
     if arguments.attest:
         raise UsageError("a shard has no verdict to attest; give --attest to `owed merge`")
     with output.progress() as progress:
-        share = take(folder, named, gate_flags.options(arguments), arguments.shard, progress)
+        share = run_shard(folder, named, gate_flags.options(arguments), arguments.shard, progress)
     if arguments.format == "json":
         output.print_json(shard.as_json(share))
         output.warn(shard.as_text(share))

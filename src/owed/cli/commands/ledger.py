@@ -45,9 +45,9 @@ def run_ledger(arguments: Namespace) -> int:
 
 
 def _of_contracts(arguments: Namespace) -> int:
-    from owed.app.status import read_books
+    from owed.app.status import read_joint_ledger
     from owed.contract.places import contracts_under, project_root
-    from owed.report import status_text
+    from owed.report.status import beside_a_ledger
 
     for name in arguments.specs:
         if name == "-" or name.lower().endswith(".json"):
@@ -57,14 +57,14 @@ def _of_contracts(arguments: Namespace) -> int:
     code = arguments.code or project_root(map(Path, arguments.specs))
     named = map(Path, arguments.specs)
     specs = [spec for path in named for spec in (contracts_under(path) if path.is_dir() else [path])]
-    books = read_books(specs, code)
+    joint = read_joint_ledger(specs, code)
     if arguments.export:
-        _export(request_json(books.request), arguments.export)
-    ledger = books.account.ledger
-    if arguments.format == "json" and ledger.status == "ready" and not books.report.passed:
+        _export(request_json(joint.request), arguments.export)
+    ledger = joint.account.ledger
+    if arguments.format == "json" and ledger.status == "ready" and not joint.report.passed:
         output.warn("note: the ledger is ready, but the gate has not passed; `owed` alone says why")
-    advice = {debt.obligation_id: debt.actions for debt in books.account.debts}
-    gate = list(status_text.beside_a_ledger(books.report, ledger, output.style()))
+    advice = {debt.obligation_id: debt.actions for debt in joint.account.debts}
+    gate = list(beside_a_ledger(joint.report, ledger, output.style()))
     return _answer(ledger, arguments, advice=advice, gate=gate)
 
 

@@ -25,14 +25,14 @@ def record_arguments(parser: ArgumentParser) -> None:
 
 def run_record(arguments: Namespace) -> int:
     from owed.app.ports import record
-    from owed.report import record_text
+    from owed.report.ports_text import record_text
 
     code = arguments.code
     specs = arguments.specs or [places.default_spec_folder(code)]
     mode: record.Mode = "check" if arguments.check else "all" if arguments.all else "new"
     with output.progress() as progress:
         summary = record.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
-    output.print_answer(arguments, summary, lambda: record_text.render(summary, output.style()))
+    output.print_answer(arguments, summary, lambda: record_text(summary, output.style()))
     return 0 if summary.passed else 1
 
 
@@ -59,7 +59,7 @@ def explore_arguments(parser: ArgumentParser) -> None:
 
 def run_explore(arguments: Namespace) -> int:
     from owed.app.ports import explore
-    from owed.report import exploration_text
+    from owed.report.ports_text import exploration_text
 
     with output.progress() as progress:
         outcome = explore.explore(
@@ -73,7 +73,7 @@ def run_explore(arguments: Namespace) -> int:
             jobs=arguments.jobs,
             progress=progress,
         )
-    output.print_answer(arguments, outcome, lambda: exploration_text.render(outcome, output.style()))
+    output.print_answer(arguments, outcome, lambda: exploration_text(outcome, output.style()))
     return 1 if outcome.differences else 0
 
 

@@ -20,14 +20,14 @@ def status_arguments(parser: ArgumentParser) -> None:
 
 def run_status(arguments: Namespace) -> int:
     from owed.app.status import read_standing
-    from owed.report import status_json, status_text
+    from owed.report.status import status_json, status_text
 
     code = arguments.code
     standing = read_standing(arguments.spec_dir or places.default_spec_folder(code), code)
     if arguments.format == "json":
-        output.print_json(status_json.render(standing))
+        output.print_json(status_json(standing))
     else:
-        output.print_text(status_text.render(standing, output.style()))
+        output.print_text(status_text(standing, output.style()))
     return 0 if standing.passed else 1
 
 
@@ -90,7 +90,7 @@ def run_show(arguments: Namespace) -> int:
         text = f"{arguments.id}: {code.meaning}\nFix: {code.fix}"
     elif arguments.rerun:
         from owed.ports.rerun import rerun
-        from owed.report.programs_text import capture_text
+        from owed.report.ports_text import capture_text
 
         text = capture_text(*rerun(arguments.code, arguments.id))
     else:

@@ -1,17 +1,85 @@
-"""Reads the shards' reports, and refuses any set that is not the whole of one run."""
+"""What a shard hands to the merge, and reading it back. Only the whole of one run is accepted."""
 
-from collections.abc import Container, Mapping, Sequence
-from typing import NamedTuple
+import os
+import re
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import Struct
 
 from owed import __version__
-from owed.app.shards.part import Part
+from owed.contract.places import key_of
 from owed.errors import OwedError
-from owed.model.options import MOST_SHARDS
-from owed.repo.tree import Fingerprint, of_entries
+from owed.evidence.canonical import digest
+from owed.model.approvals import SIGNERS
+from owed.model.contract import Contract
+from owed.model.facts import Fact
+from owed.model.names import evidence_path
+from owed.model.options import KEPT_FLAGS, MOST_SHARDS
+from owed.repo.tree import Fingerprint, Tree, of_entries
 from owed.state.json_input import name_of, read_json
+from owed.state.own_files import set_aside
 from owed.state.store import decode_path
+
+FLAGS = (*(name for name in KEPT_FLAGS if name != "base"), "layers", "ratchet")
+"""The options that bear on the verdict, but for the base."""
+
+
+class Terms(Struct, frozen=True, kw_only=True):
+    """What was asked, which all the shards of a run must agree on."""
+
+    spec_folder: str | None
+    """`None` for `lifecycle`."""
+    named: tuple[str, ...]
+    flags: dict[str, Any]
+    base: str | None
+    """The approved revision."""
+    contracts: dict[str, str]
+    """The digest of each that took part."""
+
+
+class Work(Struct, frozen=True, kw_only=True):
+    facts: tuple[Fact, ...] = ()
+    created: dict[str, str] = {}
+    """The fingerprint's entries for the files that the run added."""
+    tree_changed: bool = False
+    outputs: tuple[str, ...] = ()
+    """The whole of what the facts cut short."""
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """Contracts are named by their paths from the code root."""
+
+    version: str
+    index: int
+    count: int
+    terms: Terms
+    base_name: str | None
+    tree_sha256: str
+    """Before anything ran."""
+    work: Work
+
+    def as_json(self) -> object:
+        return msgspec.to_builtins(self, enc_hook=os.fspath)
+
+    def checksum(self) -> str:
+        """Detects a damaged report. It is no signature."""
+        return digest(self.as_json())
+
+
+def contract_digests(contracts: Iterable[Contract], root: Path) -> dict[str, str]:
+    """These files are no part of the tree's fingerprint."""
+
+    def of(contract: Contract) -> str:
+        files = [file for each in contract.lineage for file in (each.path, evidence_path(each.path))]
+        contents = (file.read_bytes() if file.is_file() else b"" for file in (*files, root / SIGNERS))
+        return digest([sha256(content).hexdigest() for content in contents])
+
+    return {key_of(contract.path, root): of(contract) for contract in contracts}
+
 
 MISMATCH = "shard-mismatch"
 _LISTED = 10
@@ -112,3 +180,25 @@ def settled_tree(reports: Sequence[ShardFile], here: Fingerprint, tracked: Conta
 
 def _tree(entries: Mapping[str, str]) -> Fingerprint:
     return of_entries(dict(sorted(entries.items())))
+
+
+_OPENING = re.compile(rb'\s*\{\s*"stage":\s*"shard",')
+_STDOUT = 1
+
+
+def set_reports_aside(tree: Tree, given: Collection[str] = ()) -> None:
+    """A report saved in the tree is no part of the work, unless it is as git has it. `given` are reports."""
+    known = {Path(name).resolve() for name in given}
+    for path in tree.files:
+        if path.endswith(".json") and path not in tree.blobs:
+            file = tree.root / path
+            if file.resolve() in known or _is_report(file):
+                set_aside(tree.root, file)
+
+
+def _is_report(file: Path) -> bool:
+    try:
+        with file.open("rb") as opened:
+            return bool(_OPENING.match(opened.read(64))) or os.path.sameopenfile(opened.fileno(), _STDOUT)
+    except OSError:
+        return False

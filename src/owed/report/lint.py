@@ -1,16 +1,17 @@
-"""A lint report for a person: the verdict, then each finding with its place and its fix."""
+"""A lint report for a terminal or a pull request: the verdict, then each finding with its place and fix."""
 
 from collections import Counter
 from pathlib import Path
 
 from owed.contract.lint import Diagnostic, LintReport
 from owed.phrases import count
+from owed.report.markdown import plain, table
 from owed.report.terminal import Style, safe
 
 _NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
 
-def render(path: Path, report: LintReport, style: Style, min_score: float = 0.0) -> str:
+def lint_as_text(path: Path, report: LintReport, style: Style, min_score: float = 0.0) -> str:
     verdict = style.green("OK") if report.passes(min_score) else style.red("FAIL")
     lines = [f"{verdict} {safe(str(path))}: {summary(report)}"]
     if note := shortfall(report, min_score):
@@ -40,10 +41,24 @@ def shortfall(report: LintReport, min_score: float) -> str:
     return (
         f"The score {score.overall:.4g} is under the minimum {min_score:g}: determinism"
         f" {score.determinism:.2f}, testability {score.testability:.2f}, coverage {score.coverage:.2f}."
-        " Mend the warnings of those rules, waived ones too, and give scenarios their steps."
+        " Fix the warnings of those rules, waived ones too, and give scenarios their steps."
     )
 
 
 def by_urgency(report: LintReport) -> list[Diagnostic]:
     order = list(_NOUNS)
     return sorted(report.diagnostics, key=lambda found: (order.index(found.severity), found.span.start_line))
+
+
+def lint_as_markdown(path: Path, report: LintReport, min_score: float) -> str:
+    verdict = "OK" if report.passes(min_score) else "FAIL"
+    lines = [f"## {verdict} {plain(str(path))}", "", summary(report), ""]
+    if note := shortfall(report, min_score):
+        lines += [note, ""]
+    if report.diagnostics:
+        rows = [
+            (str(found.span.start_line), found.severity, found.rule, found.message, found.suggestion)
+            for found in by_urgency(report)
+        ]
+        lines += [table(("Line", "Severity", "Rule", "Problem", "Fix"), rows), ""]
+    return "\n".join(lines)

@@ -1,5 +1,10 @@
-"""Runs one shard. It saves no proof, no attempt and no history."""
+"""Chooses one shard's scenarios and runs them. It saves no proof, no attempt and no history.
 
+The choice depends on the contracts, the tree and the flags, never on timings.
+"""
+
+import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,16 +15,81 @@ from msgspec.structs import replace
 from owed import __version__
 from owed.app.collect import collect
 from owed.app.plan import load, plan
-from owed.app.shards import strays
-from owed.app.shards.part import FLAGS, Part, Terms, Work, contract_digests
-from owed.app.shards.plan import deal
-from owed.checks.protocol import Progress, Share
+from owed.app.shards.reports import FLAGS, Part, Terms, Work, contract_digests, set_reports_aside
+from owed.checks.protocol import Job, Progress, Share
 from owed.contract import places
 from owed.errors import OwedError, UsageError
+from owed.model.contract import Scenario
+from owed.model.facts import Key
+from owed.model.obligations import obligations_of
 from owed.model.options import Options
 from owed.model.results import CaseComparison, Result, TestOutput
 from owed.policy.decide import verdicts
 from owed.state.outputs import read_output
+
+
+def assign_shards(job: Job, count: int) -> dict[Key, int]:
+    """Each scenario's shard, from 1: the heaviest bundle first, to the shard that has least so far."""
+    scenarios = {
+        (contract.path, scenario.name): scenario
+        for contract in (*job.contracts, *job.supporting)
+        for scenario in contract.scenarios
+    }
+    bundles = _bundles(list(scenarios), _inseparable(job))
+    weighed = [(_weight([scenarios[key] for key in bundle]), bundle) for bundle in bundles]
+    loads = [(0, index) for index in range(1, count + 1)]
+    assigned: dict[Key, int] = {}
+    for weight, bundle in sorted(weighed, key=lambda each: -each[0]):
+        load, index = loads[0]
+        heapq.heapreplace(loads, (load + weight, index))
+        assigned |= dict.fromkeys(bundle, index)
+    return assigned
+
+
+def _weight(scenarios: Sequence[Scenario]) -> int:
+    tests = {each.selector for each in scenarios if each.selector}
+    return len(tests) + sum(len(each.cases) for each in scenarios)
+
+
+def _inseparable(job: Job) -> Iterator[list[Key]]:
+    """Scenarios that must run in one place."""
+    options = job.options
+    by_test: dict[object, list[Key]] = defaultdict(list)
+    for contract in (*job.contracts, *job.supporting):
+        path = contract.path
+        names = {each.name for each in contract.scenarios}
+        for each in contract.scenarios:
+            if each.selector:
+                by_test[each.selector].append((path, each.name))
+            # A shard tries at the base what is unproven, so it must know what `Depends:` makes so.
+            if options.ratchet:
+                yield [(path, name) for name in (each.name, *each.depends_on) if name in names]
+        if options.runs("explore"):
+            yield [(path, each.name) for each in contract.scenarios if each.cases]
+        if options.runs("challenge"):
+            for obligation in obligations_of(contract):
+                if (found := job.ownerships.get((path, obligation.id))) and found.owners:
+                    yield [(path, each.name) for each in obligation.scenarios]
+    yield from by_test.values()
+
+
+def _bundles(keys: Sequence[Key], ties: Iterator[list[Key]]) -> list[list[Key]]:
+    leaders = {key: key for key in keys}
+
+    def leader(key: Key) -> Key:
+        while leaders[key] != key:
+            leaders[key] = leaders[leaders[key]]
+            key = leaders[key]
+        return key
+
+    for tie in ties:
+        for key in tie[1:]:
+            leaders[leader(key)] = leader(tie[0])
+    bundles: dict[Key, list[Key]] = defaultdict(list)
+    for key in keys:
+        bundles[leader(key)].append(key)
+    return list(bundles.values())
+
 
 _LEFT_TO_AI = "it has no test, and only the merge applies --ai-mode"
 
@@ -31,14 +101,14 @@ class Shard(Struct, frozen=True):
     scenarios: tuple[Result, ...]
 
 
-def take(
+def run_shard(
     folder: Path | None, named: Sequence[Path], options: Options, shard: tuple[int, int], progress: Progress
 ) -> Shard:
     """`folder` is `guard`'s, and `None` for `lifecycle`."""
     _refuse_unsharable(options)
-    strays.set_reports_aside(places.open_tree(options.code))
+    set_reports_aside(places.open_tree(options.code))
     job, (index, count) = plan(load(folder, named), options, progress, named=named, folder=folder), shard
-    own = frozenset(key for key, dealt in deal(job, count).items() if dealt == index)
+    own = frozenset(key for key, assigned in assign_shards(job, count).items() if assigned == index)
     job, facts = collect(replace(job, share=Share(own, is_first=index == 1)))
     root, flags = job.tree.root, {name: getattr(options, name) for name in FLAGS}
     # As typed, these may name this machine's folder.

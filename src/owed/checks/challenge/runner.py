@@ -6,15 +6,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.checks.challenge.alterations import Alteration, raising, unloadable
+from owed.checks.challenge.alterations import Alteration, Subjects, family_of, raising, unloadable
 from owed.checks.challenge.reading import Reading
-from owed.checks.challenge.subjects import Subjects, family_of
 from owed.checks.scratch import Copy
 from owed.languages.protocol import language_for
 from owed.languages.syntax.source import span_at
 from owed.model.contract import Contract, Scenario
-from owed.model.facts import Key
+from owed.model.facts import Key, Unchecked
 from owed.model.results import Result
+from owed.phrases import first_names
 
 Reaction = Literal["noticed", "crashed", "unnoticed", "void"]
 """`crashed`: something raised before any assertion spoke. `void`: it did not build, load or run."""
@@ -49,7 +49,7 @@ class Proof(Struct, eq=False):
         ]
 
 
-class Bench:
+class AlterationRunner:
     def __init__(self, copy: Copy, subjects: Subjects, progress: Callable[[str], None]) -> None:
         self.subjects = subjects
         self._copy, self._progress = copy, progress
@@ -80,15 +80,15 @@ class Bench:
         """Those that may run another copy of these files than the altered one, an installed one, say."""
         sources, everything = self.subjects.sources, self.subjects.paths
         tests = [proof for proof in proofs if proof.scenario.selector]
-        idle = self._undisturbed(unloadable(paths, sources), tests)
+        idle = self._still_passing(unloadable(paths, sources), tests)
         found = [proof for proof in idle if self._imports(proof, paths)]
         # They do not ask for these files. That is believable if they use the copy's others, or none at all.
         others = [each for each in idle if each not in found and self._may_use(each, everything)]
         # The import may lead to another of the project's files, which has taken the name.
         names = set(map(_module_of, paths))
         if namesakes := [path for path in everything if path not in paths and _module_of(path) in names]:
-            found = self._undisturbed(unloadable(namesakes, sources), found)
-        found += self._undisturbed(unloadable(everything, sources), others)
+            found = self._still_passing(unloadable(namesakes, sources), found)
+        found += self._still_passing(unloadable(everything, sources), others)
         # A case's build may read the copy while another program runs, so only a wrong result is proof.
         if cases := [proof for proof in proofs if proof not in tests and not proof.met("noticed")]:
             everywhere = raising(self.subjects.every(family_of(paths[0])))
@@ -96,7 +96,7 @@ class Bench:
             found += (each for each, seen in zip(cases, reactions, strict=True) if seen != "noticed")
         return found
 
-    def _undisturbed(self, alteration: Alteration, proofs: Sequence[Proof]) -> list[Proof]:
+    def _still_passing(self, alteration: Alteration, proofs: Sequence[Proof]) -> list[Proof]:
         self.run(alteration, proofs)
         return [proof for proof in proofs if proof.reactions[alteration] == "unnoticed"]
 
@@ -143,3 +143,24 @@ def _reaction(result: Result, alteration: Alteration) -> Reaction:
         return "void"
     weak = alteration.kind == "raising" or result.cause == "exception"
     return "crashed" if weak and result.layer != "replay" else "noticed"
+
+
+LAYER = "challenge"
+ELSEWHERE = (
+    "nothing shows that the altered copy is what ran; the code may be loaded from an installed package, "
+    "a build that is not redone, or an absolute path"
+)
+_NAMES_LISTED = 5
+
+
+def not_checked(proofs: Sequence[Proof], why: str) -> list[Unchecked]:
+    """One note for each contract."""
+    notes = []
+    for contract in {proof.contract.path: proof.contract for proof in proofs}.values():
+        names = [f"`{each.scenario.name}`" for each in proofs if each.contract.path == contract.path]
+        notes.append(
+            Unchecked(
+                contract=contract.path, layer=LAYER, reason=f"{first_names(names, _NAMES_LISTED)}: {why}"
+            )
+        )
+    return notes

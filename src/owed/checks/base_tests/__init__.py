@@ -1,1 +1,0 @@
-"""Puts the approved test side back around the new code, as edits to a scratch copy."""
