@@ -9,9 +9,10 @@ from owed.checks.protocol import Job
 from owed.languages.runners import registry
 from owed.languages.runners.nearest import NearestNames
 from owed.languages.runners.protocol import Answers, Batch, Query
-from owed.model.contract import Contract, RunnerName, Scenario, Selector
+from owed.model.contract import Contract, RunnerName, Scenario, Selector, Settings
 from owed.model.facts import Record, ScenarioRun, TestRun
 from owed.phrases import count
+from owed.repo.tree import Tree
 from owed.state.outputs import FAILING_CHARS, PASSING_CHARS, Outputs, shorten
 
 DEFAULT_TIMEOUT_SECONDS = 300.0
@@ -23,12 +24,28 @@ _Binding = tuple[Contract, Scenario, Selector]
 
 def collect(job: Job) -> Iterator[ScenarioRun]:
     with Outputs(job.tree.root) as outputs:
-        for setup, bindings in _by_setup(job.contracts).items():
-            answers = _run(job, setup, bindings)
+        for bindings in _by_setup(job.contracts).values():
+            answers = _run(job, bindings)
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:
                 tests = _test_run(job, selector, _time_limit(contract, scenario), answers, nearest, outputs)
                 yield ScenarioRun(contract=contract.path, scenario=scenario.name, tests=tests)
+
+
+def run_tests(
+    tree: Tree, settings: Settings, timeouts: Mapping[Query, float], *, wary: bool = False
+) -> dict[RunnerName, Answers]:
+    """Every run of tests, in the project or in a copy, starts here."""
+    with registry.scratch_folder() as scratch:
+        batch = Batch(
+            tree=tree,
+            timeouts=timeouts,
+            scratch=scratch,
+            command=settings.test_command,
+            report=settings.test_report,
+            wary=wary,
+        )
+        return registry.answer(batch, settings.runner)
 
 
 def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
@@ -42,23 +59,13 @@ def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
     return groups
 
 
-def _run(job: Job, setup: _Setup, bindings: Sequence[_Binding]) -> dict[RunnerName, Answers]:
-    runner, command, report = setup
+def _run(job: Job, bindings: Sequence[_Binding]) -> dict[RunnerName, Answers]:
     timeouts: dict[Query, float] = {}
     for contract, scenario, selector in bindings:
         query = Query(selector.filter, selector.package)
         timeouts[query] = max(_time_limit(contract, scenario), timeouts.get(query, 0.0))
     job.progress(f"running the tests of {count(len(bindings), 'scenario')}")
-    with registry.scratch_folder() as scratch:
-        batch = Batch(
-            tree=job.tree,
-            timeouts=timeouts,
-            scratch=scratch,
-            command=command,
-            report=report,
-            wary=job.is_wary,
-        )
-        return registry.answer(batch, runner)
+    return run_tests(job.tree, bindings[0][0].settings, timeouts, wary=job.is_wary)
 
 
 def _time_limit(contract: Contract, scenario: Scenario) -> float:
