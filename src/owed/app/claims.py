@@ -16,8 +16,7 @@ from owed.evidence.bundle import read_bundle
 from owed.evidence.records import Record, mint
 from owed.model.contract import Case
 from owed.ports.model import DIMENSIONS, Terms, Trial
-from owed.state.kept_records import kept_record
-from owed.state.outputs import Outputs
+from owed.state.outputs import Outputs, kept_record
 
 _SCRIPT = re.compile(r"[^-].*\.(py|sh|[cm]?[jt]s|rb|pl|php|lua)")
 

@@ -96,12 +96,10 @@ def _from_saved(contracts: Sequence[Contract], code: Path) -> tuple[Report, list
         attempts=collect.attempts(job),
     )
     inherited = {parent.path.resolve() for each in contracts for parent in each.parents}
-    report = decide_stored(
-        job, facts, saved, {each.path for each in contracts if each.path.resolve() in inherited}
-    )
-    return with_findings(replace(report, contracts=tuple(map(_linted, report.contracts)))), proven(
-        every, facts, saved
-    )
+    parents = {each.path for each in contracts if each.path.resolve() in inherited}
+    report = decide_stored(job, facts, saved, parents)
+    report = with_findings(replace(report, contracts=tuple(map(_linted, report.contracts))))
+    return report, proven(every, facts, saved)
 
 
 def _linted(part: ContractReport) -> ContractReport:

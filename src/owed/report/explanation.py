@@ -8,7 +8,8 @@ from owed.model.results import AiAnalysis, Approved, Result
 from owed.phrases import count
 from owed.policy.report import ContractReport, Report
 from owed.policy.results import by_urgency
-from owed.report import gate_json, gate_markdown, history, matrix
+from owed.report import gate_json, history, matrix
+from owed.report.gate_text import markdown_summary
 from owed.report.markdown import bullets, fenced, folded, plain
 from owed.report.tally import approval, banner, heading, outcome
 from owed.report.terminal import Style, one_line, safe
@@ -50,7 +51,7 @@ def as_markdown(report: Report, timeline: Timeline | None) -> str:
 
     part, contract = report.sole, report.sole.contract
     blocks = [f"## {heading(part.passed)}: {plain(contract.name)}"]
-    blocks += [gate_markdown.summary(report), *listed(_for_the_reviewer(part))]
+    blocks += [markdown_summary(report), *listed(_for_the_reviewer(part))]
     if problems := by_urgency(part.results):
         blocks.append("### Not proven")
         for result in problems[:_PROBLEMS_SHOWN]:

@@ -13,7 +13,7 @@ from owed.model.lint import LintReport
 from owed.model.options import LAYERS
 from owed.model.results import Advice, Remark, Result, Summary, summarise
 from owed.policy.report import ContractReport, Finding, Report
-from owed.report.gate_markdown import failure_summary
+from owed.report.gate_text import failure_summary
 from owed.report.tally import candidates_json
 
 

@@ -1,4 +1,4 @@
-"""A run for a person: the verdict, then only what is wrong, then what to do."""
+"""A run for a person, in a terminal or as Markdown: the verdict, then what is wrong, then what to do."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -7,9 +7,11 @@ from owed.phrases import count, first_names
 from owed.policy.report import ContractReport, Debt, Report
 from owed.policy.results import by_urgency
 from owed.report.lint import lint_as_text
+from owed.report.markdown import bullets, fenced, folded, plain, table
 from owed.report.tally import (
     banner,
     candidate_lines,
+    heading,
     hints,
     outcome,
     ratchet_sentence,
@@ -26,15 +28,10 @@ _INDENT = "    "
 
 def render(report: Report, style: Style) -> str:
     if report.alone:
-        subject, body = (
-            f"{safe(report.sole.contract.name)}: {outcome(report.sole)}",
-            _details(report.sole, style),
-        )
+        subject = f"{safe(report.sole.contract.name)}: {outcome(report.sole)}"
     else:
-        subject, body = (
-            f"{count(len(report.contracts), 'contract')}: {tally(report.contracts, report.checks)}",
-            _contracts(report, style),
-        )
+        subject = f"{count(len(report.contracts), 'contract')}: {tally(report.contracts, report.checks)}"
+    body = _details(report.sole, style) if report.alone else _contracts(report, style)
     closing = _not_checked(report.all_not_checked, style), _next(report.next, style)
     return "\n\n".join(
         filter(None, (f"{banner(report.passed, style)} {subject}", _ratchet(report, style), *body, *closing))
@@ -139,3 +136,79 @@ def _next(actions: Sequence[str], style: Style) -> str:
     if hidden := len(actions[_ACTIONS_SHOWN:]):
         lines.append(style.dim(f"      and {hidden:,} more, under `next` in --format json"))
     return "\n".join(lines)
+
+
+_NAMES_IN_MARKDOWN = 10
+
+
+def render_markdown(report: Report) -> str:
+    def title(part: ContractReport, passed: bool) -> str:
+        return f"## {heading(passed)}: {plain(part.contract.name)}"
+
+    first = title(report.sole, report.passed) if report.alone else f"# {heading(report.passed)}"
+    blocks = [first, markdown_summary(report), *_markdown_problems(report.checks)]
+    for part in report.contracts:
+        blocks += [] if report.alone else [title(part, part.passed), plain(outcome(part))]
+        blocks += _markdown_contract(part)
+    return "\n\n".join([*blocks, *_markdown_closing(report.all_not_checked, report.next)])
+
+
+def markdown_summary(report: Report) -> str:
+    """What a reviewer needs first."""
+    lines = []
+    if (paths := report.changed) is not None:
+        since = f" since {report.options.base}" if report.options.base else ""
+        names = f": {first_names(paths, _NAMES_IN_MARKDOWN)}" if paths else ""
+        lines.append(("Changed", f"{count(len(paths), 'file')}{since}{names}"))
+    lines.append(("Ran", outcome(report.sole) if report.alone else tally(report.contracts, report.checks)))
+    owed = list(
+        dict.fromkeys(each.title if each.result else each.message for each in report.findings if each.owed)
+    )
+    lines.append(("Owed", first_names(owed, _NAMES_IN_MARKDOWN, between="; ") or "nothing"))
+    if report.options.ratchet:
+        lines.append(ratchet_sentence(report))
+    return "\n".join(f"- **{label}:** {plain(text)}" for label, text in lines)
+
+
+def failure_summary(part: ContractReport) -> str:
+    """A line for each debt. The JSON around it holds the excerpts."""
+    debts = (
+        f"{result.verdict}: {result.scenario_name}: {result.reason}" for result in by_urgency(part.results)
+    )
+    owed = (f"owed: {debt.obligation_id} is {debt.status}" for debt in part.debts)
+    return f"{outcome(part)}\n\n{bullets([*debts, *owed])}".rstrip()
+
+
+def markdown_error(message: str) -> str:
+    return f"# {heading(False)}: the gate could not run\n\n{fenced(message)}"
+
+
+def _markdown_contract(part: ContractReport) -> Iterator[str]:
+    if part.refusal and part.lint:
+        yield bullets(f"{item.severity}: {item.message}" for item in part.lint.diagnostics)
+    if part.regressions:
+        yield f"### Regressed\n\n{bullets(part.regressions)}"
+    yield from _markdown_problems(part.results)
+    if part.debts:
+        debts = ((debt.obligation_id, debt.status, debt.location) for debt in part.debts)
+        yield f"### Owed\n\n{table(('Obligation', 'Status', 'Where'), debts)}"
+    if part.results:
+        yield folded(
+            "Every verdict",
+            table(("Verdict", "Scenario"), ((each.verdict, each.scenario_name) for each in part.results)),
+        )
+
+
+def _markdown_problems(results: Iterable[Result]) -> Iterator[str]:
+    for result in by_urgency(results):
+        yield f"### {result.verdict}: {plain(result.scenario_name)}"
+        yield bullets(filter(None, (result.location, result.reason, *hints(result))))
+        if result.excerpt:
+            yield fenced(result.excerpt)
+
+
+def _markdown_closing(not_checked: Sequence[NotChecked], actions: Sequence[str]) -> Iterator[str]:
+    if not_checked:
+        yield f"### Not checked\n\n{bullets(dict.fromkeys(map(str, not_checked)))}"
+    if actions:
+        yield f"### Next\n\n{bullets(actions)}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from owed.errors import OwedError
 from owed.evidence.canonical import canonical
-from owed.evidence.records import Record
+from owed.evidence.records import Record, read_record
 from owed.model.facts import Output
 from owed.phrases import first_names
 from owed.state.files import STATE_FOLDER, prune, state_folder, write_atomically
@@ -101,3 +101,17 @@ def shorten(text: str, limit: int, outputs: Outputs, *, force: bool = False) -> 
     return Output(
         f"{head}\n[{omitted} characters left out: owed show {identifier}]\n{tail}", omitted, identifier
     )
+
+
+def kept_record(start: Path, evidence_id: str) -> Record | None:
+    from owed.state.json_input import decode_json
+
+    try:
+        content = read_output(start, evidence_id)
+    except OwedError:
+        return None
+    record = read_record(decode_json(content, evidence_id))
+    if record.evidence_id != evidence_id:
+        message = f"the file kept as {evidence_id} holds another record. Compare again"
+        raise OwedError("record-id-mismatch", message)
+    return record

@@ -13,8 +13,7 @@ from owed.compare.recorded import KINDS, Compared, read_comparison
 from owed.contract.places import project_root
 from owed.errors import OwedError
 from owed.evidence.records import Confidence, Record, mint, read_record
-from owed.state.kept_records import kept_record
-from owed.state.outputs import Outputs
+from owed.state.outputs import Outputs, kept_record
 from owed.tools.requests import records_in, refusal
 
 _Given = dict[str, Any] | str

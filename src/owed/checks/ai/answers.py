@@ -18,7 +18,7 @@ def collect(job: Job, contract: Contract, untested: Mapping[str, Result], *, may
     undecided = [each for each in contract.scenarios if each.name in untested and each.name not in answers]
     fresh: list[Decision] = []
     if options.ai_mode == "command" and undecided and may_ask:
-        from owed.checks.ai.back_end import consult
+        from owed.checks.ai.reading import consult
         from owed.checks.ai.request import request_for
 
         reasons = {

@@ -11,7 +11,7 @@ from owed.contract import places
 from owed.errors import OwedError, UsageError
 from owed.policy.report import Report
 from owed.repo.tree import Tree
-from owed.report import gate_json, gate_markdown
+from owed.report import gate_json, gate_text
 
 
 def lifecycle_arguments(parser: ArgumentParser) -> None:
@@ -137,9 +137,7 @@ def _as_text(report: Report, form: str) -> str:
 
         return junit_xml(report)
     if form == "md":
-        return gate_markdown.render(report)
-    from owed.report import gate_text
-
+        return gate_text.render_markdown(report)
     return gate_text.render(report, output.style())
 
 
@@ -153,7 +151,7 @@ def _print_error(error: OwedError, form: str) -> None:
 
         output.print_json(sarif_error(error.code, error.message))
     elif form == "md":
-        output.print_text(gate_markdown.error(error.message))
+        output.print_text(gate_text.markdown_error(error.message))
 
 
 def _run_shard(folder: Path | None, named: Sequence[Path], arguments: Namespace) -> int:
