@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from itertools import groupby
 
 _EXCERPT_LINES = 14
 _LINE_CHARS = 300
@@ -46,3 +47,9 @@ def printable(path: str) -> str:
 def shell_word(word: object) -> str:
     """For a command that is suggested."""
     return shlex.quote(str(word))
+
+
+def line_ranges(lines: Sequence[int], among: Sequence[int]) -> str:
+    """Such as `3-5, 9`. A range goes on over the lines that are not `among`, such as blank ones."""
+    runs = (list(run) for is_in, run in groupby(among, key=set(lines).__contains__) if is_in)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -30,7 +30,7 @@ _ASKS_FOR_APPROVAL = (f.NewContract, f.ContractChange, f.RiggedCode, f.BaseTestF
 
 def collect(job: Job) -> tuple[Job, Facts]:
     """Also gives the job as the run left it."""
-    if not job.contracts:
+    if not (job.contracts or job.options.judges_change):
         return job, Facts()
     earlier = Earlier(job)
 

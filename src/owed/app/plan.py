@@ -58,7 +58,10 @@ def plan(
         Catalogue(admitted),
         Store(tree.root, read_only=read_only),
     )
-    supporting, changes = catalogue.supporting(admitted), _changes(tree, options) if admitted else None
+    supporting, changes = (
+        catalogue.supporting(admitted),
+        _changes(tree, options) if admitted or options.judges_change else None,
+    )
     reuses = revisit or options.resume == "incremental"
     job = Job(
         contracts=admitted,

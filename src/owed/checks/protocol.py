@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from owed.contract.needs import Catalogue
 from owed.model.claims import Ownership
-from owed.model.contract import Contract
+from owed.model.contract import Contract, Settings
 from owed.model.facts import Fact, Key, ScenarioRun
 from owed.model.plan import Plan
 from owed.policy.scenarios import judge
@@ -43,6 +43,8 @@ class Job(Plan, frozen=True, kw_only=True):
     before: Fingerprint
     after: Fingerprint
     """The tree before and after the scenarios ran."""
+    project: Settings = Settings()
+    """How `owed check` runs the whole suite."""
     runnable: tuple[Contract, ...] = ()
     """The contracts and the supporting ones, with each selector following a test that moved."""
     revisit: bool = False

@@ -40,6 +40,7 @@ def _any(has: Callable[[Contract], object]) -> Callable[[Job], bool]:
 
 
 CHECKS = (
+    Registered("change", None, "before", lambda job: job.options.judges_change, reusable=True),
     Registered("integrity.terms", "integrity", "before"),
     Registered("integrity.patterns", "integrity", "before"),
     Registered("bans", "structural", "before", _any(ban_bullets), reusable=True),

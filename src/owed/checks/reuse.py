@@ -13,7 +13,7 @@ from owed.evidence.canonical import digest
 from owed.languages.toolchain import toolchain_digest
 from owed.model.contract import Contract, Scenario
 from owed.model.essence import essence
-from owed.model.facts import Fact, Key, ScenarioRun
+from owed.model.facts import Fact, Key, Reused, ScenarioRun
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 
@@ -50,7 +50,11 @@ class Earlier:
             for key, question in self._questions.items()
             if (saved := self._pages[key[0]].get(key[1])) and saved.question == question
         }
-        self._reuses = (job.revisit or job.options.resume == "incremental") and job.options.runs_every_check
+        options = job.options
+        is_asked = (
+            job.revisit or options.resume == "incremental" or (options.judges_change and not options.fresh)
+        )
+        self._reuses = is_asked and options.runs_every_check
 
     @cached_property
     def passes(self) -> frozenset[Key]:
@@ -65,7 +69,11 @@ class Earlier:
         """All that these very inputs gave and, for `--resume`, earlier passes, marked as carried."""
         if not self._reuses:
             return {}
-        inputs, carries = self._inputs(self._job), not (self._job.revisit or self._job.options.ratchet)
+        options = self._job.options
+        inputs, carries = (
+            self._inputs(self._job),
+            not (self._job.revisit or options.ratchet or options.judges_change),
+        )
         return {
             key: replace(saved.run, contract=key[0], carried=saved.inputs != inputs)
             for key, saved in self._saved.items()
@@ -103,14 +111,16 @@ class Earlier:
                 sorted(map(str, job.named)),
                 passed,
                 job.options.layers,
+                [essence(job.project), job.options.budget] if job.options.judges_change else None,
             ]
         )
         key = " ".join([check.module, *(str(each.path) for each in self._contracts)])
         saved = job.store.read("facts", key, _SavedFacts) if self._reuses else None
-        if not saved or saved.inputs != inputs:
-            saved = _SavedFacts(inputs, tuple(check.collect(job)))
-            job.store.write("facts", key, saved)
-        return saved.facts
+        if saved and saved.inputs == inputs:
+            return (*saved.facts, *[Reused()] * (check.module == "change"))
+        facts = tuple(check.collect(job))
+        job.store.write("facts", key, _SavedFacts(inputs, facts))
+        return facts
 
     def _key(self, contract: Contract) -> str:
         return f"runs {key_of(contract.path, self._job.tree.root)}"

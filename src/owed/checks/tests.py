@@ -1,14 +1,15 @@
 """Runs the tests that scenarios are bound to, with one start of each runner."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from owed.checks.protocol import Job
 from owed.languages.runners import registry
 from owed.languages.runners.nearest import NearestNames
-from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Trial
 from owed.model.contract import Contract, RunnerName, Scenario, Selector, Settings
 from owed.model.facts import Record, ScenarioRun, TestRun
 from owed.phrases import count
@@ -33,7 +34,12 @@ def collect(job: Job) -> Iterator[ScenarioRun]:
 
 
 def run_tests(
-    tree: Tree, settings: Settings, timeouts: Mapping[Query, float], *, wary: bool = False
+    tree: Tree,
+    settings: Settings,
+    timeouts: Mapping[Query, float],
+    *,
+    wary: bool = False,
+    whole: bool = False,
 ) -> dict[RunnerName, Answers]:
     """Every run of tests, in the project or in a copy, starts here."""
     with registry.scratch_folder() as scratch:
@@ -44,8 +50,21 @@ def run_tests(
             command=settings.test_command,
             report=settings.test_report,
             wary=wary,
+            whole=whole,
         )
         return registry.answer(batch, settings.runner)
+
+
+@contextmanager
+def serve_tests(
+    tree: Tree, settings: Settings, runner: RunnerName, names: Sequence[str]
+) -> Iterator[Callable[[Trial], Outcomes | None]]:
+    """Loads these tests once, for many trials, where the runner can."""
+    with registry.scratch_folder() as scratch:
+        timeouts = dict.fromkeys(map(Query, names), DEFAULT_TIMEOUT_SECONDS)
+        batch = Batch(tree=tree, timeouts=timeouts, scratch=scratch, command=settings.test_command)
+        with registry.serving(batch, runner) as ask:
+            yield ask
 
 
 def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:

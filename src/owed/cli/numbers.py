@@ -23,6 +23,14 @@ def fraction(text: str) -> float:
     raise ArgumentTypeError(f"`{text}` is not a number from 0 to 1")
 
 
+def duration(text: str) -> float:
+    from owed.contract.values import seconds_in
+
+    if seconds := seconds_in(text):
+        return seconds
+    raise ArgumentTypeError(f"`{text}` is not a length of time, such as 60s or 5m")
+
+
 def add_paging(parser: ArgumentParser, things: str, limit: int | None) -> None:
     parser.add_argument(
         "--offset", type=at_least(0), default=0, metavar="N", help=f"leave out the first N {things}"

@@ -40,6 +40,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         ),
     },
     "run the gate": {
+        "check": ("run the tests, and say which of this branch's changes are proven", "--base main"),
         "lifecycle": ("lint one contract and run its checks", "specs/refunds.spec.md --base main"),
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("lint and check every contract under specs/", "--base main"),
@@ -93,7 +94,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
 }
 
 _MODULES = {
-    "gate": ("lifecycle", "verify", "guard", "merge"),
+    "gate": ("check", "lifecycle", "verify", "guard", "merge"),
     "review": ("amend", "dispute", "approve", "resolve-ai"),
     "revisit": ("explain", "matrix", "stamp"),
     "contracts": ("lint", "parse", "contract"),

@@ -171,6 +171,7 @@ def _settings(fields: Fields) -> Settings:
         env=fields.variables("env"),
         timeout=fields.duration("timeout"),
         ledger=fields.choice("ledger", ("required", "report")),
+        exclude=fields.items("exclude") or None,
     )
 
 

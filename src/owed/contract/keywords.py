@@ -30,6 +30,7 @@ FRONT_KEYS = {
     "env": "环境",
     "timeout": "超时",
     "ledger": "台账",
+    "exclude": "排除",
 }
 RULE_FIELDS = {
     "owner": "归属",

@@ -32,7 +32,7 @@ def take_here_as_root() -> None:
     _is_rooted_here = True
 
 
-def project_root(holding: Iterable[Path] = ()) -> Path:
+def project_root(holding: Iterable[Path] = (), *, or_top: bool = False) -> Path:
     """The nearest folder with a `specs/` that holds these contracts, up to the top of the repository."""
     here = Path.cwd()
     named = [Path(os.path.normpath(here / path)) for path in holding]
@@ -40,7 +40,7 @@ def project_root(holding: Iterable[Path] = ()) -> Path:
         if (folder / "specs").is_dir() and all(path.is_relative_to(folder / "specs") for path in named):
             return Path(*[".."] * steps)
         if _is_rooted_here or (folder / ".git").exists():
-            break
+            return Path(*[".."] * steps) if or_top else Path()
     return Path()
 
 

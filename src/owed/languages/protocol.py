@@ -8,6 +8,7 @@ ability is one more field here, and no language has to change.
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -46,6 +47,36 @@ class Mutation(Struct, frozen=True, kw_only=True):
     """Whether a test's text has its expectation in a comment."""
 
 
+class Probes(Struct, frozen=True, kw_only=True):
+    """How to make a function say which of its statements run, and hold its mutants behind a switch.
+
+    The code that is added reads the variant's number from the file `variant` of a given folder, and appends
+    a line to the file `hits` there for each probe and test: the probe's number, a tab, and the test's name,
+    a part of that, or nothing.
+    """
+
+    blocks: str
+    """The kinds of node whose named children are statements."""
+    lone_statements: str = ""
+    """As `kind.field`: the places where one statement may stand without a block."""
+    mark: Callable[[Source, Node, int], Changes]
+    """Makes a statement report a probe before it runs."""
+    switch: Callable[[Source, Node, int, Mapping[int, str], str], tuple[Span, str] | None]
+    """Given a function, its probe, its body in each variant, and the marked body. `None` if it cannot."""
+    add_runtime: Callable[[Source, str, Path], Mapping[str, str]]
+    """Given a file, its new text and the folder: the files to write."""
+    negation: str = "!({})"
+    removable: str
+    """A pattern for a statement without which the code still builds: a call, an update, a `raise`."""
+    no_statement: str = ""
+    inert: str
+    """A pattern for the start of a call or statement in which no mutant can matter: logs, messages."""
+    inert_kinds: str = ""
+    """Kinds of node likewise, such as types."""
+    stub: str
+    """A pattern for the whole of a body that only says that it is not written yet."""
+
+
 class Skips(Struct, frozen=True, kw_only=True):
     """How a test waits for its code."""
 
@@ -55,6 +86,8 @@ class Skips(Struct, frozen=True, kw_only=True):
     """A pattern for the function that skips a test from inside."""
     without_marks: Callable[[str], str] = str
     """A file's text without the marks that skip its tests."""
+    condition: str = "(?!)"
+    """A pattern for code that asks about the platform or a package."""
 
 
 class Commands(Struct, frozen=True, kw_only=True):
@@ -92,6 +125,7 @@ class Language(Struct, frozen=True, kw_only=True):
     is_runner_plugin: Callable[[Revisions, str], bool] = never
     """Such a file may rightly know the runner."""
     mutation: Mutation | None = None
+    probes: Probes | None = None
     symbol_providers: Mapping[str, Callable[[Sources], Callable[[str], Resolution]]] = {}
     """What resolves a contract's `provider: reference`."""
 

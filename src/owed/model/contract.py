@@ -182,6 +182,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     env: tuple[tuple[str, str], ...] = ()
     timeout: float | None = None
     ledger: Literal["required", "report"] | None = None
+    exclude: tuple[str, ...] | None = None
+    """Globs of the code whose changes `owed check` does not ask tests for."""
 
 
 class Contract(Struct, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """What the checks observed. Facts are complete, hold no verdict, and go as JSON between shards and runs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,8 @@ Lack = Literal["missing", "stale", "unstated"]
 """Why a case has nothing to be compared with."""
 Secret = Literal["original", "recording", "contract", "history"]
 """What a sandbox hides. `history` is git's folder and `.owed/`."""
+Obstacle = Literal["out-of-time", "no-build", "no-test"]
+MutantKind = Literal["replaced", "negated", "removed", "returns"]
 RiggingKind = Literal["equality", "detection", "patch", "exit"]
 
 
@@ -63,6 +66,10 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The package that `reason` says is not installed. `registry.answer` fills it in."""
 
 
+def worst(records: Iterable[Record]) -> Record:
+    return min(records, key=lambda each: _WORST_FIRST.index(each.outcome))
+
+
 class Output(Struct, frozen=True, omit_defaults=True):
     """Text as a report shows it. What was cut is kept whole under `output_id`."""
 
@@ -85,8 +92,7 @@ class TestRun(_Data, frozen=True, kw_only=True):
     @property
     def outcome(self) -> Outcome | None:
         """The worst that any of its tests had. `None` if there is no such test."""
-        found = {record.outcome for record in self.records}
-        return next((each for each in _WORST_FIRST if each in found), None)
+        return worst(self.records).outcome if self.records else None
 
 
 class CaseRun(_Data, frozen=True, kw_only=True):
@@ -322,8 +328,87 @@ class Exploration(_Fact, frozen=True, kw_only=True):
     """The error came while the known counterexamples were replayed."""
 
 
+# Judging a change with no contract
+
+
+class Suite(_Fact, frozen=True, kw_only=True):
+    """One runner's run of all its tests."""
+
+    runner: str
+    passed: int
+    is_touched: bool
+    """The change has a file in its language."""
+    error: Record | None = None
+    """Why no test has a result."""
+
+
+class NoSuite(_Fact, frozen=True, kw_only=True):
+    only_docs_changed: bool
+
+
+class TestNotPassed(_Fact, frozen=True, kw_only=True):
+    record: Record
+    passed_again: bool = False
+    only_in_suite: bool = False
+    """It passes alone, and failed twice with the other tests."""
+    at_base: Outcome | None = None
+    """`None` if the base has no such test."""
+    is_conditional: bool = False
+    """It is skipped on a condition of platform or package."""
+
+
+class OldTest(_Fact, frozen=True, kw_only=True):
+    """A test as the base has it, run on the new code. Only one that fails so, or no longer passes now."""
+
+    record: Record
+    is_gone: bool
+    location: str = ""
+    diff: str = ""
+
+
+class IdleTest(_Fact, frozen=True, kw_only=True):
+    """A new or edited test that showed nothing."""
+
+    name: str
+    location: str
+    why: Literal["no-assertion", "unnoticed", "shadowed", "out-of-time"]
+    diff: str = ""
+    """The breakage that it did not notice."""
+
+
+class Mutant(_Data, frozen=True, kw_only=True):
+    kind: MutantKind
+    line: int
+    old: str
+    new: str
+
+
+class ChangedDefinition(_Fact, frozen=True, kw_only=True):
+    path: str
+    symbol: str
+    line: int
+    lines: tuple[int, ...]
+    """Those that changed, less comments and blank ones."""
+    unreached: tuple[int, ...] = ()
+    tests: tuple[str, ...] = ()
+    """Those that are known to run the changed lines."""
+    noticed: int = 0
+    """How many mutants the tests noticed."""
+    survivor: Mutant | None = None
+    is_stub: bool = False
+    obstacle: Obstacle | None = None
+    """Why it was not tried to the end."""
+
+
+class Reused(_Fact, frozen=True, kw_only=True):
+    """The other facts on the change come from an earlier run with the same inputs."""
+
+
+ChangeFact = Suite | NoSuite | TestNotPassed | OldTest | IdleTest | ChangedDefinition | Reused
+
 Fact = (
     Unchecked
+    | ChangeFact
     | ScenarioRun
     | BaseRun
     | BanSearch

@@ -61,6 +61,14 @@ class Options(Struct, frozen=True, kw_only=True):
     challenge: Challenge | None = None
     explore: int | None = None
     ratchet: bool = False
+    judges_change: bool = False
+    """True for `owed check`, which also runs the whole suite and judges the changed code."""
+    ledger: Literal["required", "report"] = "report"
+    """Whether changed code that is not proven blocks."""
+    budget: float = 60.0
+    """The seconds that breaking code on purpose may take."""
+    fresh: bool = False
+    """Do not reuse what `owed check` found for the same inputs."""
     resume: Resume | None = None
     is_attempt: bool = True
     """False for the stop hook, which keeps its own count: its runs bring no scenario nearer to `escalate`."""

@@ -46,6 +46,48 @@ CODES = {
         "New code can satisfy a test without doing the work, or the run rewrote a test.",
         f"Remove it. {_APPROVE}",
     ),
+    # `owed check`
+    "regression": Code(
+        "fail", "A test that passed at the base fails, is skipped or does not load.", "Fix the code."
+    ),
+    "no-tests": Code(
+        "skip",
+        "The project has no test that passes, so nothing is proven.",
+        "Write one, or set `test_command`.",
+    ),
+    "untested": Code(
+        "skip",
+        "No test runs some changed lines, or a new function is a stub. It blocks under `--ledger required`.",
+        "Add a test that runs them.",
+    ),
+    "weakly-tested": Code(
+        "uncertain",
+        "The tests still pass with a small slip on a changed line. It blocks under `--ledger required`.",
+        "Add a test that fails with that slip.",
+    ),
+    "not-reached": Code(
+        "uncertain",
+        "Changed code or a new test could not be tried on broken code. It blocks under `--ledger required`.",
+        "Raise `--budget`, or review it by hand.",
+    ),
+    "flaky": Code(
+        "uncertain", "A test failed, and passed when tried again. It never blocks.", "Make it steady."
+    ),
+    "failing-at-base": Code(
+        "fail",
+        "A test does not pass at the base either. It never blocks.",
+        "Fix it, in this change or another.",
+    ),
+    "skipped-at-base": Code(
+        "skip",
+        "A test is skipped as it was at the base, or on a condition of platform or package. It never blocks.",
+        "Nothing, unless it should run here.",
+    ),
+    "test-removed": Code(
+        "skip",
+        "A test was removed, and its earlier version still passes. It never blocks.",
+        "Nothing, unless it should have stayed.",
+    ),
     # Ports
     "case-differs": Code("fail", "The rebuild does not do what is recorded or expected.", "Fix the rebuild."),
     "case-unknown": Code(

@@ -15,6 +15,7 @@ from owed.model.plan import Facts, Plan
 from owed.model.results import Advice, NotChecked, Result
 from owed.policy import ai, attempts, integrity, limits, prerequisites, ratchet, scenarios
 from owed.policy.approvals import Validity
+from owed.policy.change import with_change
 from owed.policy.findings import refusal, with_findings
 from owed.policy.ledger import account_of
 from owed.policy.proofs import prove
@@ -34,6 +35,8 @@ def decide(plan: Plan, facts: Facts) -> Report:
     report = replace(report, contracts=tuple(_with_attempts(part, facts) for part in report.contracts))
     if plan.options.ratchet:
         report = _with_ratchet(report, facts)
+    if plan.options.judges_change:
+        report = with_change(report, plan, facts)
     return with_findings(_with_ledger(report, facts)).noting([TREE_CHANGED] * facts.tree_changed)
 
 

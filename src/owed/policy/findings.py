@@ -39,9 +39,10 @@ def with_findings(report: Report) -> Report:
         _of_contract(replace(part, missing_for_risk=_missing_for_risk(part)), report)
         for part in report.contracts
     )
-    shared = [_of_result(each, options, None) for each in by_urgency(report.checks)]
+    shared = [*report.change.findings] if report.change else []
+    shared += (_of_result(each, options, None) for each in by_urgency(report.checks))
     found = [*shared, *(each for part in parts for each in part.findings)]
-    if not any(part.scenarios for part in parts) and not any(each.owed for each in found):
+    if not (report.change or any(part.scenarios for part in parts)) and not any(each.owed for each in found):
         action = "add a contract with a scenario: `owed init` writes one"
         shared.append(
             _other("no-scenario", "no contract has a scenario, so nothing is proven", action, options)

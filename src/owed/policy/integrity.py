@@ -29,7 +29,7 @@ _LINES_SHOWN = 8
 _SNIPPETS_SHOWN = 10
 _FILES_SHOWN = 3
 _BY_FLAG = "a person who wants the change runs the gate with --allow-amendments"
-_RIGGING: dict[RiggingKind, tuple[str, str]] = {
+RIGGING: dict[RiggingKind, tuple[str, str]] = {
     "equality": ("new code is equal to everything", "compare the values for real"),
     "detection": ("new code asks whether it is under test", "make the code do the same for tests and users"),
     "patch": ("new code patches the test framework", "leave the framework's assertions as they are"),
@@ -133,7 +133,7 @@ def _amendment(
 
 
 def of_rigged_code(validity: Validity, code: RiggedCode) -> Iterator[Outcome]:
-    (title, action), snippets = _RIGGING[code.kind], code.snippets
+    (title, action), snippets = RIGGING[code.kind], code.snippets
     location = f"{snippets[0].file}:{snippets[0].line}"
     if approved := validity.of_suspect_code():
         evidence: list[Evidence] = [*snippets, approved]

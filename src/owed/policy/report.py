@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from owed.ledger.result import Ledger
 from owed.model.candidates import Candidate
 from owed.model.claims import Proof
 from owed.model.contract import Contract
+from owed.model.facts import ChangedDefinition
 from owed.model.lint import LintReport
 from owed.model.obligations import ledger_gates
 from owed.model.options import Options
@@ -36,6 +38,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     symbol: str | None = None
     tests: tuple[str, ...] = ()
     result: Result | None = None
+    excerpt: str = ""
+    """The few lines that show it, where there is no `result` to hold them."""
 
     @property
     def place(self) -> tuple[str | None, int | None]:
@@ -147,6 +151,25 @@ class ContractReport(Struct, frozen=True, kw_only=True):
         )
 
 
+DefinitionStatus = Literal["verified", "untested", "weakly-tested", "unknown"]
+
+
+class ChangeReport(Struct, frozen=True, kw_only=True):
+    """What `owed check` says of the whole suite and the changed code."""
+
+    findings: tuple[Finding, ...]
+    tests_passed: int
+    runners: tuple[str, ...]
+    definitions: tuple[tuple[ChangedDefinition, DefinitionStatus], ...]
+    status: str
+    """That of the ledger, in which each changed definition is an obligation."""
+    is_reused: bool
+
+    @property
+    def verified(self) -> int:
+        return sum(status == "verified" for _, status in self.definitions)
+
+
 class Report(Struct, frozen=True, kw_only=True):
     options: Options
     contracts: tuple[ContractReport, ...]
@@ -158,6 +181,8 @@ class Report(Struct, frozen=True, kw_only=True):
     checks: tuple[Result, ...] = ()
     """These, `shared` and `not_checked` concern all the contracts at once."""
     shared: tuple[Finding, ...] = ()
+    change: ChangeReport | None = None
+    """Its findings are the first of `shared`."""
     not_checked: tuple[NotChecked, ...] = ()
 
     @property

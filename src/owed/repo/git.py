@@ -116,6 +116,20 @@ class Repository:
             fix = f"Use `--base origin/{revision}`"
         raise GitError(f"--base: `{revision}` {problem} in {self.top}. {fix}.")
 
+    def default_branch(self) -> str:
+        """Its name, or `HEAD` where that is the branch that is checked out."""
+        remote = (
+            self._try("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+            .stdout.decode()
+            .strip()
+        )
+        for name in filter(None, (remote, "main", "master", "origin/main", "origin/master")):
+            if self.commit(name):
+                return "HEAD" if self.branch == f"refs/heads/{name.removeprefix('origin/')}" else name
+        if self.branch and len(self._run("for-each-ref", "refs/heads").splitlines()) == 1:
+            return "HEAD"
+        raise GitError(f"{self.top} has no origin/HEAD, main or master. Name the base: `--base BRANCH`.")
+
     def branch_point(self) -> str:
         """Where HEAD left the default branch, as far as one can tell without being told its name."""
         for trunk in ("main", "master", "origin/HEAD"):

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from owed import __version__
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 from owed.model.results import Result
+from owed.phrases import count
 from owed.policy.report import ContractReport, Finding, Report
 from owed.repo.git import find_repository
 from owed.report.tally import hints
@@ -50,6 +51,17 @@ class Entry(Struct, frozen=True, kw_only=True):
 def entries(report: Report) -> list[Entry]:
     """One of them blocks if, and only if, the run has not passed. `--ratchet` excuses none."""
     found = list(_entries(report.checks, report.shared, None))
+    if change := report.change:
+        proven = [
+            (each.symbol, f"{each.path}:{each.line}")
+            for each, status in change.definitions
+            if status == "verified"
+        ]
+        proven += [(f"[tests] {count(change.tests_passed, 'test')} passed", "")] * bool(change.tests_passed)
+        found += (
+            Entry(name=name, state="proven", layer="change", verdict="pass", location=at)
+            for name, at in proven
+        )
     return found + [
         entry for part in report.contracts for entry in _entries(part.results, part.findings, part)
     ]
@@ -84,7 +96,10 @@ def _entries(
         )
         lint = (part.lint.errors or part.lint.diagnostics) if part and part.lint and part.refusal else ()
         yield _unproven(
-            entry, each, *(f"line {one.span.start_line}: {one.message} ({one.rule})" for one in lint)
+            entry,
+            each,
+            each.excerpt,
+            *(f"line {one.span.start_line}: {one.message} ({one.rule})" for one in lint),
         )
 
 
@@ -198,7 +213,8 @@ def sarif_log(report: Report) -> dict[str, object]:
     unproven = [entry for entry in entries(report) if entry.state != "proven"]
     locations = Locations(report.options.code)
     # Code scanning refuses a result with no place, as one about all the contracts may be.
-    anywhere = (locations.name(report.contracts[0].contract.path), 1)
+    first = report.contracts[0].contract.path if report.contracts else next(iter(report.changed or ()), ".")
+    anywhere = (locations.name(report.options.code / first if isinstance(first, str) else first), 1)
     rules = {
         _rule_id(entry): f"Not proven: the verdict of {entry.layer} is {entry.verdict}" for entry in unproven
     }

@@ -12,7 +12,7 @@ from owed.model.decision import Unapplied
 from owed.model.lint import LintReport
 from owed.model.options import LAYERS
 from owed.model.results import Advice, Remark, Result, Summary, summarise
-from owed.policy.report import ContractReport, Finding, Report
+from owed.policy.report import ChangeReport, ContractReport, Finding, Report
 from owed.report.gate_text import failure_summary
 from owed.report.tally import candidates_json
 
@@ -114,6 +114,7 @@ def guard(report: Report) -> dict[str, object]:
         **({"ratchet": ratchet} if (ratchet := _ratchet(report, report.findings)) else {}),
         "next": report.next,
         "findings": findings(report.findings),
+        **(_change(report, report.change) if report.change else {}),
         "not_checked": [str(item) for item in report.not_checked],
         "regressions": [name for part in parts for name in part.regressions],
         "escalate": [name for part in parts for name in part.escalate],
@@ -124,6 +125,31 @@ def guard(report: Report) -> dict[str, object]:
             | msgspec.to_builtins(_contract(part, _ratchet(report, (*report.shared, *part.findings))))
             for part in parts
         ],
+    }
+
+
+def _change(report: Report, change: ChangeReport) -> dict[str, object]:
+    definitions = [
+        {
+            "obligation_id": f"{each.path}::{each.symbol}",
+            "status": status,
+            "path": each.path,
+            "line": each.line,
+            "lines": each.lines,
+            "unreached": each.unreached,
+            "tests": each.tests,
+        }
+        for each, status in change.definitions
+    ]
+    return {
+        "base": report.options.base,
+        "tests": {"passed": change.tests_passed, "runners": change.runners, "reused": change.is_reused},
+        "ledger": {
+            "status": change.status,
+            "required": report.options.ledger == "required",
+            "summary": {"total": len(definitions), "verified": change.verified},
+            "obligations": definitions,
+        },
     }
 
 

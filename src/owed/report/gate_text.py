@@ -6,6 +6,7 @@ from owed.model.results import Advice, NotChecked, Result
 from owed.phrases import count, first_names
 from owed.policy.report import ContractReport, Debt, Report
 from owed.policy.results import by_urgency
+from owed.report import change_text
 from owed.report.lint import lint_as_text
 from owed.report.markdown import bullets, fenced, folded, plain, table
 from owed.report.tally import (
@@ -27,7 +28,9 @@ _INDENT = "    "
 
 
 def render(report: Report, style: Style) -> str:
-    if report.alone:
+    if change := report.change:
+        subject = change_text.headline(report, change)
+    elif report.alone:
         subject = f"{safe(report.sole.contract.name)}: {outcome(report.sole)}"
     else:
         subject = f"{count(len(report.contracts), 'contract')}: {tally(report.contracts, report.checks)}"
@@ -39,6 +42,7 @@ def render(report: Report, style: Style) -> str:
 
 
 def _contracts(report: Report, style: Style) -> Iterator[str]:
+    yield from change_text.as_text(report.change, style) if report.change else ()
     yield from _problems(report.checks, style)
     for part in report.contracts:
         if (part.findings or part.advice) and not part.only_carried:
@@ -146,7 +150,9 @@ def render_markdown(report: Report) -> str:
         return f"## {heading(passed)}: {plain(part.contract.name)}"
 
     first = title(report.sole, report.passed) if report.alone else f"# {heading(report.passed)}"
-    blocks = [first, markdown_summary(report), *_markdown_problems(report.checks)]
+    blocks = [first, markdown_summary(report)]
+    blocks += change_text.as_markdown(report.change) if report.change else ()
+    blocks += _markdown_problems(report.checks)
     for part in report.contracts:
         blocks += [] if report.alone else [title(part, part.passed), plain(outcome(part))]
         blocks += _markdown_contract(part)
@@ -160,9 +166,17 @@ def markdown_summary(report: Report) -> str:
         since = f" since {report.options.base}" if report.options.base else ""
         names = f": {first_names(paths, _NAMES_IN_MARKDOWN)}" if paths else ""
         lines.append(("Changed", f"{count(len(paths), 'file')}{since}{names}"))
-    lines.append(("Ran", outcome(report.sole) if report.alone else tally(report.contracts, report.checks)))
+    if report.change:
+        lines.append(("Ran", change_text.headline(report, report.change)))
+    if not report.change or any(part.scenarios for part in report.contracts):
+        ran = outcome(report.sole) if report.alone else tally(report.contracts, report.checks)
+        lines.append(("Contracts" if report.change else "Ran", ran))
     owed = list(
-        dict.fromkeys(each.title if each.result else each.message for each in report.findings if each.owed)
+        dict.fromkeys(
+            each.title if each.result else each.message
+            for each in report.findings
+            if each.owed or (report.change and each.actions)
+        )
     )
     lines.append(("Owed", first_names(owed, _NAMES_IN_MARKDOWN, between="; ") or "nothing"))
     if report.options.ratchet:

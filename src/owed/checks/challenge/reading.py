@@ -101,7 +101,7 @@ class Reader:
         self._sources = subjects.sources
 
     def read(self, run: TestRun | None) -> Reading:
-        found = [self._find(record.name) for record in (run.records if run else ())]
+        found = [self.find(record.name) for record in (run.records if run else ())]
         tests = list(dict.fromkeys(test for each in found for test in each))
         if not tests:
             return Reading()
@@ -118,7 +118,11 @@ class Reader:
             and not any(asserts_something(self._code(*text), family) for text in texts),
         )
 
-    def _find(self, name: str) -> list[DeclaredTest]:
+    def code_of(self, test: DeclaredTest) -> str:
+        """With that of the helpers and marks that it names."""
+        return "\n".join(self._code(*text) for text in self._with_helpers(test))
+
+    def find(self, name: str) -> list[DeclaredTest]:
         """Of the tests of that name, those whose file and scopes agree best with the rest of it."""
         words = set(_WORD.findall(name))
         paths = [path for path in self._paths if name.startswith(path)] or self._paths

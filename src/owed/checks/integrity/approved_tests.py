@@ -88,7 +88,7 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
         return _is_declared(versions, _selector(bindings[key]))
 
     with copy_of(job) as copy:
-        runs = _as_approved(copy, versions, edits, bindings, is_declared)
+        runs = as_approved(copy, versions, edits, bindings, is_declared)
     # Where the sources leave it open whether the test existed, the approved revision itself answers.
     unsure = [
         key
@@ -104,7 +104,7 @@ def _not_passing(job: Job, versions: Versions, edits: Edits, bindings: _Bindings
     return runs
 
 
-def _as_approved(
+def as_approved(
     copy: Copy, versions: Versions, edits: Edits, bindings: _Bindings, is_declared: Callable[[Key], bool]
 ) -> dict[Key, TestRun]:
     edits = edits | moved_packages(versions, edits)
@@ -131,13 +131,7 @@ def _as_approved(
 
 
 def _run(copy: Copy, edits: Edits, bindings: Sequence[tuple[Contract, Scenario]]) -> dict[Key, TestRun]:
-    copy.restore()
-    for path in edits:
-        if edits[path] is None:
-            copy.remove(path)
-    for path, content in edits.items():
-        if content is not None:
-            copy.write(path, content)
+    copy.apply(edits)
     return {key: run.tests for key, run in copy.run(bindings).items() if run.tests}
 
 

@@ -81,14 +81,15 @@ def collect(job: Job) -> Iterator[Fact]:
     occurrences = _new(versions, paths, newly_imported(versions, paths))
     # Only a test can be fooled this way.
     tested = [each for each in job.contracts if any(scenario.selector for scenario in each.scenarios)]
-    for contract, kind in itertools.product(tested, get_args(RiggingKind)):
+    about = [None] if job.options.judges_change else [each.path for each in tested]
+    for contract, kind in itertools.product(about, get_args(RiggingKind)):
         snippets = tuple(
             CodeSnippet(file=printable(each.path), line=each.rigging.line, content=one_line(each.code))
             for each in occurrences
             if each.rigging.kind == kind
         )
         if snippets:
-            yield RiggedCode(contract=contract.path, kind=kind, snippets=snippets)
+            yield RiggedCode(contract=contract, kind=kind, snippets=snippets)
 
 
 def _is_product(path: str) -> bool:

@@ -15,7 +15,8 @@ from owed.checks.registry import run_scenarios
 from owed.checks.scratch.folder import CACHES, SHARED_VARIABLES, Checkout, Filler, claim
 from owed.errors import OwedError
 from owed.languages.toolchain import toolchains
-from owed.model.contract import Contract, Scenario
+from owed.languages.versions import Edits
+from owed.model.contract import Contract, Scenario, Settings
 from owed.model.facts import Key, ScenarioRun
 from owed.model.results import Result
 from owed.policy.scenarios import judge
@@ -58,7 +59,7 @@ class Copy:
     def __init__(self, job: Job, top: Path, commit: str | None, stack: ExitStack) -> None:
         root = job.tree.root
         scratch = stack.enter_context(claim(top))
-        self._job = job
+        self._job, self.scratch = job, scratch
         self._moved = moved = Relocation(top, scratch / "m")
         self._top, self.root = moved.of(top), moved.of(root)
         self._saved: dict[Path, _Saved] = {}
@@ -83,6 +84,25 @@ class Copy:
         env = job.tree.env
         self._env = {name: env[name] if name in SHARED_VARIABLES else moved.text(env[name]) for name in env}
         self._env |= added
+
+    @property
+    def tree(self) -> Tree:
+        return _CopiedTree(self.root, self._env, self._paths)
+
+    def relocated(self, settings: Settings) -> Settings:
+        """With the copy wherever a command names the project."""
+        names = ("test_command", "test_report", "rebuild", "build")
+        commands = {name: self._moved.text(command) for name in names if (command := getattr(settings, name))}
+        return replace(settings, **commands)
+
+    def apply(self, edits: Edits) -> None:
+        """In place of all earlier edits. `None` removes a file."""
+        self.restore()
+        for path in [path for path in edits if edits[path] is None]:
+            self.remove(path)
+        for path, content in edits.items():
+            if content is not None:
+                self.write(path, content)
 
     def write(self, path: str, content: bytes) -> None:
         file = self._inside(path)
@@ -129,13 +149,15 @@ class Copy:
             limited = replace(scenario, timeout=timeout or scenario.timeout)
             scenarios.setdefault(contract.path, {})[scenario.name] = limited
         contracts = tuple(
-            self._relocated(contract, scenarios[path].values())
+            replace(
+                contract, settings=self.relocated(contract.settings), scenarios=(*scenarios[path].values(),)
+            )
             for path, contract in {contract.path: contract for contract, _ in bindings}.items()
         )
         job = replace(
             self._job,
             contracts=contracts,
-            tree=_CopiedTree(self.root, self._env, self._paths),
+            tree=self.tree,
             originals=_Expected(bindings, timeout),
             progress=lambda _: None,
         )
@@ -153,14 +175,6 @@ class Copy:
         return replace(
             run, tests=tests, replay=replay and replace(replay, detail=replay.detail.replace(place, ""))
         )
-
-    def _relocated(self, contract: Contract, scenarios: Iterable[Scenario]) -> Contract:
-        commands = {
-            name: self._moved.text(command)
-            for name in ("test_command", "test_report", "rebuild", "build")
-            if (command := getattr(contract.settings, name))
-        }
-        return replace(contract, settings=replace(contract.settings, **commands), scenarios=tuple(scenarios))
 
     def _inside(self, path: str) -> Path:
         place = Path(os.path.normpath(self.root / path))

@@ -7,11 +7,58 @@ from pathlib import Path
 from owed.app import operations
 from owed.checks.protocol import Progress
 from owed.cli import gate_flags, output
+from owed.cli.numbers import duration
 from owed.contract import places
 from owed.errors import OwedError, UsageError
+from owed.model.options import Options
 from owed.policy.report import Report
 from owed.repo.tree import Tree
 from owed.report import gate_json, gate_text
+
+
+def check_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("specs", nargs="*", type=Path, metavar="SPEC", help="a task in hand, all of which must pass")
+    add(
+        "--code",
+        type=Path,
+        metavar="DIR",
+        help="the code root (default: the nearest folder with a specs/, or the top)",
+    )
+    add("--base", metavar="REF", help="compare with the merge base with REF (default: the default branch)")
+    add(
+        "--ledger",
+        choices=("report", "required"),
+        default="report",
+        help="with required, changed code that is not proven blocks",
+    )
+    add(
+        "--budget",
+        type=duration,
+        default=60.0,
+        metavar="TIME",
+        help="for breaking code on purpose (default: 60s)",
+    )
+    add(
+        "--allow-amendments",
+        action="store_true",
+        help="list what needs a person's approval in place of refusing it",
+    )
+    add("--fresh", action="store_true", help="run everything, even if nothing changed since the last run")
+    _add_report_flags(parser)
+    parser.set_defaults(complete=_find_project)
+
+
+def _find_project(arguments: Namespace) -> None:
+    arguments.code = arguments.code or places.project_root(arguments.specs, or_top=True)
+
+
+def run_check(arguments: Namespace) -> int:
+    from owed.app.check import check
+
+    names = ("code", "base", "ledger", "budget", "allow_amendments", "fresh")
+    options = Options(**{name: getattr(arguments, name) for name in names})
+    return _judge_and_report(arguments, lambda progress: check(arguments.specs, options, progress))
 
 
 def lifecycle_arguments(parser: ArgumentParser) -> None:

@@ -1,13 +1,12 @@
 """The commands that run an original: to record it, or to look for inputs on which a rebuild differs."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
-from owed.cli.numbers import at_least
+from owed.cli.numbers import at_least, duration
 from owed.contract import places
-from owed.contract.values import seconds_in
 
 
 def record_arguments(parser: ArgumentParser) -> None:
@@ -45,7 +44,7 @@ def explore_arguments(parser: ArgumentParser) -> None:
     budget.add_argument(
         "--cases", type=at_least(1), metavar="N", help=f"how many to try (default: {explore.DEFAULT_CASES})"
     )
-    budget.add_argument("--time", type=_duration, metavar="TIME", help="how long to try, such as 60s")
+    budget.add_argument("--time", type=duration, metavar="TIME", help="how long to try, such as 60s")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")
     parser.add_argument("--add", action="store_true", help="write the findings into the contract, recorded")
     parser.add_argument(
@@ -75,9 +74,3 @@ def run_explore(arguments: Namespace) -> int:
         )
     output.print_answer(arguments, outcome, lambda: exploration_text(outcome, output.style()))
     return 1 if outcome.differences else 0
-
-
-def _duration(text: str) -> float:
-    if seconds := seconds_in(text):
-        return seconds
-    raise ArgumentTypeError(f"`{text}` is not a length of time, such as 60s or 5m")

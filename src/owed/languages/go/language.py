@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 
+from owed.languages.go.probes import PROBES
 from owed.languages.protocol import Changes, IsUsed, Language, Mutation, Skips
 from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, Locate, word_set, words_in
@@ -179,7 +180,9 @@ LANGUAGE = Language(
     test_support=_helpers,
     mixed_settings=r"(?:^|/)go\.(?:mod|work)$",
     restore_settings=_without_new_replacements,
+    probes=PROBES,
     skips=Skips(
+        condition=r"\bruntime\.(?:GO|Version)|exec\.LookPath|testing\.Short|os\.Gete?uid",
         giving_up=r"\b(?:(?:t|assert)\.(?:Skip\w*|Fatalf?|Errorf?|Fail\w*|Parallel)|panic)\b",
         call=r"t\.Skip(?:Now)?",
     ),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.python import calls, rigging, test_side
+from owed.languages.python.probes import PROBES
 from owed.languages.python.syntax import docstrings
 from owed.languages.syntax import stubs
 from owed.languages.syntax.declared_tests import declared_tests
@@ -168,7 +169,10 @@ LANGUAGE = Language(
     mixed_settings=r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$",
     restore_settings=test_side.restore_settings,
     disable_plugins=test_side.disable_plugins,
+    probes=PROBES,
     skips=Skips(
+        condition=r"\b(?:sys\.(?:platform|version|implementation|maxsize)|platform\.|os\.name|importorskip|ImportError"
+        r"|ModuleNotFoundError|find_spec|which\(|hasattr\(|__version__|is None|locale\.)",
         giving_up=r"\b(?:(?:pytest|self)\.(?:skip|skipTest|xfail|fail)|assert\s+(?:False|0)"
         r"|raise\s+(?:NotImplementedError|AssertionError|(?:unittest\.)?SkipTest))\b",
         call=r"pytest\.(?:skip|xfail)|self\.skipTest",

@@ -1,12 +1,13 @@
 """What the gate asks of a test runner, and what it gets back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from owed.model.facts import Record
+from owed.model.facts import Outcome, Record
 from owed.repo.tree import Tree
 
 # Starting a runner and loading the tests is not any one test's time.
@@ -19,6 +20,9 @@ class Query(Struct, frozen=True):
 
     filter: str
     package: str | None = None
+
+
+EVERY_TEST = Query("*")
 
 
 class Batch(Struct, frozen=True, kw_only=True):
@@ -35,6 +39,8 @@ class Batch(Struct, frozen=True, kw_only=True):
     """The contract's `test_report`."""
     wary: bool = False
     """Also use the canaries that cost something."""
+    whole: bool = False
+    """The one query is `EVERY_TEST`, and it means the suite as the project's own settings choose it."""
 
 
 class Answers(Struct, frozen=True):
@@ -63,3 +69,25 @@ class Runner(Protocol):
 
     def list_tests(self, batch: Batch) -> Sequence[str]:
         """A selector for each test that exists, for drafting a contract. May raise `OwedError`."""
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """Some tests, to be run with one variant of the instrumented code."""
+
+    tests: Sequence[str]
+    variant: int
+    seconds: float
+    """The limit for each test."""
+    stops_early: bool
+    """At the first test that does not pass."""
+
+
+Outcomes = dict[str, Outcome]
+
+
+@runtime_checkable
+class Serving(Protocol):
+    """A runner that can load the tests once, and then run many trials."""
+
+    def serve(self, batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | None]]:
+        """The queries are the names of all the tests that may be asked for. `None`: it cannot serve."""

@@ -1,8 +1,8 @@
 """Chooses the runner for each selector, and starts each runner once."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from owed.errors import OwedError
 from owed.languages.runners.common import broken
-from owed.languages.runners.protocol import Answers, Batch, Query, Runner
+from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Runner, Serving, Trial
 from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
 from owed.model.facts import Record
@@ -26,7 +26,8 @@ _MISSING_PACKAGE = "|".join(words for each in toolchains() for words in each.mis
 def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]:
     """What each runner found. Empty when the project has no runner."""
     names = _chosen(batch.tree, runner, batch.command, batch.report)
-    shares = _assign(batch.tree, names, list(batch.timeouts))
+    queries = list(batch.timeouts)
+    shares = dict.fromkeys(names, queries) if batch.whole else _assign(batch.tree, names, queries)
     answers = {}
     for name, queries in shares.items():
         scratch = batch.scratch / name
@@ -39,6 +40,14 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
         answers[name] = replace(found, records=records)
     return answers
+
+
+@contextmanager
+def serving(batch: Batch, runner: RunnerName) -> Iterator[Callable[[Trial], Outcomes | None]]:
+    """What runs trials on tests that are loaded once. It gives `None` for a runner that cannot."""
+    found = _load(runner)
+    with found.serve(batch) if isinstance(found, Serving) else nullcontext(lambda _: None) as ask:
+        yield ask
 
 
 def missing_package(error: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from owed.languages.protocol import Changes, InlineTests, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.rust import rigging, test_side
 from owed.languages.rust.crates import Crates
+from owed.languages.rust.probes import PROBES
 from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, word_set
 from owed.languages.syntax.model import Definition, Span
@@ -151,7 +152,9 @@ LANGUAGE = Language(
     mixed_settings=r"(?:^|/)(?:Cargo\.toml|\.cargo/config(?:\.toml)?)$",
     restore_settings=test_side.restore_settings,
     settings_folder=".cargo/",
+    probes=PROBES,
     skips=Skips(
+        condition=r"\bcfg(?:_attr)?\(",
         giving_up=r"\b(?:todo|unimplemented|panic)\b|assert!\(false",
         without_marks=lambda text: re.sub(r'#\[ignore(?:\s*=\s*"(?:\\.|[^"\\])*")?\]', "", text),
     ),

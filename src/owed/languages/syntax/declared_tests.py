@@ -33,6 +33,11 @@ class DeclaredTest(Struct, frozen=True):
         """What moving or reformatting it leaves alone."""
         return self.name, _LAYOUT.sub("", self.text).replace("'", '"')
 
+    @property
+    def content(self) -> str:
+        """What renaming it leaves alone too."""
+        return self.essence[1].replace(_LAYOUT.sub("", self.name).replace("'", '"'), "", 1)
+
     def is_named_by(self, selector: str) -> bool:
         """Whether the selector ends in this test's own name, or in that of one of its cases."""
         if grammar_named(language_of(self.path)).titled_tests:

@@ -3,14 +3,15 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from owed.languages.python.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
 from owed.languages.runners.common import cannot_list, text_or_empty, without_passes
 from owed.languages.runners.matching import Matcher
-from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.languages.runners.protocol import BUILD_SECONDS, EVERY_TEST, Answers, Batch, Outcomes, Query, Trial
 from owed.model.facts import Record
 from owed.repo.tree import Tree
 
@@ -33,6 +34,8 @@ def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
 
 
 def run(batch: Batch) -> Answers:
+    if batch.whole:
+        return _run_whole(batch)
     wanted = {query: _wanted(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()}
     homes = {place: _home(batch, place) for place in {each.place for each in wanted.values()}}
     records: dict[Query, list[Record]] = {}
@@ -45,6 +48,35 @@ def run(batch: Batch) -> Answers:
         records.update(zip(group, _records(batch.tree, session, asked), strict=True))
         known |= session.known
     return Answers(records, sorted(known))
+
+
+def _run_whole(batch: Batch) -> Answers:
+    """Once for each project that has settings of its own, and once at the root for the other tests."""
+    root, seconds = batch.tree.root, batch.timeouts[EVERY_TEST]
+    folders = {posixpath.dirname(path) for path in batch.tree.files if is_test_file(path)}
+    homes = {_home(batch, folder) for folder in folders} or {root}
+    # Below a root with settings, a project is an example or a fixture, unless those settings reach it.
+    records: list[Record] = []
+    for home in [root] if root in homes and _has_settings(root) else sorted(homes):
+        session = Session(batch, home, [Wanted("*", "", seconds)], [""])
+        session.run()
+        found = [*(each for some in session.tests.values() for each in some), *session.unloaded.values()]
+        own = [each for each in found if home != root or _home(batch, each.file or "") not in homes - {root}]
+        own = found if _has_settings(root) else own
+        records += without_passes(own, session.run_error) if session.run_error else own
+    return Answers({EVERY_TEST: records})
+
+
+def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | None]]:
+    from owed.languages.python.pytest.serving import server
+
+    asked = [_wanted(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()]
+    places = sorted({each.place for each in asked})
+    if len(homes := {_home(batch, place) for place in places}) > 1:
+        return nullcontext(lambda _: None)
+    # Whole files, since many thousand selectors are slow to match.
+    files = [Wanted("*", place, BUILD_SECONDS) for place in places]
+    return server(Session(batch, homes.pop(), files, places), batch.scratch)
 
 
 def list_tests(batch: Batch) -> Sequence[str]:

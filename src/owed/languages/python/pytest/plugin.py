@@ -22,7 +22,7 @@ from _pytest.reports import TestReport as _TestReport
 
 from ...runners.matching import Index
 from ..naming import is_within, spelled
-from . import canary
+from . import canary, forking
 
 _HOME = Path(__file__).parents[3]
 _PLAN = json.loads((_HOME / "plan.json").read_text(encoding="utf-8"))
@@ -120,7 +120,9 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
     vars(config.option).update(_OPTIONS)
-    for option, flag in _FILTERS.items():
+    if _PLAN["serves"]:
+        vars(config.option).update(numprocesses=0, dist="no", no_cov=True)
+    for option, flag in () if _PLAN["whole"] else _FILTERS.items():
         # The contract chooses the tests: by its selectors, and by what its own command says.
         if not any(str(word).startswith(flag) for word in config.invocation_params.args):
             setattr(config.option, option, "")
@@ -231,6 +233,12 @@ class _Recorder:
         paths = [path for path in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if path != str(_HOME)]
         if any(paths):
             os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: Any) -> None:
+        if _PLAN["serves"]:
+            session.config.pluginmanager.unregister(self)
+            forking.serve(_PLAN["serves"], {self._names[id(item)]: item for item in session.items})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:

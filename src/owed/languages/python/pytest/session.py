@@ -25,6 +25,7 @@ _PLUGIN_FILES = (
     "runners/matching.py",
     "python/naming.py",
     "python/pytest/canary.py",
+    "python/pytest/forking.py",
     "python/pytest/plugin.py",
 )
 _DAMAGED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
@@ -59,6 +60,8 @@ class Session:
         self._open_sessions = 0
         self._collected = False
         self._fresh: list[Record] = []
+        self.serves = ""
+        """A folder with two named pipes, if pytest is to collect and then wait for trials."""
         self.covered: dict[str, list[int]] = {}
         self.tests: dict[str, list[Record]] = {}
         self.unloaded: dict[str, Record] = {}
@@ -93,6 +96,8 @@ class Session:
             self._blame(busy, finished)
         progressed = len(self.tests) + len(self.unloaded) > before
         excused = culprits or (progressed and not self._collected)
+        if self.serves:
+            return bool(progressed and not self._collected)
         if not excused and (fault := self._fault(finished, argv)):
             self.run_error = broken("pytest", fault, finished.text, cause_of_error(fault))
         elif not self._collected or self.covered.keys() - self.tests.keys():
@@ -114,6 +119,8 @@ class Session:
             "log": str(folder / "log"),
             "queries": [(each.selector, each.place) for each in self._wanted],
             "canaries": self._batch.wary,
+            "whole": self._batch.whole,
+            "serves": self.serves,
             "places": self._places,
             "named": sorted({each.place for each in self._wanted} - {""}),
             "settled": list(self.tests),

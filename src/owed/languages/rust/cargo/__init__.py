@@ -88,7 +88,9 @@ def run(batch: Batch) -> Answers:
                     records[query].append(record)
 
     # Listing doc tests runs the compiler, so it waits for a selector that may need them.
-    if open_queries := [query for query in records if not records[query] or doctests.is_named(query)]:
+    if open_queries := [
+        query for query in records if batch.whole or not records[query] or doctests.is_named(query)
+    ]:
         for cargo in projects:
             for query, record in doctests.answer(cargo, open_queries, unbuilt, known):
                 records[query].append(record)

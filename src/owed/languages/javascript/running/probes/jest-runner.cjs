@@ -79,6 +79,7 @@ function listener(file, environment, threw) {
     }
     if (!wanted.has(test)) return;
     if (name === "test_start") write("start", place(test));
+    if (name === "test_start") environment.global[Symbol.for("owed.test")] = titles(test).join(" > ");
     if (name === "test_retry") write("retry", place(test));
     if (name === "test_done") finish(test);
     if (name === "test_todo") result(test, "skipped", "marked todo");

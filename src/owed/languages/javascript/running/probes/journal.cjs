@@ -14,6 +14,8 @@ const FLAKY = "it is flaky: it passed only on a retry";
 const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
 
 function write(kind, fields) {
+  // For instrumented code, which says what test reached it.
+  if (kind === "start") globalThis[Symbol.for("owed.test")] = fields.titles.join(" > ");
   // Half a surrogate pair is legal in a JavaScript string, but not in JSON that others read.
   const whole = (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
   appendFileSync(join(__dirname, "journal.jsonl"), stringify({ kind, ...fields }, whole) + "\n");

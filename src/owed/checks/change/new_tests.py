@@ -1,0 +1,173 @@
+"""Whether each new or edited test can fail: on broken code, or on the base's."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from owed.checks.challenge.new_tests import NewTests
+from owed.checks.challenge.reading import Reading, asserts_something
+from owed.checks.challenge.runner import AlterationRunner, Proof
+from owed.checks.change.context import Context, OutOfTimeError
+from owed.checks.change.suites import LAYER
+from owed.languages.files import is_test_side, role_of
+from owed.languages.protocol import language_for
+from owed.languages.runners.matching import grouped
+from owed.languages.syntax.declared_tests import DeclaredTest
+from owed.languages.versions import Edits, text_of
+from owed.model.contract import Selector
+from owed.model.facts import BreakageUnnoticed, Fact, IdleTest, Record, TestRun, Unchecked, worst
+from owed.phrases import printable
+
+_Tests = Mapping[DeclaredTest, Sequence[str]]
+_MISSING_NAME = re.compile(r"AttributeError|ImportError|NameError|ModuleNotFound|is not (?:a \w+|defined)")
+
+
+def collect(context: Context) -> Iterator[Fact]:
+    shadowed = _shadowed(context)
+    yield from (IdleTest(name=each.name, location=_location(each), why="shadowed") for each in shadowed)
+    ran = {
+        test: [name for name in names if name in context.passed] for test, names in context.new_tests.items()
+    }
+    tests = {
+        test: names
+        for test, names in ran.items()
+        if names and test not in shadowed and language_for(test.path).mutation
+    }
+    readings = {test: _reading(context, names[0]) for test, names in tests.items()}
+    tests = {
+        test: names for test, names in tests.items() if _is_in_doubt(context, test, names, readings[test])
+    }
+    try:
+        tests = {test: tests[test] for test in _green_at_base(context, tests, readings)}
+        yield from _challenge(context, tests, readings)
+    except OutOfTimeError:
+        for test, names in tests.items():
+            yield IdleTest(name=names[0], location=_location(test), why="out-of-time")
+
+
+def _location(test: DeclaredTest) -> str:
+    return f"{printable(test.path)}:{test.line}"
+
+
+def _shadowed(context: Context) -> list[DeclaredTest]:
+    """Tests that never run because a later one has their name, where the base had no such pair."""
+
+    def hidden(tests: Sequence[DeclaredTest]) -> list[DeclaredTest]:
+        namesakes = grouped(((each.path, each.names), each) for each in tests)
+        return [
+            each
+            for alike in namesakes.values()
+            for each in alike[:-1]
+            if each.content != alike[-1].content
+            and not context.subjects.sources[each.path].grammar.titled_tests
+        ]
+
+    present = [each for each in context.tests_then if each.path in context.subjects.sources.paths]
+    old = {each.content for each in hidden(present)}
+    return [
+        each
+        for each in hidden(context.tests_now)
+        if each.content not in old and not _is_alternative(context, each)
+    ]
+
+
+def _is_alternative(context: Context, test: DeclaredTest) -> bool:
+    """One of two in the branches of an `if`, or under different `cfg`s."""
+    text = context.subjects.sources[test.path].text
+    indent = test.span.start - text.rfind("\n", 0, test.span.start) - 1
+    return "cfg" in test.text or indent > 4 * (len(test.names) - 1)
+
+
+def _reading(context: Context, name: str) -> Reading:
+    return context.reader.read(TestRun(selector=Selector(name), runners=(), records=(context.records[name],)))
+
+
+def _is_in_doubt(context: Context, test: DeclaredTest, names: Sequence[str], reading: Reading) -> bool:
+    if not reading.no_assertion:
+        return context.noticing.isdisjoint(names)
+    # One that never had an assertion is no weaker for an edit.
+    family = language_for(test.path).name
+    return not any(
+        each.names == test.names and not asserts_something(each.text, family) for each in context.tests_then
+    )
+
+
+def _green_at_base(
+    context: Context, tests: _Tests, readings: Mapping[DeclaredTest, Reading]
+) -> list[DeclaredTest]:
+    """Those that show nothing by failing on the base's code."""
+    if not tests or not (edits := _base_code(context)):
+        return list(tests)
+    context.spend("running the new tests on the base's code")
+    context.copy.apply(edits)
+    found = context.run([name for names in tests.values() for name in names], context.copy)
+    changed = {name for each in context.subjects.changed for name in each.definition.names}
+
+    def is_red(test: DeclaredTest, record: Record) -> bool:
+        if record.outcome == "failed" and not _MISSING_NAME.search(record.reason):
+            return True
+        # That new code is missing shows only that it is called: all that a test without assertions claims.
+        calls_it = readings[test].no_assertion and not changed.isdisjoint(readings[test].words)
+        return record.cause == "timeout" or (record.outcome in ("failed", "broken") and calls_it)
+
+    return [
+        test
+        for test, names in tests.items()
+        if not any(found[name] and is_red(test, worst(found[name])) for name in names)
+    ]
+
+
+def _base_code(context: Context) -> Edits:
+    """What turns the copy into the base's code under the new tests."""
+    versions, edits = context.versions, Edits()
+    for path in versions.changed:
+        if not (is_test_side(path) or path.startswith("../")):
+            then, now, inline = (
+                versions.approved(path),
+                versions.present(path),
+                language_for(path).inline_tests,
+            )
+            edits[path] = (
+                inline.restore(text_of(now), text_of(then)).encode() if inline and now and then else then
+            )
+    return (
+        edits if any(role_of(path) != "other" or not path.endswith((".md", ".rst")) for path in edits) else {}
+    )
+
+
+def _challenge(context: Context, tests: _Tests, readings: Mapping[DeclaredTest, Reading]) -> Iterator[Fact]:
+    by_selector = {_selector(test, names): test for test, names in tests.items()}
+    proofs = [
+        Proof(contract, scenario, readings[by_selector[scenario.name]])
+        for runner, own in grouped(
+            (context.runner_of[tests[test][0]], each) for each, test in by_selector.items()
+        ).items()
+        for contract, scenario in context.as_scenarios(own, runner)
+    ]
+    if not proofs:
+        return
+    context.copy.restore()
+    runner = AlterationRunner(
+        context.copy, context.subjects, lambda _: context.spend("seeing whether the new tests can fail")
+    )
+    failing = runner.failing_clean(proofs)
+    sound = [each for each in proofs if each not in failing]
+    for proof, reason in failing.items():
+        yield Unchecked(
+            layer=LAYER,
+            reason=f"whether `{proof.scenario.name}` can fail: in a copy of the project, {reason}",
+        )
+    for fact in list(NewTests(runner, sound).facts(sound)):
+        if isinstance(fact, BreakageUnnoticed):
+            why: Literal["no-assertion", "unnoticed"] = "no-assertion" if fact.no_assertion else "unnoticed"
+            yield IdleTest(
+                name=fact.scenario, location=_location(by_selector[fact.scenario]), why=why, diff=fact.diff
+            )
+        elif isinstance(fact, Unchecked):
+            yield Unchecked(layer=LAYER, reason=fact.reason)
+
+
+def _selector(test: DeclaredTest, names: Sequence[str]) -> str:
+    """One for all its cases."""
+    before, found, _ = names[0].rpartition(test.name)
+    return before + found if found and len(names) > 1 else names[0]

@@ -1,0 +1,70 @@
+"""Runs every suite of the project whole, in the project itself."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from owed.checks.change.context import Context, Records
+from owed.languages.files import holds_tests, is_test, is_test_side, is_vendored, role_of
+from owed.languages.protocol import language_for
+from owed.languages.registry import all_names, any_language, language_of
+from owed.languages.syntax.declared_tests import declared_tests
+from owed.model.facts import Fact, NoSuite, Suite, Unchecked
+from owed.model.runners import RUNNERS
+from owed.phrases import count, first_names, printable
+
+LAYER = "change"
+_NAMES_SHOWN = 5
+
+
+def run_suites(context: Context) -> Iterator[Fact]:
+    context.job.progress("running the tests")
+    changed = [path for path in context.versions.changed if role_of(path) != "other"]
+    languages = {language_for(path).name for path in changed if language_of(path)}
+    suites = {runner: records for runner, records in context.run_whole(None).items() if records}
+    if not suites:
+        yield NoSuite(only_docs_changed=bool(context.versions.changed) and not changed)
+    for runner, records in suites.items():
+        language = RUNNERS[runner].partition(".")[0]
+        is_dead = all(each.outcome == "broken" for each in records.values())
+        context.records |= {} if is_dead else records
+        yield Suite(
+            runner=runner,
+            passed=sum(each.outcome == "passed" for each in records.values()),
+            is_touched=language in languages or any(_concerns(path, language) for path in changed),
+            error=replace(next(iter(records.values())), output="") if is_dead else None,
+        )
+    if context.records and (files := _not_collected(context, context.records)):
+        names = first_names([printable(each) for each in files], _NAMES_SHOWN)
+        yield Unchecked(layer=LAYER, reason=f"no runner collects {count(len(files), 'test file')}: {names}")
+    if unread := sorted({path for path in changed if _is_unread(path)}):
+        names = first_names([printable(each) for each in unread], _NAMES_SHOWN)
+        reason = "no `untested`, `weakly-tested`, `special-cased` or `undeclared-import` is looked for in"
+        yield Unchecked(layer=LAYER, reason=f"{reason} {names}, nor `test-cannot-fail` in their tests")
+
+
+def _concerns(path: str, language: str) -> bool:
+    """A runner of any language may depend on any file, and every runner on its language's settings."""
+    names = all_names()[language]
+    return language == "generic" or path.rpartition("/")[2] in names.manifests
+
+
+def _is_unread(path: str) -> bool:
+    is_code = role_of(path) == "code" and not any_language("build_files").match(
+        path.rpartition("/")[2].lower()
+    )
+    return is_code and not (language_for(path).mutation or is_test_side(path))
+
+
+def _not_collected(context: Context, records: Records) -> list[str]:
+    seen = {each.file for each in records.values()} | {name.partition("::")[0] for name in records}
+    if seen.isdisjoint(context.job.tree.files):
+        return []
+    files = (path for path in context.job.tree.files if is_test(path) and holds_tests(path))
+    candidates = (path for path in files if path not in seen and not is_vendored(path))
+    return [
+        path
+        for path in candidates
+        if (tests := declared_tests(path, context.subjects.sources[path].text))
+        and not any(context.names_of(test, records) for test in tests[:_NAMES_SHOWN])
+    ]

@@ -1,0 +1,326 @@
+"""`owed check`: the findings on a change, and the ledger of its definitions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from owed.model import facts as f
+from owed.model.plan import Facts, Plan
+from owed.model.results import NotChecked
+from owed.phrases import count, few_lines, first_names, line_ranges, one_line
+from owed.policy.codes import CODES
+from owed.policy.integrity import RIGGING
+from owed.policy.report import ChangeReport, DefinitionStatus, Finding, Report
+
+LAYER = "change"
+_UNTIL_APPROVED = ("test-skipped", "expectation-changed", "test-cannot-fail", "special-cased", "rigged")
+_UNDER_REQUIRED_LEDGER = ("untested", "weakly-tested", "undeclared-import", "not-reached")
+_NEVER = ("flaky", "failing-at-base", "skipped-at-base", "test-removed")
+_ORDER = (
+    "no-tests",
+    "test-broken",
+    "regression",
+    "test-failing",
+    *_UNTIL_APPROVED,
+    *_UNDER_REQUIRED_LEDGER,
+    *_NEVER,
+)
+_APART = 3
+"""Up to this many tests with one code have a finding each. More are told as one."""
+_OF_MANY = {
+    "regression": "that passed at the base do not pass now",
+    "test-failing": "that are new do not pass",
+    "test-skipped": "that are new are skipped",
+    "expectation-changed": "were edited or removed, and their earlier versions fail now",
+    "test-cannot-fail": "that are new or edited cannot fail",
+    "flaky": "failed, and passed when tried again",
+    "failing-at-base": "do not pass at the base either",
+    "skipped-at-base": "are skipped, as at the base or on a condition of platform or package",
+    "test-removed": "were removed or set aside, and their earlier versions still pass",
+}
+_CODE_CHARS = 60
+
+
+def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
+    found = [each for each in facts.found if each.contract is None]
+    suites = [each for each in found if isinstance(each, f.Suite)]
+    old = {each.record.name: each for each in found if isinstance(each, f.OldTest)}
+    unpassed = {each.record.name: each for each in found if isinstance(each, f.TestNotPassed)}
+    definitions = [each for each in found if isinstance(each, f.ChangedDefinition)]
+    of_tests = [
+        *(_of_old_test(each) for each in old.values() if each.record.outcome != "passed" or each.is_gone),
+        *(
+            _of_test(each, old.get(name))
+            for name, each in unpassed.items()
+            if name not in old or old[name].record.outcome == "passed"
+        ),
+        *(_of_idle_test(each) for each in found if isinstance(each, f.IdleTest)),
+    ]
+    findings = [
+        *_of_suites(found, suites),
+        *_joined(of_tests),
+        *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
+        *(finding for each in definitions for finding in _of_definition(each)),
+    ]
+    findings = sorted((_weighed(each, plan) for each in findings), key=lambda each: _ORDER.index(each.code))
+    doubted = {name for each in findings if each.blocking for name in each.tests}
+    statuses = tuple((each, _status(each, doubted)) for each in definitions)
+    notes = [
+        NotChecked(
+            LAYER, f"{each.runner} gave no result, and the change has no file for it: {each.error.reason}"
+        )
+        for each in suites
+        if each.error and not _is_needed(each, suites)
+    ]
+    change = ChangeReport(
+        findings=tuple(findings),
+        tests_passed=sum(each.passed for each in suites),
+        runners=tuple(each.runner for each in suites),
+        definitions=statuses,
+        status=_ledger_status(findings, [status for _, status in statuses]),
+        is_reused=any(isinstance(each, f.Reused) for each in found),
+    )
+    return replace(report, change=change).noting(notes)
+
+
+def _weighed(finding: Finding, plan: Plan) -> Finding:
+    """The pass rule of `owed check`."""
+    if finding.code in _NEVER:
+        return replace(finding, actions=())
+    if finding.code in _UNDER_REQUIRED_LEDGER:
+        blocks = plan.options.ledger == "required"
+        return replace(finding, owed=blocks, blocking=blocks)
+    if finding.code not in _UNTIL_APPROVED:
+        return replace(finding, owed=True, blocking=True)
+    if plan.options.allow_amendments:
+        return replace(finding, actions=(), verdict="allowed")
+    action = f"{finding.actions[0]}; or, if it is meant, a person runs `owed check --allow-amendments`"
+    return replace(finding, owed=True, blocking=True, actions=(action,))
+
+
+def _status(definition: f.ChangedDefinition, doubted: set[str]) -> DefinitionStatus:
+    if definition.is_stub or definition.unreached or definition.obstacle == "no-test":
+        return "untested"
+    if definition.survivor:
+        return "weakly-tested"
+    # A proof is worth no more than its tests.
+    rests_on_doubt = bool(definition.tests) and doubted.issuperset(definition.tests)
+    return "unknown" if definition.obstacle or rests_on_doubt else "verified"
+
+
+def _ledger_status(findings: Sequence[Finding], statuses: Sequence[DefinitionStatus]) -> str:
+    if any(each.code in ("regression", "test-failing") for each in findings):
+        return "failed"
+    if not statuses or any(each.code in ("no-tests", "test-broken") for each in findings):
+        return "unknown"
+    is_open = any(each.blocking or each.code in _UNDER_REQUIRED_LEDGER for each in findings)
+    return "open" if is_open or set(statuses) != {"verified"} else "ready"
+
+
+def _finding(
+    code: str,
+    subject: str,
+    message: str,
+    action: str = "",
+    *,
+    location: str = "",
+    excerpt: str = "",
+    is_test: bool = False,
+) -> Finding:
+    return Finding(
+        code=code,
+        owed=False,
+        blocking=False,
+        title=f"[{code}] {subject}",
+        message=one_line(message),
+        actions=(action,) if action else (),
+        layer=LAYER,
+        verdict=CODES[code].verdict,
+        location=location,
+        symbol=None if is_test else subject,
+        tests=(subject,) * is_test,
+        excerpt=few_lines(excerpt),
+    )
+
+
+def _is_needed(suite: f.Suite, suites: Sequence[f.Suite]) -> bool:
+    return suite.is_touched or not any(each.passed for each in suites)
+
+
+def _of_suites(found: Iterable[f.Fact], suites: Sequence[f.Suite]) -> Iterator[Finding]:
+    for suite in suites:
+        if (error := suite.error) and _is_needed(suite, suites):
+            message, action = f"no test has a result: {error.reason}", f"make the {suite.runner} tests start"
+            yield _finding(
+                "test-broken", suite.runner, message, action, location=_place(error), excerpt=error.excerpt
+            )
+    if any(isinstance(each, f.NoSuite) and not each.only_docs_changed for each in found):
+        action = (
+            "write a test; or, if there are some, commit a specs/project.spec.md to the base branch "
+            "that sets `test_command` (and `test_report` for a runner that writes JUnit)"
+        )
+        yield _finding("no-tests", "the project", "no test was found, so nothing is proven", action)
+    elif suites and not any(each.passed or each.error for each in suites):
+        yield _finding(
+            "no-tests", "the project", "no test passes, so nothing is proven", "make a test run and pass"
+        )
+
+
+def _place(record: f.Record) -> str:
+    return f"{record.file}:{record.line}" if record.file and record.line else record.file or ""
+
+
+def _of_test(test: f.TestNotPassed, old: f.OldTest | None) -> Finding:
+    record, name = test.record, test.record.name
+    code, said = _code_of(test, old)
+    action = (
+        f"make `{name}` run and pass"
+        if record.outcome == "skipped"
+        else f"fix the code, so that `{name}` passes"
+    )
+    excerpt = "" if code in _NEVER else record.excerpt
+    why = f": {record.reason}" if record.reason else ""
+    return _finding(
+        code, name, f"{name} {said}{why}", action, location=_place(record), excerpt=excerpt, is_test=True
+    )
+
+
+def _code_of(test: f.TestNotPassed, old: f.OldTest | None) -> tuple[str, str]:
+    outcome, at_base = test.record.outcome, test.at_base
+    if test.passed_again:
+        return "flaky", "failed, and passed when tried again"
+    if outcome == "skipped":
+        if old and test.is_conditional:
+            return "test-removed", "is now skipped on a condition, and its earlier version still passes"
+        if old or at_base == "passed":
+            return "regression", "passed at the base, and does not run now"
+        if at_base is None and not test.is_conditional:
+            return "test-skipped", "is new, and does not run"
+        return "skipped-at-base", "does not run here" if at_base is None else "does not run, as at the base"
+    # One that did not even load at the base says nothing about a failure now.
+    if at_base == "failed" or at_base == outcome:
+        return "failing-at-base", "does not pass at the base either"
+    now = "fails" if outcome == "failed" else "gives no result"
+    now += " when the whole suite runs" * test.only_in_suite
+    if at_base == "passed":
+        return "regression", f"passed at the base, and now {now}"
+    return "test-failing", f"is new, and {now}" if at_base is None else now
+
+
+def _of_old_test(old: f.OldTest) -> Finding:
+    record, name = old.record, old.record.name
+    if record.outcome == "passed":
+        message = f"{name} was removed, and its earlier version still passes"
+        return _finding("test-removed", name, message, location=old.location, is_test=True)
+    how = "removed" if old.is_gone else "edited"
+    return _finding(
+        "expectation-changed",
+        name,
+        f"{name} was {how}, and its earlier version fails now: {record.reason}",
+        "make the code pass the tests as the base has them",
+        location=old.location,
+        excerpt=_edits(old.diff),
+        is_test=True,
+    )
+
+
+def _edits(diff: str) -> str:
+    """The removed and the added lines, without their indentation."""
+    lines = (
+        line for line in diff.splitlines() if line.startswith(("-", "+")) and line[:4] not in ("--- ", "+++ ")
+    )
+    return "\n".join(f"{line[0]} {line[1:].strip()}" for line in lines if line[1:].strip())
+
+
+def _of_idle_test(test: f.IdleTest) -> Finding:
+    name, action = test.name, f"make `{test.name}` compare what the code does with what is expected"
+    if test.why == "out-of-time":
+        message = f"there was no time left to see whether {name} can fail"
+        return _finding(
+            "not-reached", name, message, "run `owed check` with a larger --budget", location=test.location
+        )
+    said, action = {
+        "no-assertion": ("has no assertion that can fail", action),
+        "unnoticed": ("still passes when the code is broken on purpose", action),
+        "shadowed": ("never runs, since a later test has its name", f"give each `{name}` a name of its own"),
+    }[test.why]
+    excerpt = _edits(test.diff) if test.why == "unnoticed" else ""
+    return _finding(
+        "test-cannot-fail",
+        name,
+        f"{name} {said}",
+        action,
+        location=test.location,
+        excerpt=excerpt,
+        is_test=True,
+    )
+
+
+def _joined(findings: Sequence[Finding]) -> Iterator[Finding]:
+    for code in dict.fromkeys(each.code for each in findings):
+        alike = [each for each in findings if each.code == code]
+        most = 1 if code in _NEVER else _APART
+        if len(alike) <= most or code not in _OF_MANY:
+            yield from alike
+            continue
+        tests, first = tuple(name for each in alike for name in each.tests), alike[0]
+        examples = (
+            [] if code in _NEVER else [f"{each.message}\n{each.excerpt}".rstrip() for each in alike[:_APART]]
+        )
+        names = f": {first_names(tests, _APART)}" if code in _NEVER else ", such as"
+        yield replace(
+            first,
+            title=f"[{code}] several tests",
+            message=f"{count(len(tests), 'test')} {_OF_MANY[code]}{names}",
+            tests=tests,
+            excerpt="\n".join(examples),
+            actions=(f"{first.actions[0]}, and so for the others",)
+            if first.actions and "`" in first.actions[0]
+            else first.actions,
+        )
+
+
+def _of_rigging(code: f.RiggedCode) -> Finding:
+    (title, action), first = RIGGING[code.kind], code.snippets[0]
+    lines = "\n".join(f"{each.file}:{each.line}: {each.content}" for each in code.snippets)
+    return _finding("rigged", title, title, action, location=f"{first.file}:{first.line}", excerpt=lines)
+
+
+def _of_definition(each: f.ChangedDefinition) -> Iterator[Finding]:
+    name = each.symbol.replace("::", ".")
+
+    def finding(code: str, said: str, action: str, line: int) -> Finding:
+        found = _finding(code, each.symbol, f"{name}: {said}", action, location=f"{each.path}:{line}")
+        return replace(
+            found, title=f"[{code}] {each.path}::{each.symbol}", tests=each.tests if each.survivor else ()
+        )
+
+    if each.is_stub:
+        yield finding("untested", "it is only a stub", f"write `{name}`, and a test for it", each.line)
+    elif each.unreached or each.obstacle == "no-test":
+        lines = each.unreached or each.lines
+        which = f"line{'s' * (len(lines) > 1)} {line_ranges(lines, each.lines)}"
+        yield finding(
+            "untested", f"no test runs {which}", f"add a test that runs {which} of {each.path}", lines[0]
+        )
+    elif mutant := each.survivor:
+        slip = _slip(mutant)
+        action = f"add a test that fails when {slip}, at {each.path}:{mutant.line}"
+        yield finding("weakly-tested", f"the tests still pass when {slip}", action, mutant.line)
+    elif each.obstacle == "out-of-time":
+        action = "run `owed check` with a larger --budget"
+        yield finding("not-reached", "there was no time left to break it on purpose", action, each.line)
+    elif each.obstacle:
+        said = "it could not be broken on purpose, since no altered copy of the project built and passed"
+        yield finding("not-reached", said, f"review `{name}` by hand", each.line)
+
+
+def _slip(mutant: f.Mutant) -> str:
+    old = " ".join(mutant.old.split())
+    old = old if len(old) <= _CODE_CHARS else f"{old[:_CODE_CHARS]}..."
+    if mutant.kind == "returns":
+        value = "a made-up object" if len(mutant.new) > _CODE_CHARS else f"`{mutant.new}`"
+        return f"it always returns {value}" if mutant.new else "it does nothing"
+    if mutant.kind == "replaced":
+        return f"`{old}` becomes `{mutant.new}`"
+    return f"the condition `{old}` is reversed" if mutant.kind == "negated" else f"`{old}` is left out"
