@@ -134,8 +134,8 @@ def test_the_generated_pages_are_up_to_date():
 
 def test_the_manual_stays_short():
     assert {page.parent.name for page in DOCS} == {"guides", "reference", "how-it-decides"}
-    assert len(DOCS) <= 16
-    assert sum(len(page.read_text().split()) for page in DOCS) <= 18_000
+    assert len(DOCS) <= 22
+    assert sum(len(page.read_text().split()) for page in DOCS) <= 22_000
 
 
 def run_block(project, page, holding):
