@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from owed.checks.protocol import Job
 from owed.languages.runners import registry
+from owed.languages.runners.builds import build_failure
 from owed.languages.runners.nearest import NearestNames
 from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Trial
 from owed.model.contract import Contract, RunnerName, Scenario, Selector, Settings
@@ -19,7 +20,7 @@ from owed.state.outputs import FAILING_CHARS, PASSING_CHARS, Outputs, shorten
 DEFAULT_TIMEOUT_SECONDS = 300.0
 
 
-_Setup = tuple[RunnerName | None, str | None, str | None]
+_Setup = tuple[object, ...]
 _Binding = tuple[Contract, Scenario, Selector]
 
 
@@ -33,6 +34,12 @@ def collect(job: Job) -> Iterator[ScenarioRun]:
                 yield ScenarioRun(contract=contract.path, scenario=scenario.name, tests=tests)
 
 
+def prepared(tree: Tree, settings: Settings) -> tuple[Tree, Record | None]:
+    """Runs `build:`. Gives the tree with `env:` set, and what stands for every test if the build failed."""
+    failure = build_failure(settings.build, tree) if settings.build else None
+    return tree.with_variables(dict(settings.env)) if settings.env else tree, failure
+
+
 def run_tests(
     tree: Tree,
     settings: Settings,
@@ -42,6 +49,9 @@ def run_tests(
     whole: bool = False,
 ) -> dict[RunnerName, Answers]:
     """Every run of tests, in the project or in a copy, starts here."""
+    tree, failure = prepared(tree, settings)
+    if failure:
+        return {settings.runner or "build": Answers({query: [failure] for query in timeouts})}
     with registry.scratch_folder() as scratch:
         batch = Batch(
             tree=tree,
@@ -60,6 +70,10 @@ def serve_tests(
     tree: Tree, settings: Settings, runner: RunnerName, names: Sequence[str]
 ) -> Iterator[Callable[[Trial], Outcomes | None]]:
     """Loads these tests once, for many trials, where the runner can."""
+    tree, failure = prepared(tree, settings)
+    if failure:
+        yield lambda _: None
+        return
     with registry.scratch_folder() as scratch:
         timeouts = dict.fromkeys(map(Query, names), DEFAULT_TIMEOUT_SECONDS)
         batch = Batch(tree=tree, timeouts=timeouts, scratch=scratch, command=settings.test_command)
@@ -73,7 +87,13 @@ def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
         settings = contract.settings
         for scenario in contract.scenarios:
             if scenario.selector:
-                setup = (settings.runner, settings.test_command, settings.test_report)
+                setup = (
+                    settings.runner,
+                    settings.test_command,
+                    settings.test_report,
+                    settings.build,
+                    settings.env,
+                )
                 groups[setup].append((contract, scenario, scenario.selector))
     return groups
 

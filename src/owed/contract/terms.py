@@ -46,7 +46,8 @@ def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
     }
     if selector := scenario.selector:
         terms["Test"], terms["Package"] = _one(selector.filter), _one(selector.package)
-        terms |= _settings(contract, "runner", "test_command", "test_report")
+        terms |= _settings(contract, "runner", "test_command", "test_report", "build")
+        terms["Env"] = Term(tuple(sorted(f"{name}={value}" for name, value in contract.settings.env)))
     elif not scenario.cases:
         terms["Test"] = _one(None)
     if scenario.cases:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 from owed import process
-from owed.languages.runners.protocol import BUILD_SECONDS
+from owed.languages.runners import builds
 from owed.repo.tree import Tree
 
 
@@ -76,4 +76,4 @@ def cores() -> int:
 
 def build(command: str, tree: Tree, progress: Callable[[str], None]) -> process.Finished:
     progress(f"building: {command}")
-    return process.run(["sh", "-c", command], cwd=tree.root, env=tree.env, timeout=BUILD_SECONDS)
+    return builds.build(command, tree)

@@ -2,16 +2,18 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.process.family import end_group
+from owed.process.keeper import keeping
 
 _OUTPUT_LIMIT = 16 * 2**20
 _POLL_SECONDS = 0.05
@@ -27,7 +29,7 @@ _HOOK_VARIABLES = frozenset(
     )
 )
 
-_live_groups: set[int] = set()
+_endings: set[Callable[[], None]] = set()
 cleanups: set[Callable[[], None]] = set()
 """What else `end_all` must do, for children that a process group does not hold."""
 
@@ -35,7 +37,7 @@ cleanups: set[Callable[[], None]] = set()
 class CannotStartError(OwedError):
     """The program does not exist or may not be executed."""
 
-    def __init__(self, program: str, error: OSError | ValueError) -> None:
+    def __init__(self, program: str, error: Exception) -> None:
         cause = getattr(error, "strerror", None) or error
         super().__init__("cannot-start", f"cannot start `{program}`: {cause}")
 
@@ -95,38 +97,47 @@ def run(
     limit: int | None = _OUTPUT_LIMIT,
     on_stdout: Callable[[bytes], None] | None = None,
     progress: Callable[[], float | None] | None = None,
+    keeper: bool = True,
 ) -> Finished:
-    """Run a program to its end, then end whatever it left in its process group.
+    """Run a program to its end, then end whatever it started.
 
     `on_stdout` takes the chunks of stdout in place of `Finished.stdout`. `progress` is polled while the
-    child runs: when it returns a number, the child has that many seconds from now on.
+    child runs: when it returns a number, the child has that many seconds from now on. Without a `keeper`,
+    the start is quicker, and only the child's process group is ended.
     """
     stdout, stderr = _Bounded(limit), _Bounded(limit)
-    child = _start(argv, cwd, env, has_input=bool(stdin))
-    try:
-        with child:
-            try:
-                timed_out = _attend(child, stdin, on_stdout or stdout.add, stderr.add, timeout, progress)
-            finally:
-                end_group(child.pid)
-    finally:
-        _live_groups.discard(child.pid)
+    with ExitStack() as stack:
+        in_child = None
+        if keeper:
+            lifeline, anchor = os.pipe()
+            stack.callback(os.close, lifeline)
+            stack.callback(os.close, anchor)
+            in_child = keeping(lifeline)
+        child = stack.enter_context(_start(argv, cwd, env, in_child, has_input=bool(stdin)))
+        end = child.terminate if keeper else partial(end_group, child.pid)
+        stack.callback(_endings.discard, end)
+        stack.callback(end)
+        _endings.add(end)
+        timed_out = _attend(child, end, stdin, on_stdout or stdout.add, stderr.add, timeout, progress)
     return Finished(child.returncode, stdout.value(), stderr.value(), timed_out)
 
 
 def end_all() -> None:
     """End every child, whichever thread started it. An interrupt reaches only the main thread."""
-    for group in tuple(_live_groups):
-        end_group(group)
-    for clean_up in tuple(cleanups):
-        clean_up()
+    for end in (*_endings, *cleanups):
+        end()
 
 
 def _start(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None, *, has_input: bool
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str] | None,
+    in_child: Callable[[], None] | None,
+    *,
+    has_input: bool,
 ) -> subprocess.Popen[bytes]:
     try:
-        child = subprocess.Popen(
+        return subprocess.Popen(
             argv,
             cwd=cwd,
             env={
@@ -139,26 +150,15 @@ def _start(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            preexec_fn=in_child,
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
         raise CannotStartError(argv[0], error) from error
-    _live_groups.add(child.pid)
-    return child
-
-
-def send(target: int, number: int) -> None:
-    """Signals a process or, by its negative id, a group, if it is still there."""
-    # macOS answers EPERM for a group that holds only zombies.
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(target, number)
-
-
-def end_group(group: int) -> None:
-    send(-group, signal.SIGKILL)
 
 
 def _attend(
     child: subprocess.Popen[bytes],
+    end: Callable[[], None],
     stdin: bytes,
     on_stdout: Callable[[bytes], None],
     on_stderr: Callable[[bytes], None],
@@ -179,7 +179,7 @@ def _attend(
             with suppress(subprocess.TimeoutExpired):
                 child.wait(_POLL_SECONDS)
     timed_out = child.returncode is None
-    end_group(child.pid)
+    end()
     # A daemon that left the group may hold the pipes open for ever.
     give_up = time.monotonic() + _DRAIN_SECONDS
     while pipes.open:

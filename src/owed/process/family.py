@@ -2,15 +2,17 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from owed.process.child import end_group, run, send
-
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _ENDING_SECONDS = 10.0
 _HAS_PROC = sys.platform == "linux"
@@ -26,14 +28,41 @@ class Member(Struct, frozen=True):
     resident_bytes: int
 
 
-def adopt_orphans() -> None:
-    """For a process that runs one child at a time: from now on, all below it is that child's family."""
-    global _adopting
+def send(target: int, number: int) -> None:
+    """Signals a process or, by its negative id, a group, if it is still there."""
+    # 0 and -1 would mean our own group and everyone. /proc gives 0 for a group outside the container.
+    if abs(target) <= 1 or target == -os.getpgrp():
+        return
+    # macOS answers EPERM for a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(target, number)
+
+
+def end_group(group: int) -> None:
+    send(-group, signal.SIGKILL)
+
+
+@cache
+def process_control() -> Callable[..., int] | None:
+    """Linux's `prctl`."""
     if _HAS_PROC:
         with suppress(ImportError, OSError, AttributeError):
             import ctypes
 
-            _adopting = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+            return ctypes.CDLL(None).prctl
+    return None
+
+
+def adopt_orphans() -> None:
+    """For a process that runs one child at a time: from now on, all below it is that child's family."""
+    global _adopting
+    if control := process_control():
+        _adopting = control(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+
+
+def end_with_parent() -> None:
+    if control := process_control():
+        control(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
 
 
 def end_adopted() -> None:
@@ -69,7 +98,7 @@ class Family:
             if not members and not _adopting:
                 return
             # By group too, which catches those forked since the list was made.
-            for group in {each.group for each in members} - {os.getpgrp()}:
+            for group in {each.group for each in members}:
                 end_group(group)
             for each in members:
                 send(each.pid, signal.SIGKILL)
@@ -143,5 +172,5 @@ def _from_ps() -> list[Member]:
 
 
 def _ps(*arguments: str) -> list[str]:
-    listing = run(["/bin/ps", *arguments], cwd=Path("/"), timeout=30, limit=None)
+    listing = subprocess.run(["/bin/ps", *arguments], capture_output=True, timeout=30, check=False)
     return listing.stdout.decode(errors="replace").splitlines()

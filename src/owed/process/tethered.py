@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from owed.process.child import CannotStartError, end_group
+from owed.process.child import CannotStartError
+from owed.process.family import end_group
 
 _GRACE_SECONDS = 10.0
 _LONGEST_LINE = 2**31

@@ -13,8 +13,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from owed.process.child import CannotStartError, end_group, send
-from owed.process.family import Family, Member
+from owed.process.child import CannotStartError
+from owed.process.family import Family, Member, end_group, send
 
 STREAM_LIMIT = 8 * 2**20
 PROCESS_LIMIT = 512

@@ -321,7 +321,9 @@ class Repository:
         stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
         try:
             argv = (*index, *store, "git", *_SETTINGS, *arguments)
-            return process.run(argv, cwd=self.top, timeout=_TIMEOUT, env=env, stdin=stdin, limit=None)
+            return process.run(
+                argv, cwd=self.top, timeout=_TIMEOUT, env=env, stdin=stdin, limit=None, keeper=False
+            )
         except process.CannotStartError as error:
             raise GitError(f"{self.top} is a git repository, but {error.message}. Install git.") from error
 

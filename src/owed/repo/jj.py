@@ -34,7 +34,7 @@ def line_counts(top: Path) -> list[tuple[int, int]]:
 def _run(folder: Path, *arguments: str) -> bytes:
     argv = ("jj", "--no-pager", "--color=never", *arguments)
     try:
-        finished = process.run(argv, cwd=folder, timeout=300, limit=None)
+        finished = process.run(argv, cwd=folder, timeout=300, limit=None, keeper=False)
     except process.CannotStartError as error:
         said = error.message
     else:

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 
 from owed.errors import OwedError
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
+from owed.process import Finished
 from owed.repo.byproducts import Caches
 from owed.repo.git import GitError, Repository, find_repository, is_checkout
 
@@ -19,11 +21,22 @@ from owed.repo.git import GitError, Repository, find_repository, is_checkout
 class Tree:
     """The files below a code root, listed once however many layers ask."""
 
+    is_copy = False
+    """In a scratch copy, files are altered on purpose, and their dates say nothing."""
+
     def __init__(self, root: Path, env: Mapping[str, str] = os.environ) -> None:
         self.root = root.resolve()
         self.env = env
         """The environment in which its tests, builds and programs run."""
+        self.builds: dict[str | None, tuple[int, Finished]] = {}
+        """The last build of the project, and of each package, with a hash of what it was made from."""
         self._blobs: dict[str, str] = {}
+
+    def with_variables(self, variables: Mapping[str, str]) -> "Tree":
+        """The same files, with more in the environment."""
+        other = copy(self)
+        other.env = {**self.env, **variables}
+        return other
 
     @cached_property
     def repository(self) -> Repository | None:

@@ -4,14 +4,16 @@ import re
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from owed.checks.tests import DEFAULT_TIMEOUT_SECONDS
+from owed.checks.tests import DEFAULT_TIMEOUT_SECONDS, prepared, run_tests
 from owed.contract import draft
 from owed.contract.load import load_contract, parse_contract
 from owed.contract.places import open_tree
 from owed.errors import OwedError, UsageError
 from owed.languages.runners import registry
-from owed.languages.runners.protocol import Batch, Query
+from owed.languages.runners.common import cannot_list
+from owed.languages.runners.protocol import Query
 from owed.model.contract import Level, RunnerName, Settings
 from owed.model.facts import Outcome
 from owed.model.names import CONTRACT_SUFFIXES
@@ -45,7 +47,10 @@ def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted
     parent = parent_of("task")
     inherited = _existing(parent) if parent else None
     settings = load_contract(inherited).settings if inherited else Settings()
-    listed = registry.list_tests(tree, settings.runner, settings.test_command, settings.test_report)
+    built, failure = prepared(tree, settings)
+    if failure:
+        raise cannot_list(failure.reason)
+    listed = registry.list_tests(built, settings.runner, settings.test_command, settings.test_report)
     runners = {runner for runner, _ in listed}
     runner = runners.pop() if len(runners) == 1 else None
     if not listed:
@@ -68,14 +73,15 @@ def _outcomes(
     tree: Tree, selectors: list[str], runner: RunnerName | None, settings: Settings
 ) -> dict[str, set[Outcome]]:
     timeouts = dict.fromkeys(map(Query, selectors), settings.timeout or DEFAULT_TIMEOUT_SECONDS)
-    command, report = settings.test_command, settings.test_report
-    with registry.scratch_folder() as scratch:
-        batch = Batch(tree=tree, timeouts=timeouts, scratch=scratch, command=command, report=report)
-        answers = registry.answer(batch, runner).values()
-    return {
-        query.filter: {record.outcome for answer in answers for record in answer.records.get(query, ())}
-        for query in timeouts
+    answers = run_tests(tree, replace(settings, runner=runner), timeouts).values()
+    records = {
+        query: [each for found in answers for each in found.records.get(query, ())] for query in timeouts
     }
+    ran = [each for some in records.values() for each in some]
+    # With no file to answer for it, the fault is the runner's and says nothing of the tests.
+    if fault := next((each for each in ran if each.outcome == "broken" and not each.file), None):
+        raise OwedError("cannot-run-tests", f"cannot run the tests: {fault.reason}")
+    return {query.filter: {each.outcome for each in some} for query, some in records.items()}
 
 
 def free_path(name: str) -> Path:

@@ -21,6 +21,7 @@ from owed.model.facts import Key, ScenarioRun
 from owed.model.results import Result
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
+from owed.process import Finished
 from owed.repo.relocation import Relocation, delete
 from owed.repo.tree import Tree
 
@@ -84,10 +85,13 @@ class Copy:
         env = job.tree.env
         self._env = {name: env[name] if name in SHARED_VARIABLES else moved.text(env[name]) for name in env}
         self._env |= added
+        self._builds: dict[str | None, tuple[int, Finished]] = {}
 
     @property
     def tree(self) -> Tree:
-        return _CopiedTree(self.root, self._env, self._paths)
+        tree = _CopiedTree(self.root, self._env, self._paths)
+        tree.builds = self._builds
+        return tree
 
     def relocated(self, settings: Settings) -> Settings:
         """With the copy wherever a command names the project."""
@@ -218,6 +222,8 @@ class Copy:
 
 class _CopiedTree(Tree):
     """Has the project's own files, whatever else the copy holds."""
+
+    is_copy = True
 
     def __init__(self, root: Path, env: Mapping[str, str], paths: Iterable[str]) -> None:
         super().__init__(root, env)

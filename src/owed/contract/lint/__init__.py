@@ -24,6 +24,7 @@ _CHECKS = (
     structure.unknown_names,
     structure.grouping,
     structure.shapes,
+    structure.idle_settings,
     structure.open_questions,
     structure.provability,
     structure.needs,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from owed.contract.lint.wording import criteria_line
 from owed.evidence.levels import meets
-from owed.model.contract import Contract, Scenario
+from owed.model.contract import Contract, Scenario, Settings
 from owed.model.lint import Diagnostic, at
 from owed.model.obligations import Obligation, ledger_gates, level_of, obligations_of
 
@@ -84,6 +84,31 @@ def shapes(contract: Contract) -> Iterator[Diagnostic]:
         if (first := scenario.steps[0]).kind in ("and", "but"):
             message = f"{first.kind.title()} continues a step, but this is the first one"
             yield at(first.line, "warning", "bdd-scenario-shape", message, "Begin with Given or When.")
+
+
+def idle_settings(contract: Contract) -> Iterator[Diagnostic]:
+    """Only a task's own settings: those of the other levels are there to be inherited."""
+    if contract.level != "task" or not contract.scenarios:
+        return
+    settings = contract.settings
+    inherited = contract.parents[-1].settings if contract.parents else Settings()
+    has_tests = any(scenario.selector for scenario in contract.scenarios)
+    cases = {case.via for scenario in contract.scenarios for case in scenario.cases}
+    # `original:` also makes the contract a port, whose tests then prove less.
+    users = (
+        (("runner", "test_command", "test_report"), has_tests, "a `Test:`"),
+        (("test_report",), not has_tests or settings.runner in (None, "junit"), "`runner: junit`"),
+        (("build", "env", "timeout"), has_tests or cases, "a `Test:` or a case"),
+        (("rebuild", "program"), cases or settings.original, "a `Run:` or `Request:` case"),
+        (("compare", "masks"), cases, "a `Run:` or `Request:` case"),
+        (("serve",), "request" in cases, "a `Request:` case"),
+    )
+    for names, is_used, user in users:
+        for name in () if is_used else names:
+            if getattr(settings, name) != getattr(inherited, name):
+                key = name.removesuffix("s")
+                message = f"`{key}:` has no effect here: only {user} uses it"
+                yield at(1, "warning", "unused-setting", message, f"Remove `{key}:`, or add {user}.")
 
 
 def open_questions(contract: Contract) -> Iterator[Diagnostic]:

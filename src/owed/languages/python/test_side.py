@@ -156,7 +156,7 @@ def relax(versions: Revisions, path: str, content: bytes | None, output: str) ->
 def _with_loading_settings(path: str, approved: bytes | None, present: bytes | None) -> bytes | None:
     """The approved settings of pytest, with those of the present ones that it may need to load the code."""
     name = path.rpartition("/")[2]
-    if name not in (*_PYTEST_SECTIONS, "pyproject.toml", "pytest.toml"):
+    if name not in (*_PYTEST_SECTIONS, "pyproject.toml", "pytest.toml", ".pytest.toml"):
         return approved
     homes = [("tool", "pytest", "ini_options"), ("tool", "pytest"), (_PYTEST_SECTIONS.get(name, "pytest"),)]
 

@@ -85,6 +85,7 @@ def _mask_in_child(pattern: str, text: str, seconds: float) -> str:
         timeout=30 * _SECONDS + 10 * seconds,
         stdin=marshal.dumps((pattern, text, MASKED, seconds)),
         limit=None,
+        keeper=False,
     )
     if finished.status != 0:
         raise TimeoutError

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from owed.errors import OwedError
 from owed.languages.javascript.running.journal import Event, FileLog, record
 from owed.languages.javascript.running.launch import Attempt, Launch, Request, attempt, time_limit
+from owed.languages.javascript.running.pretest import pretest_failure
 from owed.languages.javascript.running.sources import (
     Package,
     Selection,
@@ -101,6 +102,9 @@ class _Session:
         launch, waiting = self._framework.launch, list(groups.items())
         while waiting:
             package, group = waiting.pop()
+            if not self._batch.command and (failure := pretest_failure(self._batch.tree, package.folder)):
+                self.errors += ((source, failure) for source in group)
+                continue
             chosen = {source.path: self._selections[source.path] for source in group}
             try:
                 tried = attempt(launch, self._batch, package, chosen, self._settled, self._searching)

@@ -5,16 +5,23 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from owed.languages.python.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
+from owed.languages.python.pytest.shadowed import with_shadowed
 from owed.languages.runners.common import cannot_list, text_or_empty, without_passes
-from owed.languages.runners.matching import Matcher
+from owed.languages.runners.matching import Matcher, grouped
 from owed.languages.runners.protocol import BUILD_SECONDS, EVERY_TEST, Answers, Batch, Outcomes, Query, Trial
 from owed.model.facts import Record
 from owed.repo.tree import Tree
 
+_OWN_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
+_MANIFESTS = ("pyproject.toml", "setup.py")
 _SETTINGS = re.compile(rb"^\[(tool[.:])?pytest\b", re.MULTILINE)
 _DEFINITION = re.compile(r"^([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)", re.MULTILINE)
 
@@ -36,35 +43,45 @@ def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
 def run(batch: Batch) -> Answers:
     if batch.whole:
         return _run_whole(batch)
-    wanted = {query: _wanted(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()}
-    homes = {place: _home(batch, place) for place in {each.place for each in wanted.values()}}
-    records: dict[Query, list[Record]] = {}
+    nested = _nested_settings(batch)
+    wanted = [
+        (query, part)
+        for query, seconds in batch.timeouts.items()
+        for part in _by_settings(batch.tree, _wanted(batch.tree, query, seconds), nested)
+    ]
+    homes = {place: _home(batch, place) for place in {each.place for _, each in wanted}}
+    records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
     known: set[str] = set()
-    for home in sorted(set(homes.values())):
-        group = {query: each for query, each in wanted.items() if homes[each.place] == home}
-        asked = list(group.values())
-        session = Session(batch, home, asked, sorted({each.place for each in asked}))
+    # The innermost first: a test that two starts reach is judged under its nearest settings.
+    for home, settings in sorted(set(homes.values()), reverse=True):
+        group = [(query, each) for query, each in wanted if homes[each.place] == (home, settings)]
+        asked = [each for _, each in group]
+        session = Session(batch, home, asked, sorted({each.place for each in asked}), settings)
         session.run()
-        records.update(zip(group, _records(batch.tree, session, asked), strict=True))
+        for (query, _), found in zip(group, _records(batch.tree, session, asked), strict=True):
+            judged = {record.name.partition("::")[0] for record in records[query] if record.file}
+            records[query] += [each for each in found if each.name.partition("::")[0] not in judged]
         known |= session.known
-    return Answers(records, sorted(known))
+    return Answers(with_shadowed(batch.tree, records), sorted(known))
 
 
 def _run_whole(batch: Batch) -> Answers:
     """Once for each project that has settings of its own, and once at the root for the other tests."""
     root, seconds = batch.tree.root, batch.timeouts[EVERY_TEST]
     folders = {posixpath.dirname(path) for path in batch.tree.files if is_test_file(path)}
-    homes = {_home(batch, folder) for folder in folders} or {root}
+    top = root, root
+    homes = {_home(batch, folder) for folder in folders} or {top}
     # Below a root with settings, a project is an example or a fixture, unless those settings reach it.
     records: list[Record] = []
-    for home in [root] if root in homes and _has_settings(root) else sorted(homes):
-        session = Session(batch, home, [Wanted("*", "", seconds)], [""])
+    for home, settings in [top] if root in dict(homes) and _has_settings(root) else sorted(homes):
+        session = Session(batch, home, [Wanted("*", "", seconds)], [""], settings)
         session.run()
         found = [*(each for some in session.tests.values() for each in some), *session.unloaded.values()]
-        own = [each for each in found if home != root or _home(batch, each.file or "") not in homes - {root}]
+        others = homes - {top} if settings == root else set()
+        own = [each for each in found if not others or _home(batch, each.file or "") not in others]
         own = found if _has_settings(root) else own
         records += without_passes(own, session.run_error) if session.run_error else own
-    return Answers({EVERY_TEST: records})
+    return Answers(with_shadowed(batch.tree, {EVERY_TEST: records}))
 
 
 def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | None]]:
@@ -76,7 +93,8 @@ def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | N
         return nullcontext(lambda _: None)
     # Whole files, since many thousand selectors are slow to match.
     files = [Wanted("*", place, BUILD_SECONDS) for place in places]
-    return server(Session(batch, homes.pop(), files, places), batch.scratch)
+    home, settings = homes.pop()
+    return server(Session(batch, home, files, places, settings), batch.scratch)
 
 
 def list_tests(batch: Batch) -> Sequence[str]:
@@ -110,21 +128,45 @@ def _exists(tree: Tree, place: str) -> bool:
 
 
 def _has_settings(folder: Path) -> bool:
-    if any((folder / name).is_file() for name in ("pytest.ini", ".pytest.ini", "pytest.toml")):
+    if any((folder / name).is_file() for name in _OWN_FILES):
         return True
-    shared = (folder / name for name in ("pyproject.toml", "tox.ini", "setup.cfg"))
+    shared = (folder / name for name in _SHARED_FILES)
     return any(file.is_file() and _SETTINGS.search(file.read_bytes()) for file in shared)
 
 
-def _home(batch: Batch, place: str) -> Path:
-    """Where to start pytest: in the nearest project that has settings for it."""
+def _home(batch: Batch, place: str) -> tuple[Path, Path]:
+    """The nearest project with settings, in which pytest starts, and the nearest folder with settings."""
     root = batch.tree.root
-    if place and not batch.command and _exists(batch.tree, place):
-        for folder in (root / each for each in (Path(place), *Path(place).parents)):
-            is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
-            if is_project and _has_settings(folder):
-                return folder
-    return root
+    if not place or batch.command or not _exists(batch.tree, place):
+        return root, root
+    folders = [*filter(_has_settings, (root / each for each in (Path(place), *Path(place).parents))), root]
+    projects = (each for each in folders if any((each / name).is_file() for name in _MANIFESTS))
+    return next(projects, root), folders[0]
+
+
+def _nested_settings(batch: Batch) -> list[str]:
+    """The folders with settings, innermost first, unless the root has its own."""
+    root = batch.tree.root
+    if batch.command or _has_settings(root):
+        return []
+    folders = {
+        posixpath.dirname(path) for path in batch.tree.files if path.endswith(_OWN_FILES + _SHARED_FILES)
+    }
+    return sorted((folder for folder in folders if _has_settings(root / folder)), reverse=True)
+
+
+def _by_settings(tree: Tree, wanted: Wanted, nested: Sequence[str]) -> list[Wanted]:
+    """A selector is put to each folder with its own settings that seems to define it."""
+    below = [folder for folder in nested if is_within(folder, wanted.place)]
+    if not below:
+        return [wanted]
+    files = grouped(
+        (next((folder for folder in below if is_within(file, folder)), wanted.place), file)
+        for file in tree.files
+        if is_test_file(file) and is_within(file, wanted.place)
+    )
+    places = [place for place in files if seem_defined(tree, files[place], [wanted.selector])]
+    return [replace(wanted, place=place) for place in places] or [wanted]
 
 
 def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
@@ -156,7 +198,12 @@ def is_test_file(path: str) -> bool:
 
 
 def seem_defined(tree: Tree, files: Iterable[str], selectors: Iterable[str], within: str = "") -> set[str]:
-    names = (name for file in files for name in _definitions(tree, file) if is_within(name, within))
+    names = (
+        name
+        for file in files
+        for name in _definitions(file, text_or_empty(tree.root / file))
+        if is_within(name, within)
+    )
     spellings = {spelling for name in names for spelling in spelled(name)}
     # A class may inherit a test and a module may import one, so naming the holder is enough.
     heads = {selector: selector.partition("[")[0] for selector in selectors}
@@ -169,11 +216,13 @@ def _holder(selector: str, within: str) -> str:
     return selector if "::" in within or "*" in selector else selector.rpartition("::")[0] or selector
 
 
-def _definitions(tree: Tree, file: str) -> Iterator[str]:
-    yield file
+@lru_cache(maxsize=4096)
+def _definitions(file: str, text: str) -> list[str]:
+    names = [file]
     enclosing: list[tuple[int, str]] = []
-    for indent, kind, name in _DEFINITION.findall(text_or_empty(tree.root / file)):
+    for indent, kind, name in _DEFINITION.findall(text):
         enclosing = [each for each in enclosing if each[0] < len(indent)]
-        yield "::".join([file, *(outer for _, outer in enclosing), name])
+        names.append("::".join([file, *(outer for _, outer in enclosing), name]))
         if kind == "class":
             enclosing.append((len(indent), name))
+    return names

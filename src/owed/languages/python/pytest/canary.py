@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, wraps
-from types import FunctionType, MethodType
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, MethodType
 from typing import Any
 
 import pytest
@@ -44,16 +44,22 @@ class Watch:
         """Whether it is a function that pytest calls without a plugin's help."""
         self._item = item
         self._test: Any = None
+        self._returned: object = None
 
     def __enter__(self) -> Watch:
         test: Any = self._item.obj if isinstance(self._item, pytest.Function) else None
-        if inspect.isroutine(test) and not inspect.isasyncgenfunction(test):
+        if inspect.isasyncgenfunction(test):
+            self.problem = "unstarted" if unittest_base(self._item) else ""
+        elif inspect.isroutine(test):
             self._test = test
             self.is_plain = type(self._item) is pytest.Function and not inspect.iscoroutinefunction(test)
             self._item.obj = _like(test, self._around(getattr(test, "__func__", test)))
         return self
 
     def __exit__(self, *_: object) -> None:
+        # Only now, since a plugin may run what the test returned.
+        if _never_started(self._returned):
+            self.problem = "unstarted"
         if self._test:
             self._item.obj = self._test
 
@@ -78,10 +84,19 @@ class Watch:
         return awaited if inspect.iscoroutinefunction(test) else watched
 
     def _note(self, returned: object) -> object:
+        self._returned = returned
         # pytest passes a test that says `return a == b`, whatever the answer.
         if returned is False:
             self.problem = "false"
         return returned
+
+
+def _never_started(returned: object) -> bool:
+    if isinstance(returned, GeneratorType):
+        return inspect.getgeneratorstate(returned) == inspect.GEN_CREATED
+    if isinstance(returned, CoroutineType):
+        return inspect.getcoroutinestate(returned) == inspect.CORO_CREATED
+    return isinstance(returned, AsyncGeneratorType) and returned.ag_frame is not None
 
 
 def _is_async(test: object) -> bool:

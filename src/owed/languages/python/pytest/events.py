@@ -12,6 +12,7 @@ _FRAME = re.compile(r"^(\S.*?):(\d+): in \S+$", re.MULTILINE)
 _PROBLEMS: dict[str, tuple[Outcome, str]] = {
     "false": ("failed", "the test returned False, which pytest ignores: use `assert`"),
     "unawaited": ("skipped", "this `async def` test was never awaited: use `IsolatedAsyncioTestCase`"),
+    "unstarted": ("skipped", "the test's body never ran: remove its `yield`, or await what it returns"),
     "raised": (
         "broken",
         "the test raised an error, yet a plugin or a retry reported a pass: fix the flaky test",
@@ -93,7 +94,11 @@ def load_record(unloaded: Event) -> Record:
 def last_error(text: str) -> str:
     """The line of a traceback, or of pytest's output, that names the error."""
     lines = [re.sub(r"^(E |INTERNALERROR>)", "", line).strip() for line in text.splitlines() if line.strip()]
-    errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception|Exit)\b|ERROR:|.*: error: ", line)]
+    errors = [
+        line
+        for line in lines
+        if re.match(r"[\w.]*(Error|Exception|Exit)\b|pytest\.\w+Warning:|ERROR:|.*: error: ", line)
+    ]
     return (errors or lines or ["no output"])[-1]
 
 

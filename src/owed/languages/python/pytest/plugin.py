@@ -45,6 +45,15 @@ _OPTIONS = {
     "color": "no",
     "xmlpath": None,
 }
+# Of syrupy, pytest-snapshot, pytest-regressions, pytest-golden and inline-snapshot: compare, never write.
+_SNAPSHOT_OPTIONS = {
+    **dict.fromkeys(("update_snapshots", "update_new_snapshots_only", "snapshot_update"), False),
+    **dict.fromkeys(("allow_snapshot_deletion", "force_regen", "regen_all", "update_goldens"), False),
+    "regen_from": (),
+    "inline_snapshot": "disable",
+    # The snapshots of the tests that we leave out look unused.
+    "warn_unused_snapshots": True,
+}
 _FILTERS = {"keyword": "-k", "markexpr": "-m", "deselect": "--deselect"}
 
 
@@ -120,6 +129,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
     vars(config.option).update(_OPTIONS)
+    _freeze_snapshots(config)
     if _PLAN["serves"]:
         vars(config.option).update(numprocesses=0, dist="no", no_cov=True)
     for option, flag in () if _PLAN["whole"] else _FILTERS.items():
@@ -128,6 +138,11 @@ def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
             setattr(config.option, option, "")
     config.pluginmanager.register(_Recorder(config), "owed-recorder")
     yield
+
+
+def _freeze_snapshots(config: Any) -> None:
+    options = vars(config.option)
+    options.update({name: value for name, value in _SNAPSHOT_OPTIONS.items() if name in options})
 
 
 def _describe(report: Any) -> dict[str, object]:
@@ -173,6 +188,8 @@ class _Recorder:
         self._functions: dict[int, Any] = {}
         self._problem = self._dead = ""
         self._call_seconds = 0.0
+        self._users: dict[Any, list[str]] = {}
+        """The tests that have used each fixture that is shared, since it was last set up."""
 
     def pytest_sessionstart(self) -> None:
         if not self._worker:
@@ -243,6 +260,8 @@ class _Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._reports, self._problem = [], "unawaited" if _is_never_awaited(item) else ""
+        # Again, since a conftest.py may have set them.
+        _freeze_snapshots(item.config)
         self._dead, self._call_seconds, started = "", 0.0, _now()
         name = self._names.get(id(item), item.nodeid)
         _emit("started", worker=self._worker, name=name)
@@ -273,7 +292,7 @@ class _Recorder:
             outcome = yield
         self._call_seconds = _now() - started
         self._dead = self._dead or canary.dead_assertion(item)
-        if watch.problem:
+        if watch.problem and self._problem != "unawaited":
             self._problem = watch.problem
         elif is_replaced or (watch.is_plain and not watch.was_called and not canary.is_run_by_a_plugin(item)):
             self._problem = "uncalled"
@@ -309,8 +328,30 @@ class _Recorder:
         return ("passed", "", "") if is_plain and report.when == "call" and report.passed else None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_teardown(self) -> None:
+    def pytest_runtest_teardown(self, item: Any) -> None:
         _write(self._called)
+        used = getattr(getattr(item, "_request", None), "fixturenames", ()) if self._users else ()
+        for fixture, users in self._users.items():
+            if fixture.argname in used:
+                users.append(self._names.get(id(item), item.nodeid))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """pytest blames a shared fixture's teardown, `tearDownClass` too, on the test that runs just then."""
+        if fixturedef.scope != "function":
+            self._users[fixturedef] = []
+            fixturedef.finish = partial(self._finish, fixturedef)
+        yield
+
+    def _finish(self, fixture: Any, request: Any) -> None:
+        __tracebackhide__ = True
+        users = self._users.pop(fixture, [])
+        try:
+            type(fixture).finish(fixture, request)
+        except (Exception, pytest.fail.Exception) as error:
+            problem = f"in the teardown of its {fixture.scope}: {type(error).__name__}: {error}"
+            _emit("voided", dropped=users, problem=problem)
+            raise
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

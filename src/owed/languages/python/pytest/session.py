@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed import process
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
@@ -30,6 +31,8 @@ _PLUGIN_FILES = (
 )
 _DAMAGED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+# pytest's exit statuses for an internal error and a usage error.
+_OWN_ERRORS = (3, 4)
 _STALE_VARIABLES = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "PYTHONOPTIMIZE")
 
 
@@ -52,7 +55,16 @@ class _Busy(Struct, frozen=True):
 class Session:
     """All that one project's pytest says about some selectors, over as many starts as it takes."""
 
-    def __init__(self, batch: Batch, home: Path, wanted: Sequence[Wanted], places: Sequence[str]) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        home: Path,
+        wanted: Sequence[Wanted],
+        places: Sequence[str],
+        settings: Path | None = None,
+    ) -> None:
+        """`settings` is a folder below `home` whose own settings apply."""
+        self._arguments = [str(settings)] if settings and settings != home else []
         self._batch, self._home, self._wanted, self._places = batch, home, wanted, places
         self._idle_limit = START_UP_SECONDS + max((each.seconds for each in wanted), default=120.0)
         self._busy: dict[str, _Busy] = {}
@@ -60,6 +72,7 @@ class Session:
         self._open_sessions = 0
         self._collected = False
         self._fresh: list[Record] = []
+        self._voided: dict[str, str] = {}
         self.serves = ""
         """A folder with two named pipes, if pytest is to collect and then wait for trials."""
         self.covered: dict[str, list[int]] = {}
@@ -76,6 +89,13 @@ class Session:
         except process.CannotStartError as error:
             reason = f"{error.message}; create the project's `.venv`, or set `test_command`"
             self.run_error = broken("pytest", reason)
+        for name in self._voided.keys() & self.tests.keys():
+            self.tests[name] = [
+                replace(each, outcome="failed", reason=self._voided[name])
+                if each.outcome == "passed"
+                else each
+                for each in self.tests[name]
+            ]
 
     def _start(self) -> bool:
         """Run what has no record yet, and say whether another start would get further."""
@@ -142,10 +162,10 @@ class Session:
             kept = f"PYTHONPATH={shlex.quote(str(plugin))}{os.pathsep}"
             return ["/bin/sh", "-c", re.sub(r"(?<![^\s;&(])PYTHONPATH=", lambda _: kept, command)], env
         if found:
-            return [str(found / "bin" / "python"), "-m", "pytest"], env
+            return [str(found / "bin" / "python"), "-m", "pytest", *self._arguments], env
         script = shutil.which("pytest", path=env.get("PATH"))
         python = shutil.which("python3", path=Path(script).parent) if script else "python3"
-        return [python, "-m", "pytest"] if python else ["pytest"], env
+        return [*([python, "-m"] if python else []), "pytest", *self._arguments], env
 
     def _follow(self, log: BinaryIO) -> float | None:
         """Take in new events, and give the seconds that pytest has from now on."""
@@ -182,6 +202,8 @@ class Session:
             case "finished":
                 self._busy.pop(event.worker, None)
                 self._keep(finished_record(event))
+            case "voided":
+                self._voided.update(dict.fromkeys(event.dropped, event.problem.partition("\n")[0]))
             case "down" if event.worker in self._busy:
                 self._blame(self._busy.pop(event.worker), None)
 
@@ -235,7 +257,9 @@ class Session:
                 return "pytest reported no results: the command must pass on PYTHONPATH and PYTEST_ADDOPTS"
             return f"pytest did not start: {last_error(finished.text)}"
         if self._open_sessions:
-            return f"pytest stopped ({how}) before the end of its run"
+            return f"pytest stopped ({how}) before the end of its run: {last_error(finished.text)}"
+        if finished.status in _OWN_ERRORS and not self.unloaded:
+            return f"pytest failed ({how}): {last_error(finished.text)}"
         explained = any(record.outcome in ("failed", "broken") for record in self._fresh)
         nothing_ran = all(record.name in self.unloaded for record in self._fresh)
         if finished.ok or explained or nothing_ran:

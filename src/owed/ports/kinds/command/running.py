@@ -6,8 +6,7 @@ import time
 from owed.model.contract import Dimension, Signal
 from owed.ports.model import DIMENSIONS, Capture, Trial
 from owed.ports.workspace import Workspace
-from owed.process.child import send
-from owed.process.family import descendants
+from owed.process.family import descendants, send
 from owed.process.watched import Watched
 
 _POLL_SECONDS = 0.005
