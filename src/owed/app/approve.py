@@ -25,6 +25,7 @@ from owed.model.contract import Contract, Rule
 from owed.model.names import evidence_path
 from owed.phrases import printable
 from owed.policy.approvals import supersedes
+from owed.repo.fingerprint import approval_digests
 from owed.repo.tree import Tree
 from owed.state import evidence_file
 from owed.state.evidence_file import Entry
@@ -55,7 +56,7 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
         )
         for each in scenarios
     ]
-    tree_sha256 = tree_fingerprint(tree).digest
+    trees = approval_digests(tree, tree_fingerprint(tree))
     by = _person(tree)
     head = tree.repository.commit("HEAD") if key and tree.repository else None
     fresh = []
@@ -64,19 +65,23 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
             format=FORMAT,
             contract=contract.id,
             terms=terms,
-            tree_sha256=tree_sha256,
+            tree_sha256=trees[0],
             by=by,
             reason=printable(reason.strip()),
             signed_on=head,
             owner_sha256=owner,
         )
         fresh.append(approval_of(statement, sign(statement.message, key) if key else None))
-    evidence_file.update(path, lambda present: _merged(contract, present, fresh, path))
+    evidence_file.update(path, lambda present: _merged(contract, present, fresh, path, trees))
     return Granted(file=path, by=by, unlisted_key=key is not None and not signer_of(tree, None, fresh[0])[0])
 
 
 def _merged(
-    contract: Contract, entries: list[Entry], fresh: Sequence[StoredApproval], path: Path
+    contract: Contract,
+    entries: list[Entry],
+    fresh: Sequence[StoredApproval],
+    path: Path,
+    trees: Sequence[str],
 ) -> list[Record]:
     subjects = {None, *(scenario.name for scenario in contract.scenarios)}
     present = {each.record.evidence_id: each for each in approvals_in(entries, path)}
@@ -86,7 +91,10 @@ def _merged(
         if old.statement.scenario in subjects
         and not any(
             supersedes(
-                new.statement, old.statement, loses_signature=bool(old.signature and not new.signature)
+                new.statement,
+                old.statement,
+                trees=trees,
+                loses_signature=bool(old.signature and not new.signature),
             )
             for new in fresh
         )

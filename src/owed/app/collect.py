@@ -52,8 +52,9 @@ def collect(job: Job) -> tuple[Job, Facts]:
         job = replace(job, unproven=_unproven(job, facts))
         facts = replace(facts, found=(*facts.found, *stage("last")))
     if not job.options.runs_every_check or job.share:
+        earlier.forget_failed(job)
         return job, facts
-    earlier.keep_runs(job)
+    job = replace(job, inputs=earlier.keep_runs(job))
     return job, replace(facts, passed_last_time=earlier.passes & job.fresh)
 
 

@@ -1,5 +1,6 @@
 """The first step of a run: which contracts, on which tree, against which change set. Nothing is run."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -81,6 +82,7 @@ def plan(
         progress=progress,
         before=before,
         after=before,
+        started=time.time_ns(),
         runnable=(*admitted, *supporting),
         revisit=revisit,
     )

@@ -6,13 +6,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from owed.app import history
+from owed.checks.inputs import Identity
 from owed.checks.protocol import Job
 from owed.contract.places import key_of
 from owed.model.attempts import Attempts
+from owed.model.claims import Proof
 from owed.model.facts import Counterexamples
 from owed.model.plan import Facts
 from owed.model.results import NotChecked
-from owed.policy.report import Report
+from owed.policy.report import ContractReport, Report
 from owed.policy.stored import SavedRun, checks_digest
 from owed.state.store import Store
 
@@ -50,7 +52,13 @@ def save(job: Job, facts: Facts, report: Report) -> Report:
 
 
 def _whole_run(job: Job, report: Report) -> Iterator[tuple[Path | None, SavedRun]]:
-    options = job.options
+    if not report.contracts:
+        return
+    options, inputs = job.options, job.inputs or Identity(job.tree.root, job.store).take(job)
+
+    def proofs_of(part: ContractReport) -> dict[str, Proof]:
+        return {key: replace(proof, inputs=inputs) for key, proof in part.proofs.items()}
+
     # Whoever ran the gate knows what flags they gave. A reviewer does not.
     shared = report.not_checked if options.base else (*report.not_checked, _NO_BASE)
     for part in (each for each in report.contracts if not each.refusal):
@@ -59,7 +67,7 @@ def _whole_run(job: Job, report: Report) -> Iterator[tuple[Path | None, SavedRun
         yield (
             contract.path,
             SavedRun(
-                proofs=part.proofs,
+                proofs=proofs_of(part),
                 checks=part.checks,
                 checked=checks_digest(contract, job.tree_sha256),
                 not_checked=tuple(dict.fromkeys((*part.not_checked, *shared))),
@@ -73,12 +81,22 @@ def _whole_run(job: Job, report: Report) -> Iterator[tuple[Path | None, SavedRun
         )
     for part in report.supporting:
         old = read_saved(job.store, job.tree.root, part.contract.path)
-        yield part.contract.path, replace(old, proofs=old.proofs | part.proofs)
+        yield part.contract.path, replace(old, proofs=old.proofs | proofs_of(part))
     if job.contracts and not job.alone:
         yield None, SavedRun(checks=report.checks, checked=checks_digest(None, job.tree_sha256))
 
 
 def _red_checks(job: Job, report: Report) -> Iterator[tuple[Path | None, SavedRun]]:
+    for part in report.contracts:
+        if failed := {each.scenario_name for each in part.scenarios if each.verdict == "fail"}:
+            old = read_saved(job.store, job.tree.root, part.contract.path)
+            proofs = {
+                key: proof
+                for key, proof in old.proofs.items()
+                if all(each.verdict == "fail" or each.scenario_name not in failed for each in proof.results)
+            }
+            if proofs != old.proofs:
+                yield part.contract.path, replace(old, proofs=proofs)
     for contract, checks in [
         *((each.contract, each.checks) for each in report.contracts),
         (None, report.checks),

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from owed.app import collect
 from owed.app.plan import plan
 from owed.app.save import read_saved
+from owed.checks.inputs import Identity
 from owed.contract import places
 from owed.contract.lint import lint
 from owed.contract.load import find_contracts, load_contract
 from owed.errors import OwedError
 from owed.ledger.request import Request
+from owed.model.claims import Proof
 from owed.model.contract import Contract
 from owed.model.options import Options
 from owed.model.plan import Facts
@@ -21,7 +23,7 @@ from owed.policy.findings import refusal, with_findings
 from owed.policy.ledger import account_of
 from owed.policy.proofs import Proven, build_request
 from owed.policy.report import Account, ContractReport, Report
-from owed.policy.stored import decide_stored, proven
+from owed.policy.stored import decide_stored, outdated, proven
 
 
 class Standing(Struct, frozen=True):
@@ -87,7 +89,15 @@ def _from_saved(contracts: Sequence[Contract], code: Path) -> tuple[Report, list
     claims = collect.claims(job, ())
     every = list({(each.contract.path, each.id): each for own in claims.values() for each in own}.values())
     members = {each.path: each for each in (*(claim.contract for claim in every), *contracts)}
+    identity = Identity(job.tree.root, job.store)
+
+    def as_of_now(proof: Proof) -> Proof:
+        change = proof.tree_sha256 == job.tree_sha256 and identity.change(proof.inputs, job.files.entries)
+        return outdated(proof, change) if change else proof
+
     saved = {path: read_saved(job.store, job.tree.root, path) for path in (None, *members)}
+    for path, run in saved.items():
+        saved[path] = replace(run, proofs={key: as_of_now(proof) for key, proof in run.proofs.items()})
     approved = [each for path, each in members.items() if saved[path].relies_on_approvals]
     facts = Facts(
         tree_sha256=job.tree_sha256,

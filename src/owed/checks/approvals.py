@@ -22,6 +22,8 @@ from owed.model.contract import Contract
 from owed.model.names import evidence_path
 from owed.ports.recording import PREDICATE as CAPTURE
 from owed.process.child import run_in_foreground
+from owed.repo.changes import find_changes
+from owed.repo.fingerprint import approval_digests, left_out_by_0_1_0
 from owed.repo.tree import Tree
 from owed.state.evidence_file import Entry, own_entries, parse_entries, read_entries
 
@@ -151,7 +153,28 @@ def read(job: Job, contract: Contract, *, verify: bool) -> Approvals:
         each.name: owner_digest(job.ownerships.get((contract.path, contract.obligation_id(each.rule))))
         for each in (contract.scenarios if stored else ())
     }
-    return Approvals(held=tuple(held), terms=terms, owners=owners)
+    trees = _trees(job, evidence_path(contract.path), stored) if verify and stored else ()
+    return Approvals(held=tuple(held), terms=terms, owners=owners, trees=trees)
+
+
+def _trees(job: Job, file: Path, stored: Iterable[StoredApproval]) -> tuple[str, ...]:
+    """A digest of 0.1.0 counts while the files that it leaves out are as they were when it was written."""
+    present, *released = approval_digests(job.tree, job.files)
+    named = {each.statement.tree_sha256 for each in stored}
+    return present, *(each for each in released if each in named and not _left_out_changed(job, file, each))
+
+
+def _left_out_changed(job: Job, file: Path, tree_sha256: str) -> bool:
+    file, repository = file.parent.resolve() / file.name, job.tree.repository
+    if not (repository and repository.commit("HEAD") and file.is_relative_to(repository.top)):
+        return False
+    commit = repository.last_to_change("HEAD", os.path.relpath(file, repository.top), tree_sha256)
+    changes = find_changes(job.tree, paths=(), scope="none", base=commit or "HEAD")
+    return any(
+        commit or (job.tree.root / path).lstat().st_mtime > file.stat().st_mtime
+        for path in (changes.paths if changes else ())
+        if path in job.files.entries and left_out_by_0_1_0(path, job.files.entries[path])
+    )
 
 
 def signer_of(tree: Tree, base: str | None, stored: StoredApproval) -> tuple[str | None, str]:
@@ -173,8 +196,10 @@ def _verified(job: Job, path: Path, approval: Approval, stored: StoredApproval) 
     committed = approval.evidence_id in _committed(job.tree, job.base or "HEAD", file)
     withdrawn = False
     if signer and job.base and not committed and repository and file.is_relative_to(repository.top):
-        withdrawn = repository.ever_held(
-            job.base, os.path.relpath(file, repository.top), stored.statement.sha256
+        withdrawn = bool(
+            repository.last_to_change(
+                job.base, os.path.relpath(file, repository.top), stored.statement.sha256, first_parent=True
+            )
         )
     return replace(
         approval, signer=signer, unsigned_because=why_not, committed=committed, withdrawn=withdrawn

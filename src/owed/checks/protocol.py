@@ -14,7 +14,8 @@ from owed.model.plan import Plan
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 from owed.repo.changes import ChangeSet
-from owed.repo.tree import Fingerprint, Tree
+from owed.repo.fingerprint import Fingerprint
+from owed.repo.tree import Tree
 from owed.state.store import Store
 
 Progress = Callable[[str], None]
@@ -45,6 +46,10 @@ class Job(Plan, frozen=True, kw_only=True):
     """The tree before and after the scenarios ran."""
     project: Settings = Settings()
     """How `owed check` runs the whole suite."""
+    started: int
+    """When the run began, in nanoseconds."""
+    inputs: str = ""
+    """The key of what the runs used besides the tree, once they are over. See `checks.inputs`."""
     runnable: tuple[Contract, ...] = ()
     """The contracts and the supporting ones, with each selector following a test that moved."""
     revisit: bool = False
@@ -61,9 +66,18 @@ class Job(Plan, frozen=True, kw_only=True):
         return self.after is not self.before and not self.after.only_adds_to(self.before)
 
     @property
-    def tree_sha256(self) -> str:
+    def files(self) -> Fingerprint:
         """What a run creates, such as a lock file, is there for the next run too, so proofs include it."""
-        return self.before.digest if self.tree_changed else self.after.digest
+        return self.before if self.tree_changed else self.after
+
+    @property
+    def tree_sha256(self) -> str:
+        return self.files.digest
+
+    @property
+    def settings(self) -> list[Settings]:
+        """All that says how the code is built and run."""
+        return [self.project, *(each.settings for each in (*self.contracts, *self.supporting))]
 
     @property
     def is_wary(self) -> bool:

@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from owed.checks.base import approved_contract
+from owed.checks.inputs import toolchain_digest
 from owed.checks.protocol import Job
 from owed.checks.reuse import question_digest
 from owed.contract.places import key_of
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
 from owed.languages.registry import any_language
-from owed.languages.toolchain import toolchain_digest
 from owed.model.contract import Contract
 from owed.model.facts import BaseRun, Fact, Key, ScenarioRun, Unchecked
 from owed.phrases import count, first_names
@@ -57,10 +57,8 @@ def collect(job: Job) -> Iterator[Fact]:
 def _at_base(job: Job, contracts: Sequence[Contract]) -> tuple[dict[Key, ScenarioRun], tuple[str, ...]]:
     """The runs, kept while the question and the toolchain stay the same, and what the copy lacked."""
     root, originals = job.tree.root, Originals()
-    titles = {
-        each.path: digest(["base", job.base, key_of(each.path, root), toolchain_digest(root, [each])])
-        for each in contracts
-    }
+    tools = toolchain_digest(job)
+    titles = {each.path: digest(["base", job.base, key_of(each.path, root), tools]) for each in contracts}
     kept = {
         path: job.store.read("facts", title, dict[str, ScenarioRun]) or {} for path, title in titles.items()
     }

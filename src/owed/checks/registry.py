@@ -22,7 +22,9 @@ class Registered(NamedTuple):
     stage: Stage
     has_work: Callable[[Job], object] = lambda _: True
     reusable: bool = False
-    """Its facts depend only on the tree, the base, the contracts and what passed."""
+    """Its facts depend only on the inputs, the base, the contracts and what passed."""
+    runs_code: bool = True
+    """If not, the toolchain and ignored files cannot change its facts."""
 
     @property
     def activity(self) -> str:
@@ -43,7 +45,7 @@ CHECKS = (
     Registered("change", None, "before", lambda job: job.options.judges_change, reusable=True),
     Registered("integrity.terms", "integrity", "before"),
     Registered("integrity.patterns", "integrity", "before"),
-    Registered("bans", "structural", "before", _any(ban_bullets), reusable=True),
+    Registered("bans", "structural", "before", _any(ban_bullets), reusable=True, runs_code=False),
     Registered("boundaries", "boundaries", "before", _any(lambda each: each.boundaries)),
     Registered(
         "symbols",
@@ -51,6 +53,7 @@ CHECKS = (
         "before",
         _any(lambda each: any(b.category == "symbols" for b in each.boundaries)),
         reusable=True,
+        runs_code=False,
     ),
     Registered("line_ratio", "complexity", "before", _any(lambda each: each.constraints)),
     Registered("tests", "tests", "run", _any(lambda each: any(s.selector for s in each.scenarios))),

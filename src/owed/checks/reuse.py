@@ -6,25 +6,29 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed import __version__
+from owed.checks.inputs import Identity
 from owed.checks.protocol import Job
 from owed.checks.registry import Registered
 from owed.contract.places import key_of
 from owed.evidence.canonical import digest
-from owed.languages.toolchain import toolchain_digest
+from owed.languages.toolchain import environment_digest
 from owed.model.contract import Contract, Scenario
 from owed.model.essence import essence
-from owed.model.facts import Fact, Key, Reused, ScenarioRun
+from owed.model.facts import Fact, Key, Reused, ScenarioRun, Suite, TestNotPassed
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
 
 
 class _SavedRun(Struct, frozen=True):
     question: str
+    setting: str
     inputs: str
     run: ScenarioRun
 
 
 class _SavedFacts(Struct, frozen=True):
+    setting: str
     inputs: str
     facts: tuple[Fact, ...]
 
@@ -34,6 +38,12 @@ def question_digest(contract: Contract, scenario: Scenario, originals: Originals
     expectations = originals.of(contract, scenario)
     recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
     return digest([essence((scenario, contract.settings)), recorded])
+
+
+def _is_failure(fact: Fact) -> bool:
+    if isinstance(fact, TestNotPassed):
+        return fact.at_base != "skipped"
+    return isinstance(fact, Suite) and fact.error is not None
 
 
 class Earlier:
@@ -50,6 +60,8 @@ class Earlier:
             for key, question in self._questions.items()
             if (saved := self._pages[key[0]].get(key[1])) and saved.question == question
         }
+        self._identity = Identity(job.tree.root, job.store)
+        self._reused_inputs: set[str] = set()
         options = job.options
         is_asked = (
             job.revisit or options.resume == "incremental" or (options.judges_change and not options.fresh)
@@ -69,23 +81,39 @@ class Earlier:
         """All that these very inputs gave and, for `--resume`, earlier passes, marked as carried."""
         if not self._reuses:
             return {}
-        options = self._job.options
-        inputs, carries = (
-            self._inputs(self._job),
-            not (self._job.revisit or options.ratchet or options.judges_change),
+        job, runs = self._job, {}
+        setting, carries = (
+            self._setting(job),
+            not (job.revisit or job.options.ratchet or job.options.judges_change),
         )
-        return {
-            key: replace(saved.run, contract=key[0], carried=saved.inputs != inputs)
-            for key, saved in self._saved.items()
-            if saved.inputs == inputs or (carries and key in self.passes)
-        }
+        for key, saved in self._saved.items():
+            if saved.setting == setting and self._identity.holds(
+                saved.inputs, job, passed=key in self.passes
+            ):
+                runs[key] = replace(saved.run, contract=key[0], carried=False)
+                self._reused_inputs.add(saved.inputs)
+            elif carries and key in self.passes:
+                runs[key] = replace(saved.run, contract=key[0], carried=True)
+        return runs
 
-    def keep_runs(self, job: Job) -> None:
-        inputs = "" if job.tree_changed else self._inputs(job)
+    def forget_failed(self, job: Job) -> None:
+        """For a run with layers left out, which is not kept: no earlier pass outlives its failures."""
+        for contract in self._contracts:
+            keys = (key for key in job.fresh & self.passes if key[0] == contract.path)
+            if any(judge(*self._bindings[key], job.runs[key]).verdict == "fail" for key in keys):
+                job.store.discard("facts", self._key(contract))
+
+    def keep_runs(self, job: Job) -> str:
+        """Gives the key of the inputs of all the job's runs."""
+        if job.store.read_only:
+            return ""
+        if not job.fresh and len(self._reused_inputs) <= 1:
+            return next(iter(self._reused_inputs), "")
+        setting, inputs = "" if job.tree_changed else self._setting(job), self._identity.take(job)
         for contract in self._contracts:
             keys = [key for each in contract.scenarios if (key := (contract.path, each.name)) in job.fresh]
             page = self._pages[contract.path] | {
-                key[1]: _SavedRun(self._questions[key], inputs, job.runs[key]) for key in keys
+                key[1]: _SavedRun(self._questions[key], setting, inputs, job.runs[key]) for key in keys
             }
             # A supporting contract is cut down, and its other scenarios are not gone.
             if keys and contract not in job.supporting:
@@ -94,6 +122,7 @@ class Earlier:
                 }
             if keys:
                 job.store.write("facts", self._key(contract), page)
+        return inputs
 
     def facts_of(self, check: Registered, job: Job) -> Sequence[Fact]:
         """Runs the check, unless it has run on the same inputs."""
@@ -102,35 +131,40 @@ class Earlier:
         terms = [
             (each.constraints, each.boundaries, each.rules) for one in self._contracts for each in one.lineage
         ]
-        passed = sorted((str(path), name) for path, name in job.passed)
-        inputs = digest(
+        setting = digest(
             [
-                self._inputs(job),
+                self._setting(job),
                 terms,
                 list(self._questions.values()),
                 sorted(map(str, job.named)),
-                passed,
+                sorted((str(path), name) for path, name in job.passed),
                 job.options.layers,
                 [essence(job.project), job.options.budget] if job.options.judges_change else None,
             ]
         )
         key = " ".join([check.module, *(str(each.path) for each in self._contracts)])
         saved = job.store.read("facts", key, _SavedFacts) if self._reuses else None
-        if saved and saved.inputs == inputs:
-            return (*saved.facts, *[Reused()] * (check.module == "change"))
+        if saved and saved.setting == setting:
+            passed = not any(map(_is_failure, saved.facts))
+            if not check.runs_code or self._identity.holds(saved.inputs, job, passed=passed):
+                return (*saved.facts, *[Reused()] * (check.module == "change"))
         facts = tuple(check.collect(job))
-        job.store.write("facts", key, _SavedFacts(inputs, facts))
+        if not job.store.read_only:
+            inputs = self._identity.take(job) if check.runs_code else ""
+            job.store.write("facts", key, _SavedFacts(setting, inputs, facts))
         return facts
 
     def _key(self, contract: Contract) -> str:
         return f"runs {key_of(contract.path, self._job.tree.root)}"
 
-    def _inputs(self, job: Job) -> str:
+    def _setting(self, job: Job) -> str:
+        """The tree, the environment and the flags."""
         # A base or a challenge brings the canary and the sandbox, so a run without them is another.
         return digest(
             [
+                __version__,
                 job.tree_sha256,
-                toolchain_digest(job.tree.root, self._contracts),
+                environment_digest(job.tree.root, job.settings),
                 job.base,
                 job.options.challenge,
             ]

@@ -44,7 +44,8 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     turn = turns.read(tree.root, event.session) or turns.guess(tree, now, base)
     if turn.over and turn.unsettled and event.loop_count:
         return Answer("quiet")  # Cursor's agent has just relayed our report.
-    if turn.files == now and not (turn.blocks or turn.guessed):
+    idle = turns.is_idle(turn, tree, now)
+    if idle and not (turn.blocks or turn.guessed):
         turns.write(tree.root, event.session, replace(turn, over=True))
         return Answer("quiet")
 
@@ -53,7 +54,7 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     report = _within_limits(outcome.report, tree.root) + _edited_terms(changed)
     if turn.least_owed is None or outcome.owed < turn.least_owed:
         turn = replace(turn, least_owed=outcome.owed, blocks=0)
-    reason = "" if outcome.passed else _reason_to_let_go(turn, outcome, idle=turn.files == now)
+    reason = "" if outcome.passed else _reason_to_let_go(turn, outcome, idle=idle)
     if not (outcome.passed or reason):
         if turns.write(tree.root, event.session, replace(turn, over=False, blocks=turn.blocks + 1)):
             return Answer("block", f"the work is not done.\n\n{report}\n\n{_ADVICE}")
@@ -62,7 +63,9 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     # The run may have left files of its own, which are not the next turn's work.
     after = Tree(Path())
     unsettled = {} if outcome.passed else changed
-    ended = Turn(files=turns.files_of(after), head=turns.head_of(after), over=True, unsettled=unsettled)
+    files = turns.files_of(after)
+    inputs = turns.inputs_of(after, files)
+    ended = Turn(files=files, head=turns.head_of(after), inputs=inputs, over=True, unsettled=unsettled)
     turns.write(tree.root, event.session, ended)
     if outcome.passed:
         return Answer("passed", report)
@@ -86,7 +89,8 @@ def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe) -> 
     if base is None and _rewritten(changed):
         base = turn.head
     unknown = turn.guessed and not turn.files
-    paths = () if base or unknown else tuple(changed)
+    # Work elsewhere in the repository is tested, but is not held to this project's boundaries.
+    paths = () if base or unknown else tuple(path for path in changed if not path.startswith("../"))
     options = Options(base=base, changes=paths, resume="incremental", is_attempt=False)
     try:
         report = operations.guard(turns.SPECS, (), options)
@@ -124,7 +128,11 @@ def _impasse(report: Report) -> str:
 
 
 def _rewritten(changed: Files) -> list[str]:
-    return [path for path, before in changed.items() if before and turns.holds_terms(path)]
+    return [
+        path
+        for path, before in changed.items()
+        if before and turns.holds_terms(path) and not path.startswith("../")
+    ]
 
 
 def _edited_terms(changed: Files) -> str:

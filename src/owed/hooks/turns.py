@@ -6,10 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from owed.checks.inputs import Identity
 from owed.contract.load import find_contracts
 from owed.hooks.events import Event
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 from owed.phrases import printable
+from owed.policy.stored import SavedRun
 from owed.repo.changes import find_changes
 from owed.repo.git import GitError
 from owed.repo.tree import Tree
@@ -26,6 +28,8 @@ Files = dict[str, str]
 class Turn(Struct, frozen=True, kw_only=True):
     files: Files
     head: str | None
+    inputs: str = ""
+    """The key of how the toolchain and the ignored files, which saved results rest on, were then."""
     guessed: bool = False
     """Nobody saw it begin, so git's history stands in."""
     over: bool = False
@@ -80,6 +84,19 @@ def files_of(tree: Tree) -> Files:
     return files
 
 
+def inputs_of(tree: Tree, files: Files) -> str:
+    store = Store(tree.root)
+    keys = (proof.inputs for run in store.read_all("proofs", SavedRun) for proof in run.proofs.values())
+    return Identity(tree.root, store).retake(keys, files)
+
+
+def is_idle(turn: Turn, tree: Tree, now: Files) -> bool:
+    """Whether no input of the gate has changed since the turn began."""
+    return turn.files == now and not (
+        turn.inputs and Identity(tree.root, Store(tree.root)).change(turn.inputs, now)
+    )
+
+
 def head_of(tree: Tree) -> str | None:
     return tree.repository.commit("HEAD") if tree.repository else None
 
@@ -92,7 +109,10 @@ def begin(tree: Tree, session: str) -> None:
     head = head_of(tree)
     # A person who commits what the agent left has taken it over.
     unsettled = last.unsettled if last and last.head == head else {}
-    write(tree.root, session, Turn(files=files_of(tree), head=head, unsettled=unsettled))
+    files = files_of(tree)
+    write(
+        tree.root, session, Turn(files=files, head=head, inputs=inputs_of(tree, files), unsettled=unsettled)
+    )
 
 
 def guess(tree: Tree, now: Files, base: str | None) -> Turn:

@@ -1,17 +1,17 @@
 """`Toolchain`: what the gate asks of a language's tools. Every run loads them, so they import little."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from owed import __version__
 from owed.languages.registry import all_names, load
-from owed.model.contract import Contract
+from owed.model.contract import Settings
 from owed.repo.relocation import Relocation
 from owed.repo.tree import Tree
 
@@ -19,8 +19,14 @@ Where = Literal["own", "ignored", "above"]
 """A folder holds some of the project's files, is ignored by git, or lies above the repository."""
 # What a `test_command` or a build may use in any project.
 _PROGRAMS = ("java", "cc", "sh")
-# A shell changes these by itself between two commands.
-_VOLATILE = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES"})
+# These differ between two terminals, or between a terminal and a hook, and say nothing about the project.
+_SESSION = re.compile(
+    r"_|(?:OLD)?PWD|SHLVL|COLUMNS|LINES|(?:COLOR)?TERM|(?:GPG_)?TTY|STY|WINDOW(?:ID)?|PS[0-4]|LS_?COLORS"
+    r"|(?:GIT_)?(?:PAGER|EDITOR)|VISUAL|CLAUDECODE|AI_AGENT|SECURITYSESSIONID|VIRTUAL_ENV_PROMPT|PRE_COMMIT"
+    r"|GIT_(?:AUTHOR_\w+|INDEX_FILE|PREFIX|EXEC_PATH|ASKPASS|DIR|WORK_TREE)|XDG_(?:SESSION_\w+|VTNR|SEAT)"
+    r"|(?:I?TERM|TERMINAL|TMUX|ZELLIJ|KITTY|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|VTE|WT|SSH|DBUS"
+    r"|VSCODE|CLAUDE|CODEX|CURSOR|STARSHIP|ATUIN|DIRENV|XPC)(?:_\w+)?"
+)
 
 
 class Toolchain:
@@ -46,8 +52,13 @@ class Toolchain:
     cached_by_second: tuple[str, ...] = ()
     """Suffixes of sources that count as unchanged if they have the same size and the same whole second."""
 
+    installs_in: tuple[str, ...] = ()
+    """Names of the folders, inside a project, that hold installed packages."""
+    found_by_name = "(?!)"
+    """A pattern for the files that its tools load because of their name, even if git ignores them."""
+
     def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        """The places whose date changes when a package is installed. `programs` are those on `PATH`."""
+        """The places that change when a package is installed. `programs` are those on `PATH`."""
         return ()
 
     def manages(self, folder: Path, where: Where) -> bool:
@@ -81,31 +92,34 @@ def toolchains() -> tuple[Toolchain, ...]:
     return tuple(load(folder, "toolchain").TOOLCHAIN for folder in folders)
 
 
-def toolchain_digest(root: Path, contracts: Iterable[Contract]) -> str:
-    """Of what, outside the project's files, can change a verdict. It errs towards change."""
-    variables = sorted(item for item in os.environ.items() if item[0] not in _VOLATILE)
-    stamps = [(str(place), _stamp(place)) for place in dict.fromkeys(_places(root, contracts))]
-    return sha256(ascii((__version__, variables, stamps)).encode()).hexdigest()
+def environment_digest(root: Path, settings: Sequence[Settings]) -> str:
+    """Of how a run that starts now would be set up: its variables, and which tools it would find."""
+    variables = {name: value for name, value in os.environ.items() if not _SESSION.fullmatch(name)}
+    # Git puts its own folder first for its hooks.
+    path = (each for each in os.get_exec_path() if Path(each).name != "git-core" and os.path.isdir(each))  # noqa: PTH112
+    variables["PATH"] = os.pathsep.join(dict.fromkeys(path))
+    places = list(map(str, installation(root, settings)))
+    return sha256(ascii((sorted(variables.items()), places)).encode()).hexdigest()
 
 
-def _places(root: Path, contracts: Iterable[Contract]) -> Iterator[Path]:
-    lines = {
-        line for each in contracts for line in (each.settings.rebuild, each.settings.test_command) if line
-    }
-    words = [[word.strip("'\"") for word in line.split()] for line in sorted(lines)]
-    # A built program is often ignored by git, and so is no part of the tree.
-    yield from (root / word for line in words for word in line if "/" in word)
+def installation(root: Path, settings: Sequence[Settings]) -> list[Path]:
+    """The programs that a run may start, and the places that change when a package is installed."""
     names = [*_PROGRAMS, *(name for each in toolchains() for name in each.programs)]
-    names += (line[0] for line in words if line)
-    programs = {name: Path(found) for name in names if (found := shutil.which(name))}
-    yield from (root / ".env", *programs.values())
-    for toolchain in toolchains():
-        yield from toolchain.installed(root, Path(os.environ.get("HOME", root)), programs)
+    lines = {line for each in settings for line in (each.rebuild, each.test_command, each.build) if line}
+    names += sorted(word for line in lines for word in _words(line)[:1] if "/" not in word)
+    programs = {name: Path(found).absolute() for name in names if (found := shutil.which(name))}
+    home = Path(os.environ.get("HOME", root))
+    places = (place for each in toolchains() for place in each.installed(root, home, programs))
+    return list(dict.fromkeys((*programs.values(), *places)))
 
 
-def _stamp(place: Path) -> tuple[int, int, int] | None:
-    try:
-        status = place.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
+def named_files(root: Path, settings: Sequence[Settings]) -> list[str]:
+    """The programs that contracts name by path. They may be built, or lie outside the repository."""
+    words: list[str] = []
+    for each in settings:
+        words += (*_words(each.rebuild or ""), *_words(each.test_command or "")[:1])
+    return [word for word in words if "/" in word and not os.path.isdir(root / word)]  # noqa: PTH112
+
+
+def _words(line: str) -> list[str]:
+    return [word.strip("'\"") for word in line.split()]

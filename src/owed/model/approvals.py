@@ -82,6 +82,8 @@ class Approvals(Struct, frozen=True, kw_only=True):
     """Left out unless the whole contract has an approval, since it takes reading the recording."""
     owners: dict[str, str | None] = {}
     """By scenario, the digest of the one definition that owns its rule."""
+    trees: tuple[str, ...] = ()
+    """The digests by which an approval may name the code as it is now."""
     unreadable: str = ""
 
 

@@ -86,6 +86,10 @@ class Proof(Struct, frozen=True):
     results: tuple[Result, ...]
     record: Record | None
     """Absent unless the obligation had exactly one owner."""
+    inputs: str = ""
+    """The key of what the run used besides the tree."""
+    outdated_by: str | None = None
+    """Which of those has changed since."""
 
 
 def claim_of(

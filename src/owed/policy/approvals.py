@@ -1,7 +1,7 @@
 """Whether an approval holds. Nothing else in `owed` asks that."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from owed.model.approvals import SIGNERS, Approval, Approvals, Statement, Terms, scenario_terms
@@ -23,7 +23,7 @@ class Validity:
     """Answers for one contract. `notes` names each approval that fitted a question and does not count."""
 
     def __init__(self, plan: Plan, facts: Facts, contract: Contract) -> None:
-        self._plan, self._contract, self._tree_sha256 = plan, contract, facts.tree_sha256
+        self._plan, self._contract = plan, contract
         self._approvals = facts.approvals.get(contract.path) or Approvals()
         self._by_subject: dict[str | None, list[Approval]] = {}
         for each in self._approvals.held:
@@ -125,7 +125,7 @@ class Validity:
         changed = [
             name for key, name in _PARTS.items() if getattr(statement.terms, key, "") != getattr(now, key, "")
         ]
-        return changed if statement.tree_sha256 == self._tree_sha256 else [*changed, _THE_CODE]
+        return changed if statement.tree_sha256 in self._approvals.trees else [*changed, _THE_CODE]
 
     def _best(self, fitting: Iterable[Approval]) -> Approved | None:
         counting = [each for each in fitting if not self._distrust(each)]
@@ -162,9 +162,9 @@ def for_present_terms(contract: Contract, approvals: Approvals) -> set[str]:
     return {each.evidence_id for each in approvals.held if each.statement.terms in present}
 
 
-def supersedes(new: Statement, old: Statement, *, loses_signature: bool) -> bool:
+def supersedes(new: Statement, old: Statement, *, trees: Collection[str], loses_signature: bool) -> bool:
     """What has lapsed gives way. What holds gives way only to the same person, and never to less."""
-    same_tree = (new.contract, new.tree_sha256) == (old.contract, old.tree_sha256)
+    same_tree = new.contract == old.contract and old.tree_sha256 in trees
     if new.scenario != old.scenario:
         return new.scenario is None and not same_tree
     # A contract's terms stay approved when only the code changes.

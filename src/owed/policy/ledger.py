@@ -48,7 +48,7 @@ def results_now(claim: Claim, proof: Proof | None) -> tuple[Result, ...]:
     reason = "it has not been run here"
     if proof:
         changed = "contract or its recording" if proof.tree_sha256 == claim.tree_sha256 else "code"
-        reason = f"the {changed} changed since it ran"
+        reason = f"{proof.outdated_by or f'the {changed}'} changed since it ran"
     action = f"run `owed lifecycle {shell_word(claim.contract.path)}`"
     return tuple(result("ledger", each, "not-run", reason, action) for each in claim.obligation.scenarios)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.evidence.canonical import digest
 from owed.model.approvals import Approvals
@@ -44,6 +45,11 @@ class SavedRun(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def relies_on_approvals(self) -> bool:
         results = (each for proof in self.proofs.values() for each in proof.results)
         return any(isinstance(evidence, Approved) for each in results for evidence in each.evidence)
+
+
+def outdated(proof: Proof, by: str) -> Proof:
+    """It holds for no claim any more."""
+    return replace(proof, claim_id="", record=None, outdated_by=by)
 
 
 Saved = Mapping[Path | None, SavedRun]

@@ -58,6 +58,15 @@ def is_checkout(folder: Path) -> bool:
     return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
 
 
+def is_worktree(folder: Path) -> bool:
+    """Whether `git worktree add` made it. Inside a project, it is another branch and not part of this one."""
+    try:
+        target = (folder / ".git").read_bytes().removeprefix(b"gitdir:").strip()
+        return (folder / os.fsdecode(target) / "commondir").is_file()
+    except (OSError, ValueError):
+        return False
+
+
 def find_repository(folder: Path) -> "Repository | None":
     """The repository that versions `folder`. One that ignores the folder does not."""
     top = next((above for above in (folder, *folder.parents) if is_checkout(above)), None)
@@ -147,10 +156,26 @@ class Repository:
         found = self._try("cat-file", "blob", name)
         return found.stdout if found.ok else None
 
-    def ever_held(self, commit: str, path: str, text: str) -> bool:
-        """Whether the file contained `text` at `commit`, or at a commit of that branch before it."""
-        options = ("-1", "--format=%H", "--first-parent", "-m", "-s", "--text", "--no-textconv", f"-S{text}")
-        return bool(self._run("log", *options, "--no-show-signature", commit, "--", f":(literal){path}"))
+    def sizes(self, blobs: Sequence[str]) -> dict[str, int]:
+        """-1 for one that is not here, as in a partial clone."""
+        asked = "".join(f"{blob}\n" for blob in blobs).encode()
+        rows = self._run("cat-file", "--buffer", "--batch-check=%(objectsize)", stdin=asked).splitlines()
+        return {blob: int(row) if row.isdigit() else -1 for blob, row in zip(blobs, rows, strict=True)}
+
+    @cached_property
+    def converts_by_setting(self) -> bool:
+        """Whether git may convert files though no `.gitattributes` says so."""
+        settings = self._try("config", "--get-regexp", r"^core\.(autocrlf|attributesfile)$").stdout
+        home = Path(os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME')}/.config")
+        local = self.top / os.fsdecode(self._run("rev-parse", "--git-path", "info/attributes"))[:-1]
+        is_set = any(not line.endswith(b" false") for line in settings.splitlines())
+        return is_set or any(map(os.path.exists, (local, home / "git/attributes")))
+
+    def last_to_change(self, commit: str, path: str, text: str, *, first_parent: bool = False) -> str:
+        """The latest commit, up to `commit`, that added `text` to the file or removed it. Empty if none."""
+        options = ["-1", "--format=%H", "-s", "--text", "--no-textconv", "--no-show-signature", f"-S{text}"]
+        options += ["--first-parent", "-m"] * first_parent
+        return self._run("log", *options, commit, "--", f":(literal){path}").decode().strip()
 
     def author(self) -> str | None:
         """Who a commit made now would be by: `Name <address>`."""
@@ -174,7 +199,8 @@ class Repository:
             if header.startswith(_PLAIN_FILE):
                 unchanged[path] = header[2:-2]
             elif entry[0] == "?":
-                untracked.append(entry[2:].rstrip("/"))
+                if not (entry.endswith("/") and is_worktree(folder / entry[2:])):
+                    untracked.append(entry[2:].rstrip("/"))
             else:
                 doubtful.add(path)
         # A file that changed is listed twice.
@@ -192,7 +218,8 @@ class Repository:
 
     def untracked(self) -> list[str]:
         """A repository inside this one comes as its folder, with a closing `/`."""
-        return _fields(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+        paths = _fields(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+        return [path for path in paths if not (path.endswith("/") and is_worktree(self.top / path))]
 
     def ignored_in(self, folder: Path) -> list[str]:
         """The untracked files that `git add` would pass over, relative to `folder`."""
@@ -313,12 +340,12 @@ class Repository:
         index = Path(named).resolve()
         return index if index.parent == self._git_folder else None
 
-    def _try(self, *arguments: str, paths: Sequence[str] = ()) -> process.Finished:
+    def _try(self, *arguments: str, paths: Sequence[str] = (), stdin: bytes = b"") -> process.Finished:
         env = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
         # No child inherits a hook's variables, so the index is named on the command line.
         index = ("env", f"GIT_INDEX_FILE={self._own_index}") if self._own_index else ()
         store = ("env", f"GIT_OBJECT_DIRECTORY={self._objects}") if self._objects else ()
-        stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        stdin += b"".join(os.fsencode(path) + b"\0" for path in paths)
         try:
             argv = (*index, *store, "git", *_SETTINGS, *arguments)
             return process.run(
@@ -327,8 +354,8 @@ class Repository:
         except process.CannotStartError as error:
             raise GitError(f"{self.top} is a git repository, but {error.message}. Install git.") from error
 
-    def _run(self, *arguments: str, paths: Sequence[str] = ()) -> bytes:
-        finished = self._try(*arguments, paths=paths)
+    def _run(self, *arguments: str, paths: Sequence[str] = (), stdin: bytes = b"") -> bytes:
+        finished = self._try(*arguments, paths=paths, stdin=stdin)
         if not finished.ok:
             said = " ".join(finished.stderr.decode(errors="replace").split()) or "it gave no answer"
             raise GitError(f"git cannot read the repository at {self.top}: {said}")

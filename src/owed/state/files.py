@@ -77,6 +77,11 @@ def state_folder(root: Path, name: str) -> Path:
     return folder
 
 
+def spare_folder() -> Path:
+    """For the little that must be remembered when the project has no place for it. It may not exist yet."""
+    return Path(os.environ.get("TMPDIR") or "/tmp", f"owed-notes-{os.getuid()}")
+
+
 def is_due_for_pruning(folder: Path) -> bool:
     """Asked for each new file. Listing the folder every time would make a run of many contracts quadratic."""
     earlier = _additions.get(folder, 0)

@@ -5,7 +5,8 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from owed.repo.tree import Fingerprint, Tree, fingerprint
+from owed.repo.fingerprint import Fingerprint, fingerprint
+from owed.repo.tree import Tree
 from owed.state.store import Store
 
 _PAGE_SUFFIXES = (".html", ".htm")

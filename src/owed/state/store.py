@@ -8,7 +8,14 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from owed.state.files import STATE_FOLDER, is_due_for_pruning, prune, state_folder, write_atomically
+from owed.state.files import (
+    STATE_FOLDER,
+    is_due_for_pruning,
+    prune,
+    spare_folder,
+    state_folder,
+    write_atomically,
+)
 
 Content = TypeVar("Content")
 
@@ -20,11 +27,20 @@ class _Envelope(msgspec.Struct):
 
 
 Kind = Literal[
-    "facts", "proofs", "counterexamples", "discipline", "ai-requests", "ai-decisions", "turns", "aside"
+    "facts",
+    "inputs",
+    "proofs",
+    "counterexamples",
+    "discipline",
+    "ai-requests",
+    "ai-decisions",
+    "turns",
+    "aside",
 ]
 """Each is a folder of documents.
 
 facts: what checks found, to be reused for the same inputs. proofs: the latest whole run on each contract.
+inputs: the toolchain and the ignored files that runs used.
 counterexamples: what exploring found. discipline: what is failing, and under which terms.
 ai-requests, ai-decisions: what a model was asked, and answered. turns: the stop hook's state.
 aside: the files that owed itself put in the project.
@@ -37,7 +53,10 @@ class Store:
         self._root, self.read_only = root, read_only
 
     def read(self, kind: Kind, key: str, content_type: type[Content]) -> Content | None:
-        return _decode(kind, self._path(kind, key), content_type)
+        path = self._path(kind, key)
+        if kind in ("proofs", "facts") and _may_be_superseded(self._root, path):
+            return None
+        return _decode(kind, path, content_type)
 
     def read_all(self, kind: Kind, content_type: type[Content]) -> list[Content]:
         return [
@@ -51,7 +70,7 @@ class Store:
             return []
 
     def write(self, kind: Kind, key: str, content: object) -> bool:
-        """Whether it was kept. If not, the older document is gone too, where the disk allows."""
+        """Whether it was kept. If not, the older document no longer counts."""
         if self.read_only:
             return False
         path = self._path(kind, key)
@@ -69,12 +88,34 @@ class Store:
 
     def discard(self, kind: Kind, key: str) -> None:
         if not self.read_only:
-            with suppress(OSError):
-                self._path(kind, key).unlink()
+            path = self._path(kind, key)
+            try:
+                path.unlink(missing_ok=True)
+            except OSError:
+                for note in _notes_against(self._root, path):
+                    with suppress(OSError):
+                        note.parent.mkdir(mode=0o700, exist_ok=True)
+                        note.touch()
 
     def _path(self, kind: Kind, key: str) -> Path:
         name = sha256(key.encode(errors="backslashreplace")).hexdigest()[:24]
         return self._root / STATE_FOLDER / kind / f"{name}.json"
+
+
+def _notes_against(root: Path, file: Path) -> list[Path]:
+    """Where to note that a document is out of date, when it can be neither replaced nor removed."""
+    try:
+        name = sha256(os.fsencode(f"{file.resolve()} {file.stat().st_mtime_ns}")).hexdigest()[:24]
+    except OSError:
+        return []
+    return [folder / name for folder in (root / ".git" / "owed", spare_folder())]
+
+
+def _may_be_superseded(root: Path, file: Path) -> bool:
+    """By a run that could not save. Where nothing can be written, it could not even leave a note."""
+    notes = _notes_against(root, file)
+    folders = (file.parent, *(note.parent.parent for note in notes))
+    return any(map(os.path.exists, notes)) or not any(os.access(each, os.W_OK) for each in folders)
 
 
 def decode_path(wanted: type, value: Any) -> object:

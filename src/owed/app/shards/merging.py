@@ -28,8 +28,9 @@ from owed.errors import OwedError
 from owed.model.facts import Fact, ScenarioRun, Unchecked
 from owed.model.options import Options
 from owed.policy.report import Report
+from owed.repo.fingerprint import of_entries
 from owed.repo.git import GitError
-from owed.repo.tree import Tree, of_entries
+from owed.repo.tree import Tree
 from owed.state.outputs import Outputs
 
 

@@ -19,7 +19,8 @@ from owed.model.contract import Contract
 from owed.model.facts import Fact
 from owed.model.names import evidence_path
 from owed.model.options import KEPT_FLAGS, MOST_SHARDS
-from owed.repo.tree import Fingerprint, Tree, of_entries
+from owed.repo.fingerprint import Fingerprint, of_entries
+from owed.repo.tree import Tree
 from owed.state.json_input import name_of, read_json
 from owed.state.own_files import set_aside
 from owed.state.store import decode_path

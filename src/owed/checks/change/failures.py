@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from owed.checks.change.context import Context
+from owed.checks.inputs import toolchain_digest
 from owed.evidence.canonical import digest
 from owed.languages.protocol import language_for
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import spliced
-from owed.languages.toolchain import toolchain_digest
 from owed.model.essence import essence
 from owed.model.facts import Outcome, Record, TestNotPassed, worst
 from owed.phrases import count
@@ -73,7 +73,7 @@ def outcomes_at_base(context: Context, names: Collection[str]) -> dict[str, Outc
     if not names:
         return {}
     job = context.job
-    key, inputs = f"base {job.base}", digest([toolchain_digest(job.tree.root, ()), essence(job.project)])
+    key, inputs = f"base {job.base}", digest([toolchain_digest(job), essence(job.project)])
     saved = None if job.options.fresh else job.store.read("facts", key, tuple[str, dict[str, Outcome | None]])
     known = saved[1] if saved and saved[0] == inputs else {}
     if asked := [name for name in names if name not in known]:

@@ -28,9 +28,15 @@ class NodeToolchain(Toolchain):
     )
     shared_variables = ("npm_config_cache",)
     lock_files = ("package-lock.json",)
+    installs_in = ("node_modules",)
+    found_by_name = r".*\.(?:test|spec|config)\.[cm]?[jt]sx?|\.(?:mocha|babel|npm|nvm)rc.*"
 
     def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        return root / "node_modules", root / "node_modules/.package-lock.json"
+        # Node looks in every folder above, and a workspace keeps its packages there.
+        above = (each for folder in root.parents if (each := folder / "node_modules").is_dir())
+        return (
+            place for each in (root / "node_modules", *above) for place in (each, each / ".package-lock.json")
+        )
 
     def manages(self, folder: Path, where: Where) -> bool:
         return where != "own" and folder.name == "node_modules"

@@ -21,7 +21,6 @@ from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
 from owed.repo.tree import Tree
 
-_PACKAGES = "lib/python*/site-packages"
 _TEST_CLASS = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)")
 
 
@@ -37,14 +36,21 @@ class PythonToolchain(Toolchain):
     )
     lock_files = ("uv.lock",)
     cached_by_second = (".py",)
+    installs_in = (".venv", "venv", "env")
+    found_by_name = r"(?:conftest|sitecustomize|test_.*|.*_test)\.py|\.?pytest\.(?:ini|toml)|\.python-version"
 
     def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        prefixes = [root / ".venv", root / "venv", home / ".local"]
+        prefixes = [*_local_environments(root), home / ".local"]
         prefixes += (program.parent.parent for name, program in programs.items() if name.startswith("py"))
         prefixes += (
             Path(value) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (value := os.environ.get(name))
         )
-        return (place for prefix in prefixes for place in sorted(prefix.glob(_PACKAGES)))
+        found = (
+            place
+            for prefix in dict.fromkeys(prefixes)
+            for place in sorted(prefix.glob("lib/python*/*-packages"))
+        )
+        return root / ".venv/pyvenv.cfg", root / "venv/pyvenv.cfg", *found
 
     def manages(self, folder: Path, where: Where) -> bool:
         is_conda = where == "ignored" and (folder / "conda-meta").is_dir() and not folder.is_symlink()

@@ -24,9 +24,14 @@ class CargoToolchain(Toolchain):
     programs = ("cargo", "rustc")
     shared_variables = ("CARGO_HOME", "RUSTUP_HOME", "SCCACHE_DIR")
     lock_files = ("Cargo.lock",)
+    found_by_name = r".*\.rs|Cargo\.lock|rust-toolchain(?:\.toml)?"
 
     def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        return home / ".rustup/settings.toml", home / ".rustup/update-hashes", home / ".cargo/config.toml"
+        rustup = Path(os.environ.get("RUSTUP_HOME") or home / ".rustup")
+        folders = [Path(os.environ.get("CARGO_HOME") or home / ".cargo")]
+        folders += (each / ".cargo" for each in (root, *root.parents))
+        settings = (folder / name for folder in folders for name in ("config", "config.toml"))
+        return rustup / "settings.toml", *sorted(rustup.glob("update-hashes/*")), *settings
 
     def manages(self, folder: Path, where: Where) -> bool:
         if where == "above":
