@@ -60,7 +60,8 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         *_of_suites(found, suites),
         *_joined(of_tests),
         *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
-        *(finding for each in definitions for finding in _of_definition(each)),
+        # With no test to try, that one cause is told, and not each definition.
+        *(finding for each in definitions if each.obstacle != "no-test" for finding in _of_definition(each)),
     ]
     findings = sorted((_weighed(each, plan) for each in findings), key=lambda each: _ORDER.index(each.code))
     doubted = {name for each in findings if each.blocking for name in each.tests}
@@ -99,7 +100,7 @@ def _weighed(finding: Finding, plan: Plan) -> Finding:
 
 
 def _status(definition: f.ChangedDefinition, doubted: set[str]) -> DefinitionStatus:
-    if definition.is_stub or definition.unreached or definition.obstacle == "no-test":
+    if definition.is_stub or definition.unreached:
         return "untested"
     if definition.survivor:
         return "weakly-tested"
@@ -297,8 +298,7 @@ def _of_definition(each: f.ChangedDefinition) -> Iterator[Finding]:
 
     if each.is_stub:
         yield finding("untested", "it is only a stub", f"write `{name}`, and a test for it", each.line)
-    elif each.unreached or each.obstacle == "no-test":
-        lines = each.unreached or each.lines
+    elif lines := each.unreached:
         which = f"line{'s' * (len(lines) > 1)} {line_ranges(lines, each.lines)}"
         yield finding(
             "untested", f"no test runs {which}", f"add a test that runs {which} of {each.path}", lines[0]
