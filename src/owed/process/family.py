@@ -4,14 +4,17 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
+MEMORY_LIMIT = min(4 * 2**30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4)
+CENSUS_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _ENDING_SECONDS = 10.0
@@ -70,6 +73,24 @@ def end_adopted() -> None:
         Family(os.getpid(), None).end()
 
 
+@contextmanager
+def memory_limited() -> Iterator[None]:
+    """Meanwhile kills any descendant that outgrows `MEMORY_LIMIT`: broken code may allocate without end."""
+    is_over = threading.Event()
+
+    def watch() -> None:
+        while not is_over.wait(CENSUS_SECONDS):
+            for each in descendants(_table(), {os.getpid()}):
+                if each.resident_bytes > MEMORY_LIMIT:
+                    send(each.pid, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+
+
 class Family:
     """Where orphans cannot be adopted, they are known by their group or by their own `HOME`."""
 
@@ -78,7 +99,7 @@ class Family:
         self._mark = f"HOME={home}" if home and home != os.environ.get("HOME") else None
 
     def members(self) -> list[Member]:
-        table = _from_proc() if _HAS_PROC else _from_ps()
+        table = _table()
         if _adopting:
             return descendants(table, {os.getpid()})
         marked = self._marked(table)
@@ -147,6 +168,10 @@ def _read(pid: int | str, name: str) -> bytes:
             return file.read()
     except OSError:
         return b""
+
+
+def _table() -> list[Member]:
+    return _from_proc() if _HAS_PROC else _from_ps()
 
 
 def _from_proc() -> list[Member]:

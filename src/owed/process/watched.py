@@ -14,13 +14,11 @@ from pathlib import Path
 from typing import Self
 
 from owed.process.child import CannotStartError
-from owed.process.family import Family, Member, end_group, send
+from owed.process.family import CENSUS_SECONDS, MEMORY_LIMIT, Family, Member, end_group, send
 
 STREAM_LIMIT = 8 * 2**20
 PROCESS_LIMIT = 512
-MEMORY_LIMIT = min(4 * 2**30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4)
 _FLOOD = 32 * STREAM_LIMIT
-_CENSUS_SECONDS = 0.1
 # Long enough for a child that is on its way out to go, and for a fresh fork to take its own name.
 _SETTLE_SECONDS = 0.3
 _GLANCE_SECONDS = 0.005
@@ -71,7 +69,7 @@ class Watched:
                 ours.callback(os.close, self._exit_notice)
                 self._poll.register(self._exit_notice, select.POLLIN)
             self._descriptors = ours.pop_all()
-        self._next_census = time.monotonic() + _CENSUS_SECONDS
+        self._next_census = time.monotonic() + CENSUS_SECONDS
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -88,7 +86,7 @@ class Watched:
     def attend(self, seconds: float) -> None:
         """Waits, for `seconds` at most, until it prints or ends."""
         can_sleep = self._exit_notice is not None
-        self._serve(max(0, min(seconds, _CENSUS_SECONDS if can_sleep else _GLANCE_SECONDS)))
+        self._serve(max(0, min(seconds, CENSUS_SECONDS if can_sleep else _GLANCE_SECONDS)))
         if self._floods():
             self._end_for(f"printed more than {_FLOOD >> 20} MiB")
         elif time.monotonic() > self._next_census:
@@ -169,7 +167,7 @@ class Watched:
             self._end_for(f"ran more than {PROCESS_LIMIT} processes at once")
         elif sum(each.resident_bytes for each in members) > MEMORY_LIMIT:
             self._end_for("took more memory than a case may")
-        self._next_census = time.monotonic() + _CENSUS_SECONDS
+        self._next_census = time.monotonic() + CENSUS_SECONDS
 
     def _end_for(self, excess: str) -> None:
         self.excess = self.excess or excess

@@ -15,6 +15,7 @@ from owed.model.contract import Contract, Scenario
 from owed.model.facts import Key, Unchecked
 from owed.model.results import Result
 from owed.phrases import first_names
+from owed.process.family import memory_limited
 
 Reaction = Literal["noticed", "crashed", "unnoticed", "void"]
 """`crashed`: something raised before any assertion spoke. `void`: it did not build, load or run."""
@@ -69,7 +70,10 @@ class AlterationRunner:
             try:
                 for path in alteration.paths:
                     self._copy.write(path, alteration.text_of(path, self.subjects.sources).encode())
-                results = self._copy.rerun([(each.contract, each.scenario) for each in fresh], timeout=limit)
+                with memory_limited():
+                    results = self._copy.rerun(
+                        [(each.contract, each.scenario) for each in fresh], timeout=limit
+                    )
             finally:
                 self._copy.restore()
             for proof in fresh:

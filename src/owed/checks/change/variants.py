@@ -21,6 +21,7 @@ from owed.languages.syntax.braces import branch_at
 from owed.languages.syntax.model import Edit, Span, spliced
 from owed.languages.syntax.nodes import Node, span_of
 from owed.model.facts import Record, worst
+from owed.process.family import memory_limited
 
 _MOST_BUILDS = 4
 _LEAST_SECONDS = 1.0
@@ -73,7 +74,7 @@ class Variants:
     @contextmanager
     def loaded(self, fresh: Sequence[str]) -> Iterator[None]:
         """Runs `fresh` for their reach. Until it ends, they and the earlier tests can be asked for."""
-        with ExitStack() as stack:
+        with memory_limited(), ExitStack() as stack:
             for attempt in range(_MOST_BUILDS):
                 self._load(stack, [*self.sound, *fresh])
                 outcomes, errors = self._baseline(fresh)
