@@ -28,11 +28,13 @@ def test_a_case_that_never_starts_the_program_shows_no_sameness(compare):
     assert run.code == 1 and "never starts `tool`" in run.stdout
 
 
-def test_two_programs_that_only_fail_alike_are_said_to(compare):
+def test_two_programs_that_only_fail_are_not_known_to_be_the_same(compare):
     body = '[ "$1" = good ] || { echo no such module >&2; exit 1; }'
     failing = ("--run", "tool", "--run", "tool | cat")
-    assert "No case succeeded" in compare(body, body, *failing).stdout
-    assert compare(body, body, *failing, "--run", "tool good", "--format", "json").json["warning"] is None
+    run = compare(body, body, *failing)
+    assert run.code == 1 and "No case succeeded" in run.stdout
+    run = compare(body, body, *failing, "--run", "tool good", "--format", "json")
+    assert (run.code, run.json["warning"]) == (0, None)
 
 
 def test_an_unstable_original_is_unknown_and_the_suggested_flag_settles_it(compare):

@@ -182,6 +182,36 @@ def test_where_bubblewrap_is_refused_the_report_says_what_was_not_hidden(project
     base = approve(project, "original: basename\nrebuild: ./new", "basename a/b")
     run = project.lifecycle("--base", base, env={"PATH": f"{tools.root}:{project.env['PATH']}"})
     assert run.verdicts["alike"] == "pass" and "no namespaces" in gaps(run)[0]
+    text = project.owed("guard", "--base", base, env={"PATH": f"{tools.root}:{project.env['PATH']}"}).stdout
+    assert "no sandbox" in text.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("rebuild", "verdict"),
+    [
+        ("sys.path.insert(0, 'ROOT/old'); from pkg.loud import shout", "fail"),
+        ("sys.path.insert(0, 'ROOT/lib'); from upper import shout", "fail"),
+        ("from moved import shout", "fail"),
+        ("from upper import shout", "pass"),
+    ],
+)
+def test_the_code_that_the_original_loads_is_hidden_too(bubblewrap, project, rebuild, verdict):
+    main = "import sys\n{}\nprint(shout(sys.argv[1]))"
+    script(
+        project, "old/cli.py", main.format("sys.path.append('ROOT/old/../lib')\nfrom pkg.loud import shout")
+    )
+    project.write("old/pkg/__init__.py", "")
+    project.write("old/pkg/loud.py", "from upper import shout\n")
+    project.write("lib/upper.py", "def shout(s): return s.upper()\n")
+    project.write("new/upper.py", "shout = str.upper\n")
+    base = approve(
+        project, "original: python3 ./old/cli.py\nrebuild: python3 ./new/cli.py\nprogram: t", "t a"
+    )
+    project.write("new/moved.py", project.read("lib/upper.py"))
+    script(project, "new/cli.py", main.format(rebuild))
+    run = project.owed("lifecycle", SPEC, "--base", base, "--format", "json")
+    assert run.verdicts["alike"] == verdict, run
+    assert verdict == "pass" or "reads the original" in run.results["alike"]["reason"]
 
 
 def trial(line, via="run", **fields):

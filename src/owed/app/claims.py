@@ -119,7 +119,7 @@ def _run_both(claim: Claim, left: str, right: str) -> Record:
     # Any two interpreters that find no script fail alike, which would pass for the same behaviour.
     for script in filter(_SCRIPT.fullmatch, (*original.argv[1:2], *rebuild.argv[1:2])):
         require_script(script, files or Path())
-    trials = [Trial(cases=(Case("run", line, 0),), files=files) for line in claim.run]
+    trials = [Trial(cases=(Case("run", line, 0),), files=files, every_status=True) for line in claim.run]
     dimensions = tuple(each for each in DIMENSIONS if each == claim.dimension) or DIMENSIONS
     terms = Terms(dimensions=dimensions, masks=claim.masks, format=claim.format)
     return programs_record(original, rebuild, terms, compare_programs(original, rebuild, trials, terms))

@@ -1,8 +1,6 @@
 """`--ratchet`: runs at the base, as the base has them, the scenarios that do not pass now."""
 
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -20,6 +18,7 @@ from owed.phrases import count, first_names
 from owed.policy.scenarios import judge
 from owed.ports.cases import program_of
 from owed.ports.originals import Originals
+from owed.ports.prebuilt import ignored_parts
 
 
 def collect(job: Job) -> Iterator[Fact]:
@@ -95,12 +94,8 @@ def _removed_package(job: Job, run: ScenarioRun | None) -> str | None:
 def _prebuilt(job: Job, contract: Contract) -> Iterator[str]:
     """The parts of the rebuild that git ignores, if nothing makes them again."""
     program = None if contract.settings.build else program_of(contract.settings, "rebuild", job.tree.root)
-    for file in map(Path, program.argv if program else ()):
-        if file.is_relative_to(job.tree.root) and os.path.isfile(file):  # noqa: PTH113 - any word may come
-            path = file.relative_to(job.tree.root).as_posix()
-            is_installed = "node_modules" in file.parts or (file.parent.parent / "pyvenv.cfg").exists()
-            if path not in job.tree.files and not is_installed:
-                yield path
+    for file in ignored_parts(job.tree, program) if program else ():
+        yield file.relative_to(job.tree.root).as_posix()
 
 
 def _changed_dependencies(job: Job) -> bool:

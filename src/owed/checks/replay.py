@@ -22,6 +22,7 @@ from owed.ports.compare import compare, comparison_record, unless_unstable
 from owed.ports.expectations import Expectation
 from owed.ports.launcher import script_word
 from owed.ports.model import Capture, DimensionResult, Program, Trial
+from owed.ports.prebuilt import outdated
 from owed.ports.rerun import keep_case
 from owed.state.outputs import FAILING_CHARS, Outputs, shorten
 
@@ -62,6 +63,8 @@ def _replays(
                 excerpt=few_lines(built.text),
             )
             return [failed] * len(scenarios)
+    elif not job.tree.is_copy and (old := outdated(job.tree, contract, program)):
+        return [Replay(obstacle="outdated", detail=old)] * len(scenarios)
     replays: list[Replay] = []
     hiding = None
     try:
@@ -79,7 +82,13 @@ def _replays(
             obstacle="no-program" if _is_unwritten(program, job.tree.root) else "error", detail=error.message
         )
         replays += [stopped] * len(scenarios[len(replays) :])
-    return [replace(each, unchecked=hiding.gaps) for each in replays] if hiding else replays
+    gaps, unconfined = (hiding.gaps, not hiding.sandbox) if hiding else ((), False)
+    if any(each.lacks_calls for scenario in scenarios for each in job.originals.of(contract, scenario)):
+        gaps += (
+            f"{contract.path}: where a case makes several calls, its recording has only the last exit "
+            "status; `owed record --all` adds the others",
+        )
+    return [replace(each, unchecked=gaps, no_sandbox=unconfined) for each in replays]
 
 
 def _is_unwritten(program: Program, root: Path) -> bool:
@@ -124,16 +133,16 @@ def _captures(
     progress: Callable[[int, int], None],
 ) -> Iterator[Capture]:
     exempt, sandbox, lenient = (hiding.exempt, hiding.sandbox, hiding.lenient) if hiding else ((), None, None)
-    runs = [(program, trial) for trial in trials if trial not in exempt]
+    runs = [(program, trial) for trial in trials if trial.cases not in exempt]
     captures = capture_all(runs, jobs=jobs, progress=progress, sandbox=sandbox)
     if not exempt:
         return captures
     # One group after the other, so that no more than `jobs` run at once.
     captures = iter(list(captures))
     others = capture_all(
-        [(program, trial) for trial in trials if trial in exempt], jobs=jobs, sandbox=lenient
+        [(program, trial) for trial in trials if trial.cases in exempt], jobs=jobs, sandbox=lenient
     )
-    return (next(others if trial in exempt else captures) for trial in trials)
+    return (next(others if trial.cases in exempt else captures) for trial in trials)
 
 
 def _case_run(

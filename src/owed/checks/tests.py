@@ -94,7 +94,8 @@ def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
                     settings.build,
                     settings.env,
                 )
-                groups[setup].append((contract, scenario, scenario.selector))
+                port = (settings.rebuild, settings.program, settings.original)
+                groups[*setup, *port].append((contract, scenario, scenario.selector))
     return groups
 
 
@@ -104,7 +105,16 @@ def _run(job: Job, bindings: Sequence[_Binding]) -> dict[RunnerName, Answers]:
         query = Query(selector.filter, selector.package)
         timeouts[query] = max(_time_limit(contract, scenario), timeouts.get(query, 0.0))
     job.progress(f"running the tests of {count(len(bindings), 'scenario')}")
-    return run_tests(job.tree, bindings[0][0].settings, timeouts, wary=job.is_wary)
+    contract = bindings[0][0]
+
+    def run(tree: Tree) -> dict[RunnerName, Answers]:
+        return run_tests(tree, contract.settings, timeouts, wary=job.is_wary)
+
+    if not contract.settings.rebuild:
+        return run(job.tree)
+    from owed.checks.port_tests import on_the_rebuild
+
+    return on_the_rebuild(job.tree, contract, run)
 
 
 def _time_limit(contract: Contract, scenario: Scenario) -> float:

@@ -19,6 +19,7 @@ Secret = Literal["original", "recording", "contract", "history"]
 """What a sandbox hides. `history` is git's folder and `.owed/`."""
 Obstacle = Literal["out-of-time", "no-build", "no-test"]
 MutantKind = Literal["replaced", "negated", "removed", "returns"]
+NoReplay = Literal["no-rebuild", "build", "build-timeout", "outdated", "is-original", "no-program", "error"]
 RiggingKind = Literal["equality", "detection", "patch", "exit"]
 
 
@@ -112,6 +113,12 @@ class CaseRun(_Data, frozen=True, kw_only=True):
     suggestion: str | None = None
     """The line that would make those two agree."""
 
+    @property
+    def passed(self) -> bool:
+        """Honest tools ask git for a version, so that look fails nothing."""
+        is_same = self.comparison is not None and self.comparison.status == "unchanged"
+        return is_same and all(each == "history" for each in self.reached)
+
 
 class Replay(_Data, frozen=True, kw_only=True):
     """A scenario's cases, or the `obstacle` that kept them from running."""
@@ -119,9 +126,7 @@ class Replay(_Data, frozen=True, kw_only=True):
     cases: tuple[CaseRun, ...] = ()
     program: str = ""
     seconds: float = 0.0
-    obstacle: Literal["no-rebuild", "build", "build-timeout", "is-original", "no-program", "error"] | None = (
-        None
-    )
+    obstacle: NoReplay | None = None
     detail: str = ""
     """The build's exit status, or the error."""
     output: Output = Output()
@@ -129,6 +134,8 @@ class Replay(_Data, frozen=True, kw_only=True):
     deviates: bool = False
     """The contract asks for something else than the original does."""
     unchecked: tuple[str, ...] = ()
+    no_sandbox: bool = False
+    """The run asked for one, and this machine has none."""
 
 
 class ScenarioRun(_Fact, frozen=True, kw_only=True):

@@ -101,7 +101,9 @@ CODES = {
         "Run `owed record`, or add what is missing.",
     ),
     "rebuild-broken": Code(
-        "uncertain", "The rebuild does not build or start.", "Fix the error that is shown."
+        "uncertain",
+        "The rebuild does not build or start, or is older than its source.",
+        "Fix the error that is shown.",
     ),
     "uses-original": Code(
         "fail",

@@ -174,6 +174,7 @@ def _of_contract(
         not_checked=tuple(dict.fromkeys((*notes, *validity.notes))),
         advice=tuple(each for each in outcomes if isinstance(each, Advice)),
         regressions=regressions,
+        no_sandbox=any(run.replay and run.replay.no_sandbox for run in runs.values()),
         awaiting_ai=awaiting,
     )
 
@@ -206,13 +207,18 @@ def _with_attempts(part: ContractReport, facts: Facts) -> ContractReport:
 
 def _with_ratchet(report: Report, facts: Facts) -> Report:
     base: dict[Path | None, dict[str, f.BaseRun]] = defaultdict(dict)
+    now: dict[Path | None, dict[str, f.ScenarioRun]] = defaultdict(dict)
     for fact in facts.found:
         if isinstance(fact, f.BaseRun):
             base[fact.contract][fact.scenario] = fact
+        elif isinstance(fact, f.ScenarioRun):
+            now[fact.contract][fact.scenario] = fact
     parts, notes = [], []
     for part in report.contracts:
         unproven = dict.fromkeys(each.scenario_name for each in part.scenarios if is_unproven(each))
-        lost, own = ratchet.regressed(part.contract, unproven, base[part.contract.path])
+        lost, own = ratchet.regressed(
+            part.contract, unproven, base[part.contract.path], now[part.contract.path]
+        )
         parts.append(replace(part, regressions=lost))
         notes += own
     return replace(report, contracts=tuple(parts)).noting(notes)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from owed.model.contract import Contract
-from owed.model.facts import BaseRun
+from owed.model.facts import BaseRun, ScenarioRun
 from owed.model.results import NotChecked, Result
 from owed.phrases import first_names
 from owed.policy import prerequisites, scenarios
@@ -16,7 +16,7 @@ _NAMES_SHOWN = 3
 
 
 def regressed(
-    contract: Contract, unproven: Collection[str], base: Mapping[str, BaseRun]
+    contract: Contract, unproven: Collection[str], base: Mapping[str, BaseRun], now: Mapping[str, ScenarioRun]
 ) -> tuple[tuple[str, ...], list[NotChecked]]:
     """A scenario that could not be tried at the base counts as regressed."""
     approved = replace(contract, scenarios=tuple(each.approved for each in base.values() if each.approved))
@@ -26,7 +26,11 @@ def regressed(
         approved, then | {name: replace(then[name], verdict="pass") for name in obstacles}
     )
     lost = tuple(
-        name for name in unproven if name not in base or (name in then and presumed[name].verdict == "pass")
+        name
+        for name in unproven
+        if name not in base
+        or (name in then and presumed[name].verdict == "pass")
+        or _lost_a_part(base[name].run, now.get(name))
     )
     notes: dict[tuple[str, str], list[str]] = defaultdict(list)
     for scenario in approved.scenarios:
@@ -46,6 +50,22 @@ def regressed(
         )
         for (text, why), names in notes.items()
     ]
+
+
+def _lost_a_part(then: ScenarioRun | None, now: ScenarioRun | None) -> bool:
+    """Whether a case or test passed at the base and does not now, though its scenario passed at neither."""
+    if not then or not now:
+        return False
+    cases = {each.text for each in then.replay.cases if each.passed and each.started} if then.replay else ()
+    tests = {each.name for each in then.tests.records if each.outcome == "passed"} if then.tests else ()
+    if now.replay and cases:
+        # Equal lines may differ in their `Expect:`.
+        failed = {each.text for each in then.replay.cases if not each.passed} if then.replay else ()
+        lost = (each for each in now.replay.cases if not each.passed and each.text not in failed)
+        if now.replay.obstacle or any(each.text in cases for each in lost):
+            return True
+    records = now.tests.records if now.tests else ()
+    return any(each.outcome != "passed" and each.name in tests for each in records)
 
 
 def _obstacle(contract: Contract, base: BaseRun, result: Result) -> str | None:

@@ -91,6 +91,8 @@ class ContractReport(Struct, frozen=True, kw_only=True):
     account: Account | None = None
     regressions: tuple[str, ...] = ()
     """Scenarios that passed when they last ran or, under `--ratchet`, at the base."""
+    no_sandbox: bool = False
+    """Its cases were to run with the original hidden, and could not."""
     escalate: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
     advice: tuple[Advice, ...] = ()

@@ -156,7 +156,7 @@ def _of_replay(contract: Contract, scenario: Scenario, replay: Replay) -> Result
 
 def _of_case(contract: Contract, case: CaseRun) -> tuple[str, str, str]:
     """The code, the reason and the next step."""
-    if case.comparison and case.comparison.status == "unchanged" and not case.reached:
+    if case.passed:
         return PASS, "", ""
     place, record = f"{contract.path}:{case.line}", f"owed record {shell_word(contract.path)}"
     if case.lack == "unstated":
@@ -170,11 +170,8 @@ def _of_case(contract: Contract, case: CaseRun) -> tuple[str, str, str]:
             f"run `{record}`",
         )
     name, summary = f"`{one_line(case.text)}`", case.summary or "no dimension was compared"
-    # Honest tools ask git for a version, so that look only explains a case that differs.
     if reached := [_REACHES[each] for each in case.reached if each != "history"]:
         return "uses-original", f"{name}: the rebuild {' and '.join(reached)}", _OWN_WORK
-    if case.comparison.status == "unchanged":
-        return PASS, "", ""
     if case.comparison.status == "changed":
         if case.reached:
             summary = f"the rebuild {_REACHES['history']}, and without them {summary}"
@@ -208,6 +205,9 @@ def _not_replayed(contract: Contract, scenario: Scenario, replay: Replay) -> Res
     if obstacle == "is-original":
         reason = f"the rebuild `{settings.rebuild}` is the original, or a copy of it"
         return result("replay", scenario, "uses-original", reason, _OWN_WORK)
+    if obstacle == "outdated":
+        action = f"build the rebuild again, or add `build: COMMAND` to the front matter of {contract.path}"
+        return result("replay", scenario, "rebuild-broken", f"{replay.detail}, so no case ran", action)
     if obstacle in ("no-program", "error"):
         action = f"make `{settings.rebuild}` runnable, or correct {contract.path}"
         cause: Cause | None = "no-program" if obstacle == "no-program" else None

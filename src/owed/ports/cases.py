@@ -21,6 +21,7 @@ def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
             signal=scenario.signal,
             terminal=scenario.terminal,
             timeout=scenario.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
+            every_status=settings.original is not None,
         )
         for cases in grouped(scenario.cases)
     )

@@ -91,10 +91,12 @@ def comparison_record(
 
 
 def capture_digest(capture: Capture) -> str:
+    # Without `calls`, the digest is the one that stored records cite.
+    fields = {key: value for key, value in msgspec.structs.asdict(capture).items() if value or key != "calls"}
     try:
-        return sha256(msgspec.msgpack.encode(capture)).hexdigest()
+        return sha256(msgspec.msgpack.encode(fields)).hexdigest()
     except UnicodeEncodeError:  # A name that is not UTF-8.
-        return sha256(ascii(capture).encode()).hexdigest()
+        return sha256(ascii(capture).replace(" calls=(),", "").encode()).hexdigest()
 
 
 def _trouble(side: str, capture: Capture) -> str:

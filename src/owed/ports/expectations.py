@@ -10,6 +10,7 @@ from owed.model.facts import Lack
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.kinds import kind_of
+from owed.ports.launcher import hides_a_status
 from owed.ports.model import DIMENSIONS, Capture, Comparison, Terms, Trial
 from owed.ports.recording import Recorded, Recording
 
@@ -23,6 +24,8 @@ class Expectation(Struct, frozen=True, kw_only=True):
     instability: Comparison | None = None
     """How the original's two runs differ, or why they cannot be compared."""
     must_succeed: bool = False
+    lacks_calls: bool = False
+    """An earlier release recorded it, with only the status of the whole line."""
 
     @property
     def deviates(self) -> bool:
@@ -56,7 +59,15 @@ def expectations_of(
         if isinstance(found, Recorded):
             between = compare(*binding_runs(found, trial), terms)
             instability = None if between.status == "unchanged" else between
-            yield Expectation(trial=trial, terms=terms, recorded=found, instability=instability)
+            first, name = found.first, recording.inputs_of(trial).program
+            lacks = first.started and first.is_whole and not first.calls and hides_a_status(trial, name)
+            yield Expectation(
+                trial=replace(trial, every_status=False) if lacks else trial,
+                terms=terms,
+                recorded=found,
+                instability=instability,
+                lacks_calls=lacks and "exit" in terms.dimensions,
+            )
         else:
             yield Expectation(trial=trial, terms=terms, lack=found)
 

@@ -14,12 +14,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.languages.files import is_interpreter
-from owed.model.contract import Contract
+from owed.model.contract import Case, Contract
 from owed.model.facts import Secret
 from owed.model.names import evidence_path
 from owed.ports.cases import program_of, trials_of
 from owed.ports.kinds import kind_of
 from owed.ports.launcher import search_path
+from owed.ports.loaded import libraries
 from owed.ports.model import SHELL, Program, Trial
 from owed.ports.sandbox import Sandbox, obstacle
 from owed.repo.tree import Tree
@@ -35,7 +36,7 @@ class Hiding(Struct, frozen=True, kw_only=True):
     sandbox: Sandbox | None = None
     lenient: Sandbox | None = None
     """Leaves the original in sight, for the trials in `exempt`."""
-    exempt: frozenset[Trial] = frozenset()
+    exempt: frozenset[tuple[Case, ...]] = frozenset()
     """Those whose own line uses the original's file."""
     gaps: tuple[str, ...] = ()
     """What is not checked."""
@@ -74,6 +75,8 @@ def plan(
             elif not os.path.realpath(place).startswith(fixtures):
                 answers.setdefault(os.path.realpath(place), "recording")
     paths, gap = _hideable(file, names, rebuild) if file else (set(map(os.path.realpath, names)), "")
+    if file or approved:
+        paths |= libraries(tree, base, file or word or "", rebuild)
     if original and not word:
         gap = "its command names no script file, and an interpreter is not hidden"
     elif original and not versions:
@@ -81,9 +84,9 @@ def plan(
     others = {Path(name).name for name in names if real_file(Path(name).name, rebuild.path) in paths} - {
         rebuild.name
     }
-    exempt = frozenset(trial for trial in trials if _uses(trial, paths, others))
+    exempt = frozenset(trial.cases for trial in trials if _uses(trial, paths, others))
     gaps = [f"{contract.path}: the original was not hidden: {gap}"] if gap else []
-    if lines := ", ".join(map(str, sorted(trial.cases[0].line for trial in exempt))):
+    if lines := ", ".join(map(str, sorted(cases[0].line for cases in exempt))):
         gaps.append(
             f"{contract.path}: the original was not hidden from cases that use it themselves (line {lines})"
         )

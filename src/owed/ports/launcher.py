@@ -11,7 +11,7 @@ from msgspec import Struct
 from owed.errors import OwedError
 from owed.languages.files import takes_a_script
 from owed.languages.registry import any_language
-from owed.ports.model import Program
+from owed.ports.model import Program, Trial
 
 # After any other flag, such as `-c` or `-m`, the next word may be no file.
 _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
@@ -24,6 +24,8 @@ _ARGUMENTS = rf"""(?:{_QUOTED}|[<>]&|[^\n;&|()`'"\\])*+"""
 _ONE_COMMAND = re.compile(rf"({_ASSIGNMENTS})(([\w.+-]++)(?:[ \t]{_ARGUMENTS})?)\n?")
 _PLAIN_COMMAND = rf"[ \t]*+(?!(?:eval|source|command|type|exec|\.)\s)[\w./+-]++(?:[ \t]{_ARGUMENTS})?"
 _PIPELINE = re.compile(rf"{_PLAIN_COMMAND}(?:\|{_PLAIN_COMMAND})*+\n?")
+# A signal that is meant for the program would reach the shell that waits for its status.
+_SIGNALS = re.compile(r"(?<![&<>])&(?![&>])|\b(?:timeout|p?kill)\b")
 _BUILT_INS = frozenset({"echo", "printf", "test", "true", "false", "pwd", "kill"})
 _RESERVED = _BUILT_INS | {"time", "times", "set", "export", "eval", "exec", "exit", "select", "trap", "shift"}
 
@@ -60,7 +62,9 @@ def install(program: Program, folder: Path) -> Launcher:
     note_start = 'echo $$ 2>/dev/null >>"${0%/*}.started"'
     start = start_line(program, executable, shlex.quote(str(folder / "real")))
     script = folder / "bin" / name
-    script.write_bytes(os.fsencode(f"#!/bin/sh\n{note_start}\n{start}\n"))
+    note_status = f'({start}); s=$?; printf "%s %s\\0" $s "$*" 2>/dev/null >>"${{0%/*}}.calls"; exit $s'
+    lines = ("#!/bin/sh", note_start, f'if [ -e "${{0%/*}}.calls" ]; then {note_status}; fi', start, "")
+    script.write_bytes(os.fsencode("\n".join(lines)))
     script.chmod(0o555)
     if not os.access(script, os.X_OK):
         raise OwedError(
@@ -174,6 +178,22 @@ def is_plain_pipeline(line: str, program_name: str) -> bool:
         and "$(" not in line
         and bool(_PIPELINE.fullmatch(line))
     )
+
+
+def hides_a_status(trial: Trial, program_name: str) -> bool:
+    """Whether its line may call the program other than last, and a shell may wait between the two."""
+    if not trial.every_status or trial.signal or trial.is_service:
+        return False
+    bare = re.sub(_QUOTED, "", trial.text)
+    if _SIGNALS.search(bare):
+        return False
+    last = bare.rpartition("|")[2]
+    is_simple = (
+        _PIPELINE.fullmatch(trial.text) or _ONE_COMMAND.fullmatch(trial.text)
+    ) and "$(" not in trial.text
+    command = next((word for word in last.split() if "=" not in word), "")
+    earlier = re.search(rf"(?<![\w./-]){re.escape(program_name)}(?![\w./-])", bare.removesuffix(last))
+    return not (is_simple and command == program_name and not earlier)
 
 
 def script_for(line: str, program_name: str, signal_name: str | None = None) -> str:

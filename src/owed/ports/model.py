@@ -41,6 +41,8 @@ class Trial(Struct, frozen=True, kw_only=True):
     signal: Signal | None = None
     terminal: tuple[int, int] | None = None
     timeout: float = DEFAULT_TIMEOUT_SECONDS
+    every_status: bool = False
+    """Whether to capture the status of each call of the program, where the line's own may hide one."""
 
     @property
     def is_service(self) -> bool:
@@ -113,6 +115,8 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Whether the case started the program at all."""
     trouble: str = ""
     """Why the trial could not go as written, such as a signal's cue that never came."""
+    calls: tuple[tuple[str, int], ...] = ()
+    """The arguments and status of each call of the program, if the trial asks for `every_status`."""
     reached: tuple[Secret, ...] = ()
     """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
 
@@ -137,6 +141,7 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             stdout=b"" if "stdout" in cut else self.stdout,
             stderr=b"" if "stderr" in cut else self.stderr,
             files=() if "files" in cut else self.files,
+            calls=() if "exit" in cut else self.calls,
             processes=() if "processes" in cut else self.processes,
             responses=tuple(
                 replace(each, body=b"") if "response" in cut else each for each in self.responses

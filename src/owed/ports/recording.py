@@ -22,6 +22,7 @@ from owed.ports.capture_json import parse_capture, to_json
 from owed.ports.cases import default_name, trials_of
 from owed.ports.kinds import kind_of
 from owed.ports.model import DIMENSIONS, Capture, Trial
+from owed.ports.snapshot import fixture_entries
 from owed.repo.git import find_repository
 from owed.state import evidence_file
 from owed.state.evidence_file import RESTORE, Entry
@@ -90,6 +91,7 @@ class InputReader:
 
 def _folder_digest(folder: Path) -> str:
     try:
+        fixture_entries(str(folder))
         return sha256(b"".join(_listing(os.fsencode(folder), b""))).hexdigest()
     except OSError as error:
         raise OwedError(

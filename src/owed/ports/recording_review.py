@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Scenario
+from owed.phrases import one_line
 from owed.ports.capture import capture_all
 from owed.ports.compare import TWO_RUNS, compare
 from owed.ports.expectations import binding_runs, with_stated
@@ -24,6 +25,11 @@ Weakness = Literal["never-started", "vacuous", "negative-succeeded", "never-succ
 _DO_NOTHING = ("/bin/sh", "-c", ":")
 _DO_NOTHING_SECONDS = 2.0
 _SHELL_SYNTAX = re.compile(r"[;&|<>`$(\n]")
+_NO_SPACE = re.compile(rb"(?i)no space left on device|disk quota exceeded")
+_MACHINE_FAULT = re.compile(
+    _NO_SPACE.pattern + rb"|: \d+: [^\n:]+: not found|command not found|error while loading shared"
+    rb"|no module named|cannot find module|cannot allocate memory|too many open files|read-only file system"
+)
 
 
 class Use(Struct, frozen=True):
@@ -81,6 +87,31 @@ def problems(use: Use, recorded: Recorded) -> list[Remark]:
     )
     message = f"two runs of the original differ in {_changed(comparison)}. {advice}"
     return [_remark(use, "unstable", message, line, comparison)]
+
+
+def with_machine_fault(run: Capture, text: str, before: Capture | None) -> Capture:
+    """Marks a run that the machine spoiled. `before` is how the same `text` was recorded earlier."""
+    if run.trouble or (before is None and "/dev/full" in text):
+        return run
+    # Only an earlier run can tell that a missing program is not what the case is about.
+    sign = _NO_SPACE if before is None else _MACHINE_FAULT
+    if before and (sign.search(before.stderr) or sign.search(before.stdout)):
+        return run
+    found = sign.search(run.stderr) or (sign.search(run.stdout) if before else None)
+    if found:
+        said = found.string[found.string.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0]
+        fault = f"`{one_line(said.decode(errors='replace'))}`"
+    elif before and (status := _cannot_run(run) - _cannot_run(before)):
+        fault = f"status {min(status)}: a program is missing, or was killed"
+    else:
+        return run
+    advice = "Fix the machine, or delete the case's record if this is now right" if before else "Make room"
+    return replace(run, trouble=f"the machine is at fault ({fault}). {advice}")
+
+
+def _cannot_run(run: Capture) -> set[int]:
+    statuses = [run.exit or 0, 137 * (run.signal == "KILL"), *(status for _, status in run.calls)]
+    return {126, 127, 137}.intersection(statuses)
 
 
 def drift(use: Use, old: Recorded, new: Recorded) -> list[Remark]:

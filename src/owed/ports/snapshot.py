@@ -8,6 +8,7 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ FIXED_TIME = 946_684_800
 _FIXED_TIMES_END = 1_735_689_600
 CONTENT_LIMIT = 16 * 2**20
 ENTRY_LIMIT = 10_000
+_FIXTURE_ENTRIES, _FIXTURE_GIB = 100_000, 1
 
 Kind = Literal["file", "folder", "link", "other"]
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
@@ -56,6 +58,15 @@ def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tup
                     waiting.append((item.path, f"{prefix}{item.name}/"))
 
 
+def fixture_entries(fixture: str) -> list[tuple[str, Entry]]:
+    """Refuses a folder that is too large to copy for each case."""
+    entries = list(islice(walk(fixture), _FIXTURE_ENTRIES + 1))
+    if len(entries) > _FIXTURE_ENTRIES or sum(each.size for _, each in entries) > _FIXTURE_GIB * 2**30:
+        limit = f"{_FIXTURE_ENTRIES:,} entries or {_FIXTURE_GIB} GiB"
+        raise OwedError("bad-fixture", f"{fixture} holds more than {limit}, the limit for `Files:`. Trim it.")
+    return entries
+
+
 def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
     """Copies with fixed times, and with no more of a mode than git keeps."""
     if not os.path.isdir(fixture):
@@ -63,7 +74,7 @@ def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
             "bad-fixture", f"{fixture}: `Files:` names no folder. Its path starts at the contract."
         )
     laid = {}
-    for path, entry in sorted(walk(fixture)):
+    for path, entry in sorted(fixture_entries(fixture)):
         copy = f"{folder}/{path}"
         mode = 0o755 if entry.kind == "folder" or entry.mode & stat.S_IXUSR else 0o644
         if entry.kind == "link":

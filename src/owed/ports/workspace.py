@@ -14,7 +14,7 @@ from typing import Self
 
 from owed import process
 from owed.ports import snapshot
-from owed.ports.launcher import LIMITS, Launcher, is_plain_pipeline, script_for
+from owed.ports.launcher import LIMITS, Launcher, hides_a_status, is_plain_pipeline, script_for
 from owed.ports.model import SHELL, WORKING_DIRECTORY, FileChange, Trial
 from owed.process.family import Member, words_of
 
@@ -47,6 +47,7 @@ class Workspace:
         self._quickly_removed = False
         self.program = launcher.program
         self._launcher, self._trial = launcher, trial
+        self._notes_calls = hides_a_status(trial, self.program.name)
         self._folders = {"": f"{root}/work", "$HOME/": f"{root}/home", "$TMPDIR/": f"{root}/tmp"}
         self._before: dict[str, snapshot.Entry] = {}
         self.env = {"HOME": f"{root}/home", "TMPDIR": f"{root}/tmp", **variables(trial)}
@@ -79,6 +80,8 @@ class Workspace:
                 os.rmdir(folder)
             os.unlink(f"{self.root}/bin")
             os.unlink(f"{self.root}/bin.started")
+            if self._notes_calls:
+                os.unlink(f"{self.root}/bin.calls")
             os.rmdir(self.root)
         except OSError:
             remove(self.root)
@@ -94,7 +97,9 @@ class Workspace:
     def command(self, line: str) -> list[str]:
         """The arguments that run a shell line here."""
         signal = self._trial.signal.name if self._trial.signal else None
-        if not signal and is_plain_pipeline(line, self.program.name):
+        if self._notes_calls:
+            Path(f"{self.root}/bin.calls").touch()
+        if not signal and not self._notes_calls and is_plain_pipeline(line, self.program.name):
             # What the launcher's script does, without the cost of a second shell.
             note_start = f"echo $$ 2>/dev/null >>{shlex.quote(self.root)}/bin.started"
             script = f"{self.program.name}() {{ {note_start}; {self._launcher.start}; }}; {line}"
@@ -111,6 +116,21 @@ class Workspace:
             finally:
                 os.close(descriptor)
         return []
+
+    def calls(self) -> tuple[tuple[str, int], ...]:
+        """The arguments and status of each call that has ended."""
+        notes = b""
+        if self._notes_calls and (file := Path(f"{self.root}/bin.calls")).is_file():
+            with suppress(OSError), file.open("rb") as opened:
+                notes = opened.read(snapshot.CONTENT_LIMIT)
+        found = re.findall(rb"(\d{1,3}) ([^\0]*)\0", self.scrub(notes))
+        return tuple((words.decode(errors="backslashreplace"), int(status)) for status, words in found)
+
+    def is_disk_full(self) -> bool:
+        with suppress(OSError):
+            disk = os.statvfs(self.root)
+            return disk.f_blocks > 0 and disk.f_bfree == 0
+        return False
 
     def scrub(self, content: bytes) -> bytes:
         """Replaces the paths that differ from run to run."""

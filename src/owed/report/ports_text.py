@@ -30,7 +30,7 @@ def programs_text(outcome: ProgramsOutcome, style: Style) -> str:
     total = count(len(outcome.cases), "case")
     tally = outcome.summary
     if outcome.status == "unchanged":
-        verdict = (style.yellow if outcome.warning else style.green)(f"The same in {total}.")
+        verdict = style.green(f"The same in {total}.")
     else:
         lead = (
             style.red("Not the same")

@@ -22,7 +22,7 @@ def ratchet_sentence(report: Report) -> tuple[str, str]:
     """What is said, and why."""
     if not report.exit_code:
         return "The ratchet holds", "nothing regressed since the base, so the exit code is 0."
-    return "The ratchet does not hold", "a scenario regressed, or a check is red."
+    return "The ratchet does not hold", "a scenario or one of its cases regressed, or a check is red."
 
 
 def approval(evidence: Approved) -> str:
@@ -73,6 +73,8 @@ def tally(parts: Sequence[ContractReport], shared_checks: Sequence[Result] = ())
         said[0] += f", and {proven:,} of {len(optional):,} optional"
     if checks := [*shared_checks, *(result for part in parts for result in part.checks)]:
         said.append(_share(checks, "check", "passed"))
+    if any(part.no_sandbox for part in parts):
+        said.append("no sandbox, so the rebuild could have used the original")
     return "; ".join(said)
 
 

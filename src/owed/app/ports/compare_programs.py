@@ -89,14 +89,13 @@ def compare_programs(
         for trial, *captures in zip(trials, *rounds, strict=True)
     )
     statuses = [case.status for case in cases]
+    only_failures = "unchanged" in statuses and not any(each.succeeded for each in rounds[0])
     return ProgramsOutcome(
-        status=overall(statuses),
+        status=overall([*statuses, "unknown"] if only_failures else statuses),
         program=original.name,
         summary={status: statuses.count(status) for status in ("unchanged", "changed", "unknown")},
         cases=cases,
-        warning=_ONLY_FAILURES
-        if "unchanged" in statuses and not any(each.succeeded for each in rounds[0])
-        else None,
+        warning=_ONLY_FAILURES if only_failures else None,
     )
 
 
@@ -108,11 +107,13 @@ def programs_record(original: Program, rebuild: Program, terms: Terms, outcome: 
         for each in case.dimensions:
             seen.setdefault(each.dimension, [*void]).append(each.status)
     dimensions = {dimension: overall(statuses) for dimension, statuses in seen.items()}
+    # `only_failures` tells a claim why this status is not enough.
+    status = overall(case.status for case in outcome.cases)
     if len(terms.dimensions) == 1:
-        dimensions[terms.dimensions[0]] = outcome.status
+        dimensions[terms.dimensions[0]] = status
     cases = [replace(case, reproduce=None) for case in outcome.cases]
     limitations = [f"Only the cases given were run: {len(cases)}."]
-    result = {"status": outcome.status, "dimensions": dimensions, "cases": plain(cases)}
+    result = {"status": status, "dimensions": dimensions, "cases": plain(cases)}
     if outcome.warning:
         result["only_failures"] = True
         limitations.append(outcome.warning)

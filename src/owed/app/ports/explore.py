@@ -60,6 +60,7 @@ class Found(Struct, frozen=True, kw_only=True):
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
+    passed: bool
     differences: tuple[Found, ...]
     uncovered_flags: tuple[str, ...]
     cases: int
@@ -116,6 +117,7 @@ def explore(
             contract, tree.root, found.differences, Sandbox(strict=True) if sandboxed else None
         )
     return Outcome(
+        passed=not found.differences,
         differences=tuple(_found(contract, each) for each in found.differences),
         uncovered_flags=found.uncovered_flags,
         cases=found.cases,

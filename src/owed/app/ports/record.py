@@ -151,7 +151,12 @@ class _Recorder:
             jobs=self._jobs,
             progress=lambda done, total: self._progress(f"{self._contract.path}: run {done} of {total}"),
         )
-        for key, first, second in zip(due, captures, captures, strict=True):
+        # A stale record of the same commands also shows what the original did on a sound machine.
+        earlier = {key.commands: each for key, each in self._recording.held.items() if _finished(each)}
+        for key, *runs in zip(due, captures, captures, strict=True):
+            old = self._recording.held.get(key) or earlier.get(key.commands)
+            text, before = "\n".join(key.commands), old.first if old and _finished(old) else None
+            first, second = (recording_review.with_machine_fault(run, text, before) for run in runs)
             yield key, recorded_from(key, first, second)
 
     def _outcome(
@@ -193,6 +198,8 @@ def _still_serves(old: Recorded, new: Recorded, uses: Sequence[Use]) -> bool:
     if old.record.evidence_id == new.record.evidence_id or not _finished(new):
         return True
     if not _finished(old) or (old.first.cut, old.second.cut) != (new.first.cut, new.second.cut):
+        return False
+    if new.first.calls and not old.first.calls:
         return False
     return old.first.started == new.first.started and all(
         recording_review.agree(use, old, new) for use in uses

@@ -222,6 +222,7 @@ def _trials(arguments: Namespace) -> list[Trial]:
             signal=arguments.signal,
             terminal=arguments.terminal,
             timeout=arguments.timeout,
+            every_status=True,
         )
         for cases in grouped(given)
     ]

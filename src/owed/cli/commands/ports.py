@@ -73,4 +73,4 @@ def run_explore(arguments: Namespace) -> int:
             progress=progress,
         )
     output.print_answer(arguments, outcome, lambda: exploration_text(outcome, output.style()))
-    return 1 if outcome.differences else 0
+    return 0 if outcome.passed else 1

@@ -1,6 +1,6 @@
 """Lists what differs between two captures, in each dimension."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
@@ -11,6 +11,9 @@ from owed.model.contract import Dimension
 from owed.ports.diffing.display import visible
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, Unlike, decoded, masked, normal_form, unlike
 from owed.ports.model import Capture, FileChange, Response, Terms
+
+# Whether `tool | head` ends so is a race.
+_BROKEN_PIPE = 141
 
 
 class Mismatch(NamedTuple):
@@ -23,7 +26,11 @@ def mismatches(dimension: Dimension, expected: Capture, actual: Capture, terms: 
     match dimension:
         case "exit":
             old, new = _ending(expected), _ending(actual)
-            return [Mismatch(f"the {EXPECTED} {old}, the {ACTUAL} {new}")] if old != new else []
+            return (
+                [Mismatch(f"the {EXPECTED} {old}, the {ACTUAL} {new}")]
+                if old != new
+                else _of_calls(expected, actual)
+            )
         case "stdout" | "stderr":
             return _of_content(dimension, getattr(expected, dimension), getattr(actual, dimension), terms)
         case "files":
@@ -48,6 +55,24 @@ def _ending(capture: Capture) -> str:
     if capture.signal:
         return f"was ended by SIG{capture.signal}"
     return "has no exit status" if capture.exit is None else f"exited {capture.exit}"
+
+
+def _of_calls(expected: Capture, actual: Capture) -> list[Mismatch]:
+    """Calls are paired by their arguments, since those of a pipeline end in any order, and else in order."""
+    waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+    for index, (words, _) in enumerate(actual.calls):
+        waiting[words].append(index)
+    partners = [waiting[words].popleft() if waiting[words] else None for words, _ in expected.calls]
+    left_over = iter(sorted(index for indexes in waiting.values() for index in indexes))
+    found = []
+    for (words, old), partner in zip(expected.calls, partners, strict=True):
+        if partner is None and len(expected.calls) == len(actual.calls):
+            partner = next(left_over)
+        new = old if partner is None else actual.calls[partner][1]
+        if old != new and _BROKEN_PIPE not in (old, new):
+            call = f"the call with `{visible(words)}`" if words else "a call without arguments"
+            found.append(Mismatch(f"in {call}, the {EXPECTED} exited {old}, the {ACTUAL} exited {new}"))
+    return found
 
 
 def _of_content(what: str, expected: bytes, actual: bytes, terms: Terms) -> list[Mismatch]:

@@ -44,6 +44,7 @@ class Command(CaseKind):
             capture = replace(capture, stdout=case.expect.encode())
         if case.exit is None:
             return capture
+        capture = replace(capture, calls=capture.calls[:-1])
         if actual.signal and case.exit == 128 + getattr(signal, f"SIG{actual.signal}", -1000):
             return replace(capture, exit=actual.exit, signal=actual.signal)
         return replace(capture, exit=case.exit, signal=None)

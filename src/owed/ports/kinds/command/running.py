@@ -30,6 +30,8 @@ def capture_command(workspace: Workspace, trial: Trial) -> Capture:
     }
     if child.excess:
         status = None
+    if workspace.is_disk_full():
+        trouble = "the disk that holds the temporary folder is full. Make room, or set TMPDIR"
     floods = child.stdout.cut or child.stderr.cut
     return Capture(
         exit=status if status is not None and status >= 0 else None,
@@ -40,6 +42,7 @@ def capture_command(workspace: Workspace, trial: Trial) -> Capture:
         processes=processes,
         timed_out=status is None and not child.excess,
         cut=DIMENSIONS if child.excess else tuple(name for name, cut in past_limit.items() if cut),
+        calls=workspace.calls(),
         started=bool(workspace.starts()),
         trouble=f"it {child.excess}, and was ended" if child.excess and not floods else trouble,
     )
