@@ -77,6 +77,10 @@ class Toolchain:
     def prepare_command(self, tree: Tree, scratch: Path, env: dict[str, str]) -> None:
         """Edits the variables of a `test_command` that may be of any language."""
 
+    def stale_code(self, tree: Tree, tests: Iterable[str]) -> Iterable[tuple[str, str]]:
+        """The test files that run another copy of the project's code, or an old build of it, and why."""
+        return ()
+
     def respell(self, classname: str, name: str, spellings: set[str], own_names: set[str]) -> set[str]:
         """The spellings of a test in a JUnit report, corrected if its class is one of this language's."""
         return spellings

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from owed.languages.toolchain import Toolchain
+from owed.repo.tree import Tree
 
 
 class GoToolchain(Toolchain):
@@ -20,6 +21,11 @@ class GoToolchain(Toolchain):
         """Modules go by `go.sum`. What is left is what `go env -w` writes, and a workspace further up."""
         settings = (home / folder / "go/env" for folder in (".config", "Library/Application Support"))
         return *settings, *(folder / "go.work" for folder in root.parents)
+
+    def stale_code(self, tree: Tree, tests: Iterable[str]) -> Iterable[tuple[str, str]]:
+        from owed.languages.go.copies import stale_code
+
+        return stale_code(tree, tests)
 
     def future_entry_point(self, root: Path, paths: Sequence[str]) -> str | None:
         return "main.go" if paths and (root / "go.mod").is_file() and not any(root.glob("**/*.go")) else None

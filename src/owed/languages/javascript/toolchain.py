@@ -9,6 +9,7 @@ from msgspec import Struct
 from owed.languages.runners.common import from_json, text_or_empty
 from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
+from owed.repo.tree import Tree
 
 _CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 
@@ -37,6 +38,11 @@ class NodeToolchain(Toolchain):
         return (
             place for each in (root / "node_modules", *above) for place in (each, each / ".package-lock.json")
         )
+
+    def stale_code(self, tree: Tree, tests: Iterable[str]) -> Iterable[tuple[str, str]]:
+        from owed.languages.javascript.copies import stale_code
+
+        return stale_code(tree, tests)
 
     def manages(self, folder: Path, where: Where) -> bool:
         return where != "own" and folder.name == "node_modules"

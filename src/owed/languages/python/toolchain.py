@@ -21,6 +21,7 @@ from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
 from owed.repo.tree import Tree
 
+SOURCE_FOLDERS = ("src", "", "lib", "python")
 _TEST_CLASS = re.compile(r"((?:\w+\.)*(?:test_\w*|\w+_test))((?:\.[A-Z]\w*)*)")
 
 
@@ -192,7 +193,9 @@ def _variables(root: Path, moved: Relocation, scratch: Path) -> dict[str, str]:
 
 def _has_project(environment: Path, moved: Relocation) -> bool:
     entries = [entry for site in environment.glob("lib/*/site-packages") for entry in children(site)]
-    return any(_origin(entry, moved) or (_is_pointer(entry) and moved.rewritten(entry)) for entry in entries)
+    return any(
+        _origin(entry, moved.top) or (_is_pointer(entry) and moved.rewritten(entry)) for entry in entries
+    )
 
 
 def _is_pointer(entry: Path) -> bool:
@@ -214,7 +217,7 @@ def _packages(site: Path, copy: Path, moved: Relocation) -> None:
     copy.mkdir()
     entries = [entry for entry in children(site) if entry.name != "__pycache__"]
     for entry in entries:
-        if origin := _origin(entry, moved):
+        if origin := _origin(entry, moved.top):
             _installed(entry, origin, copy, moved)
     for entry in entries:
         if os.path.lexists(copy / entry.name):
@@ -227,13 +230,20 @@ def _packages(site: Path, copy: Path, moved: Relocation) -> None:
             (copy / entry.name).symlink_to(entry)
 
 
-def _origin(entry: Path, moved: Relocation) -> _Origin | None:
+def snapshots(site: Path, top: Path) -> Iterator[tuple[Path, dict[str, Path]]]:
+    """Each distribution that was copied from below `top`: from where, and the source of each file."""
+    for entry in site.glob("*.dist-info"):
+        if (origin := _origin(entry, top)) and not origin.dir_info.editable:
+            yield Path(origin.url), _sources(site, _recorded(entry), Path(origin.url), top)
+
+
+def _origin(entry: Path, top: Path) -> _Origin | None:
     """Where in the project a distribution was installed from."""
     if entry.suffix == ".dist-info" and (entry / "RECORD").is_file():
         with suppress(OSError, msgspec.MsgspecError):
             origin = msgspec.json.decode((entry / "direct_url.json").read_bytes(), type=_Origin)
             folder = Path(os.path.realpath(unquote(origin.url.removeprefix("file://"))))
-            if origin.url.startswith("file://") and folder.is_relative_to(moved.top):
+            if origin.url.startswith("file://") and folder.is_relative_to(top):
                 return _Origin(str(folder), origin.dir_info)
     return None
 
@@ -244,10 +254,7 @@ def _installed(dist_info: Path, origin: _Origin, copy: Path, moved: Relocation) 
     Where it was installed as a snapshot, its modules become links to the copy's sources.
     """
     site = dist_info.parent
-    rows = csv.reader((dist_info / "RECORD").read_text(errors="replace").splitlines())
-    paths = [
-        row[0] for row in rows if row and not row[0].startswith(("..", "/")) and not row[0].endswith(".pyc")
-    ]
+    paths = _recorded(dist_info)
     for name in {path.partition("/")[0] for path in paths} - {""}:
         # Several distributions may share a namespace package.
         if os.path.lexists(copy / name) or not (site / name).exists():
@@ -266,6 +273,13 @@ def _installed(dist_info: Path, origin: _Origin, copy: Path, moved: Relocation) 
             (copy / path).symlink_to(moved.of(source))
 
 
+def _recorded(dist_info: Path) -> list[str]:
+    rows = csv.reader((dist_info / "RECORD").read_text(errors="replace").splitlines())
+    return [
+        row[0] for row in rows if row and not row[0].startswith(("..", "/")) and not row[0].endswith(".pyc")
+    ]
+
+
 def _sources(site: Path, paths: list[str], origin: Path, top: Path) -> dict[str, Path]:
     """Each installed file's source: in a usual place, or else the one file with its name and content."""
     folder = origin if origin.is_dir() else top
@@ -275,7 +289,7 @@ def _sources(site: Path, paths: list[str], origin: Path, top: Path) -> dict[str,
     found = {}
     for path in paths:
         files = namesakes.get(path.rpartition("/")[2], [])
-        usual = [file for home in ("src", "", "lib", "python") if (file := folder / home / path) in files]
+        usual = [file for home in SOURCE_FOLDERS if (file := folder / home / path) in files]
         with suppress(OSError):
             if not usual and ".dist-info/" not in path and (content := (site / path).read_bytes()):
                 same = [file for file in files if file.read_bytes() == content]

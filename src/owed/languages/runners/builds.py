@@ -1,7 +1,8 @@
-"""Runs a project's build, and again only when the project's files may have changed."""
+"""Runs a project's build when its files may have changed, and tells output that has fallen behind them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from owed import process
 from owed.languages.runners.common import broken, ending
@@ -37,6 +38,31 @@ def build_failure(
     how = "did not finish" if finished.timed_out else f"failed ({ending(finished)})"
     reason = f"the build `{one_line(command)}` {how}, so no test ran"
     return broken("the tests", reason, finished.text, "build")
+
+
+def differs(copy: Path, source: Path) -> bool:
+    """False if there is no copy."""
+    try:
+        return copy.read_bytes().splitlines() != source.read_bytes().splitlines()
+    except OSError:
+        return False
+
+
+def is_older(output: Path, source: Path) -> bool:
+    """By `ctime` too, since an installer may give its files an old date."""
+    try:
+        status = output.stat()
+        return max(status.st_mtime_ns, status.st_ctime_ns) < source.stat().st_mtime_ns
+    except OSError:
+        return False
+
+
+def outdated(output: str, source: str) -> str:
+    return f"the test uses {output}, which is older than {source}: build it again, or set `build:`"
+
+
+def nearest_folder(path: str, folders: Collection[str]) -> str | None:
+    return max((each for each in folders if not each or path.startswith(f"{each}/")), key=len, default=None)
 
 
 def _state(command: str, tree: Tree, env: Mapping[str, str]) -> int:

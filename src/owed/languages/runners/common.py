@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.errors import OwedError
 from owed.languages.runners.matching import V
@@ -71,6 +72,13 @@ def cannot_list(reason: str) -> OwedError:
 def without_passes(records: Iterable[Record], error: Record) -> list[Record]:
     """After an error of the whole run, no pass counts."""
     return [*(record for record in records if record.outcome != "passed"), error]
+
+
+def unproven(record: Record, reason: str | None) -> Record:
+    """A pass on other code than the project's says nothing of the project."""
+    if reason and record.outcome == "passed":
+        return replace(record, outcome="broken", reason=reason)
+    return record
 
 
 def ending(finished: Finished) -> str:

@@ -11,7 +11,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.languages.runners.common import broken
+from owed.languages.runners.common import broken, unproven
 from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Runner, Serving, Trial
 from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
@@ -38,6 +38,13 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         except OwedError as error:
             found = Answers({query: [broken(name, error.message)] for query in queries})
         records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
+        if name in _DETECTABLE and not batch.tree.is_copy:
+            passed = {each.file for some in records.values() for each in some if each.outcome == "passed"}
+            stale = dict(_DETECTABLE[name].stale_code(batch.tree, filter(None, passed)))
+            records = {
+                query: [unproven(each, stale.get(each.file or "")) for each in some]
+                for query, some in records.items()
+            }
         answers[name] = replace(found, records=records)
     return answers
 

@@ -33,6 +33,11 @@ class CargoToolchain(Toolchain):
         settings = (folder / name for folder in folders for name in ("config", "config.toml"))
         return rustup / "settings.toml", *sorted(rustup.glob("update-hashes/*")), *settings
 
+    def stale_code(self, tree: Tree, tests: Iterable[str]) -> Iterable[tuple[str, str]]:
+        from owed.languages.rust.copies import stale_code
+
+        return stale_code(tree, tests)
+
     def manages(self, folder: Path, where: Where) -> bool:
         if where == "above":
             return folder.name == "target" and not folder.is_symlink()

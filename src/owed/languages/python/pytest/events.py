@@ -50,6 +50,7 @@ class Event(Struct, frozen=True):
     """Each test that is asked for, with the positions of its queries in the plan."""
     dropped: Sequence[str] = ()
     known: Sequence[str] = ()
+    modules: dict[str, str] = {}
 
 
 def finished_record(test: Event) -> Record:

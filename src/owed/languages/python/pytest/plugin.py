@@ -11,6 +11,7 @@ import inspect
 import io
 import json
 import os
+import sys
 import time
 from collections.abc import Generator
 from functools import lru_cache, partial
@@ -33,6 +34,7 @@ _write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closef
 _dumps = json.dumps
 # freezegun moves the usual clocks, and pytest's own durations with them.
 _now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+_STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
 _unloadable = set(_PLAN["unloadable"])
 
 # Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
@@ -162,6 +164,16 @@ def _describe(report: Any) -> dict[str, object]:
     return described
 
 
+def _file_of(module: object) -> str | None:
+    """None for the standard library. A lazy module would load itself if asked in the usual way."""
+    try:
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+    except (AttributeError, TypeError):
+        return None
+    is_foreign = isinstance(file, str) and ("-packages/" in file or not file.startswith(_STANDARD_LIBRARY))
+    return str(file) if is_foreign else None
+
+
 def _is_never_awaited(item: Any) -> bool:
     """A plain `TestCase` calls an `async def` test, drops the coroutine and reports a pass."""
     if not (base := canary.unittest_base(item)):
@@ -190,6 +202,11 @@ class _Recorder:
         self._call_seconds = 0.0
         self._users: dict[Any, list[str]] = {}
         """The tests that have used each fixture that is shared, since it was last set up."""
+
+    def _log_modules(self) -> None:
+        """Also after collection, since a test may crash, or put `sys.modules` back."""
+        files = {name: _file_of(module) for name, module in list(sys.modules.items())}
+        _emit("imported", modules={name: file for name, file in files.items() if file})
 
     def pytest_sessionstart(self) -> None:
         if not self._worker:
@@ -243,6 +260,7 @@ class _Recorder:
         kept = {self._names[id(item)] for item in items}
         wanted = self._covered.keys() - set(_PLAN["settled"])
         items[:] = [item for item in items if self._names[id(item)] in wanted]
+        self._log_modules()
         known = sorted(set(self._names.values()))
         _emit("collected", covered=self._covered, dropped=sorted(wanted - kept), known=known)
         # A test that starts pytest itself must not start us.
@@ -338,16 +356,19 @@ class _Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
         """pytest blames a shared fixture's teardown, `tearDownClass` too, on the test that runs just then."""
-        if fixturedef.scope != "function":
-            self._users[fixturedef] = []
-            fixturedef.finish = partial(self._finish, fixturedef)
         yield
+        if fixturedef.scope != "function":
+            steps = getattr(fixturedef, "_finalizers", [])
+            users: list[str] = []
+            if steps:
+                self._users[fixturedef] = users
+            steps[:] = [partial(self._finish, fixturedef, users, step) for step in steps]
 
-    def _finish(self, fixture: Any, request: Any) -> None:
+    def _finish(self, fixture: Any, users: list[str], step: Any) -> None:
         __tracebackhide__ = True
-        users = self._users.pop(fixture, [])
+        self._users.pop(fixture, None)
         try:
-            type(fixture).finish(fixture, request)
+            step()
         except (Exception, pytest.fail.Exception) as error:
             problem = f"in the teardown of its {fixture.scope}: {type(error).__name__}: {error}"
             _emit("voided", dropped=users, problem=problem)
@@ -359,5 +380,6 @@ class _Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
+        self._log_modules()
         if not self._worker:
             _emit("end")

@@ -15,9 +15,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed import process
+from owed.languages.python.copies import stale_code
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
 from owed.languages.python.toolchain import activated, find_environment
-from owed.languages.runners.common import broken, cause_of_error, ending, timed_out
+from owed.languages.runners.common import broken, cause_of_error, ending, timed_out, unproven
 from owed.languages.runners.protocol import START_UP_SECONDS, Batch
 from owed.model.facts import Record
 
@@ -73,6 +74,7 @@ class Session:
         self._collected = False
         self._fresh: list[Record] = []
         self._voided: dict[str, str] = {}
+        self._modules: dict[str, str] = {}
         self.serves = ""
         """A folder with two named pipes, if pytest is to collect and then wait for trials."""
         self.covered: dict[str, list[int]] = {}
@@ -96,6 +98,9 @@ class Session:
                 else each
                 for each in self.tests[name]
             ]
+        tree = self._batch.tree
+        if self.tests and not tree.is_copy and (stale := stale_code(tree, self.tests, self._modules)):
+            self.tests = {name: [unproven(each, stale) for each in some] for name, some in self.tests.items()}
 
     def _start(self) -> bool:
         """Run what has no record yet, and say whether another start would get further."""
@@ -202,6 +207,8 @@ class Session:
             case "finished":
                 self._busy.pop(event.worker, None)
                 self._keep(finished_record(event))
+            case "imported":
+                self._modules |= event.modules
             case "voided":
                 self._voided.update(dict.fromkeys(event.dropped, event.problem.partition("\n")[0]))
             case "down" if event.worker in self._busy:
