@@ -98,6 +98,15 @@ def test_a_lint_refusal_is_a_failure(project):
     assert (result["ruleId"], place(result["locations"][0])) == ("lint/fail", (SPEC, 7))
 
 
+@pytest.mark.parametrize("mistake", ["--no-such-flag", "--shard=1/2"])
+def test_a_usage_error_removes_an_earlier_statement_and_no_other_file(greeter, mistake):
+    assert attested(greeter)[:2] == (0, "PASSED")
+    greeter.write("notes.json", "{}")
+    for name in ("statement.json", "notes.json"):
+        assert greeter.owed("guard", mistake, f"--attest={name}").code == 2
+    assert not (greeter.root / "statement.json").exists() and greeter.read("notes.json") == "{}"
+
+
 def test_a_gate_that_cannot_run_leaves_no_clean_report_and_no_earlier_statement(greeter):
     assert attested(greeter)[:2] == (0, "PASSED")
     greeter.write(SPEC, "spec: tsak\n---\n")
@@ -105,7 +114,8 @@ def test_a_gate_that_cannot_run_leaves_no_clean_report_and_no_earlier_statement(
     assert (run.code, list(junit(run).values())) == (1, ["error"])
     assert not (greeter.root / "statement.json").exists()
     log = sarif(greeter.owed("guard", "--format", "sarif"))
-    assert "results" not in log and not log["invocations"][0]["executionSuccessful"]
+    assert [each["level"] for each in log["results"]] == ["error"]
+    assert not log["invocations"][0]["executionSuccessful"]
     assert greeter.owed("guard", "--format", "md").stdout.startswith("# Not passed")
 
 

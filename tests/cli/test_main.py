@@ -126,3 +126,20 @@ def test_an_interrupt_ends_the_tests_and_what_they_started(project, number):
         gate.send_signal(number)
     assert gate.returncode == 128 + number
     wait_until(lambda: not is_running(pid.read_text().strip()))
+
+
+def test_windows_is_pointed_to_wsl(folder):
+    folder.write(
+        "../site/sitecustomize.py", "import signal, sys\ndel signal.SIGHUP\nsys.platform = 'win32'\n"
+    )
+    run = folder.owed("status", env={"PYTHONPATH": str(folder.root.parent / "site")})
+    assert run.code == 1 and "WSL" in run.stderr and run.stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_output_to_a_full_disk_is_one_line_of_error(folder, form):
+    folder.spec(bound_to("test_a"))
+    line = f"owed parse {SPEC} --format {form} >/dev/full"
+    run = subprocess.run(["sh", "-c", line], cwd=folder.root, env=folder.env, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (1, "error: cannot write the output: No space left on device\n")

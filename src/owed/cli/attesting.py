@@ -1,6 +1,8 @@
-"""`--attest FILE`: notes which files are about to be report, and writes the statement about them."""
+"""`--attest FILE`: notes which files are about to be judged, and writes the statement about them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -21,7 +23,7 @@ class Witness:
         """`reports` are the files that `merge` reads, which the shards did not see."""
         self._reports = {Path(report).resolve() for report in reports}
         self._file, self._root = file.resolve(), code.resolve()
-        self._withdraw_earlier(file)
+        _withdraw_earlier(file, self._root)
         if not (repository := places.open_tree(code).repository):
             raise OwedError(
                 "git", f"--attest names a git tree, and {code} is in no repository; run `git init`"
@@ -43,25 +45,33 @@ class Witness:
         if self._in_sight:
             set_aside(self._root, self._file)
 
-    def _withdraw_earlier(self, named: Path) -> None:
-        """An earlier PASSED must not outlive a run that ends in an error."""
-        if not self._file.exists():
-            return
-        content = self._file.read_bytes() if self._file.is_file() else None
-        if content is None or (content and not _is_statement(content)):
-            raise UsageError(f"--attest: {named} exists and is no test-result statement; name another file")
-        repository = places.open_tree(self._root).repository
-        if repository and self._file.is_relative_to(repository.top) and repository.tracks(self._file):
-            raise UsageError(
-                f"--attest: git tracks {named}, and no tree can hold its own id; name another file"
-            )
-        self._file.unlink()
-
     def _snapshot(self) -> Snapshot:
         top = self._repository.top
         caches = Caches(top)
         aside = self._reports | {(self._root / path).resolve() for path in paths_aside(self._root)}
         return self._repository.snapshot(lambda path: caches.covers(path) or top / path in aside)
+
+
+def withdraw_named(words: Sequence[str]) -> None:
+    """For a command line that may not have been understood. Only an untracked statement is removed."""
+    for flag, value in pairwise(part for word in words for part in word.split("=", word.startswith("--"))):
+        with suppress(OwedError, OSError):
+            if flag == "--attest":
+                _withdraw_earlier(Path(value), Path(value).resolve().parent)
+
+
+def _withdraw_earlier(named: Path, root: Path) -> None:
+    """An earlier PASSED must not outlive a run that ends in an error."""
+    file = named.resolve()
+    if not file.exists():
+        return
+    content = file.read_bytes() if file.is_file() else None
+    if content is None or (content and not _is_statement(content)):
+        raise UsageError(f"--attest: {named} exists and is no test-result statement; name another file")
+    repository = places.open_tree(root).repository
+    if repository and file.is_relative_to(repository.top) and repository.tracks(file):
+        raise UsageError(f"--attest: git tracks {named}, and no tree can hold its own id; name another file")
+    file.unlink()
 
 
 def _is_statement(content: bytes) -> bool:

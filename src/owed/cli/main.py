@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from owed import __version__
 from owed.errors import OwedError
@@ -22,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words == ["--version"]:
         print(f"owed {__version__}")
         return 0
+    if sys.platform == "win32":
+        print("error: owed needs Linux or macOS. On Windows, run it in WSL: `wsl --install`", file=sys.stderr)
+        return 1
     if argv is None:
         _restart_in_utf8()
     _catch_signals()
@@ -33,10 +37,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except _Interrupted as interrupt:
         print("owed: interrupted; nothing was proven", file=sys.stderr)
         return 128 + interrupt.number
-    except BrokenPipeError:
+    except OSError as error:
         # Python flushes stdout once more at exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        if isinstance(error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        with suppress(OSError):
+            os.write(2, f"error: cannot write the output: {error.strerror}\n".encode())
+        return 1
     # Spares the last collection, at exit.
     gc.freeze()
     return status
@@ -53,12 +61,18 @@ def _dispatch(words: list[str]) -> int:
             arguments.complete(arguments)
         return int(arguments.run(arguments))
     except OwedError as error:
+        if any(word.startswith("--attest") for word in words):
+            from owed.cli.attesting import withdraw_named
+
+            withdraw_named(words)
         output.print_error(error.code, error.message, as_json=wants_json)
         # To an agent, 2 from a hook means "carry on", so a mistyped flag would never let it stop.
         return 1 if words[:1] == ["hook"] else error.exit_code
     except BrokenPipeError:
         raise
     except OSError as error:
+        # If the output is what cannot be written, this raises again.
+        sys.stdout.flush()
         place = f"{error.filename}: " if error.filename else ""
         output.print_error("io", f"{place}{error.strerror or error}", as_json=wants_json)
         return 1

@@ -229,9 +229,15 @@ def sarif_log(report: Report) -> dict[str, object]:
 
 
 def sarif_error(code: str, message: str) -> dict[str, object]:
-    """It has no `results`: an empty list would say that nothing is owed."""
+    """The error is a result too: an upload needs `results`, and an empty list says that nothing is owed."""
     note = {"level": "error", "descriptor": {"id": code}, "message": _message(message)}
-    return _log([], invocations=[{"executionSuccessful": False, "toolExecutionNotifications": [note]}])
+    return _log(
+        [{"id": code, "shortDescription": {"text": "The gate could not run"}}],
+        invocations=[{"executionSuccessful": False, "toolExecutionNotifications": [note]}],
+        results=[
+            {"ruleId": code, "level": "error", "message": note["message"], "locations": [_location(".", 1)]}
+        ],
+    )
 
 
 def _log(rules: Sequence[object], **run: object) -> dict[str, object]:
