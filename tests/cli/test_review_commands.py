@@ -160,3 +160,10 @@ def test_the_loop_of_agent_specs_manual_works_as_typed(project):
     assert "| missing | pass | inferential |" in " ".join(typed(f"matrix {SPEC} --code .").stdout.split())
     assert "at confidence 0.9: it reads well" in typed(f"explain {SPEC}").stdout
     assert trailers(project)["Spec-Inferential"] == "1"
+
+
+def test_approve_answers_in_json(project):
+    project.spec(bound_to("test_a"))
+    answer = project.owed("approve", SPEC, "--scenario", "test_a", "--format", "json").json
+    assert (answer["scenarios"], answer["signed"], answer["contract"]) == (["test_a"], False, False)
+    assert (project.root / answer["file"]).is_file()

@@ -104,3 +104,15 @@ def test_thirty_older_contracts_do_not_bury_the_one_that_is_owed(project):
     assert run.code == 1 and "fail  test_two" in run.stdout, run
     assert "30 contracts passed earlier" in run.stdout and "or 27 more" in run.stdout, run
     assert len(run.stdout.splitlines()) < 25, run
+
+
+def test_a_deleted_contract_is_told_once_and_not_as_a_debt_of_the_others(project):
+    project.write("calc.py", "def add(): pass\n")
+    project.write("test_calc.py", "def test_add(): pass\n")
+    body = bound_to("test_add").replace("\nScenario", "\n### Rule: r — adds\nOwner: calc.py::add\n\nScenario")
+    for name in ("a", "b", "old"):
+        project.spec(body, path=f"specs/{name}.spec.md")
+    project.commit()
+    project.git("rm", "-q", "specs/old.spec.md")
+    run = project.owed("guard", "--base", "main")
+    assert run.code == 1 and run.stdout.count("put it back") == 1, run

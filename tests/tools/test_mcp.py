@@ -15,6 +15,7 @@ import pytest
 from owed.errors import OwedError
 from owed.extras import LIBRARIES
 from owed.tools.mcp.messages import Call, encode
+from owed.tools.mcp.server import Calls
 from owed.tools.mcp.worker import confine, held_to_base
 from owed.tools.table import TOOLS
 from pages import joined
@@ -160,7 +161,10 @@ def test_cancelling_a_call_or_killing_the_server_ends_the_tests(project, tmp_pat
         f"""
         import os, pathlib, subprocess, time
         def test_slow():
-            server = subprocess.check_output(["ps", "-o", "ppid=", "-p", str(os.getppid())], text=True)
+            server = os.getpid()
+            parent_of = lambda pid: int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(pid)]))
+            while parent_of(server) != {os.getpid()}:
+                server = parent_of(server)
             pathlib.Path("{note}").write_text(f"{{os.getpid()}} {{server}}")
             time.sleep(600)
         """,
@@ -179,7 +183,7 @@ def test_cancelling_a_call_or_killing_the_server_ends_the_tests(project, tmp_pat
         assert not (await session.answer("status"))["passed"]
 
         call, test, parent = await started(session)
-        assert parent == server != os.getpid()
+        assert parent == server != test
         os.kill(server, signal.SIGKILL)
         await until(lambda: is_gone(test))
         await asyncio.gather(call, return_exceptions=True)
@@ -190,7 +194,8 @@ def test_cancelling_a_call_or_killing_the_server_ends_the_tests(project, tmp_pat
 def test_the_other_tools_of_the_loop_do_what_their_commands_do(project, monkeypatch):
     def call(tool, **arguments):
         answer = project.owed("tool", tool, "-", stdin=json.dumps(arguments)).json
-        assert "error" in answer or undeclared(tool, answer) == []
+        if answer.get("error", {}).get("code") != "no-sandbox":
+            assert "error" not in answer and undeclared(tool, answer) == []
         return answer
 
     project.write("say.sh", "echo one two\n")
@@ -289,6 +294,11 @@ def test_a_link_that_a_tool_would_follow_unasked_is_refused(folder, monkeypatch,
     (folder.root / link).symlink_to(folder.write("../elsewhere", ""))
     with pytest.raises(OwedError, match="outside the project"):
         confine(TOOLS[tool], arguments)
+
+
+def test_a_call_over_the_stated_limit_is_refused():
+    with pytest.raises(OwedError, match="over 64 MiB"):
+        asyncio.run(Calls(None).reply("contract", {"spec": "x" * 2**26}, None))
 
 
 def test_a_missing_extra_says_how_to_install_it(folder):

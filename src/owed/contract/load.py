@@ -13,6 +13,7 @@ from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario, Settings
 from owed.model.names import CONTRACT_SUFFIXES, stem
+from owed.phrases import shell_word
 from owed.state.decoding import decode
 
 _MOST_ANCESTORS = 100
@@ -74,7 +75,7 @@ def scenario_named(contract: Contract, name: str) -> Scenario:
     """For a name that a user typed."""
     by_name = {scenario.name: scenario for scenario in contract.scenarios}
     if name not in by_name:
-        advice = did_you_mean(name, by_name) or f" `owed contract {contract.path}` lists them."
+        advice = did_you_mean(name, by_name) or f" `owed contract {shell_word(contract.path)}` lists them."
         raise OwedError("unknown-scenario", f"{contract.path} has no scenario {quote(name)}.{advice}")
     return by_name[name]
 

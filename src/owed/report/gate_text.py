@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.model.results import Advice, NotChecked, Result
-from owed.phrases import count, first_names
+from owed.phrases import count, first_names, shell_word
 from owed.policy.report import ContractReport, Debt, Report
 from owed.policy.results import by_urgency
 from owed.report import change_text
@@ -47,7 +47,7 @@ def _contracts(report: Report, style: Style) -> Iterator[str]:
     for part in report.contracts:
         if (part.findings or part.advice) and not part.only_carried:
             yield f"{style.bold(safe(str(part.contract.path)))}: {outcome(part)}"
-            yield from _details(part, style)
+            yield from _details(part, style, report.checks)
     if waiting := sum(part.only_carried for part in report.contracts):
         yield style.dim(waiting_sentence(waiting))
 
@@ -71,14 +71,14 @@ def _quoted(text: str, style: Style) -> Iterator[str]:
     return (f"{_INDENT}{style.dim('|')} {line}".rstrip() for line in safe(text).splitlines())
 
 
-def _details(part: ContractReport, style: Style) -> Iterator[str]:
+def _details(part: ContractReport, style: Style, shared: Sequence[Result] = ()) -> Iterator[str]:
     if part.refusal and part.lint:
         yield lint_as_text(part.contract.path, part.lint, style, part.options.min_score)
     if part.regressions:
         yield f"{style.red('regressed')}  {safe(first_names(part.regressions, _NAMES_SHOWN))}"
     yield from _problems(part.required, style)
     yield "\n".join(candidate_lines(part, style))
-    yield from _debts(part, style)
+    yield from _debts(part, style, shared)
     yield from _advice(part.advice, style)
     optional = part.contract.optional_scenarios
     if unproven := by_urgency(result for result in part.scenarios if result.scenario_name in optional):
@@ -86,14 +86,14 @@ def _details(part: ContractReport, style: Style) -> Iterator[str]:
         yield from _problems(unproven, style)
 
 
-def _debts(part: ContractReport, style: Style) -> Iterator[str]:
+def _debts(part: ContractReport, style: Style, shared: Sequence[Result]) -> Iterator[str]:
     """Only what the verdicts above do not explain already."""
-    explained = {result.next for result in part.required}
+    explained = {result.next for result in (*shared, *part.required)}
     debts = [debt for debt in part.debts if debt.beyond_verdicts or not explained.issuperset(debt.to_prove)]
     for debt in debts[:_PROBLEMS_SHOWN]:
         yield "\n".join(_debt(debt, explained, style))
     if hidden := len(debts[_PROBLEMS_SHOWN:]):
-        yield style.dim(f"{hidden:,} more owed: owed ledger {safe(str(part.contract.path))}")
+        yield style.dim(f"{hidden:,} more owed: owed ledger {safe(shell_word(part.contract.path))}")
 
 
 def _debt(debt: Debt, explained: set[str], style: Style) -> Iterator[str]:

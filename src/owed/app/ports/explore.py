@@ -16,7 +16,7 @@ from owed.errors import OwedError
 from owed.evidence.levels import CaseKind
 from owed.model.contract import Contract, Dimension, Scenario
 from owed.model.facts import Secret
-from owed.phrases import few_lines
+from owed.phrases import few_lines, shell_word
 from owed.ports import hiding
 from owed.ports.capture import build, capture_all
 from owed.ports.cases import program_of, trials_of
@@ -167,8 +167,8 @@ def _refuse_an_empty_search(contract: Contract, found: search.Exploration) -> No
         raise OwedError(
             "nothing-to-explore",
             f"none of {found.cases} cases could be compared: the original hung, flooded or disagreed with "
-            f"itself, or a mask took too long. `owed record {contract.path}` suggests a `Mask:` or "
-            "`Timeout:`.",
+            f"itself, or a mask took too long. `owed record {shell_word(contract.path)}` "
+            "suggests a `Mask:` or `Timeout:`.",
         )
 
 

@@ -16,6 +16,7 @@ from owed.ledger.evaluate import evaluate
 from owed.ledger.request import read_request, request_json
 from owed.ledger.result import Ledger
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
+from owed.phrases import shell_word
 from owed.report import ledger_text
 from owed.state.json_input import naming, read_json
 
@@ -52,7 +53,7 @@ def _of_contracts(arguments: Namespace) -> int:
     for name in arguments.specs:
         if name == "-" or name.lower().endswith(".json"):
             raise UsageError(
-                f"`{name}` is not a contract. For a request, run `owed ledger --request {name}`."
+                f"`{name}` is not a contract. For a request, run `owed ledger --request {shell_word(name)}`."
             )
     code = arguments.code or project_root(map(Path, arguments.specs))
     named = map(Path, arguments.specs)

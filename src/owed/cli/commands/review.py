@@ -65,6 +65,7 @@ def approve_arguments(parser: ArgumentParser) -> None:
         help="sign with this SSH key; a public key names one in your agent",
     )
     parser.add_argument("--reason", default="", metavar="TEXT", help="what you checked; kept in the approval")
+    output.add_format(parser, "text", "json")
 
 
 def run_approve(arguments: Namespace) -> int:
@@ -78,7 +79,14 @@ def run_approve(arguments: Namespace) -> int:
     lines.append(safe(f"Written to {granted.file}: {manner}, by {granted.by}. Commit it, and run the gate."))
     if not arguments.key:
         lines.append("Under --base, a new approval counts only if it is signed: add --key FILE.")
-    output.print_text("\n".join(lines))
+    answer = {
+        "file": str(granted.file),
+        "by": granted.by,
+        "signed": bool(arguments.key),
+        "contract": arguments.contract,
+        "scenarios": list(dict.fromkeys(names)),
+    }
+    output.print_answer(arguments, answer, lambda: "\n".join(lines))
     if granted.unlisted_key:
         output.warn(
             f"warning: {SIGNERS} does not accept this key. "

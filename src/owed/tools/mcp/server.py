@@ -33,6 +33,7 @@ _MESSAGES: msgspec.json.Decoder[Activity | Answer | Refusal] = msgspec.json.Deco
 )
 _HEARTBEAT_SECONDS = 10
 _CURSORS_KEPT = 64
+_CALL_MIB = 64
 _INSTRUCTIONS = (
     "owed decides whether work meets its contract. Read `contract`, write the code, then call `lifecycle` and"
     " do what `next` says until `passed` is true. Fix the code, never the contract or its tests; if a"
@@ -65,6 +66,9 @@ class Calls:
 
     async def reply(self, name: str, given: dict[str, Any], report: Report) -> dict[str, Any]:
         tool = find_tool(name)
+        if len(encode(given)) > _CALL_MIB * 2**20:
+            message = f"the arguments are over {_CALL_MIB} MiB. Put them in a file, and run `owed tool`"
+            raise OwedError("invalid-request", message)
         try:
             turning = msgspec.convert(given, Turning)
         except (msgspec.ValidationError, UnicodeError) as error:
