@@ -138,8 +138,9 @@ def test_windows_is_pointed_to_wsl(folder):
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")
 @pytest.mark.parametrize("form", ["text", "json"])
-def test_output_to_a_full_disk_is_one_line_of_error(folder, form):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_to_a_full_disk_is_one_line_of_error(folder, form, unbuffered):
     folder.spec(bound_to("test_a"))
-    line = f"owed parse {SPEC} --format {form} >/dev/full"
+    line = f"PYTHONUNBUFFERED={unbuffered} owed parse {SPEC} --format {form} >/dev/full"
     run = subprocess.run(["sh", "-c", line], cwd=folder.root, env=folder.env, capture_output=True, text=True)
-    assert (run.returncode, run.stderr) == (1, "error: cannot write the output: No space left on device\n")
+    assert (run.returncode, run.stderr) == (1, "error: standard output: No space left on device\n")

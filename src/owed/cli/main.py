@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, BrokenPipeError):
             return 128 + signal.SIGPIPE
         with suppress(OSError):
-            os.write(2, f"error: cannot write the output: {error.strerror}\n".encode())
+            os.write(2, f"error: standard output: {error.strerror}\n".encode())
         return 1
     # Spares the last collection, at exit.
     gc.freeze()

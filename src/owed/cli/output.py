@@ -57,8 +57,12 @@ def json_bytes(value: object) -> bytes:
 
 
 def print_bytes(content: bytes) -> None:
-    sys.stdout.buffer.write(content)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        error.filename = "standard output"
+        raise
 
 
 def print_error(code: str, message: str, *, as_json: bool) -> None:
