@@ -182,3 +182,32 @@ def test_a_crate_of_tests_must_reach_the_crate_in_the_tree(folder, source, code,
     lock = f'[[package]]\nname = "e2e"\ndependencies = ["shop"]\n[[package]]\nname = "shop"\n{source}\n'
     folder.write("e2e/Cargo.lock", lock)
     assert bool([*rust.stale_code(Tree(folder.root), ["e2e/tests/fee.rs"])]) == is_stale
+
+
+def test_cargo_builds_a_source_that_arrives_with_an_old_date(project):
+    need("cargo")
+    project.write(".gitignore", "target\n")
+    project.write("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\n')
+    older = project.write("../older.rs", "pub fn fee() -> u32 { 500 }\n")
+    project.write("src/lib.rs", "pub fn fee() -> u32 { 5 }\n")
+    project.write("tests/fee.rs", "#[test] fn is_five() { assert_eq!(shop::fee(), 5) }\n")
+    assert judged(project, "is_five")[0] == "pass"
+    older.rename(project.root / "src/lib.rs")
+    assert judged(project, "is_five")[0] == "fail"
+
+
+def test_ctest_counts_only_while_its_build_is_fresh(project):
+    need("cmake")
+    project.write(".gitignore", "out\n")
+    lines = "project(shop C)\nenable_testing()\nadd_executable(fee fee.c)\nadd_test(is_five fee)\n"
+    project.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.21)\n{lines}")
+    project.write("fee.h", "#define FEE 5\n")
+    project.write("fee.c", '#include "fee.h"\nint main(void) { return FEE != 5; }\n')
+    subprocess.run("cmake -B out && cmake --build out", shell=True, cwd=project.root, check=True)
+    front = "runner: junit\ntest_command: ctest --test-dir out --output-junit r.xml\ntest_report: out/r.xml"
+    edit(project, "unused.c", "")
+    assert judged(project, "is_five", front)[0] == "pass"
+    edit(project, "fee.h", "#define FEE 500\n")
+    verdict, said = judged(project, "is_five", front)
+    assert verdict == "uncertain" and "older than fee.h" in said
+    assert judged(project, "is_five", f"{front}\nbuild: cmake --build out")[0] == "fail"

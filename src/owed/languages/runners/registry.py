@@ -38,15 +38,24 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         except OwedError as error:
             found = Answers({query: [broken(name, error.message)] for query in queries})
         records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
-        if name in _DETECTABLE and not batch.tree.is_copy:
-            passed = {each.file for some in records.values() for each in some if each.outcome == "passed"}
-            stale = dict(_DETECTABLE[name].stale_code(batch.tree, filter(None, passed)))
-            records = {
-                query: [unproven(each, stale.get(each.file or "")) for each in some]
-                for query, some in records.items()
-            }
+        if not batch.tree.is_copy:
+            records = _without_stale_passes(batch, name, records)
         answers[name] = replace(found, records=records)
     return answers
+
+
+def _without_stale_passes(
+    batch: Batch, name: RunnerName, records: dict[Query, list[Record]]
+) -> dict[Query, list[Record]]:
+    passed = {each.file or "" for some in records.values() for each in some if each.outcome == "passed"}
+    stale: dict[str, str] = {}
+    for toolchain in [_DETECTABLE[name]] if name in _DETECTABLE else toolchains():
+        if tests := [file for file in passed if file.endswith(toolchain.suffixes)]:
+            stale.update(toolchain.stale_code(batch.tree, tests))
+    return {
+        query: [unproven(each, stale.get(each.file or "")) for each in some]
+        for query, some in records.items()
+    }
 
 
 @contextmanager

@@ -1,7 +1,9 @@
-"""Whether a crate that holds only tests is built with a released copy of one of the project's crates."""
+"""Whether cargo tests a released copy, or an old build, of one of the project's crates."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -34,6 +36,34 @@ def stale_code(tree: Tree, tests: Iterable[str]) -> Iterator[tuple[str, str]]:
             reasons[home] = _reason(tree, home, folders)
         if reason := reasons[home]:
             yield test, reason
+
+
+def forget_stale_builds(tree: Tree, reused: Sequence[tuple[str, Sequence[str]]]) -> bool:
+    """Cargo goes by `mtime`, so it misses a file that `mv`, `cp -p` or `tar` put there with an old date.
+
+    `reused` holds the manifest and the outputs of each target that cargo did not build again.
+    """
+    own = [(Path(file).parent, outputs) for file, outputs in reused if file.startswith(f"{tree.root}/")]
+    if not own or tree.is_copy:
+        return False
+    moved = {}
+    for path in tree.files:
+        with suppress(OSError):
+            if (status := (tree.root / path).stat()).st_ctime_ns > status.st_mtime_ns:
+                moved[f"{tree.root}/{path}"] = status.st_ctime_ns
+    latest = {
+        crate: max((when for file, when in moved.items() if file.startswith(f"{crate}/")), default=0)
+        for crate in {crate for crate, _ in own}
+    }
+    forgotten = False
+    for crate, outputs in own:
+        with suppress(OSError, msgspec.MsgspecError):
+            if outputs and (output := Path(outputs[0])).stat().st_mtime_ns < latest[crate]:
+                for profile in output.parents[:3]:
+                    for fingerprint in profile.glob(f".fingerprint/{_name(crate)}-{'[0-9a-f]' * 16}"):
+                        shutil.rmtree(fingerprint)
+                        forgotten = True
+    return forgotten
 
 
 def _reason(tree: Tree, home: str, folders: list[str]) -> str | None:

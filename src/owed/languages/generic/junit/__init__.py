@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from owed import process
 from owed.errors import OwedError
+from owed.languages.generic.cmake import stale_build
 from owed.languages.generic.junit.report import Case, UnreadableError, is_report, read_cases
 from owed.languages.registry import any_language
 from owed.languages.runners.common import (
@@ -22,6 +23,7 @@ from owed.languages.runners.common import (
     cause_of_failure,
     ending,
     timed_out,
+    unproven,
     without_passes,
 )
 from owed.languages.runners.matching import Index, spellings
@@ -74,7 +76,9 @@ def run(batch: Batch) -> Answers:
                 timed = case.seconds if case.seconds <= elapsed else 0.0
                 records[query].append(replace(_record(batch.tree, case), timed_seconds=timed))
     hiding = [_record(batch.tree, case) for _, case in done.cases if case.hides_tests]
+    stale = stale_build(batch.tree, batch.command or "")
     for found in (records[query] for query in asked):
+        found[:] = [unproven(each, stale) for each in found]
         if done.run_error:
             found[:] = without_passes(found, done.run_error)
         elif hiding and not found:

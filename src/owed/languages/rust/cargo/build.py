@@ -15,6 +15,7 @@ from owed.errors import OwedError
 from owed.languages.runners.common import broken, from_json, read_command, text_or_empty
 from owed.languages.runners.protocol import BUILD_SECONDS, Batch
 from owed.languages.rust.cargo.targets import MANIFEST, Target
+from owed.languages.rust.copies import forget_stale_builds
 from owed.model.facts import Record
 from owed.process import Finished
 
@@ -216,11 +217,16 @@ class _Message(Struct, frozen=True):
     profile: _Profile | None = None
     executable: str | None = None
     message: _Diagnostic | None = None
+    fresh: bool = False
+    filenames: list[str] = []
 
 
 def build(cargo: Cargo, packages: Sequence[str]) -> tuple[list[Binary], list[Unbuilt]]:
     """Build the tests of these packages, or of all. When everything builds, cargo starts once."""
     binaries, finished = _launches(cargo, cargo.scope(packages))
+    reused = [each for each in _messages(finished, b"compiler-artifact") if each.fresh]
+    if forget_stale_builds(cargo.batch.tree, [(each.manifest_path, each.filenames) for each in reused]):
+        binaries, finished = _launches(cargo, cargo.scope(packages))
     if finished.ok:
         return binaries, _bypassed(cargo, finished, binaries)
     if not cargo.packages:
