@@ -27,6 +27,12 @@ SHOP = r"""
         t.Run("a+b (c)", func(t *testing.T) { t.Parallel() })
         t.Run("full", func(t *testing.T) { t.Error("too heavy") })
     }
+    func TestRepeats(t *testing.T) {
+        for _, wrong := range []bool{false, true} {
+            t.Run("sound", func(t *testing.T) {})
+            t.Run("rotten", func(t *testing.T) { t.Run("in", func(t *testing.T) { if wrong { t.Fail() } }) })
+        }
+    }
     func TestFailsAfterItsSubtest(t *testing.T) { t.Run("fine", func(t *testing.T) {}); t.Error("later") }
     func TestFakesItsResult(t *testing.T) { fmt.Println("--- PASS: TestFakesItsResult (0.00s)"); t.Fail() }
     func TestInvents(t *testing.T) {
@@ -85,6 +91,10 @@ VERDICTS = {
     "TestTable/a+b (c)": "pass",
     "TestTable/e*": "pass",
     "TestTable/full": "fail",
+    "TestRepeats/sound": "pass",
+    "TestRepeats/rotten": "fail",
+    "TestRepeats/rotten/in": "fail",
+    "TestRepeats/rotten#01": "fail",
     "TestTable/missing": "skip",
     "empty cart": "pass",
     "TestFailsAfterItsSubtest/fine": "fail",

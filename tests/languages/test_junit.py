@@ -2,6 +2,7 @@ import json
 import os
 import sys
 from functools import partial
+from xml.sax.saxutils import quoteattr
 
 import pytest
 
@@ -193,3 +194,63 @@ def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, m
     assert (record.outcome, record.cause) == ("broken", "timeout")
     with pytest.raises(ProcessLookupError):
         os.kill(int(project.read("pid")), 0)
+
+
+def cases(*rows, suite="all"):
+    """Each row is `class|name`, with a `!` in front if it failed."""
+    rows = [(row.startswith("!"), *map(quoteattr, row.lstrip("!").split("|"))) for row in rows]
+    body = "".join(f"<testcase classname={c} name={n}>{'<failure/>' * bad}</testcase>" for bad, c, n in rows)
+    return f'<testsuite name="{suite}">{body}</testsuite>'
+
+
+@pytest.mark.parametrize(
+    ("report", "passes"),
+    [
+        (cases("cart inner|good", '!cart|"after each" hook for "good"'), False),
+        (cases("carton|good", '!cart|"after each" hook for "bad"'), True),
+        (cases("cart|good", '!|"after all" hook in "{root}"'), False),
+        (cases("good|cart good", '!"after all" hook|cart "after all" hook'), False),
+        (cases("a.Cart$Inner|good", "!a.Cart|"), False),
+        (cases("a.Cart|good", "!a.Cart|a.Cart", suite="a.Cart"), False),
+        (cases("a.Cart|good", "!a.Cart|executionError"), False),
+        (cases("a.Cart|good", "!a.Other|executionError"), True),
+        (cases("a.Cart|good", "!|tearDownClass (a.Cart)"), False),
+        (cases("a.bats|good", "!a.bats|teardown_file failed"), False),
+        (cases("a.Cart|good", "!a.Cart|tearDownIsCalled"), True),
+        (cases("m|TestCart/good", "!m|TestCart"), False),
+        (cases("m|TestCart/good", "!m|TestCart/bad", "!m|TestCart"), True),
+        (cases("m|TestCart/good", "!|TestMain"), False),
+        (cases("a.test.ts|cart > good", "!a.test.ts|cart"), False),
+        (cases("test|good", "!test|/p/a.test.js"), False),
+        (cases("good|good", "!bad|bad"), True),
+        (f"<testsuite>{GOOD}<error/></testsuite>", False),
+        (f"<testsuites>{REPORT}<testsuite><error/></testsuite></testsuites>", True),
+        (f'<testsuite errors="1">{GOOD}<testcase name="later"><skipped/></testcase></testsuite>', False),
+    ],
+)
+def test_a_failure_around_a_test_voids_it_and_one_beside_it_does_not(project, report, passes):
+    project.write("made", report)
+    [records] = ask(project, "cp made out.xml", "*good")
+    assert records
+    assert all(record.outcome == "passed" for record in records) == passes
+
+
+def test_a_failed_ctest_case_is_not_taken_for_a_class_that_hides_tests(project):
+    project.write("made", cases("!bad|bad"))
+    assert ask(project, "cp made out.xml", "missing") == [[]]
+
+
+@pytest.mark.parametrize(
+    ("parent", "outcome"),
+    [
+        ("test('cart', async (t) => { await t.test('adds', () => {}); })", "passed"),
+        ("test('cart', async (t) => { await t.test('adds', () => {}); throw Error(); })", "broken"),
+        ("describe('cart', () => { test('adds', () => {}); after(() => { throw Error(); }); })", "broken"),
+    ],
+)
+def test_another_failure_does_not_hide_that_of_a_node_parent(project, parent, outcome):
+    need("node")
+    start = "import { test, describe, after } from 'node:test'; test('red', () => { throw Error(); });"
+    project.write("a.test.mjs", start + parent)
+    [[record]] = ask(project, "node --test --test-reporter=junit a.test.mjs > out.xml", "adds")
+    assert record.outcome == outcome

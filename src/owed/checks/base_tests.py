@@ -298,14 +298,16 @@ def likely_causes(versions: Versions, edits: Edits, selector: str) -> tuple[tupl
 
 
 def _suspects(versions: Versions, edits: Edits, selector: str) -> list[str]:
-    """The files of the bound tests, then settings and helpers, then the files of other tests."""
+    """The files of the bound tests, then settings and helpers. Without the first, other tests' files too."""
 
     def rank(path: str) -> int:
         versions_of_it = (versions.approved(path), versions.present(path)) if holds_tests(path) else ()
         tests = [test for content in versions_of_it for test in declared_tests(path, text_of(content))]
         return 0 if any(test.may_be_bound_by(selector) for test in tests) else 2 if tests else 1
 
-    return sorted(edits or filter(holds_tests, versions.changed), key=rank)
+    ranks = {path: rank(path) for path in edits or filter(holds_tests, versions.changed)}
+    last = 1 if 0 in ranks.values() else 2
+    return sorted((path for path in ranks if ranks[path] <= last), key=ranks.__getitem__)
 
 
 def _diff(versions: Versions, path: str, selector: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ A plugin loads this file in the project's interpreter, so it keeps to version 3.
 
 from __future__ import annotations
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -39,18 +39,34 @@ def path_tails(path: str) -> list[str]:
 
 
 class Matcher:
-    """Finds the selectors that cover a test, in time that does not grow with the plain selectors."""
+    """Finds the selectors that cover a test, in time that does not grow with their number."""
 
     def __init__(self, selectors: Iterable[str]) -> None:
         self._plain = set(selectors)
-        self._globs = [(selector, _glob(selector)) for selector in self._plain if "*" in selector]
+        globs = [selector.split("*") for selector in self._plain if "*" in selector]
+        uses = Counter(piece for pieces in globs for piece in pieces)
+        # A glob is tried only on the tests that hold its rarest piece.
+        self._globs = grouped(
+            (min(pieces, key=lambda piece: (not piece, uses[piece], -len(piece))), pieces) for pieces in globs
+        )
+        self._sizes = set(map(len, self._globs))
 
     def covering(self, names: Iterable[str]) -> set[str]:
         """The selectors that equal, or as a glob match, one of a test's spellings."""
         spelled = set(names)
         found = self._plain & spelled
-        found.update(selector for selector, glob in self._globs if any(map(glob.fullmatch, spelled)))
+        for piece in self._pieces_in(spelled) if self._globs else ():
+            holding = [name for name in spelled if piece in name]
+            found.update("*".join(glob) for glob in self._globs[piece] if any(_fits(glob, n) for n in holding))
         return found
+
+    def _pieces_in(self, names: Iterable[str]) -> Iterable[str]:
+        text = ""
+        for name in sorted(names, key=len, reverse=True):
+            text += "" if name in text else name
+        if len(self._globs) < len(text) * len(self._sizes):
+            return [piece for piece in self._globs if piece in text]
+        return self._globs.keys() & {text[at : at + size] for size in self._sizes for at in range(len(text))}
 
 
 class Index(Generic[V]):
@@ -64,8 +80,11 @@ class Index(Generic[V]):
         return [value for selector in self._matcher.covering(names) for value in self.by_selector[selector]]
 
 
-def _glob(selector: str) -> re.Pattern[str]:
-    # Each middle piece is taken at its first place, through a lookahead, so that many stars stay linear.
-    first, *middle, last = map(re.escape, selector.split("*"))
-    pieces = "".join(f"(?=(?P<g{n}>.*?{piece}))(?P=g{n})" for n, piece in enumerate(middle))
-    return re.compile(f"{first}{pieces}.*{last}", re.DOTALL)
+def _fits(pieces: Sequence[str], name: str) -> bool:
+    at = len(pieces[0])
+    for piece in pieces[1:-1]:
+        at = name.find(piece, at)
+        if at < 0:
+            return False
+        at += len(piece)
+    return name.startswith(pieces[0]) and name.endswith(pieces[-1], at)

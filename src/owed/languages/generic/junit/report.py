@@ -7,7 +7,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from owed.languages.registry import any_language
 from owed.model.facts import Outcome
 from owed.state.files import read_within
 
@@ -18,6 +20,18 @@ _MAX_BYTES = 256 * 2**20
 _CONTROLS = re.compile(rb"\x1b\[[0-9;]*m|[\x01-\x08\x0b\x0c\x0e-\x1f]|&#(?:27|x1[bB]);(?:\[[0-9;]*m)?")
 _RAN = {"", "run", "completed", "pass", "passed", "success", "successful", "ok"}
 _FAILED = {"fail", "failed", "failure", "error"}
+# The names under which writers report what failed around the tests.
+_WHOLE_CLASS = ("", "initializationError", "executionError", "classMethod", "TestMain")
+_FIXTURE = re.compile(
+    r"(?i:(?:set_?up|tear_?down)(?:_?(?:before|after)?(?:class|module|file|suite))?"
+    r"|\[?(?:before|after)(?:all|each|class|method|suite)\]?)(?: failed| \((?P<holder>[\w.]+)\)|\(\))?"
+    r"|Test execution failure: .*"
+)
+_MOCHA_HOOK = re.compile(r'"(?:before|after) (?:each|all)" hook')
+_NODE_TOTALS = re.compile(
+    rb"<!-- suites (\d{1,9}) -->\s*<!-- pass \d+ -->\s*<!-- fail (\d{1,9}) -->\s*<!-- cancelled (\d{1,9}) -->"
+)
+_NODE_DOUBT = "the run failed, and Node's report omits the failures of parents and hooks: set `runner: node`"
 
 
 class UnreadableError(Exception):
@@ -37,6 +51,8 @@ class Case(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     hides_tests: bool = False
     """It stands for a file or class that failed before its tests could be listed."""
+    scope: str | None = None
+    """It failed around the tests of this class, or if that is empty, around all those of its suite."""
 
 
 class _Builder(TreeBuilder):
@@ -69,7 +85,56 @@ def read_cases(file: Path) -> list[Case]:
         raise UnreadableError(str(error)) from error
     if root.tag not in _ROOTS:
         raise UnreadableError(f"its root is <{root.tag}>, not <testsuites> or <testsuite>")
-    return list(_walk(root, (), 0))
+    cases = _with_outer_failures(list(_walk(root, (), 0)))
+    totals = _NODE_TOTALS.search(content)
+    return _with_node_doubts(cases, *map(int, totals.groups())) if totals else cases
+
+
+def _with_outer_failures(cases: list[Case]) -> list[Case]:
+    """A test does not pass under a hook, class or parent that failed."""
+    failed = [case for case in cases if case.outcome in ("failed", "broken")]
+    # A parent fails with its child, which says nothing of the other children.
+    explained = {(case.suites, case.classname, name) for case in failed for name in _parents(case)}
+    parents = {key: case for case in failed if (key := (case.suites, case.classname, case.name)) not in explained}
+    around = [case for case in failed if case.scope is not None]
+
+    def judged(case: Case) -> Case:
+        above = (parents.get((case.suites, case.classname, name)) for name in _parents(case))
+        cause = next(filter(None, above), None) or next((each for each in around if _holds(each, case)), None)
+        if not cause:
+            return case
+        message = f"{cause.name or cause.classname or 'its suite'} failed: {cause.message or cause.details}"
+        return replace(case, outcome=cause.outcome, message=message, details=cause.details)
+
+    return [judged(case) if case.outcome == "passed" else case for case in cases]
+
+
+def _parents(case: Case) -> list[str]:
+    joiner = "/" if any_language("subtest").match(case.name) else " > "
+    return [case.name[: found.start()] for found in re.finditer(joiner, case.name)]
+
+
+def _holds(outer: Case, case: Case) -> bool:
+    if not outer.scope:
+        is_global = _MOCHA_HOOK.match(outer.name) or outer.name.endswith("_suite")
+        return bool(is_global) or case.suites[: len(outer.suites)] == outer.suites
+    # Some of mocha's reporters put the titles of the suites in front of the test's name.
+    text = case.name if outer.name.startswith(f'{outer.scope} "') else case.classname
+    return f"{text} ".startswith(tuple(outer.scope + joiner for joiner in " .$"))
+
+
+def _with_node_doubts(cases: list[Case], suites: int, failures: int, cancelled: int) -> list[Case]:
+    """Node shows no result for what has children. Its totals count parent tests, but not suites."""
+    failed = [case for case in cases if case.outcome == "failed"]
+    parents = {case.suites[: depth + 1] for case in failed for depth in range(len(case.suites))}
+    if not failures + cancelled or (not suites and failures + cancelled == len(failed) + len(parents)):
+        return cases
+    return [
+        replace(case, outcome="broken", message=_NODE_DOUBT)
+        if case.outcome == "passed" and case.suites and case.suites not in parents
+        else case
+        for case in cases
+    ]
 
 
 def _walk(suite: Element, outer: tuple[str, ...], depth: int) -> Iterator[Case]:
@@ -83,13 +148,13 @@ def _walk(suite: Element, outer: tuple[str, ...], depth: int) -> Iterator[Case]:
             cases.append(_case(child, suites))
         elif child.tag in ("error", "failure"):
             message, details = child.get("message", ""), "".join(child.itertext())
-            cases.append(
-                Case(suites=suites, outcome="broken", message=message, details=details, hides_tests=True)
-            )
+            whole = Case(suites=suites, outcome="broken", hides_tests=True, scope="")
+            cases.append(replace(whole, message=message, details=details))
         else:
             cases += _walk(child, suites, depth + 1)
     counted = _number(suite.get("failures")) + _number(suite.get("errors"))
-    if counted > 0 and all(case.outcome == "passed" for case in cases):
+    is_shown = any(case.outcome in ("failed", "broken") for case in cases)
+    if counted > 0 and not is_shown and suite.find(".//failure") is None:
         raise UnreadableError(f"<{suite.tag}> counts {counted:g} failed, but shows no failed test")
     yield from cases
 
@@ -99,8 +164,11 @@ def _case(element: Element, suites: tuple[str, ...]) -> Case:
     outcome, message, marks = _outcome(element)
     if not name and outcome == "passed":
         raise UnreadableError("it has a <testcase> without a name, as an interrupted run leaves")
-    stands_for_many = name in ("", "initializationError", "TestMain") or message == "collection failure"
-    hides_tests = outcome == "failed" and (stands_for_many or (name == classname and " " not in name))
+    stands_for_many = name in _WHOLE_CLASS or message == "collection failure"
+    # ctest repeats every name as the class, but has no suite of that name.
+    is_class = name == classname and " " not in name and name in suites
+    hides_tests = outcome == "failed" and (stands_for_many or is_class)
+    scope = _scope(name, classname, suites) if outcome == "failed" else None
     printed = (child.text or "" for child in element if child.tag in ("system-out", "system-err"))
     return Case(
         suites=suites,
@@ -114,7 +182,19 @@ def _case(element: Element, suites: tuple[str, ...]) -> Case:
         line=int(_number(element.get("line"))) or None,
         seconds=_number(element.get("time")),
         hides_tests=hides_tests,
+        scope=scope,
     )
+
+
+def _scope(name: str, classname: str, suites: tuple[str, ...]) -> str | None:
+    if hook := _MOCHA_HOOK.search(name):
+        return name[: hook.start()].strip() or ("" if classname == name else classname)
+    if fixture := _FIXTURE.fullmatch(name):
+        return fixture["holder"] or ("" if classname == name or "suite" in name.lower() else classname)
+    if name in _WHOLE_CLASS or (name == classname and name in suites):
+        return classname
+    # Node reports a file that failed outside its tests, and does not say which tests were in it.
+    return "" if classname == "test" and re.fullmatch(r"\S+\.[cm]?[jt]sx?|/.*\.[cm]?[jt]sx?", name) else None
 
 
 def _outcome(case: Element) -> tuple[Outcome, str, list[Element]]:

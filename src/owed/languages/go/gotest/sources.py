@@ -25,6 +25,8 @@ _TOKEN = re.compile(
 _MODULE = re.compile(r'^\s*module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)
 _CONSTRAINT = re.compile(r"^//(?:go:build| \+build) ", re.MULTILINE)
 _OUTPUT = re.compile(r"//\s*(?:unordered )?output:", re.IGNORECASE)
+# Go numbers the second and later subtests of one name.
+_REPEAT = r"(?:#\d\d+)"
 _PLATFORM = re.compile(
     r"_(?:aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1"
     r"|windows|zos|386|amd64|arm|arm64|loong64|mips(?:64)?(?:le)?|ppc64(?:le)?|riscv64|s390x|wasm)_test\.go$"
@@ -77,6 +79,10 @@ class Test(Struct, frozen=True):
 
     def spellings(self, name: str) -> Iterator[str]:
         """The ways to write this test or, as `name`, one of its subtests."""
+        for each in {name, re.sub(rf"{_REPEAT}(?=/|$)", "", name)}:
+            yield from self._spellings(each)
+
+    def _spellings(self, name: str) -> Iterator[str]:
         levels = name.split("/")
         paths = ["/".join(levels[: depth + 1]) for depth in range(len(levels))]
         for first in range(len(levels)):
@@ -138,8 +144,8 @@ class Unit(Struct, frozen=True):
 
     @property
     def pattern(self) -> str:
-        levels = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", level) for level in self.name.split("/"))
-        return "/".join(f"^{level}$" for level in levels)
+        top, *levels = (re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", level) for level in self.name.split("/"))
+        return "/".join([f"^{top}$", *(f"^{level}{_REPEAT}?$" for level in levels)])
 
 
 class Selection:

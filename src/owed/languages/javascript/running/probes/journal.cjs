@@ -57,12 +57,32 @@ function fits(pieces, name) {
   return name.length - last.length >= at && name.endsWith(last);
 }
 
+// Tells whether any glob fits a name. Each is tried only where its rarest piece is found.
+function matcher(selectors) {
+  const globs = selectors.filter((glob) => glob.includes("*")).map((glob) => glob.split("*"));
+  const [uses, byPiece] = [new Map(), new Map()];
+  for (const piece of globs.flat()) uses.set(piece, piece ? (uses.get(piece) ?? 0) + 1 : Infinity);
+  for (const pieces of globs) {
+    const rarest = pieces.reduce((best, piece) => (uses.get(piece) < uses.get(best) ? piece : best));
+    if (!byPiece.has(rarest)) byPiece.set(rarest, []);
+    byPiece.get(rarest).push(pieces);
+  }
+  const sizes = new Set([...byPiece.keys()].map(({ length }) => length));
+  return (name) => {
+    for (const size of sizes) {
+      for (let at = 0; at + size <= name.length; at++) {
+        if (byPiece.get(name.slice(at, at + size))?.some((pieces) => fits(pieces, name))) return true;
+      }
+    }
+    return false;
+  };
+}
+
 // The part of the plan for one test file. A file that was not asked for runs nothing.
 function planFor(file) {
   const { name = file, selectors = [], templates = [], settled = [] } = plan.files[file] ?? {};
   const plain = new Set(selectors);
-  const split = (globs) => globs.filter((glob) => glob.includes("*")).map((glob) => glob.split("*"));
-  const [globs, tables] = [split(selectors), split(templates)];
+  const [fitsGlob, fitsTable] = [matcher(selectors), matcher(templates)];
   const over = new Set(settled.map((titles) => stringify(titles)));
   return {
     selectors,
@@ -71,8 +91,7 @@ function planFor(file) {
     isSettled: (titles) => over.has(stringify(titles)),
     spell: (titles) => spellings(name, titles),
     wants(titles, each) {
-      const patterns = each ? [...globs, ...tables] : globs;
-      const meant = (spelled) => plain.has(spelled) || patterns.some((pieces) => fits(pieces, spelled));
+      const meant = (spelled) => plain.has(spelled) || fitsGlob(spelled) || (each && fitsTable(spelled));
       return !over.has(stringify(titles)) && spellings(name, titles).some(meant);
     },
   };
