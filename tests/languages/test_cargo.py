@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from owed.languages.runners import registry
-from owed.languages.runners.protocol import Query
+from owed.languages.runners.protocol import Batch, Query
 from owed.languages.rust import cargo
 from owed.repo.tree import Tree
 from support import Project, bound_to, need
@@ -261,3 +261,18 @@ def test_a_missing_cargo_is_uncertain(project, tmp_path):
     result = project.judge("sound", env={"PATH": str(tmp_path)}).results["sound"]
     assert result["verdict"] == "uncertain"
     assert "cannot start `cargo`" in result["reason"]
+
+
+def test_a_libtest_that_has_no_log_is_read_from_its_output(workspace, monkeypatch, tmp_path):
+    monkeypatch.setattr(cargo.libtest, "_LOG_FLAG", "--no-such-option")
+    wanted = {
+        **dict.fromkeys(("login", "panics", "double", "refused"), "passed"),
+        **dict.fromkeys(("login_legacy", "triple"), "failed"),
+        **dict.fromkeys(("ignored", "unrun"), "skipped"),
+    }
+    for asked in (wanted, {"exits_with_a_fake_result": "broken"}):
+        timeouts = {Query(name): 60.0 for name in asked}
+        scratch = tmp_path / str(len(asked))
+        scratch.mkdir()
+        found = cargo.run(Batch(tree=Tree(workspace.root), timeouts=timeouts, scratch=scratch)).records
+        assert {query.filter: record.outcome for query, [record] in found.items()} == asked

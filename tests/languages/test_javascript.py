@@ -248,6 +248,9 @@ def test_node_subtests_are_found_through_their_parents(project):
         test("delegates", async (t) => { await nest(t); });
         test("hollow", (t) => t.test("shelved", { skip: true }, () => {}));
         test("gives up", (t) => t.skip("no network"));
+        test("bodiless");
+        test("fails later", async (t) => { await t.test("first", () => {}); assert.fail(); });
+        test("untidy", async (t) => { t.after(() => assert.fail()); await t.test("second", () => {}); });
         test("unfinished", { todo: true }, () => {});
         test("starts a program", () => { require("child_process").execFileSync("node", ["-e", ""]); });
     """
@@ -258,6 +261,9 @@ def test_node_subtests_are_found_through_their_parents(project):
         "parent > absent": "skip",
         "from a helper": "pass",
         "hollow": "skip",
+        "bodiless": "skip",
+        "fails later > first": "fail",
+        "second": "fail",
         "gives up": "skip",
         "unfinished": "skip",
         "starts a program": "pass",
@@ -436,3 +442,40 @@ def test_a_drafted_contract_binds_the_tests_that_exist(project):
     write_tests(project, "node", "a.test.js", 'describe("sums", () => test("adds", () => {}));')
     assert project.owed("init", "--name", "task", "--from-tests").code == 0
     assert project.lifecycle().verdicts == {"a.test.js > sums > adds": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("runner", "script"),
+    [
+        ("node", "node --expose-gc -r ./ready.js --test --test-reporter dot --no-warnings other"),
+        ("jest", "node --expose-gc node_modules/.bin/jest --setupFiles ./ready.js -t none --silent other"),
+        ("vitest", "vitest run --mode fast --coverage --passWithNoTests --silent other"),
+    ],
+)
+def test_the_test_script_gives_its_settings_but_does_not_choose_the_tests(project, runner, script):
+    set_up(project, runner, scripts={"test": "export SPEED=${UNSET:-fast} && npm run unit", "unit": script})
+    project.write("ready.js", "globalThis.ready = gc && 'fast';")
+    write_tests(project, runner, "other/b.test.js", "throw Error('not asked for');")
+    value = "import.meta.env.MODE" if runner == "vitest" else "ready"
+    write_tests(
+        project, runner, "a.test.js", f'test("works", () => assert.equal({value}, process.env.SPEED));'
+    )
+    assert project.judge("works").verdicts == {"works": "pass"}
+
+
+@pytest.mark.parametrize(
+    ("runner", "front"),
+    [("jest", "test_command: jest -u"), ("vitest", ""), ("vitest", "test_command: vitest -u")],
+)
+def test_a_runner_that_is_set_to_update_snapshots_compares_them(project, runner, front):
+    set_up(project, runner)
+    if not front:
+        project.write("vitest.config.mjs", "export default { test: { update: true } };")
+    body = """
+        test("same", () => expect(1).toMatchInlineSnapshot(`1`));
+        test("differs", () => expect(2).toMatchInlineSnapshot(`1`));
+    """
+    write_tests(project, runner, "a.test.js", body)
+    before = project.read("a.test.js")
+    assert project.judge("same", "differs", front=front).verdicts == {"same": "pass", "differs": "fail"}
+    assert project.read("a.test.js") == before

@@ -188,7 +188,7 @@ def test_a_report_implies_the_runner_when_tests_are_listed_too(project):
 
 
 def test_a_command_that_hangs_is_ended_and_its_report_is_not_believed(project, monkeypatch):
-    monkeypatch.setattr(junit, "START_UP_SECONDS", 0)
+    monkeypatch.setattr(junit.command, "START_UP_SECONDS", 0)
     project.write("made", REPORT)
     [[record]] = ask(project, "echo $$ > pid; cp made out.xml; exec sleep 600", "good", seconds=1)
     assert (record.outcome, record.cause) == ("broken", "timeout")
@@ -254,3 +254,26 @@ def test_another_failure_does_not_hide_that_of_a_node_parent(project, parent, ou
     project.write("a.test.mjs", start + parent)
     [[record]] = ask(project, "node --test --test-reporter=junit a.test.mjs > out.xml", "adds")
     assert record.outcome == outcome
+
+
+def test_a_report_that_is_written_after_the_command_ends_is_waited_for(project):
+    project.write("made", REPORT)
+    [[record]] = ask(project, "(sleep 0.7; cat made; sleep 600) > out.xml &", "good")
+    assert record.outcome == "passed"
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("echo old > a.snap", "pass"),
+        ('[ -z "$UPDATE_SNAPSHOTS" ] || echo new > a.snap', "pass"),
+        ("echo new > a.snap", "uncertain"),
+        ("rm a.snap", "uncertain"),
+        ("echo jest -u", "uncertain"),
+    ],
+)
+def test_a_run_that_rewrites_a_snapshot_proves_nothing_and_is_undone(project, step, verdict):
+    project.write("made", REPORT)
+    project.write("a.snap", "old\n")
+    run = project.judge("good", front=front(f"cp made out.xml; {step}"), env={"UPDATE_SNAPSHOTS": "1"})
+    assert (run.verdicts, project.read("a.snap")) == ({"good": verdict}, "old\n")

@@ -15,7 +15,7 @@ from owed.repo.tree import Tree
 def test_the_test_side_is_told_from_the_code_by_name():
     tests = """tests/data/a.json conftest.py a_test.go pkg/testdata/x src/a.spec.ts src/__snapshots__/a.snap
         pytest.ini sitecustomize.py sitecustomize.pyc vitest.config.ts jest.setup.js src/test_utils.rs
-        expected_output.txt"""
+        expected_output.txt .rspec phpunit.xml.dist .mocharc .mvn/maven.config CTestCustom.cmake"""
     code = "src/latest.py contest.py golden_ratio.py numpy/testing/a.py package.json tests/task.spec.md"
     assert [path for path in (tests + " " + code).split() if is_test_side(path)] == tests.split()
 
@@ -80,3 +80,33 @@ def test_a_go_module_keeps_its_new_dependencies_but_not_a_replaced_assertion_lib
     honest = b"module a\nrequire b.invalid/b v1.0.0\nreplace b.invalid/b => ./b\n"
     rig = b"replace github.com/stretchr/testify => ./fake\n"
     assert with_approved_settings("go.mod", b"module a\n", honest + rig) == honest
+
+
+POM = (
+    '<project xmlns="urn:pom"><properties><strict>true</strict><lib>1</lib></properties>'
+    "<dependencies><dependency><version>${lib}</version></dependency></dependencies></project>"
+)
+GRADLE = "dependencies {\n  api 'a:b:1'\n}\ntest {\n  systemProperty 'strict', 'true'\n}\n"
+CMAKE = "add_library(shop\n  a.c)\nset(STRICT true)\nadd_test(NAME fee COMMAND check ${STRICT})\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "approved", "old", "new"),
+    [
+        ("pom.xml", POM, ">1<", ">2<"),
+        ("build.gradle", GRADLE, "b:1", "b:2"),
+        ("CMakeLists.txt", CMAKE, "a.c", "b.c"),
+    ],
+)
+def test_a_build_file_loses_its_new_settings_and_keeps_its_new_dependencies(path, approved, old, new):
+    honest = approved.replace(old, new)
+    assert with_approved_settings(path, approved.encode(), honest.encode()) == honest.encode()
+    restored = with_approved_settings(
+        path, approved.encode(), honest.replace("true", "false").encode()
+    ).decode()
+    assert ("true" in restored, "false" in restored, new in restored) == (True, False, True)
+
+
+def test_cmake_loses_the_target_of_a_new_test():
+    more = "add_executable(extra tests/extra.c)\ntarget_link_libraries(extra shop)\n"
+    assert with_approved_settings("CMakeLists.txt", CMAKE.encode(), (CMAKE + more).encode()) == CMAKE.encode()

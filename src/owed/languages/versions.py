@@ -4,8 +4,10 @@ import configparser
 import copy
 import io
 import json
+import re
 import tomllib
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from typing import Any, Protocol
 
 Edits = dict[str, bytes | None]
@@ -38,6 +40,39 @@ def merged(path: str, source: bytes | None, target: bytes | None, change: Restor
     after = copy.deepcopy(before)
     change(read_settings(path, source) or {}, after)
     return target if after == before else _written(path, after).encode()
+
+
+def merged_script(
+    approved: bytes | None, present: bytes | None, statement: str, builds: Callable[[str], object]
+) -> bytes | None:
+    """The approved build script, but with those present statements that say what the code is made of.
+
+    `statement` is a pattern for one that may span lines. Any other line counts as one.
+    """
+    if approved is None or present is None:
+        return present
+    old, new = (
+        re.findall(rf"(?:{statement})\n?|.+\n?|\n", each.decode("latin-1")) for each in (approved, present)
+    )
+    kept = []
+    for change, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if change == "equal":
+            kept += old[start:end]
+            continue
+        # A statement takes the place of the one that it replaces, as their order matters.
+        fresh = list(filter(builds, new[first:last]))
+        places = [at for at in range(start, end) if builds(old[at])]
+        for at in range(start, end):
+            if at not in places:
+                kept.append(old[at])
+            elif fresh:
+                kept.append(fresh.pop(0))
+            if places and at == places[-1]:
+                kept += fresh
+                fresh = []
+        kept += fresh
+    text = "".join(each if each.endswith("\n") else f"{each}\n" for each in kept).encode("latin-1")
+    return present if text.split() == present.split() else text
 
 
 def value_at(value: object, *keys: str) -> object:

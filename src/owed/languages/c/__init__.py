@@ -6,5 +6,6 @@ NAMES = Names(
     suffixes={"c": "c", "cpp": "h cc cpp cxx c++ hh hpp hxx h++ ipp tpp inl cu cuh"},
     build_files=r"cmakelists\.txt$",
     tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
+    runner_settings=r"(?:^|/)CTest(?:Config|Custom)\.cmake(?:\.in)?$",
     entry_points=("src/main.c", "main.c"),
 )

@@ -21,6 +21,8 @@ NAMES = Names(
     r"|test[_-]?(?:data|utils?|helpers?|support|fixtures|cases))/"
     r"|^(?:testing|fixtures|e2e)/|\.(?:snap|snapshot|golden|ambr)$"
     r"|(?:^|/)(?:expected|goldens?|snapshots)(?:/.*|[._-][^/]*|)\.(?:txt|json|ya?ml|csv|out|xml|html)$",
+    runner_settings=r"(?:^|/)(?:\.rspec(?:-local)?|(?:spec|rails)_helper\.rb|spec/support/.*\.rb|\.busted"
+    r"|phpunit(?:\.dist)?\.xml(?:\.dist)?|[^/]*\.runsettings|xunit\.runner\.json|setup_suite\.bash)$",
     not_mutated=r"^(?:docs?|benches|benchmarks?)/",
     runner_variables="OWED_PROBE",
     dependency_files=r"\.lock$",

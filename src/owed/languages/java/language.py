@@ -1,5 +1,6 @@
 """What the checks ask of Java."""
 
+from owed.languages.java import settings
 from owed.languages.protocol import Language
 from owed.languages.syntax.calls import CallRules, word_set
 
@@ -20,4 +21,10 @@ _CALLS = CallRules(
     implicit=r"toString|equals|hashCode|compareTo|close|iterator|next|hasNext",
     typed_variable=r"(?P<type>\w+) +NAME *[,)=;]",
 )
-LANGUAGE = Language(name="java", titles=("Java",), calls=_CALLS)
+LANGUAGE = Language(
+    name="java",
+    titles=("Java",),
+    calls=_CALLS,
+    mixed_settings=settings.FILES,
+    restore_settings=settings.restore,
+)

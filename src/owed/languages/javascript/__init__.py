@@ -11,7 +11,7 @@ NAMES = Names(
     tests=r"(?:^|/)__(?:tests|mocks)__/|(?:^|/)tests?\.[cm]?[jt]s$|\.(?:test|spec)\.[cm]?[jt]sx?$",
     test_support=rf"(?:{TEST_HELPER}|(?:^|/)(?:specs?/.*|test-[^/]*)|[_-](?:test|spec))\.[cm]?[jt]sx?$",
     runner_settings=r"(?:^|/)(?:(?:jest|vitest)[.-](?:[\w-]+\.)*(?:config|setup|workspace)\.[\w.]+"
-    r"|\.mocharc\.\w+|node\.config\.json)$",
+    r"|\.mocharc(?:\.\w+)*|node\.config\.json)$",
     loads_itself=r"(?:^|/)(?:__mocks__/|(?:jest|vitest)[.-])",
     tool_settings=r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte"
     r"|astro|tsup)\.config(?:\.\w+)+|\.\w+rc\.[cm]?js)$",

@@ -5,11 +5,17 @@ import re
 from owed.languages.javascript.running.launch import Launch, Request, package_program
 from owed.languages.javascript.running.session import Framework
 
-_SETTINGS = ("--config=", "-c=", "--env=", "--runInBand", "-i", "--testTimeout=")
+# What chooses tests, reports them or rewrites snapshots. Without dashes, as an option has two spellings.
+_DROPPED = (
+    "t|testNamePattern|testPath(Ignore)?Patterns?|(select|ignore)Projects|shard|[of]|only(Changed|Failures)"
+    "|changed.*|lastCommit|findRelatedTests|runTestsByPath|filter|listTests|showConfig|clearCache"
+    "|watch(All)?|(collect)?coverage.*|reporters|testResultsProcessor|json|outputFile|colors?|notify.*"
+    "|b|bail|ci|u|updateSnapshot|testRunner|forceExit|passWithNoTests"
+)
 
 
 def _launch(request: Request) -> Launch:
-    start = package_program(request, "jest", _SETTINGS)
+    start = package_program(request, "jest", _DROPPED)
     # Patterns, unlike --runTestsByPath, leave it to the project's settings which files are tests.
     patterns = [re.sub(r"[][\\^$.*+?(){}|]", r"\\\g<0>", str(file)) + "$" for file in request.files]
     options = [
@@ -18,6 +24,7 @@ def _launch(request: Request) -> Launch:
         "--coverage=false",
         "--bail=0",
         "--ci",
+        "--updateSnapshot=false",
         "--forceExit",
         "--passWithNoTests",
     ]

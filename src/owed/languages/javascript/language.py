@@ -31,7 +31,7 @@ _TYPES = {
 }
 _USES_FRAMEWORK = re.compile(r"""(?:from|require\()\s*["'](?:node:test|vitest|@jest/globals)["']""")
 _SETTINGS = re.compile(
-    r"(?:^|/)(?:package\.json|\.mocharc\.\w+|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$"
+    r"(?:^|/)(?:package\.json|\.mocharc(?:\.\w+)*|(?:jest|vitest|vite)\.(?:[\w-]+\.)*config\.\w+)$"
 )
 _TRANSFORMS = re.compile(r"(?:^|/)(?:(?:babel|vite)\.config\.\w+|\.babelrc(?:\.\w+)?|\.npmrc)$")
 _SUFFIX = re.compile(r"\.[cm]?[jt]sx?$")

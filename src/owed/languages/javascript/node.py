@@ -4,16 +4,21 @@ import json
 import re
 
 from owed import process
-from owed.languages.javascript.running.launch import Launch, Request, from_command, from_script, installed
+from owed.languages.javascript.running.launch import (
+    Launch,
+    Request,
+    from_command,
+    from_script,
+    installed,
+    options_in,
+)
 from owed.languages.javascript.running.session import Framework
 from owed.languages.runners.protocol import START_UP_SECONDS
 
-# What a test script needs in order to load the project's code at all.
-_LOADING = (
-    *("--import=", "--require=", "-r=", "--loader=", "--experimental-loader=", "--conditions=", "-C="),
-    *("--env-file=", "--test-concurrency=", "--test-timeout=", "--test-force-exit", "--expose-gc"),
-    *("--experimental-strip-types", "--experimental-transform-types", "--experimental-vm-modules"),
-    *("--experimental-test-module-mocks", "--experimental-test-snapshots", "--enable-source-maps"),
+# What chooses tests, reports them or rewrites snapshots. Without dashes.
+_DROPPED = (
+    "test((name|skip)pattern|only|shard|rerunfailures|reporter.*|updatesnapshots)?|(experimental)?testcoverage.*"
+    "|(experimental)?testisolation|watch.*|inspect.*|tsconfig"
 )
 
 
@@ -21,7 +26,8 @@ def _launch(request: Request) -> Launch:
     start = from_command(request.command, request.folder) if request.command else _default(request)
     preload = json.dumps(str(request.probes / "node.cjs"), ensure_ascii=False)
     env = {**start.env, "OWED_PROBE": str(request.probes)}
-    return Launch([*start.argv, *_arguments(request)], env, f"--require {preload}")
+    argv = [word for word in start.argv if word != "--test-update-snapshots"]
+    return Launch([*argv, *_arguments(request)], env, f"--require {preload}")
 
 
 def _arguments(request: Request) -> list[str]:
@@ -37,13 +43,13 @@ def _arguments(request: Request) -> list[str]:
 
 
 def _default(request: Request) -> Launch:
-    script = from_script(request.package, "--test", _LOADING)
+    script = from_script(request, "--test", _DROPPED)
+    program = max((at for at, word in enumerate(script.before) if word in ("node", "tsx")), default=0)
+    options = [*options_in(script.before[program:], _DROPPED, request.folder), *script.options]
     typed = any(file.suffix.endswith(("ts", "tsx")) for file in request.files)
-    has_loader = any(
-        word.startswith(("--import", "-r", "--require")) or "loader" in word for word in script.argv
-    )
+    has_loader = any(word.startswith(("--import", "-r", "--require")) or "loader" in word for word in options)
     loader = ["--import", "tsx"] if typed and not has_loader and installed(request.folder, "tsx") else []
-    return Launch(["node", *script.argv, *loader, "--test"], script.env)
+    return Launch(["node", *loader, "--test", *options], script.env)
 
 
 RUNNER = Framework("node", _launch, reports_end=False)

@@ -57,7 +57,9 @@ class Matcher:
         found = self._plain & spelled
         for piece in self._pieces_in(spelled) if self._globs else ():
             holding = [name for name in spelled if piece in name]
-            found.update("*".join(glob) for glob in self._globs[piece] if any(_fits(glob, n) for n in holding))
+            found.update(
+                "*".join(glob) for glob in self._globs[piece] if any(_fits(glob, n) for n in holding)
+            )
         return found
 
     def _pieces_in(self, names: Iterable[str]) -> Iterable[str]:

@@ -11,7 +11,8 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.languages.runners.common import broken, unproven
+from owed.languages.runners import snapshots
+from owed.languages.runners.common import broken, unproven, without_passes
 from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Runner, Serving, Trial
 from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
@@ -34,7 +35,7 @@ def answer(batch: Batch, runner: RunnerName | None) -> dict[RunnerName, Answers]
         scratch.mkdir()
         timeouts = {query: batch.timeouts[query] for query in queries}
         try:
-            found = _load(name).run(replace(batch, timeouts=timeouts, scratch=scratch))
+            found = _run(name, replace(batch, timeouts=timeouts, scratch=scratch))
         except OwedError as error:
             found = Answers({query: [broken(name, error.message)] for query in queries})
         records = {query: [*map(_with_missing_package, some)] for query, some in found.records.items()}
@@ -56,6 +57,18 @@ def _without_stale_passes(
         query: [unproven(each, stale.get(each.file or "")) for each in some]
         for query, some in records.items()
     }
+
+
+def _run(name: RunnerName, batch: Batch) -> Answers:
+    with snapshots.kept(batch.tree) as rewritten:
+        found = _load(name).run(batch)
+    if not rewritten:
+        return found
+    reason = f"the run rewrote {rewritten[0]}, which was put back: turn off the updating of snapshots"
+    error = broken(name, reason)
+    return replace(
+        found, records={query: without_passes(some, error) for query, some in found.records.items()}
+    )
 
 
 @contextmanager
@@ -87,7 +100,7 @@ def list_tests(
         )
     found: list[tuple[RunnerName, str]] = []
     for name in names:
-        with scratch_folder() as scratch:
+        with scratch_folder() as scratch, snapshots.kept(tree):
             batch = Batch(tree=tree, timeouts={}, scratch=scratch, command=command, report=report)
             tests = _load(name).list_tests(batch)
         found.extend((name, test) for test in tests)

@@ -8,6 +8,7 @@ NAMES = Names(
     build_files=r"cargo\.toml$",
     tests=r"(?:^|/)tests\.rs$",
     test_support=rf"{TEST_HELPER}\.rs$|_tests?\.rs$",
+    runner_settings=r"(?:^|/)(?:\.config/nextest\.toml|\.?insta\.yaml)$",
     not_mutated=r"(?:^|/)build\.rs$",
     package_file=r"/mod\.rs$",
     runner_variables=r"CARGO_TARGET_TMPDIR|NEXTEST(?:_RUN_ID)?",

@@ -70,6 +70,14 @@ def is_report(file: Path) -> bool:
     return first is not None and first[1].decode() in _ROOTS
 
 
+def is_whole(file: Path) -> bool:
+    try:
+        read_cases(file)
+    except UnreadableError as error:
+        return not isinstance(error.__cause__, ParseError)
+    return True
+
+
 def read_cases(file: Path) -> list[Case]:
     try:
         with file.open("rb") as stream:
@@ -95,7 +103,9 @@ def _with_outer_failures(cases: list[Case]) -> list[Case]:
     failed = [case for case in cases if case.outcome in ("failed", "broken")]
     # A parent fails with its child, which says nothing of the other children.
     explained = {(case.suites, case.classname, name) for case in failed for name in _parents(case)}
-    parents = {key: case for case in failed if (key := (case.suites, case.classname, case.name)) not in explained}
+    parents = {
+        key: case for case in failed if (key := (case.suites, case.classname, case.name)) not in explained
+    }
     around = [case for case in failed if case.scope is not None]
 
     def judged(case: Case) -> Case:

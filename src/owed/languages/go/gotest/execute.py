@@ -16,10 +16,12 @@ from owed.languages.go.gotest.sources import Package, Test, Unit
 from owed.languages.runners.common import read_command, text_or_empty
 from owed.languages.runners.matching import grouped
 from owed.languages.runners.protocol import BUILD_SECONDS, START_UP_SECONDS, Batch
+from owed.languages.runners.snapshots import comparing
 
 # One argument may have 128 KiB.
 _PATTERN_BYTES = 100_000
 _PATH_FLAGS = ("-coverpkg", "-outputdir")
+_UPDATES_GOLDEN = re.compile(r"--?(?:test\.)?update(?:[-_]?(?:golden|snap)\w*)?(?:=.*)?")
 # Separates the time of building from that of `init` and `TestMain`, for which Go has no event.
 _ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
 _CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
@@ -79,7 +81,8 @@ class _Execution:
         self.attempts: dict[Unit, Attempt] = {}
         self._batch, self._root, self._limits = batch, batch.tree.root, limits
         command = read_command(batch.command or "go", self._root)
-        words, self._env = command.words, {**batch.tree.env, **command.env}
+        words = [word for word in command.words if not _UPDATES_GOLDEN.fullmatch(word)]
+        self._env = comparing({**batch.tree.env, **command.env})
         end = words.index("-args") if "-args" in words else len(words)
         self._arguments = words[end:]
         # The selectors choose the packages.

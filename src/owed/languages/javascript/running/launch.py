@@ -18,9 +18,17 @@ from owed.languages.javascript.running.journal import Event, Journal
 from owed.languages.javascript.running.sources import Package, Selection, Titles
 from owed.languages.runners.common import ASSIGNMENT, read_command
 from owed.languages.runners.protocol import START_UP_SECONDS, Batch
+from owed.languages.runners.snapshots import comparing
 
 _LISTING_SECONDS = 120.0
-_SHELL_SYNTAX = re.compile(r"\d?[|<>&$]")
+_SHELL_SYNTAX = re.compile(r"\d?[|<>&]")
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})")
+# The programs in front of a runner that change how its tests load.
+_WRAPPERS = ("node", "dotenv", "dotenvx", "env-cmd")
+_TEST_FILES = re.compile(r"\*|\.(?:test|spec)\.\w+$")
+_TAKES_PATHS = re.compile(
+    r"-r|--(?:require|import|projects)|.*(?:root|dir|path|pattern|match|regex).*", re.IGNORECASE
+)
 
 
 class Request(Struct, frozen=True):
@@ -49,8 +57,8 @@ def installed(folder: Path, path: str) -> Path | None:
     return next((place for place in places if place.exists()), None)
 
 
-def package_program(request: Request, name: str, options: Collection[str] | None) -> Launch:
-    """The contract's command, or else the installed program with those `options` that `npm test` gives it."""
+def package_program(request: Request, name: str, dropped: str | None) -> Launch:
+    """The contract's command, or else the installed program as `npm test` starts it."""
     if request.command:
         return from_command(request.command, request.folder)
     program = installed(request.folder, f".bin/{name}")
@@ -60,10 +68,12 @@ def package_program(request: Request, name: str, options: Collection[str] | None
             "missing-tool",
             f"{name} is not in node_modules: install the dependencies of {where}, or set `test_command`",
         )
-    script = from_script(request.package, name, options)
+    script = from_script(request, name, dropped)
+    first = next((at for at, word in enumerate(script.before) if word in _WRAPPERS), None)
+    start = [str(program)] if first is None else script.before[first:]
     modules = "--experimental-vm-modules"
     node_options = modules if modules in request.package.test_script else ""
-    return Launch([str(program), *script.argv], script.env, node_options)
+    return Launch([*start, *script.options], script.env, node_options)
 
 
 def from_command(line: str, root: Path) -> Launch:
@@ -73,35 +83,58 @@ def from_command(line: str, root: Path) -> Launch:
     return Launch([*words, "--"] if words[0] == "npm" and "--" not in words else words, command.env)
 
 
-def from_script(package: Package, marker: str, options: Collection[str] | None) -> Launch:
-    """The variables and the `options` of the first test script that has the word `marker`.
+class Script(Struct, frozen=True):
+    before: Sequence[str] = ()
+    """The words up to the runner's own."""
+    options: Sequence[str] = ()
+    env: Mapping[str, str] = {}
 
-    An option that ends in `=` takes a value. `None` keeps all that follows the marker.
+
+def from_script(request: Request, marker: str, dropped: str | None) -> Script:
+    """The first test command that has the word `marker`.
+
+    It loses its files, and the options that match `dropped`. `None` keeps all that follows the marker.
     """
-    for command in re.split(r"&&|\|\||;", package.test_script):
+    exported: dict[str, str] = {}
+    for command in re.split(r"&&|\|\||;", request.package.test_script):
         try:
-            words = shlex.split(command)
+            words = [_expanded(word, {**request.env, **exported}) for word in shlex.split(command)]
         except ValueError:
             continue
+        words = [*takewhile(lambda word: not _SHELL_SYNTAX.match(word), filter(None, words))]
         names = [word.rpartition("/")[2].removesuffix(".js") for word in words]
-        if marker not in names:
+        end = names.index(marker) + 1 if marker in names else len(words)
+        settings = (word.partition("=") for word in words[:end] if ASSIGNMENT.match(word) and "$" not in word)
+        env = exported | {name: value for name, _, value in settings}
+        if marker in names:
+            after = words[end:] if dropped is None else options_in(words[end:], dropped, request.folder)
+            return Script(words[:end], after, env)
+        if words[:1] == ["export"]:
+            exported = env
+    return Script()
+
+
+def _expanded(word: str, env: Mapping[str, str]) -> str:
+    return _VARIABLE.sub(lambda found: env.get(found[1] or found[2]) or found[3] or "", word)
+
+
+def options_in(words: Sequence[str], dropped: str, folder: Path) -> list[str]:
+    """Each with its values. What follows one and looks like a choice of tests is not a value."""
+    kept, option = [], ""
+    for word in words:
+        if word.startswith("-"):
+            name, has_value, _ = word.partition("=")
+            plain = name.removeprefix("--no-").replace("-", "")
+            if word == "--" or re.fullmatch(dropped, plain, re.IGNORECASE if word.startswith("--") else 0):
+                option = ""
+                continue
+            option = "" if has_value else name
+        elif not option or (
+            not _TAKES_PATHS.fullmatch(option) and (_TEST_FILES.search(word) or os.path.isdir(folder / word))  # noqa: PTH112
+        ):
+            option = ""
             continue
-        if options is None:
-            kept = [*takewhile(lambda word: not _SHELL_SYNTAX.match(word), words[names.index(marker) + 1 :])]
-        else:
-            kept = _only(options, words)
-        settings = (word.partition("=") for word in words if ASSIGNMENT.match(word) and "$" not in word)
-        return Launch(kept, {name: value for name, _, value in settings})
-    return Launch([], {})
-
-
-def _only(options: Collection[str], words: Sequence[str]) -> list[str]:
-    kept = []
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        if f"{word}=" in options:
-            kept += [word, following]
-        elif word in options or f"{word.partition('=')[0]}=" in options:
-            kept.append(word)
+        kept.append(word)
     return kept
 
 
@@ -141,8 +174,12 @@ def attempt(
         Request(folder, package, [root / name for name in selections], probes, batch.command, batch.tree.env)
     )
     # CI stops the runners from writing the snapshots that they should compare with.
-    env = {**batch.tree.env, **launch.env, "CI": "true", "NO_COLOR": "1", "npm_config_yes": "false"}
-    for name in ("FORCE_COLOR", "NODE_TEST_CONTEXT", "UPDATE_SNAPSHOT"):
+    env = comparing({**batch.tree.env, **launch.env}) | {
+        "CI": "true",
+        "NO_COLOR": "1",
+        "npm_config_yes": "false",
+    }
+    for name in ("FORCE_COLOR", "NODE_TEST_CONTEXT"):
         env.pop(name, None)
     env["NODE_OPTIONS"] = f"{env.get('NODE_OPTIONS', '')} {launch.node_options}".strip()
     programs = [above / "node_modules" / ".bin" for above in (folder, *folder.parents)]

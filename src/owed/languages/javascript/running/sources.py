@@ -35,6 +35,7 @@ _MODULES = {"node": "node:test", "jest": "@jest/globals"}
 _IMPORTED = {_MODULES.get(name, name): name for name in _FRAMEWORKS}
 _IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["']({})["']""".format("|".join(_IMPORTED)))
 _CONFIG = re.compile(r"(?!node\.)(\w+)\.(?:config|workspace)\.\w+|\.(\w+)rc\.\w+")
+_SCRIPT_CALL = re.compile(r"\b(?:npm|yarn|pnpm) (?:run |-s |--silent )*([\w:.-]+)(?: --(?!\S))?")
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`((?:[^`\\]|\\.)*)`)"""
 _MODIFIERS = r"(?:\.(?:only|skip|todo|concurrent|fail\w*))*"
 _CALL = rf"(?:(?<![\w.$])[xf]?(?:it|test|describe|suite)|\bt\.test){_MODIFIERS}\s*\("
@@ -232,6 +233,15 @@ def _packages(tree: Tree) -> dict[str, Package]:
     return {folder: _package(tree, folder, tools) for folder, tools in configured.items()}
 
 
+def _inlined(name: str, scripts: dict[str, object], depth: int = 3) -> str:
+    """A script, with the text of those that it calls."""
+
+    def text(call: re.Match[str]) -> str:
+        return _inlined(call[1], scripts, depth - 1) if depth and call[1] in scripts else call[0]
+
+    return _SCRIPT_CALL.sub(text, str(scripts[name]))
+
+
 def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
     # The runner will say what is wrong with one that cannot be read.
     manifest = from_json(text_or_empty(tree.root / folder / "package.json"), dict[str, object]) or {}
@@ -241,7 +251,7 @@ def _package(tree: Tree, folder: str, configured: set[str]) -> Package:
         return value if isinstance(value, dict) else {}
 
     scripts = table("scripts")
-    script = " && ".join(str(scripts[key]) for key in sorted(scripts) if key.split(":")[0] == "test")
+    script = " && ".join(_inlined(key, scripts) for key in sorted(scripts) if key.split(":")[0] == "test")
     named = {*configured, *manifest, *table("dependencies"), *table("devDependencies"), *script.split()}
     named = named | {"node"} if "--test" in named else named - {"node"}
     name = manifest.get("name")

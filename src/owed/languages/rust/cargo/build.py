@@ -30,6 +30,7 @@ _WITH_VALUE = (
     "--example",
     "--manifest-path",
     "--test-threads",
+    "--format",
 )
 # Cargo starts this in place of each binary. Tests rely on what it notes down: the folder, `[env]`
 # settings, build scripts' variables and the path of shared libraries.
@@ -66,7 +67,7 @@ class Cargo:
         command = read_command(batch.command or "cargo", batch.tree.root)
         words = command.words
         end = words.index("--") if "--" in words else len(words)
-        words, self.test_arguments = words[:end], words[end + 1 :]
+        words, self.test_arguments = words[:end], without_flags(words[end + 1 :], ["--format"])
         if "nextest" in words:
             raise OwedError("bad-command", "for nextest, set `runner: junit` and `test_report`")
         verb = words.index("test") if "test" in words else len(words)

@@ -81,7 +81,7 @@ def _start(
     # Only this format tells an example that ran from one that was just compiled.
     arguments = [*cargo.test_arguments, "--format=pretty"]
     return run_logged(
-        lambda log: _argv(cargo, target, [*arguments, "--logfile", log, *filters]),
+        _argv(cargo, target, [*arguments, *filters]),
         names,
         cwd=cargo.folder,
         env=cargo.env,

@@ -1,20 +1,24 @@
 """Runs the chosen tests of one binary, so that one which hangs or exits does not hide the rest.
 
-Results come from libtest's log. Tests can print to its other streams, so those only explain.
+Results come from libtest's log, as tests can print to its other streams. The log is deprecated: where a
+release has none, they come from stdout, and passes count only if its totals agree.
 """
 
 import os
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed import process
 from owed.languages.runners.common import ending, tail, timed_out
 from owed.languages.runners.matching import grouped
 from owed.languages.runners.protocol import START_UP_SECONDS
+from owed.languages.runners.snapshots import comparing
 from owed.languages.rust.cargo.build import Binary, Cargo, without_flags
 from owed.languages.rust.cargo.targets import Sources, Target
 from owed.model.facts import Outcome, Record
@@ -28,6 +32,14 @@ _NAMES_PER_START = 2000
 _PANIC = re.compile(r"^thread '.*?'.* panicked at (?:'.*', )?(.+?):(\d+):\d+:?$", re.MULTILINE)
 _NOISE = re.compile(r"^(?:stack backtrace:|note: run with `RUST_BACKTRACE)", re.MULTILINE)
 _PROGRESS = ("warning: `--logfile`", "running ")
+_LOG_FLAG = "--logfile"
+# On one thread, what a test's child prints comes between the name and the status.
+_PRINTED = re.compile(
+    r"^test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. (?:(?!test ).*\n)*?.*?"
+    r"(ok|FAILED|ignored)(?:, (.*))?$",
+    re.MULTILINE,
+)
+_TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; .* filtered out; finished in ", re.MULTILINE)
 
 Place = tuple[str | None, int | None]
 
@@ -56,7 +68,7 @@ class Logged(Struct, frozen=True):
 
 
 def run_logged(
-    argv: Callable[[str], Sequence[str]],
+    argv: Sequence[str],
     names: Collection[str],
     *,
     cwd: Path,
@@ -64,7 +76,18 @@ def run_logged(
     scratch: Path,
     seconds: float,
 ) -> Logged:
-    """Run `argv(log path)`, which has `seconds` from each result to the next."""
+    """Run a command that ends in libtest's arguments. It has `seconds` from each result to the next."""
+    start = partial(process.run, cwd=cwd, env=comparing(env), timeout=seconds)
+    log, finished = _with_log(start, argv, scratch, seconds)
+    # A listing runs no test, and is logged too.
+    if log or finished.timed_out or _with_log(start, [*argv, "--list"], scratch, seconds)[0]:
+        return Logged(_results(log, set(names)), finished)
+    return _without_log(start, argv, set(names), seconds)
+
+
+def _with_log(
+    start: Callable[..., Finished], argv: Sequence[str], scratch: Path, seconds: float
+) -> tuple[str, Finished]:
     # A pipe, since rustdoc opens the log once for each group of tests and would truncate a file.
     path = scratch / "libtest.log"
     os.mkfifo(path)
@@ -79,12 +102,31 @@ def run_logged(
         return seconds if len(log) > before else None
 
     try:
-        finished = process.run(argv(str(path)), cwd=cwd, env=env, timeout=seconds, progress=progress)
+        finished = start([*argv, _LOG_FLAG, str(path)], progress=progress)
         progress()
     finally:
         os.close(pipe)
         path.unlink(missing_ok=True)
-    return Logged(_results(log.decode(errors="replace"), set(names)), finished)
+    return log.decode(errors="replace"), finished
+
+
+def _without_log(
+    start: Callable[..., Finished], argv: Sequence[str], names: set[str], seconds: float
+) -> Logged:
+    stdout, read = bytearray(), 0
+
+    def progress() -> float | None:
+        nonlocal read
+        fresh, read = stdout[read:], len(stdout)
+        return seconds if b" ... " in fresh else None
+
+    finished = start(argv, on_stdout=stdout.extend, progress=progress)
+    text = stdout.decode(errors="replace")
+    printed = [(status.lower(), note, name) for name, status, note in _PRINTED.findall(text)]
+    passes = sum(status == "ok" for status, _, _ in printed)
+    agrees = not finished.ok or passes == sum(map(int, _TOTALS.findall(text)))
+    log = "".join(f"{status}: {note} {name}\n" for status, note, name in printed if agrees and name in names)
+    return Logged(_results(log, names), replace(finished, stdout=bytes(stdout)))
 
 
 def _results(log: str, names: set[str]) -> dict[str, LogResult]:
@@ -193,7 +235,7 @@ class _Run:
         if serial:
             arguments = [*without_flags(arguments, ["--test-threads"]), "--test-threads=1"]
         return run_logged(
-            lambda log: [self._binary.path, *arguments, "--exact", "--logfile", log, *names],
+            [self._binary.path, *arguments, "--format=pretty", "--exact", *names],
             names,
             cwd=self._binary.cwd,
             env=self._binary.env,

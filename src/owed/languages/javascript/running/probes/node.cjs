@@ -58,6 +58,7 @@ function watch({ explain, lineage, planFor, write }) {
     if (test.error) return [["cancelledByParent", "testAborted"].includes(failure) ? "broken" : "failed"];
     if (test.skipped) return ["skipped", test.message ? `skipped: ${test.message}` : "skipped"];
     if (test.expectFailure) return ["skipped", "expected to fail"];
+    if (test.fn === Function.prototype) return ["skipped", "it has no body"];
     if (threw.has(test)) return ["broken", HIDDEN];
     return test.passed === true ? ["passed"] : ["broken", "node:test gave it no result"];
   }
@@ -78,6 +79,8 @@ function watch({ explain, lineage, planFor, write }) {
       const opaque = verdict !== "passed" && test.error?.failureType !== "subtestsFailed";
       const result = { ...place(test), outcome: verdict, reason, cause, error, opaque, seconds };
       if (!passedOver.has(test)) write("result", result);
+      // A parent that failed by itself, or skipped itself, overrules its subtests.
+      if (opaque && test.subtests?.length) write("suite", result);
     } else if (test.skipped || (test.error && test.error.failureType !== "subtestsFailed")) {
       write("suite", { ...place(test), outcome: verdict, reason, error });
     }
@@ -119,6 +122,10 @@ function watch({ explain, lineage, planFor, write }) {
   hook.enable();
 
   write("load", { file });
+  if (process.execArgv.includes("--test-update-snapshots")) {
+    write("done", { file, error: "its snapshots could not fail: remove `--test-update-snapshots`" });
+    process.exit(1);
+  }
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= explain(error)));
   process.on("beforeExit", () => (finished = true));
   process.on("exit", (status) => {

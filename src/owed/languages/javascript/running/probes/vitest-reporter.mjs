@@ -19,6 +19,8 @@ export default listen(base.default ?? base.VitestTestRunner ?? base.TestRunner);
 
 export default class {
   onInit(vitest) {
+    // Whatever `update` says, in the settings or the command.
+    for (const { config } of [vitest, ...vitest.projects]) config.snapshotOptions.updateSnapshot = "none";
     vitest.projects.forEach(({ config }, index) => {
       const runner = beside(`vitest-runner-${index}.mjs`);
       writeFileSync(runner, runnerSource(config.runner ?? stockRunner(vitest)));
