@@ -224,7 +224,7 @@ def cases(*rows, suite="all"):
         (cases("test|good", "!test|/p/a.test.js"), False),
         (cases("good|good", "!bad|bad"), True),
         (f"<testsuite>{GOOD}<error/></testsuite>", False),
-        (f"<testsuites>{REPORT}<testsuite><error/></testsuite></testsuites>", True),
+        (f"<testsuites>{REPORT}<testsuite name='other'><error/></testsuite></testsuites>", True),
         (f'<testsuite errors="1">{GOOD}<testcase name="later"><skipped/></testcase></testsuite>', False),
     ],
 )

@@ -1,21 +1,18 @@
 """Any command that writes JUnit XML. Only a contract can name the command, so it is never detected."""
 
-import glob
 import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed import process
 from owed.errors import OwedError
 from owed.languages.generic.cmake import stale_build
 from owed.languages.generic.junit.command import run_command, takes_selectors, time_limit
-from owed.languages.generic.junit.report import Case, UnreadableError, is_report, is_whole, read_cases
+from owed.languages.generic.junit.report import Case, UnreadableError, read_cases
 from owed.languages.registry import any_language
 from owed.languages.runners.common import (
     broken,
@@ -29,8 +26,7 @@ from owed.languages.runners.common import (
 )
 from owed.languages.runners.matching import Index, spellings
 from owed.languages.runners.matching import Matcher as Matcher
-from owed.languages.runners.protocol import START_UP_SECONDS, Answers, Batch, Query
-from owed.languages.runners.snapshots import comparing
+from owed.languages.runners.protocol import Answers, Batch, Query
 from owed.languages.toolchain import toolchains
 from owed.model.facts import Record
 from owed.process import Finished

@@ -49,7 +49,7 @@ def run_command(batch: Batch, selectors: Sequence[str]) -> tuple[process.Finishe
         )
     root, pattern = batch.tree.root, batch.report
     argv = ["/bin/sh", "-c", _script(batch.command), "sh", *(selectors if takes_selectors(batch) else ())]
-    env = comparing(batch.tree.env)
+    env = dict(batch.tree.env)
     for toolchain in toolchains():
         toolchain.prepare_command(batch.tree, batch.scratch, env)
     _remove_old_reports(batch, pattern)
@@ -72,7 +72,7 @@ def run_command(batch: Batch, selectors: Sequence[str]) -> tuple[process.Finishe
         )
 
     argv = ["/bin/sh", "-c", _OUTLASTING, "sh", str(note), *argv]
-    finished = process.run(argv, cwd=root, env=env, timeout=time_limit(batch), progress=allowance)
+    finished = process.run(argv, cwd=root, env=comparing(env), timeout=time_limit(batch), progress=allowance)
     if status := text_or_empty(note):
         finished = replace(finished, status=int(status), timed_out=False)
     return finished, written()

@@ -163,6 +163,7 @@ def _not_started(test: Test, attempt: Attempt) -> Record:
     error = _COMPILER.search(printed)
     file = os.path.relpath(test.package.module / error[1], attempt.root) if error else None
     why = error[3] if error else next(iter(lines), "go gave no reason")
+    lacks_module = "cannot find main module" in why or "go.mod file not found" in why
     return Record(
         name=test.package.import_path,
         outcome="broken",
@@ -171,7 +172,7 @@ def _not_started(test: Test, attempt: Attempt) -> Record:
         cause="build" if error or not why.startswith("go: ") else None,
         excerpt="\n".join(lines),
         output=printed,
-        file=file,
+        file=test.file if lacks_module else file,
         line=int(error[2]) if error else None,
     )
 
