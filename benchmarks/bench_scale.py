@@ -28,6 +28,34 @@ def bench_contracts(folder: Path) -> None:
     _against_a_tenth("contracts of 10 scenarios", 1000, folder, lay_out, [("guard",), ("ledger",)])
 
 
+def bench_chain_of_rules(folder: Path) -> None:
+    def lay_out(root: Path, count: int) -> None:
+        _tests(root, count)
+        write(root / SPEC, _contract(BY_REPORT, "".join(_link(n, f"rule-{n - 1}") for n in range(count))))
+
+    commands = [("lint", SPEC), GATE, ("ledger",), ("report", "--out", "../page.html")]
+    _against_a_tenth("rules in a chain", 8000, folder, lay_out, commands)
+
+
+def bench_chain_of_contracts(folder: Path) -> None:
+    def lay_out(root: Path, count: int) -> None:
+        _tests(root, count)
+        for n in range(count):
+            write(
+                root / f"specs/task-{n}.spec.md", _contract(BY_REPORT, _link(n, f"task-{n - 1}.rule-{n - 1}"))
+            )
+
+    _against_a_tenth("contracts in a chain", 1000, folder, lay_out, [("guard",), ("ledger",)])
+
+
+def bench_globs(folder: Path) -> None:
+    def lay_out(root: Path, count: int) -> None:
+        _tests(root, count)
+        write(root / SPEC, _bound(range(count)).replace("Test: test_", "Test: *_").replace("_holds", "_h*"))
+
+    _against_a_tenth("glob selectors", 5000, folder, lay_out, [GATE])
+
+
 def bench_cases(folder: Path) -> None:
     def lay_out(root: Path, count: int) -> None:
         echo = shutil.which("echo")
@@ -106,6 +134,12 @@ def _bound(numbers: Sequence[int]) -> str:
             f"\nScenario: case {number}\n  Test: test_{number}_holds\n  When it runs\n  Then it holds\n"
         )
     return _contract(BY_REPORT, "".join(parts))
+
+
+def _link(number: int, needed: str) -> str:
+    needs = f"Needs: {needed}\n" if number else ""
+    scenario = f"Scenario: case {number}\n  Test: test_{number}_holds\n  When it runs\n  Then it holds\n"
+    return f"\n### Rule: rule-{number}\nOwner: app.py\n{needs}\n{scenario}"
 
 
 def _contract(front: str, criteria: str) -> str:

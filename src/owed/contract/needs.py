@@ -11,6 +11,7 @@ from owed.model.contract import Contract
 from owed.model.obligations import Obligation, obligations_of
 
 Owing = tuple[Contract, Obligation]
+_NEAREST = 20
 
 
 class Catalogue:
@@ -20,15 +21,22 @@ class Catalogue:
         self._own: dict[Path, list[Owing]] = {}
         self._by_id: dict[str, list[Owing]] = defaultdict(list)
         self._files: set[Path] = set()
+        self._in_hand = {contract.path for contract in contracts}
         self._unsearched = sorted({_spec_folder(contract.path) for contract in contracts})
         for contract in contracts:
             self._add(contract)
 
     def owed_by(self, contracts: Iterable[Contract]) -> list[Owing]:
-        """Their own obligations, and then all that those need, however far back."""
+        """Their own obligations, and then what those need, however far back.
+
+        Another contract in hand has its own list, so only the nearest of those are followed further.
+        """
         found = [owing for contract in contracts for owing in self._own[contract.path]]
         seen = {obligation.id for _, obligation in found}
-        for _, obligation in found:
+        own = len(found)
+        for at, (contract, obligation) in enumerate(found):
+            if at >= own and len(found) >= own + _NEAREST and contract.path in self._in_hand:
+                continue
             for needed in obligation.needs:
                 if needed not in seen:
                     seen.add(needed)

@@ -26,8 +26,13 @@ _STATUS_BY_CODE: tuple[tuple[str, Status], ...] = (
 )
 
 
-def evaluate(request: Request, *, owner_digests: OwnerDigests | None = None) -> Ledger:
-    """`owner_digests` holds, by module path and symbol, the digest in the files: None if it is gone."""
+def evaluate(
+    request: Request, *, owner_digests: OwnerDigests | None = None, outside: Mapping[str, str] | None = None
+) -> Ledger:
+    """`owner_digests` holds, by module path and symbol, the digest in the files: None if it is gone.
+
+    `outside` holds the statuses of dependencies that a wider ledger has settled.
+    """
     sources = Sources(request.evidence_bundle)
     definitions = sources.definitions(request.reviewed_obligations)
     bindings = _by_obligation(request.manifest.bindings)
@@ -38,7 +43,8 @@ def evaluate(request: Request, *, owner_digests: OwnerDigests | None = None) -> 
         [
             _judge(definitions[name], bindings.get(name, ()), contradictions.get(name, ()), checks)
             for name in names
-        ]
+        ],
+        outside,
     )
     cited = _cited(request.manifest)
     listed = {unknown for found in obligations for unknown in found.residual_unknown_ids}
@@ -158,22 +164,23 @@ def in_order(diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(sorted(set(diagnostics), key=lambda found: f"{found.code}:{found.detail}"))
 
 
-def settle(obligations: list[Obligation]) -> list[Obligation]:
+def settle(obligations: list[Obligation], outside: Mapping[str, str] | None = None) -> list[Obligation]:
     """Blocks each obligation that rests on one that is missing or not verified."""
     dependents = [found for found in obligations if found.dependency_obligation_ids]
     if not dependents:
         return obligations
-    verified = _verified_ids(obligations, dependents)
-    if len(verified) == len(obligations):
+    given = [name for name, status in (outside or {}).items() if status == "verified"]
+    verified = _verified_ids(obligations, dependents, given)
+    if len(verified) == len(obligations) + len(given):
         return obligations
-    own = {found.obligation_id: found.status for found in obligations}
+    own = {**(outside or {}), **{found.obligation_id: found.status for found in obligations}}
     return [
         found if verified.issuperset(found.dependency_obligation_ids) else _blocked(found, verified, own)
         for found in obligations
     ]
 
 
-def _verified_ids(obligations: list[Obligation], dependents: list[Obligation]) -> set[str]:
+def _verified_ids(obligations: list[Obligation], dependents: list[Obligation], given: list[str]) -> set[str]:
     """Grows from what needs nothing else, so a cycle is never reached."""
     waiting: dict[str, int] = {}
     waiters: dict[str, list[str]] = {}
@@ -182,7 +189,7 @@ def _verified_ids(obligations: list[Obligation], dependents: list[Obligation]) -
             waiting[found.obligation_id] = len(found.dependency_obligation_ids)
             for needed in found.dependency_obligation_ids:
                 waiters.setdefault(needed, []).append(found.obligation_id)
-    reached = [
+    reached = given + [
         found.obligation_id
         for found in obligations
         if found.status == "verified" and not found.dependency_obligation_ids

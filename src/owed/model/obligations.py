@@ -1,5 +1,6 @@
 """What a contract owes: an obligation for each rule, and one for the scenarios outside any rule."""
 
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from msgspec import Struct
@@ -108,3 +109,17 @@ def _port_level(fixtures: tuple[Scenario, ...]) -> ProofLevel:
     return (
         "protocol" if any(level_of(scenario) == "protocol" for scenario in fixtures) else "packaged-process"
     )
+
+
+def needed_first(needs: Mapping[str, Sequence[str]]) -> list[str]:
+    """Depth first, without recursion: a chain may be long, or a circle."""
+    order, seen = [], set()
+    stack = [(name, False) for name in reversed(list(needs))]
+    while stack:
+        name, is_done = stack.pop()
+        if is_done:
+            order.append(name)
+        elif name not in seen:
+            seen.add(name)
+            stack += [(name, True), *((needed, False) for needed in reversed(needs.get(name, ())))]
+    return order

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from owed.model import facts as f
 from owed.model.attempts import Attempts
-from owed.model.claims import Claim
+from owed.model.claims import Claim, Proof
 from owed.model.contract import Contract, Scenario
 from owed.model.names import AI_REQUESTS_FILE
 from owed.model.plan import Facts, Plan
@@ -17,7 +17,7 @@ from owed.policy import ai, attempts, integrity, limits, prerequisites, ratchet,
 from owed.policy.approvals import Validity
 from owed.policy.change import with_change
 from owed.policy.findings import refusal, with_findings
-from owed.policy.ledger import account_of
+from owed.policy.ledger import accounts_of
 from owed.policy.proofs import prove
 from owed.policy.report import ContractReport, Report
 from owed.policy.results import PASS, is_unproven, overruled
@@ -249,9 +249,12 @@ def _with_ledger(report: Report, facts: Facts) -> Report:
     supporting = tuple(map(proven, report.supporting))
     proofs = {part.contract.path: part.proofs for part in (*parts, *supporting)}
 
-    def accounted(part: ContractReport) -> ContractReport:
-        own = facts.claims.get(part.contract.path, ())
-        entries = [(claim, proofs[claim.contract.path].get(claim.obligation.id)) for claim in own]
-        return part if part.refusal else replace(part, account=account_of(entries))
+    def entries(path: Path) -> list[tuple[Claim, Proof | None]]:
+        own = facts.claims.get(path, ())
+        return [(claim, proofs[claim.contract.path].get(claim.obligation.id)) for claim in own]
 
-    return replace(report, contracts=tuple(map(accounted, parts)), supporting=supporting)
+    accounts = accounts_of(
+        {part.contract.path: entries(part.contract.path) for part in parts if not part.refusal}
+    )
+    accounted = (replace(part, account=accounts.get(part.contract.path)) for part in parts)
+    return replace(report, contracts=tuple(accounted), supporting=supporting)

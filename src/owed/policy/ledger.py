@@ -1,9 +1,11 @@
 """Evaluates the ledger, and says what would close each obligation. A run and `owed ledger` both come here."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from owed.evidence.levels import meets
 from owed.ledger.evaluate import evaluate
+from owed.ledger.result import Ledger, Status
 from owed.model.claims import Claim, Proof
 from owed.model.obligations import level_of
 from owed.model.results import Result
@@ -21,9 +23,32 @@ _WAY_TO = {
 }
 
 
-def account_of(entries: Sequence[Proven]) -> Account:
-    ledger = evaluate(build_request(entries))
-    statuses = {obligation.obligation_id: obligation.status for obligation in ledger.obligations}
+def accounts_of(lists: Mapping[Path, Sequence[Proven]]) -> dict[Path, Account]:
+    """By contract. Where a long chain of needs was cut short, one ledger of them all settles the rest."""
+    every = {claim.obligation.id for entries in lists.values() for claim, _ in entries}
+    beyond = {path: _not_listed(entries) & every for path, entries in lists.items()}
+    statuses = {}
+    if any(beyond.values()):
+        once = {(entry[0].contract.path, entry[0].id): entry for each in lists.values() for entry in each}
+        statuses = _statuses(evaluate(build_request(list(once.values()))))
+    return {
+        path: account_of(entries, {name: statuses[name] for name in beyond[path]})
+        for path, entries in lists.items()
+    }
+
+
+def _not_listed(entries: Sequence[Proven]) -> set[str]:
+    needs = {needed for claim, _ in entries for needed in claim.obligation.needs}
+    return needs.difference(claim.obligation.id for claim, _ in entries)
+
+
+def _statuses(ledger: Ledger) -> dict[str, Status]:
+    return {obligation.obligation_id: obligation.status for obligation in ledger.obligations}
+
+
+def account_of(entries: Sequence[Proven], outside: Mapping[str, Status] | None = None) -> Account:
+    ledger = evaluate(build_request(entries), outside=outside)
+    statuses = {**(outside or {}), **_statuses(ledger)}
     debts = tuple(
         Debt(
             obligation_id=claim.obligation.id,

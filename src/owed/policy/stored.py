@@ -19,7 +19,7 @@ from owed.phrases import shell_word
 from owed.policy import attempts, limits
 from owed.policy.approvals import for_present_terms
 from owed.policy.findings import with_findings
-from owed.policy.ledger import account_of, results_now
+from owed.policy.ledger import accounts_of, results_now
 from owed.policy.proofs import Proven
 from owed.policy.report import ContractReport, Report
 from owed.policy.results import result
@@ -83,18 +83,23 @@ def proven(claims: Sequence[Claim], facts: Facts, saved: Saved) -> list[Proven]:
 
 def decide_stored(plan: Plan, facts: Facts, saved: Saved, parents: Collection[Path]) -> Report:
     """As a run would report it, with what is stale or was never run as `skip`."""
+    entries = {each.path: proven(facts.claims[each.path], facts, saved) for each in plan.contracts}
+    accounts = accounts_of(entries)
     parts = (
-        _of_contract(plan, facts, saved, each, is_parent=each.path in parents) for each in plan.contracts
+        replace(
+            _of_contract(plan, facts, saved, each, entries[each.path], is_parent=each.path in parents),
+            account=accounts[each.path],
+        )
+        for each in plan.contracts
     )
     shared = saved[None].checks if saved[None].checked == checks_digest(None, facts.tree_sha256) else ()
     return with_findings(Report(options=plan.options, contracts=tuple(parts), checks=shared))
 
 
 def _of_contract(
-    plan: Plan, facts: Facts, saved: Saved, contract: Contract, *, is_parent: bool
+    plan: Plan, facts: Facts, saved: Saved, contract: Contract, entries: Sequence[Proven], *, is_parent: bool
 ) -> ContractReport:
     run, past = saved[contract.path], facts.attempts.get(contract.path) or Attempts()
-    entries = proven(facts.claims[contract.path], facts, saved)
     own = [(claim, proof) for claim, proof in entries if claim.contract.path == contract.path]
     checks = run.checks
     if run.checked != checks_digest(contract, facts.tree_sha256):
@@ -116,7 +121,6 @@ def _of_contract(
             ),
         ),
         scenarios=tuple(results[scenario.name] for scenario in contract.scenarios),
-        account=account_of(entries),
         not_checked=(_NEVER_RUN,) if run.flags is None and contract.scenarios else run.not_checked,
         advice=run.advice,
         escalate=tuple(name for name in run.escalate if name in red),

@@ -1,10 +1,11 @@
 """The page's two drawings: which obligation needs which, and what was still owed after each run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from owed.app.history import Entry
 from owed.app.history.timeline import Timeline
 from owed.app.overview import Overview
+from owed.model.obligations import needed_first
 from owed.phrases import count
 from owed.report import history
 from owed.report.html.contracts import JudgedObligation
@@ -21,7 +22,7 @@ def dependencies(obligations: Sequence[JudgedObligation]) -> Html:
     needs = {each.written.id: each.written.needs for each in obligations if each.written.needs}
     if not needs:
         return card("Dependencies", "dependencies", tag("p.aside", "No obligation needs another."))
-    heights = {name: row * _ROW + _ROW // 2 for row, name in enumerate(_needed_first(needs))}
+    heights = {name: row * _ROW + _ROW // 2 for row, name in enumerate(needed_first(needs))}
     arcs = (
         _arc(heights[name], heights[needed], met=needed in known and known[needed].proven)
         for name, all_needed in needs.items()
@@ -37,20 +38,6 @@ def dependencies(obligations: Sequence[JudgedObligation]) -> Html:
     )
     legend = tag("p.aside", "An arrow points to what is needed, and is dashed until that is proven.")
     return card("Dependencies", "dependencies", tag("div.scrolls", drawing), legend)
-
-
-def _needed_first(needs: Mapping[str, Sequence[str]]) -> list[str]:
-    """Depth first, without recursion: a chain may be long, or a circle."""
-    order, seen = [], set()
-    stack = [(name, False) for name in reversed(list(needs))]
-    while stack:
-        name, is_done = stack.pop()
-        if is_done:
-            order.append(name)
-        elif name not in seen:
-            seen.add(name)
-            stack += [(name, True), *((needed, False) for needed in reversed(needs.get(name, ())))]
-    return order
 
 
 def _arc(start: int, end: int, *, met: bool) -> Html:
