@@ -156,6 +156,16 @@ SAME = {
     "wrapped bullet": sub("` on", "`\n  on"),
     "lazily wrapped bullet": sub("` on", "`\non"),
     "wrapped step": sub("parcel of", "parcel\n    of"),
+    "step wrapped at its own margin": sub("parcel of", "parcel\n  of"),
+    "a note below a step": sub("^Scenario: one", "  Note: rounds up\nScenario: one"),
+    "a field twice": sub("(  Test: .*)", r"\1\n\1"),
+    "a field in both languages": sub("  Test: (.*)", r"  Test: \1\n  测试: \1\n  Review: auto\n  审核: 自动"),
+    "a name in both languages": sub("^name: .*", "name: Parcels\n名称: 包裹"),
+    "a heading about rules": sub("^Rule", "### Rule 与解析\nRule"),
+    "an unknown heading": sub("^### Forbidden", "### Must Create\n- a.rs\n#### Later\n- b.rs\n### Forbidden"),
+    "a table": sub("^### Forbidden", "| path | why |\n|---|---|\n### Forbidden"),
+    "an unknown caption": sub("^### Forbidden", "**Out of bounds:**\n- lib/**\n### Forbidden"),
+    "a heading inside a list": sub("^- (src|vault)", r"#### Backend\n- \1"),
     "paths without bullets": sub("^- (src|vault)", r"\1"),
     "paths in a fence": sub("^- ((src|vault).*)", r"```\n\1\n```"),
     "a label with its path": sub("### Forbidden\n- ", "Forbidden: "),
@@ -200,6 +210,26 @@ def test_the_plain_contract_means_what_it_says():
     assert merged.must_not == ("call `eval` on a weight",)
 
 
+@pytest.mark.parametrize(
+    "entries",
+    [
+        ["docs/**", "vault/**", "sleeps in tests"],
+        ["sleeps in tests", "vault/** (keys)", "retries"],
+        ["a.py, b.py", "sleeps in tests"],
+        ["Do not edit a.py", "Do not edit b.py"],
+        ["- vault/**", "sleeps in tests"],
+    ],
+)
+def test_a_path_in_a_list_without_dashes_is_not_joined_to_the_prose_beside_it(entries):
+    contract = parse(PLAIN.replace("- vault/", "\n".join(entries)))
+    assert merge(contract).forbidden == tuple(each.removeprefix("- ") for each in entries)
+
+
+def test_a_caption_under_forbidden_ends_no_ban():
+    contract = parse(PLAIN.replace("- vault/", "- vault/\n\n**Generated code:**\n- gen/**"))
+    assert merge(contract).forbidden == ("vault/", "gen/**")
+
+
 SECOND = "Scenario: one gram"
 # The text replaced, its replacement (whose last line is at fault), and words of the message.
 MISTAKES = [
@@ -216,7 +246,8 @@ MISTAKES = [
     (SECOND, "Scenario:", "name"),
     ("Rule: bands — Heavier costs more", "Rule: bands\nRule: bands", "already used on line 15"),
     (SECOND, "  Test: other", "already given on line 17"),
-    (SECOND, "  Filter: other\nScenario: b\n  Filter: a\n  Filter: b", "already given"),
+    (SECOND, "  Filter: other\nScenario: b\n  Filter: a\n  When it runs\n  Filter: b", "already given"),
+    ("  Test: one_gram", "  Review: human\n  Review: auto", "already given"),
     (SECOND, "### One gram\n  Test: x", "belongs to a scenario"),
     (SECOND, "## Questions\nScenario: lost", "would never be checked"),
     (SECOND, "## Notes", "is not a section"),
@@ -251,10 +282,8 @@ MISTAKES = [
     ("Rule: bands — Heavier costs more", "Rule: R-1\nOwner: a.py", "lower-case-id"),
     ("### Forbidden", "### Forbiden", "Did you mean `Forbidden`"),
     ("### Forbidden", "Forbiden:", "Did you mean `Forbidden`"),
-    ("### Forbidden", "### Other", "allowed or forbidden"),
     ("### Forbidden", "### Not forbidden", "allowed or forbidden"),
     ("### Forbidden", "### Allowed and forbidden", "allowed or forbidden"),
-    ("- vault/", "| vault/ | no |", "one bullet for each path"),
     ("### Must Not", "### Must Nto", "Did you mean `### Must Not`"),
     ("## Boundaries", "## Boundries", "Did you mean `Boundaries`"),
     ("## Boundaries", "### Boundries", "Did you mean `Boundaries`"),

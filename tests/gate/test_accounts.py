@@ -225,6 +225,28 @@ def test_a_rule_of_another_contract_is_proven_in_the_same_run(money, test, statu
     assert ledger(money).json["closure_digest"] == run.json["ledger"]["closure_digest"]
 
 
+@pytest.mark.parametrize(("test", "passed"), [("test_show", True), ("test_bad", False)])
+def test_the_far_end_of_a_long_chain_of_contracts_still_decides(money, test, passed):
+    money.rules(rule("r", OWNER, scenarios=[scenario("first", test)]), path="specs/c0.spec.md")
+    for number in range(1, 25):
+        money.rules(rule("r", OWNER, f"Needs: c{number - 1}.r"), path=f"specs/c{number}.spec.md")
+    for command in ("guard", "status"):
+        parts = money.owed(command, "--format", "json").json["contracts"]
+        assert [each["passed"] for each in parts] == [passed] * 25
+
+
+@pytest.mark.parametrize(("second", "passed"), [("test_show", True), ("test_bad", False), ("test_no", False)])
+def test_every_test_of_a_scenario_must_pass(money, second, passed):
+    money.rules(scenario("both", "test_parse", f"Test: {second}"))
+    run = money.lifecycle()
+    assert (run.json["passed"], run.verdicts["both"] == "pass") == (passed, passed)
+
+
+def test_a_bullet_under_an_unknown_heading_is_listed_as_not_checked(money):
+    money.rules(scenario("one", "test_parse"), before="## Boundaries\n### Protected\n- money.py\n")
+    assert "`money.py` is no bullet under a heading" in str(money.lifecycle().json["not_checked"])
+
+
 def test_a_file_that_the_run_creates_leaves_proofs_standing_but_an_edit_by_the_run_does_not(money):
     money.rules(rule("parse", OWNER))
     money.write("conftest.py", "open('made.lock', 'a').write('x')")

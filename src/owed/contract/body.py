@@ -138,6 +138,8 @@ def assemble(lines: list[str], path: Path) -> Contract:
     names = unique("scenario name", ((builder.name, builder.line) for builder in criteria.scenarios))
     rule_ids = unique("rule id", ((builder.id, builder.line) for builder in criteria.rules))
     labels = {question.label for question in questions if question.label}
+    scenarios = tuple(each for builder in criteria.scenarios for each in builder.finish(names))
+    unique("scenario name", ((each.name, each.line) for each in scenarios))
     return replace(
         contract,
         intent="\n\n".join(
@@ -152,7 +154,7 @@ def assemble(lines: list[str], path: Path) -> Contract:
         questions=questions,
         rules=tuple(builder.finish(rule_ids, labels) for builder in criteria.rules),
         malformed_rules=tuple(criteria.malformed_rules),
-        scenarios=tuple(builder.finish(names) for builder in criteria.scenarios),
+        scenarios=scenarios,
         sections=sections,
         lint_acks=tuple(acks),
         unread=tuple(sorted(unread, key=lambda item: item.line)),

@@ -25,6 +25,7 @@ _MEANT = {
     **dict.fromkeys(("depends on", "depends-on", "depends_on"), "depends"),
     "exit code": "exit",
 }
+_NOTE = r">|//|[*_]*(?:[A-Z][\w-]*(?: \w+)?|[^\x00-\x7f]{1,2})[*_]*[:：]"
 _UNSUPPORTED = ("scenario outline", "scenario template", "场景大纲")
 
 
@@ -160,9 +161,10 @@ class CriteriaReader:
             first = "scenario"
         key = keywords.KEYWORDS.get(first)
         is_heading = line.text.startswith("#")
+        has_id = len(words) > 1 and bool(_RULE_ID.match(words[1].strip("`")))
         if (
             (key == "scenario" and starts_scenario)
-            or (key == "rule" and len(words) > 1 and (is_heading or "—" in words[:3]))
+            or (key == "rule" and len(words) > 1 and ((is_heading and has_id) or "—" in words[:3]))
             or (
                 key in ("test", "review", "filter", "package") and _is_one_value(words[1:]) and not is_heading
             )
@@ -206,7 +208,9 @@ def _is_one_value(words: list[str]) -> bool:
 
 def _continues(line: Line, step: Line) -> bool:
     is_marked = keywords.bullet(line.text) is not None or line.text.startswith("#")
-    return line.number == step.number + 1 and line.indent > step.indent and not is_marked
+    if line.number != step.number + 1 or line.indent < step.indent or is_marked:
+        return False
+    return line.indent > step.indent or not re.match(_NOTE, line.text)
 
 
 def _takes_block(above: list[Line], fence: Line) -> bool:

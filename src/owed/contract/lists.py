@@ -39,7 +39,7 @@ class Item(Struct, frozen=True):
     depth: int = 0
 
 
-def _read_items(lines: list[Line], *, labels: bool = False) -> list[Item]:
+def _read_items(lines: list[Line], *, labels: bool = False, paths: bool = False) -> list[Item]:
     """Wrapped lines are joined, and nested bullets flattened."""
     items: list[tuple[Item, list[str]]] = []
     after_blank = False
@@ -50,7 +50,8 @@ def _read_items(lines: list[Line], *, labels: bool = False) -> list[Item]:
             continue
         found = list(_items_on(line, text, labels))
         above = items[-1][0].form if items else None
-        if found and found[0].form == "paragraph" and _continues(above, line, after_blank):
+        is_entry = paths and bool(items) and _is_next_entry(*items[-1], line)
+        if found and found[0].form == "paragraph" and not is_entry and _continues(above, line, after_blank):
             items[-1][1].append(text)
         else:
             items.extend((item, [item.text]) for item in found)
@@ -93,6 +94,25 @@ def _continues(above: str | None, line: Line, after_blank: bool) -> bool:
     if above == "bullet" and line.indent:
         return True
     return not after_blank and not _is_path(line.text)
+
+
+def _is_next_entry(above: Item, pieces: list[str], line: Line) -> bool:
+    """In a list without dashes, a line of paths stands alone, and a new sentence after a path does too."""
+    if above.form == "bullet" and line.indent:
+        return False
+    if _lists_paths(line.text) or (len(pieces) == 1 and _lists_paths(pieces[0], whole=True)):
+        return not line.text.startswith(("(", "（", "except "))
+    ends_in_path = _is_path(pieces[-1].rpartition(" ")[2])
+    return above.form == "paragraph" and ends_in_path and not re.match(r"[a-z(（`]", line.text)
+
+
+def _lists_paths(text: str, *, whole: bool = False) -> bool:
+    """Paths alone, or with a remark. A `whole` line does not break off inside the remark."""
+    head, *remark = re.split(r"\s\(|[（—]|\s[-–#]+\s", text, maxsplit=1)
+    is_open = (
+        whole and bool(remark) and text.count("(") + text.count("（") > text.count(")") + text.count("）")
+    )
+    return not is_open and all(_is_path(each.strip()) for each in re.split("[,，、]", head))
 
 
 def _is_path(text: str) -> bool:
@@ -149,30 +169,42 @@ def _constraint_category(item: Item) -> ConstraintCategory | None:
 
 
 def read_boundaries(lines: list[Line], unread: list[Unread]) -> Iterator[Boundary]:
-    category: BoundaryCategory = "general"
-    listed = False
-    for item in _read_items(lines, labels=True):
+    """What stands under an unknown heading is not read: a wrong guess would turn a ban into a permit."""
+    category: BoundaryCategory | None = "general"
+    listed, depth = False, 0
+    for item in _read_items(lines, labels=True, paths=True):
         if item.form == "row":
-            raise LineError(item.line, "a table sets no boundary. Write one bullet for each path.")
+            if item.text.strip("|-: "):
+                unread.append(Unread("boundary", item.text, item.line))
+            continue
         if item.form in ("heading", "label"):
-            if named := _boundary_category(item, category, listed):
-                category, listed = named, False
+            introduces = item.form == "label" and not listed
+            if named := _boundary_category(item, is_caption=introduces and category not in ("general", None)):
+                category, listed, depth = named, False, item.depth
                 continue
-        elif item.form == "bullet" or _is_path(item.text) or (item.form, category) == ("paragraph", "deny"):
+            is_inside = 0 < depth < item.depth or (item.form == "label" and category == "deny" and depth > 0)
+            if not (introduces or is_inside):
+                category, depth = None, item.depth or depth
+        elif (
+            item.form == "bullet" or _lists_paths(item.text) or (item.form, category) == ("paragraph", "deny")
+        ):
             listed = True
-            yield Boundary(item.text, category, item.line)
+            if category:
+                yield Boundary(item.text, category, item.line)
+            else:
+                unread.append(Unread("boundary", item.text, item.line))
             continue
         unread.append(Unread("prose", item.text, item.line))
 
 
-def _boundary_category(item: Item, current: BoundaryCategory, listed: bool) -> BoundaryCategory | None:
-    """A heading that could be read either way is refused: a wrong guess would turn a ban into a permit."""
+def _boundary_category(item: Item, *, is_caption: bool) -> BoundaryCategory | None:
+    """A heading that is misspelt, or could be read either way, is refused."""
     title = _without_aside(item.text)
     negated, forbids, allows = (
         bool(re.search(words, title)) for words in (_NEGATION, _FORBIDDING, _ALLOWING)
     )
-    introduces_list = item.form == "label" and not listed and not near_miss(title, _CATEGORY_WORDS)
-    if introduces_list and current != "general" and title not in _PLAIN_LABELS and not (negated or forbids):
+    is_misspelt = near_miss(title, _CATEGORY_WORDS)
+    if is_caption and title not in _PLAIN_LABELS and not (negated or forbids or is_misspelt):
         return None
     if forbids and not (negated or allows):
         return "deny"
@@ -182,7 +214,7 @@ def _boundary_category(item: Item, current: BoundaryCategory, listed: bool) -> B
         return "allow"
     if re.search(r"\bsymbols?\b|符号", title) and not forbids:
         return "symbols"
-    if introduces_list:
+    if not (is_misspelt or (forbids and item.form == "heading")):
         return None
     advice = did_you_mean(title, _BOUNDARY_HEADINGS)
     raise LineError(

@@ -41,13 +41,15 @@ _FILLER = _words(
     "contents off ever directly 不要 不得 不能 不可 不许 不 禁止 请勿 勿 所有 目录 下 中 里 内 的 内容"
 )
 _PLAIN = _EDITING | _WHOLE_FILES | _JOINING | _FILLER
-_NEW_THOUGHT = _JOINING | _words("without because since as for during at by which it they")
+_NEW_THOUGHT = _JOINING | _words("without as for during at by which it they")
 _NARROWING = _words("existing other only that from api public signature signatures behaviour behavior")
 
 _CHINESE = "|".join(sorted((word for word in _PLAIN if not word.isascii()), key=len, reverse=True))
 _TOKEN = r"`[^`]+`|\"[^\"]+\"|(?:\{[^{}\s]*\}|[^\s,，、`])+"
 _REMARK = r"(?:^|(?<=[\s`]))\([^()]*\)(?!/)|（[^（）]*[）)]"
 _CLAUSE_END = r"[;；。]|(?<![./])[.!]$|[.!:](?=\s)|：|\s(?:--?|–|#)\s|—|（|\s\((?![^\s()]*\)/)"
+_REASON = r"(?i)\s(?=(?:because|since)\s)|(?=因为)"
+_GLUED_REMARK = r"(?<![^\s,，、])([^\s,，、(`]++)\(([^()（）]+)[)）](?![\w/]|\.\w)"
 _EXCEPT = (
     r"(?i)(?<![\w/.-])(?:except|excluding|but not|but|other than|apart from|outside|(?<=, )not)(?=\s)|除了"
 )
@@ -57,37 +59,69 @@ _CONDITION = r"(?i)\s(?:unless|if|until|when)\s|除非|之外|以外|除外"
 class Paths(Struct, frozen=True):
     patterns: tuple[str, ...] = ()
     exceptions: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """The paths, taken or not, in a statement that says more than a plain ban or permit."""
+
+
+class _Clause(Struct, frozen=True):
+    taken: tuple[str, ...]
+    named: tuple[str, ...]
+    words: frozenset[str]
 
 
 def read_paths(text: str, *, forbids: bool, exists: Callable[[str], bool]) -> Paths:
     """`exists` says whether the project has a file or folder of that name, for ambiguous words."""
-    text = re.sub(r"(?<![^\s])\*\*([\w`][^*]*?)\*\*(?![^\s.,])", _unbold, text.strip())
+    text = re.sub(r"(?<![^\s，。；：])\*\*([\w`][^*]*?)\*\*(?![^\s.,:，。；：])", _unbold, text.strip())
     if " " in text and not text.startswith("`") and exists(text):
         return Paths((text,))
-    rule, exception = _split(text, _EXCEPT)
-    clauses = _clauses(rule)
-    read = [
-        _read_clause(clause, forbids, exists, alone=len(clauses) == 1 or not n)
-        for n, clause in enumerate(clauses)
-    ]
-    # What follows the first paths is a remark, unless it is only more paths or a further ban.
-    patterns = tuple(
-        pattern
-        for n, (found, words) in enumerate(read)
-        for pattern in found
-        if not words
-        or not any(earlier for earlier, _ in read[:n])
-        or (forbids and _EDITING & set(words) and _NEGATING & set(words))
+    rule, exception = _without_exception(re.sub(_GLUED_REMARK, _unglued, text))
+    read = [_read_clause(clause, forbids, exists, alone=not n) for n, clause in enumerate(_clauses(rule))]
+    patterns: list[str] = []
+    doubts: list[str] = []
+    for each in read:
+        # What follows the first paths is a remark, unless it is only more paths or a further ban.
+        if not (patterns and each.words) or (forbids and _EDITING & each.words and _NEGATING & each.words):
+            patterns += each.taken
+            doubts += each.named if each.taken != each.named or (forbids and each.words - _PLAIN) else ()
+    if exception is None:
+        return Paths(tuple(patterns), (), tuple(doubts))
+    exceptions = _read_clause(next(iter(_clauses(exception)), ""), False, exists, alone=False).taken
+    words = {word for each in read for word in each.words}
+    if not exceptions and forbids:
+        return Paths(doubts=(*patterns, *doubts))
+    if exceptions and not patterns and words & _EVERYTHING and words <= _PLAIN:
+        patterns = ["**"]
+    return Paths(tuple(patterns), exceptions, tuple(doubts))
+
+
+def _without_exception(text: str) -> tuple[str, str | None]:
+    """An exception stands in the first statement, or opens a later one. Inside a reason it is only a word."""
+    plain = _outside_code(text)
+    bare = re.sub(_REMARK, lambda remark: "(".ljust(len(remark[0]) - 1, "x") + ")", plain)
+    ends = [end.span() for each in (_CLAUSE_END, _REASON) for end in re.finditer(each, bare)]
+    path = re.search(r"[`/*]|\w\.\w", bare)
+    first = min(
+        (start for start, _ in ends if path and start > path.start() and bare[start + 1 : start + 2] != "("),
+        default=len(text),
     )
-    if not exception:
-        return Paths(patterns)
-    exceptions, _ = _read_clause(next(iter(_clauses(exception)), ""), False, exists, alone=False)
-    words = {word for _, clause_words in read for word in clause_words}
-    if not exceptions:
-        return Paths() if forbids else Paths(patterns)
-    if not patterns and words & _EVERYTHING and words <= _PLAIN:
-        patterns = ("**",)
-    return Paths(patterns, exceptions)
+    for found in re.finditer(_EXCEPT, plain):
+        opens = plain[: found.start()].rstrip()[-1:] in "(（;；.。:：—–-"
+        is_main = found.start() < first and bare[found.start()] != "x"
+        # "Outside this task" and "but it may be read" except nothing, once the statement is over.
+        is_weak = found[0].lower() in ("outside", "but", "not") and not re.match(
+            r"\s+\S*[`/*.]\S", plain[found.end() :]
+        )
+        if is_main or (opens and not is_weak):
+            return text[: found.start()], text[found.end() :]
+    return text, None
+
+
+def _unglued(found: re.Match[str]) -> str:
+    """`a.md(contents only)` has a remark. `save(x)` and `app/(shop)` have none."""
+    name, remark = found.groups()
+    is_path = "/" in name or name.rpartition(".")[2] in _EXTENSIONS - {name}
+    is_route = name.endswith("/") and " " not in remark and remark.isascii()
+    return f"{name} ({remark})" if is_path and not is_route else found[0]
 
 
 def _unbold(bold: re.Match[str]) -> str:
@@ -110,14 +144,12 @@ def _clauses(text: str) -> list[str]:
     clauses = []
     while text:
         clause, text = _split(text, _CLAUSE_END)
+        clause = _split(clause, _REASON)[0]
         clauses.append(clause.strip().removesuffix(")") if "(" not in clause else clause.strip())
     return [clause for clause in clauses if clause]
 
 
-def _read_clause(
-    clause: str, forbids: bool, exists: Callable[[str], bool], *, alone: bool
-) -> tuple[tuple[str, ...], list[str]]:
-    """The patterns of a clause, and its other words."""
+def _read_clause(clause: str, forbids: bool, exists: Callable[[str], bool], *, alone: bool) -> _Clause:
     tokens = _tokens(clause)
     items = [item.strip() for item in re.split(r"[,，、]", _outside_code(clause))]
     is_list = (
@@ -130,19 +162,22 @@ def _read_clause(
         (token, _as_path(token, is_list or (following in _FOLDER and exists(token)), exists))
         for token, following in zip(tokens, [*tokens[1:], ""], strict=False)
     ]
-    words = [token.lower().rstrip(".!") for token, path in marked if not path]
-    paths = [path for _, path in marked if path]
-    if not paths or not words:
-        return tuple(paths), words
-    if not forbids:
-        return (() if _NEGATING & set(words) else tuple(paths)), words
-    return (() if re.search(_CONDITION, _outside_code(clause)) else _banned(marked)), words
+    words = frozenset(token.lower().rstrip(".!") for token, path in marked if not path)
+    taken = named = tuple(path for _, path in marked if path)
+    if named and words and forbids:
+        taken = () if re.search(_CONDITION, _outside_code(clause)) else _banned(marked)
+    elif _NEGATING & words:
+        taken = ()
+    return _Clause(taken, named, words)
 
 
 def _banned(marked: list[tuple[str, str | None]]) -> tuple[str, ...]:
     first = next(n for n, (_, path) in enumerate(marked) if path)
     lead = {token.lower() for token, _ in marked[:first]}
-    about_files = lead & _EDITING and lead & _WHOLE_FILES and not lead & _NARROWING
+    # "The parsing code in `a.rs`" is a part of that file.
+    is_file = bool(re.search(r"[^*/]\.\w+$", marked[first][1] or ""))
+    wholes = _WHOLE_FILES - {"code"} if is_file else _WHOLE_FILES
+    about_files = lead & _EDITING and lead & wholes and not lead & _NARROWING
     about_editing = lead & _EDITING and lead <= _PLAIN | {
         "delete",
         "remove",
@@ -165,7 +200,7 @@ def _banned(marked: list[tuple[str, str | None]]) -> tuple[str, ...]:
             moves_on = (
                 word in _NEW_THOUGHT
                 or previous in _JOINING
-                or (previous and lead & _EDITING and word.isascii())
+                or (previous and lead & _EDITING and (previous + word).isascii())
             )
             return tuple(paths) if moves_on and (lead & _EDITING or not lead) else ()
         previous = "" if path else previous or word

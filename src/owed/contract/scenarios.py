@@ -14,7 +14,8 @@ from owed.errors import OwedError
 from owed.evidence.levels import LEVELS
 from owed.model.contract import Case, Mode, OutputFormat, Review, Rule, Scenario, Selector, Step, StepKind
 
-_REPEATABLE = frozenset({"env", "mask"})
+_DETAILS = ("package", "level", "test double", "targets")
+_REPEATABLE = frozenset({"env", "mask", "tags", "review", "mode", "kind", "test", "filter", *_DETAILS[1:]})
 _FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
 _REVIEWS: tuple[Review, ...] = get_args(Review)
 _MODES: tuple[Mode, ...] = get_args(Mode)
@@ -54,6 +55,7 @@ class ScenarioBuilder:
         self._rule = rule
         self._fields = Fields(_REPEATABLE)
         self._cases: list[Case] = []
+        self._steps_above: dict[str, int] = {}
 
     def add(self, key: str, value: Value) -> None:
         if key in ("run", "request", "expect"):
@@ -65,6 +67,12 @@ class ScenarioBuilder:
         elif key == "exit":
             self._cases[-1] = replace(self._case_above(key, value), exit=value.integer(0, 599))
         else:
+            # Steps between two of a field are the sign of a lost `Scenario:` line.
+            is_apart = self._steps_above.setdefault(key, len(self.steps)) < len(self.steps)
+            earlier = self._fields.get(key)
+            if earlier and is_apart and key not in ("env", "mask") and earlier.raw != value.raw:
+                message = f"`{value.label}:` is already given on line {earlier.line}. {_DOUBLED}"
+                raise LineError(value.line, message)
             self._fields.add(key, value, _DOUBLED)
 
     def add_block(self, key: str, value: Value, content: str) -> None:
@@ -98,7 +106,17 @@ class ScenarioBuilder:
             )
         return case
 
-    def finish(self, names: Collection[str]) -> Scenario:
+    def finish(self, names: Collection[str]) -> list[Scenario]:
+        """Each further test becomes a scenario that this one depends on, so that all must pass."""
+        selectors = self._selectors()
+        whole = self._scenario(names, selectors[0] if selectors else None)
+        further = [
+            replace(whole, name=f"{self.name} [{each.filter}]", selector=each, cases=(), review="auto")
+            for each in selectors[1:]
+        ]
+        return [replace(whole, depends_on=whole.depends_on + tuple(each.name for each in further)), *further]
+
+    def _scenario(self, names: Collection[str], selector: Selector | None) -> Scenario:
         fields = self._fields
         signal, terminal, depends = fields.get("signal"), fields.get("terminal"), fields.get("depends")
         return Scenario(
@@ -111,7 +129,7 @@ class ScenarioBuilder:
             review=fields.choice("review", _REVIEWS) or "auto",
             mode=fields.choice("mode", _MODES) or "standard",
             depends_on=_prerequisites(depends, names) if depends else (),
-            selector=self._selector(),
+            selector=selector,
             kind=fields.choice("kind", CASE_KINDS) or "positive",
             cases=tuple(self._cases),
             files=fields.text("files"),
@@ -124,20 +142,19 @@ class ScenarioBuilder:
             timeout=fields.duration("timeout"),
         )
 
-    def _selector(self) -> Selector | None:
+    def _selectors(self) -> list[Selector]:
         fields = self._fields
-        test, block = fields.get("test"), fields.get("filter")
-        details = ("package", "level", "test double", "targets")
-        if test and test.raw and block:
-            raise LineError(block.line, f"the test is already named on line {test.line}. {_DOUBLED}")
-        if named := block or (test if test and test.raw else None):
-            return Selector(named.text(), *map(fields.text, details))
-        if orphan := next(filter(None, map(fields.get, ("test", *details))), None):
+        tests, blocks = [each for each in fields.every("test") if each.raw], fields.every("filter")
+        if tests and blocks:
+            raise LineError(blocks[0].line, f"the test is already named on line {tests[0].line}. {_DOUBLED}")
+        if named := dict.fromkeys(each.text() for each in tests or blocks):
+            return [Selector(name, *map(fields.text, _DETAILS)) for name in named]
+        if orphan := next(filter(None, map(fields.get, ("test", *_DETAILS))), None):
             raise LineError(
                 orphan.line,
                 f"`{orphan.label}:` comes with no test. Write `Test: NAME`, or add `Filter: NAME`.",
             )
-        return None
+        return []
 
 
 def _prerequisites(value: Value, names: Collection[str]) -> tuple[str, ...]:

@@ -145,6 +145,9 @@ class Fields:
     def add(self, key: str, value: Value, advice: str = "Keep one of them.") -> None:
         earlier = self._values.setdefault(key, [])
         if earlier and key not in self._repeatable:
+            # One name in each language is a translation.
+            if value.raw == earlier[0].raw or (key == "name" and value.label != earlier[0].label):
+                return
             raise LineError(
                 value.line, f"`{value.label}:` is already given on line {earlier[0].line}. {advice}"
             )
@@ -163,7 +166,11 @@ class Fields:
         return tuple(item for value in self.every(key) for item in value.items())
 
     def choice(self, key: str, choices: tuple[Choice, ...]) -> Choice | None:
-        return self._values[key][0].choice(choices) if key in self._values else None
+        found = {value.choice(choices): value for value in self.every(key)}
+        if len(found) > 1:
+            first, second, *_ = found.values()
+            raise second.refuse(f"It is already given on line {first.line}. Keep one of them.")
+        return next(iter(found), None)
 
     def choices(self, key: str, choices: tuple[Choice, ...]) -> tuple[Choice, ...] | None:
         return (

@@ -71,9 +71,9 @@ class MalformedRule(Struct, frozen=True):
 
 
 class Unread(Struct, frozen=True):
-    """Text that has no effect. A `scenario` is one that stands in a comment or a code fence."""
+    """Text without effect. A `scenario` is in a comment or fence, a `boundary` in a table or unknown list."""
 
-    kind: Literal["prose", "key", "scenario"]
+    kind: Literal["prose", "key", "scenario", "boundary"]
     text: str
     line: int
 

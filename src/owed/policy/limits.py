@@ -29,7 +29,11 @@ _PATH_REASONS = {
     "outside": "is outside the allowed paths",
     "unrestricted": "is not forbidden",
 }
-_UNREAD = {"scenario": "stands in a comment or a code fence", "key": "is no front matter key of owed's"}
+_UNREAD = {
+    "scenario": "stands in a comment or a code fence",
+    "key": "is no front matter key of owed's",
+    "boundary": "is no bullet under a heading that allows or forbids",
+}
 
 
 def unread(contract: Contract) -> Iterator[NotChecked]:

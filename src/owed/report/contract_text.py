@@ -9,7 +9,12 @@ from owed.model.contract import Contract, Rule, Scenario, Settings, Step
 from owed.phrases import count
 from owed.report.terminal import Style, safe
 
-_WHY_UNREAD = {"prose": "prose", "key": "unknown key", "scenario": "in a comment or fence"}
+_WHY_UNREAD = {
+    "prose": "prose",
+    "key": "unknown key",
+    "scenario": "in a comment or fence",
+    "boundary": "no boundary",
+}
 
 
 def render_outline(contract: Contract, style: Style) -> str:

@@ -25,6 +25,7 @@ _CHECKS = (
     structure.grouping,
     structure.shapes,
     structure.idle_settings,
+    structure.boundaries,
     structure.open_questions,
     structure.provability,
     structure.needs,

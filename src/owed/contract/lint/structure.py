@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from owed.contract.lint.wording import criteria_line
+from owed.contract.mistakes import quote
 from owed.evidence.levels import meets
 from owed.model.contract import Contract, Scenario, Settings
 from owed.model.lint import Diagnostic, at
-from owed.model.obligations import Obligation, ledger_gates, level_of, obligations_of
+from owed.model.obligations import Obligation, ledger_gates, level_of, needed_first, obligations_of
 
 _NAMES_SHOWN = 6
 # The levels that a scenario can reach, and what reaches each.
@@ -111,6 +112,32 @@ def idle_settings(contract: Contract) -> Iterator[Diagnostic]:
                 yield at(1, "warning", "unused-setting", message, f"Remove `{key}:`, or add {user}.")
 
 
+def boundaries(contract: Contract) -> Iterator[Diagnostic]:
+    """Each bullet whose paths had to be guessed, with how to write it so that nothing is."""
+    for item in contract.unread:
+        if item.kind == "boundary":
+            message = (
+                f"{quote(item.text)} has no effect: it is no bullet under a heading that allows or forbids"
+            )
+            fix = "To enforce it, write `- PATH` under `### Allowed Changes` or `### Forbidden`."
+            yield at(item.line, "warning", "unclear-boundary", message, fix)
+    for each in contract.boundaries:
+        if each.category == "symbols" or (each.text.isascii() and " " not in each.text):
+            continue
+        from owed.contract.bans import Ban, read_bans
+        from owed.contract.paths import read_paths
+
+        paths = read_paths(each.text, forbids=each.forbids, exists=lambda _: False)
+        if not paths.doubts or any(isinstance(ban, Ban) for ban in read_bans(each.text, negated=False)):
+            continue
+        verb = "forbid" if each.forbids else "allow"
+        taken = ", ".join(f"`{path}`" for path in paths.patterns)
+        message = f"{quote(each.text)} is read to {verb} " + (f"all of {taken}" if taken else "no path")
+        explicit = ", ".join(f"`{path}`" for path in dict.fromkeys((*paths.patterns, *paths.doubts)))
+        fix = f"To {verb} every change there, write: - {explicit} (REMARK). Otherwise move it to Constraints."
+        yield at(each.line, "warning", "unclear-boundary", message, fix)
+
+
 def open_questions(contract: Contract) -> Iterator[Diagnostic]:
     for question in contract.questions:
         if not question.resolved:
@@ -198,10 +225,10 @@ def provability(contract: Contract) -> Iterator[Diagnostic]:
 def needs(contract: Contract) -> Iterator[Diagnostic]:
     if not (gating := _gating(contract)):
         return
-    graph = {owed.id: owed.needs for owed in obligations_of(contract)}
+    circle = _circles({owed.id: owed.needs for owed in obligations_of(contract)})
     for owed in gating:
         for need in owed.needs:
-            if _leads_to(graph, need, owed.id):
+            if circle[need] == circle[owed.id]:
                 message = f"{owed.id} can never close: through `{need}`, it needs itself"
                 yield at(owed.line, "warning", "rule-needs", message, "Remove one `Needs:` of the circle.")
 
@@ -231,10 +258,17 @@ def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
     return None
 
 
-def _leads_to(graph: dict[str, tuple[str, ...]], start: str, goal: str) -> bool:
-    seen, pending = {start}, [start]
-    while pending and goal not in seen:
-        fresh = set(graph.get(pending.pop(), ())) - seen
-        seen |= fresh
-        pending += fresh
-    return goal in seen
+def _circles(graph: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    """Kosaraju's algorithm: names that lead to each other get the same value."""
+    waiters: dict[str, list[str]] = {}
+    for name, needed in graph.items():
+        for each in needed:
+            waiters.setdefault(each, []).append(name)
+    circle: dict[str, str] = {}
+    for start in reversed(needed_first(graph)):
+        pending = [start]
+        while pending:
+            if (name := pending.pop()) not in circle:
+                circle[name] = start
+                pending += waiters.get(name, ())
+    return circle
