@@ -14,4 +14,5 @@
   description: Lint the contracts that changed
   entry: owed lint
   language: python
-  files: \.spec(\.md)?$
+  # RPM and PyInstaller have `.spec` files too.
+  files: \.spec\.md$|(^|/)specs/.*\.spec$

@@ -38,6 +38,22 @@ runs:
         "$home/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
         echo "owed=$home/bin/owed" >>"$GITHUB_OUTPUT"
 
+    - id: sandbox
+      name: Set up the sandbox
+      shell: bash
+      # Only on GitHub's own machines, which are thrown away. Ubuntu 24.04 gives namespaces only to a program
+      # whose AppArmor profile asks for them.
+      run: |
+        works() { bwrap --unshare-pid --unshare-net --ro-bind / / --proc /proc true 2>/dev/null; }
+        if [[ $RUNNER_OS == Linux && $RUNNER_ENVIRONMENT == github-hosted ]] && ! works; then
+          if ! command -v bwrap >/dev/null; then
+            { sudo -n apt-get -qq update && sudo -n apt-get -qq install bubblewrap; } >/dev/null || true
+          fi
+          works || sudo -n apparmor_parser --replace --skip-cache <<<'abi <abi/4.0>,
+            profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' || true
+        fi
+        works || echo "::warning::bubblewrap does not work here, so a port's original cannot be hidden"
+
     - id: guard
       name: Run the gate
       shell: bash
@@ -45,11 +61,17 @@ runs:
       env:
         OWED_PROGRAM: ${{ steps.install.outputs.owed }}
         OWED_ARGUMENTS: ${{ inputs.arguments }}
-        OWED_BASE: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        OWED_CHOSEN_BASE: ${{ inputs.base }}
+        OWED_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         OWED_BEFORE: ${{ github.event.before }}
         OWED_TRUNK: ${{ github.event.repository.default_branch }}
       run: |
-        base=$OWED_BASE
+        base=${OWED_CHOSEN_BASE:-$OWED_BASE}
+        # The event's base may be older than the commit that GitHub merged the pull request into.
+        if [[ -z $OWED_CHOSEN_BASE && $GITHUB_REF == refs/pull/*/merge ]] &&
+          git rev-parse --quiet --verify "$GITHUB_SHA^2" >/dev/null; then
+          base=$(git rev-parse "$GITHUB_SHA^1")
+        fi
         if [[ -z $base && $GITHUB_REF == "refs/heads/$OWED_TRUNK" && $OWED_BEFORE == *[!0]* ]]; then
           base=$OWED_BEFORE
         fi

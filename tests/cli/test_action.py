@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -109,3 +111,34 @@ def test_the_pre_commit_hook_runs_tests_outside_its_own_environment(project, tmp
     }
     command = [*shlex.split(hook["entry"]), "--format", "json"]
     assert json.loads(subprocess.check_output(command, cwd=project.root, env=env))["passed"]
+
+
+def test_a_pull_request_is_judged_against_what_it_was_merged_into_unless_a_base_is_chosen(checkout):
+    old = checkout.git("rev-parse", "HEAD")
+    checkout.git("checkout", "--quiet", "-b", "work")
+    checkout.commit("The work")
+    checkout.git("checkout", "--quiet", "main")
+    newer = checkout.commit("Someone else's work")
+    checkout.git("merge", "--quiet", "--no-edit", "work")
+    event = {
+        "GITHUB_REF": "refs/pull/1/merge",
+        "GITHUB_SHA": checkout.git("rev-parse", "HEAD"),
+        "OWED_BASE": old,
+    }
+    for chosen, base in (("", newer), (old, old)):
+        *_, statement = act(checkout, OWED_CHOSEN_BASE=chosen, **event)
+        assert statement["subject"][0]["annotations"]["base"] == base
+
+
+def test_a_self_hosted_runner_without_bubblewrap_gets_a_warning_and_no_installation(tmp_path):
+    env = {"PATH": tmp_path, "RUNNER_OS": "Linux", "RUNNER_ENVIRONMENT": "self-hosted"}
+    command = [shutil.which("bash"), *BASH[1:], STEPS["sandbox"]["run"]]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "") and done.stdout.startswith("::warning::bubblewrap")
+
+
+def test_the_lint_hook_takes_contracts_and_no_other_spec_files():
+    pattern = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())[1]["files"]
+    contracts = ["a.spec.md", "specs/a.spec", "app/specs/old/a.spec"]
+    paths = [*contracts, "app.spec", "rpmspecs/a.spec", "specs/a.spec.ts"]
+    assert [path for path in paths if re.search(pattern, path)] == contracts

@@ -85,3 +85,19 @@ def test_the_git_hook_fails_when_owed_is_gone(project):
 def test_the_git_hook_needs_a_repository(folder):
     run = folder.owed("install-hooks")
     assert (run.code, "git init" in run.stderr) == (1, True)
+
+
+def test_with_husky_the_lines_go_into_the_script_that_it_does_not_rewrite(project):
+    project.git("config", "core.hooksPath", ".husky/_")
+    project.write(".husky/pre-commit", "exit 0\n")
+    with_task(project)
+    assert project.owed("install-hooks").code == 0
+    project.write(".husky/_/pre-commit", "#!/bin/sh\nsh -e .husky/pre-commit\n").chmod(0o755)
+    assert (commits(project, "bad"), commits(project, "good")) == (False, True)
+    assert project.read(".husky/pre-commit").endswith("exit 0\n")
+
+
+@pytest.mark.parametrize(("command", "warned"), [("lefthook run pre-commit", True), ("make lint", False)])
+def test_a_hook_that_another_tool_writes_gets_a_warning(project, command, warned):
+    project.write(".git/hooks/pre-commit", f"#!/bin/sh\n{command}\n").chmod(0o755)
+    assert ("may write this hook anew" in project.owed("install-hooks").stdout) == warned

@@ -159,3 +159,25 @@ def test_a_fault_of_ours_is_told_to_the_person(task, monkeypatch, capfd):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'\xef\xbb\xbf{"session_id": "s"}')))
     assert main(["hook"]) == 0
     assert "ZeroDivisionError" in let_go(json.loads(capfd.readouterr().out))
+
+
+def test_the_check_waits_for_a_background_agent_but_not_for_a_shell(task):
+    task.write("level", "1")
+    agent, shell = ({"type": kind, "status": "running"} for kind in ("subagent", "shell"))
+    assert "NOT CHECKED yet" in let_go(send(task, background_tasks=[agent, shell]))
+    prompt(task)
+    assert send(task, background_tasks=[shell])["decision"] == "block"
+
+
+def test_a_worktree_inside_the_project_is_no_change_but_another_repository_is(task):
+    task.git("worktree", "add", "--quiet", ".claude/worktrees/other")
+    task.write("level", "2")
+    assert send(task)["systemMessage"].startswith("owed: PASSED")
+    prompt(task)
+    task.git("clone", "--quiet", ".", "copy")
+    assert "copy/" in send(task)["reason"]
+
+
+def test_cursor_relays_a_fault_once_in_each_turn(project):
+    answers = [send(project, **CURSOR | {"loop_count": count}) for count in (2, 3, 3, 4)]
+    assert ["NOT CHECKED" in each.get("followup_message", "") for each in answers] == [True, False] * 2

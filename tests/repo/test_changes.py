@@ -165,3 +165,19 @@ def test_a_repository_that_git_refuses_is_an_error_in_gits_own_words(started, sc
     started.git("config", "core.repositoryformatversion", "99")
     with pytest.raises(OwedError, match="repo version"):
         changes(started.root, scope=scope)
+
+
+@pytest.mark.parametrize("kind", ["tag", "branch"])
+@pytest.mark.parametrize("base", ["origin/main", "origin/main~0", "short id"])
+def test_a_base_that_names_two_commits_is_refused(started, kind, base):
+    first = started.git("rev-parse", "HEAD")
+    base = first[:10] if base == "short id" else base
+    name = base.removesuffix("~0")
+    started.git("update-ref", "refs/remotes/origin/main", first)
+    started.git(kind, name)
+    later = started.commit()
+    assert changes(started.root, base=base).base == first
+    started.git(kind, "--force", name, later)
+    with pytest.raises(OwedError, match=f"`{name}` is ambiguous"):
+        changes(started.root, base=base)
+    assert changes(started.root, base="refs/remotes/origin/main").base == first

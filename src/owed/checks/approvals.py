@@ -23,6 +23,7 @@ from owed.model.names import evidence_path
 from owed.ports.recording import PREDICATE as CAPTURE
 from owed.process.child import run_in_foreground
 from owed.repo.changes import find_changes
+from owed.repo.committed import Committed
 from owed.repo.fingerprint import approval_digests, left_out_by_0_1_0
 from owed.repo.tree import Tree
 from owed.state.evidence_file import Entry, own_entries, parse_entries, read_entries
@@ -234,4 +235,4 @@ def _at(tree: Tree, commit: str, file: Path) -> bytes | None:
     repository = tree.repository
     if not repository or not file.is_relative_to(repository.top):
         return None
-    return repository.content(f"{commit}:{file.relative_to(repository.top)}")
+    return Committed(repository.top, commit).file(str(file.relative_to(repository.top)))

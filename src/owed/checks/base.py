@@ -18,6 +18,7 @@ from owed.languages.versions import text_of as text_of
 from owed.model.contract import Contract
 from owed.model.names import CONTRACT_SUFFIXES
 from owed.repo.changes import relative
+from owed.repo.committed import Committed
 from owed.repo.git import GitError, Repository, is_checkout
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -29,17 +30,18 @@ class Revision(Disk):
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self.top = repository.top
-        self._entries: dict[str, tuple[str, str, Repository]] = {}
+        self._entries: dict[str, tuple[str, str, Committed]] = {}
         self._places: list[str] = []
         self._tops = {str(self.top)}
         self._enter(repository, commit)
 
     def _enter(self, repository: Repository, commit: str) -> None:
+        committed = Committed(repository.top, commit)
         for path, (mode, identifier) in repository.entries_in(commit).items():
-            self._entries[f"{repository.top}/{path}"] = mode, identifier, repository
+            self._entries[f"{repository.top}/{path}"] = mode, identifier, committed
         self._places = sorted(self._entries)
 
-    def _entry(self, place: str) -> tuple[str, str, Repository] | None:
+    def _entry(self, place: str) -> tuple[str, str, Committed] | None:
         entry = self._entries.get(place)
         if entry and entry[0] == _SUBMODULE and place not in self._tops and is_checkout(Path(place)):
             submodule = Repository(Path(place))
@@ -90,7 +92,7 @@ class Revision(Disk):
             algorithm = "sha1" if len(identifier) == 40 else "sha256"
             if hashlib.new(algorithm, b"blob %d\0%s" % (len(found), found)).hexdigest() == identifier:
                 return found
-        if (content := repository.content(identifier)) is None:
+        if (content := repository.file(relative(place, repository.top))) is None:
             raise GitError(f"--base: git cannot read the approved version of {place}. Run `git fetch`.")
         return content
 

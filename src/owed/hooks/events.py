@@ -1,5 +1,6 @@
 """What Claude Code, Codex and Cursor send to a hook, and what each takes for an answer."""
 
+from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from owed.errors import OwedError
+from owed.state.files import spare_folder
 from owed.state.json_input import decode_json
 
 PREFIX = "owed: "
@@ -20,6 +22,11 @@ class Answer(Struct, frozen=True):
     text: str = ""
 
 
+class _Task(Struct, frozen=True):
+    type: str | None = None
+    status: str | None = None
+
+
 class Event(Struct, frozen=True):
     hook_event_name: str | None = None
     session_id: str | None = None
@@ -29,6 +36,7 @@ class Event(Struct, frozen=True):
     prompt: str | None = None
     status: str | None = None
     loop_count: int | None = None
+    background_tasks: tuple[_Task, ...] | None = None
 
     @property
     def session(self) -> str:
@@ -51,6 +59,14 @@ class Event(Struct, frozen=True):
     def is_idle(self) -> bool:
         """The turn was cut off, or the prompt is our own follow-up coming back."""
         return self.status in ("aborted", "error") or (self.prompt or "").startswith(PREFIX)
+
+    @property
+    def awaits_agents(self) -> bool:
+        """They wake the agent, which then stops again. A shell may be a server, which never ends."""
+        return any(
+            each.type in ("subagent", "workflow") and each.status in ("running", "pending")
+            for each in self.background_tasks or ()
+        )
 
 
 def read_event(content: bytes) -> Event:
@@ -75,7 +91,25 @@ def reply(event: Event, answer: Answer) -> dict[str, object]:
         return {"continue": True}
     if answer.kind == "block":
         return {"followup_message": text}
-    # Only a follow-up reaches Cursor's user. A fault would come again after it, so it gets just one.
-    if answer.kind == "let go" or (answer.kind == "fault" and event.loop_count == 0):
+    # Only a follow-up reaches Cursor's user.
+    if _is_new_fault(event, answer) or answer.kind == "let go":
         return {"followup_message": f"{text}\n\n{_RELAY}"}
     return {}
+
+
+def _is_new_fault(event: Event, answer: Answer) -> bool:
+    """A fault comes again at the stop that follows its report, and must not start a loop.
+
+    The note of it is kept outside the project, which may be what is at fault.
+    """
+    note = spare_folder() / sha256(ascii((event.session, event.folders)).encode()).hexdigest()[:24]
+    try:
+        was_told = note.exists() and event.loop_count != 0
+        note.unlink(missing_ok=True)
+        if answer.kind != "fault" or was_told:
+            return False
+        note.parent.mkdir(mode=0o700, exist_ok=True)
+        note.touch(exist_ok=False)
+    except OSError:
+        return answer.kind == "fault" and event.loop_count == 0
+    return True

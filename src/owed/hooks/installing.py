@@ -16,6 +16,7 @@ from owed.state.files import write_atomically
 from owed.state.json_input import decode_json
 
 _SHELL = re.compile(rb"#![^\n]*[/ ](?:ba|da|k|z)?sh(?: [^\n]*)?\n")
+_MANAGER = re.compile(rb"(lefthook|overcommit|simple_git_hooks|pre-commit\.com)", re.I)
 _ASIDE = "pre-commit.before-owed"
 # Other branches, worktrees and repositories may share the hook, and have no contracts.
 _LINES = """\
@@ -50,6 +51,9 @@ def plan(root: Path) -> Plan:
     if repository is None:
         raise GitError(f"no git repository tracks {root.resolve()}. Run `git init`, or give --agent alone.")
     folder = repository.hooks_folder()
+    # Husky writes this folder anew at each install. It runs the scripts above it with `sh`.
+    is_husky = folder.name == "_" and (folder.parent.name == ".husky" or (folder / "husky.sh").is_file())
+    folder = folder.parent if is_husky else folder
     if folder.exists() and not folder.is_dir():
         raise GitError(f"git looks for hooks in {folder}, which is no folder. Change `core.hooksPath`.")
     project = root.resolve().relative_to(repository.top)
@@ -65,9 +69,11 @@ def plan(root: Path) -> Plan:
     before, _, rest = present.partition(opening)
     if closing in rest:
         return Plan(path, before + block + rest.partition(closing)[2])
-    if (shebang := _SHELL.match(present)) and os.access(path, os.X_OK) and not path.is_symlink():
+    shebang = _SHELL.match(present)
+    if (is_husky or (shebang and os.access(path, os.X_OK))) and not path.is_symlink():
         # First, because the rest may end in `exit` or `exec`.
-        return Plan(path, shebang[0] + block + present[shebang.end() :])
+        start = shebang.end() if shebang else 0
+        return Plan(path, present[:start] + block + present[start:])
     if os.path.lexists(aside := path.with_name(_ASIDE)):
         message = f"{path} has to make way, and {aside} is taken. Nothing was installed; remove one of them."
         raise OwedError("hook-in-the-way", message)
@@ -144,6 +150,13 @@ def _put_hook(hook: Plan) -> list[str]:
             hook.path.rename(hook.aside)
             lines.append(f"moved      the earlier hook to {hook.aside}; the new one calls it")
         lines.append(_put(hook.path, hook.content))
+        if manager := _MANAGER.search(
+            hook.aside.read_bytes() if hook.aside and hook.aside.is_file() else hook.content
+        ):
+            name = manager[1].decode().lower().replace("_", "-").removesuffix(".com")
+            lines.append(
+                f"{name} may write this hook anew, without owed: add `owed guard` to its settings too"
+            )
         hook.path.chmod(hook.path.stat().st_mode | 0o111)
     except BaseException:
         # Or git would run no hook at all.

@@ -23,6 +23,7 @@ from owed.ports.launcher import search_path
 from owed.ports.loaded import libraries
 from owed.ports.model import SHELL, Program, Trial
 from owed.ports.sandbox import Sandbox, obstacle
+from owed.repo.committed import Committed
 from owed.repo.tree import Tree
 
 _WORD = re.compile(r"[\w./+@-]+")
@@ -104,7 +105,7 @@ def _as_approved(tree: Tree, base: str | None, word: str | None) -> Iterator[str
     """A file with the original as git has it, since the one in the tree may have been moved or edited."""
     repository, content = tree.repository, None
     if word and repository and Path(word).is_relative_to(repository.top):
-        content = repository.content(f"{base or 'HEAD'}:{Path(word).relative_to(repository.top)}")
+        content = Committed(repository.top, base or "HEAD").file(str(Path(word).relative_to(repository.top)))
     if not content:
         yield None
         return

@@ -1,6 +1,7 @@
 """The one module that talks to git. Paths are relative to the repository's top, and never quoted."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -111,6 +112,7 @@ class Repository:
 
     def merge_base(self, revision: str) -> str:
         """The commit at which HEAD left `revision`."""
+        self._refuse_ambiguous(revision)
         commit = self.commit(revision)
         if commit and (found := self._try("merge-base", commit, "HEAD")).ok:
             return found.stdout.decode().strip()
@@ -125,13 +127,27 @@ class Repository:
             fix = f"Use `--base origin/{revision}`"
         raise GitError(f"--base: `{revision}` {problem} in {self.top}. {fix}.")
 
+    def _refuse_ambiguous(self, revision: str) -> None:
+        """Git prefers a tag to a branch, and either of them to a remote's branch or a short id."""
+        name = re.split(r"[~^]|@\{", revision)[0]
+        if re.fullmatch(r"HEAD|@?|[0-9a-f]{40,}|(?:-|refs/).*", name):
+            return
+        wanted = [f"refs/{kind}{name}" for kind in ("", "tags/", "heads/", "remotes/")]
+        wanted.append(f"refs/remotes/{name}/HEAD")
+        rows = self._run("for-each-ref", "--format=%(refname)", *wanted).splitlines()
+        meanings = [each for each in map(os.fsdecode, rows) if each in wanted]
+        if meanings and re.fullmatch(r"[0-9a-f]{4,}", name):
+            meanings += self._run("rev-parse", f"--disambiguate={name}").decode().split()
+        if len(meanings) > 1 and len(set(map(self.commit, meanings)) - {None}) > 1:
+            raise GitError(
+                f"--base: `{name}` is ambiguous in {self.top}: it may be {' or '.join(meanings)}. "
+                "Give the full name, or delete the one that should not be there."
+            )
+
     def default_branch(self) -> str:
         """Its name, or `HEAD` where that is the branch that is checked out."""
-        remote = (
-            self._try("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-            .stdout.decode()
-            .strip()
-        )
+        target = self._try("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD").stdout
+        remote = os.fsdecode(target).strip().removeprefix("refs/remotes/")
         for name in filter(None, (remote, "main", "master", "origin/main", "origin/master")):
             if self.commit(name):
                 return "HEAD" if self.branch == f"refs/heads/{name.removeprefix('origin/')}" else name
@@ -141,7 +157,7 @@ class Repository:
 
     def branch_point(self) -> str:
         """Where HEAD left the default branch, as far as one can tell without being told its name."""
-        for trunk in ("main", "master", "origin/HEAD"):
+        for trunk in ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD"):
             if (found := self._try("merge-base", trunk, "HEAD")).ok:
                 return found.stdout.decode().strip()
         return self.head()

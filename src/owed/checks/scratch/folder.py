@@ -13,6 +13,7 @@ from pathlib import Path
 
 from owed.errors import OwedError
 from owed.languages.toolchain import Toolchain, Where, toolchains
+from owed.repo.committed import Committed
 from owed.repo.git import GitError, Repository, is_checkout
 from owed.repo.relocation import Relocation, children, delete
 
@@ -236,7 +237,7 @@ class Checkout(Repository):
         files = [each.old_path for each in earlier if not each.is_submodule]
         (copy.top / ".git/HEAD").write_text(f"{commit}\n")
         copy._run("-c", "core.fsmonitor=false", "read-tree", commit)
-        copy._run("checkout-index", "--force", "-z", "--stdin", paths=files)
+        Committed(self.top, commit).write(files, copy.top)
         for path in files:
             if (link := copy.top / path).is_symlink():
                 target = moved.text(str(link.readlink()))

@@ -60,7 +60,9 @@ def _answer(event: Event, base: str | None) -> Answer:
             turns.begin(Tree(root), event.session)
         return Answer("quiet")
     if root is None:
-        return Answer("quiet", f"NOT CHECKED. No specs/ with a contract is in or above {event.folders[0]}.")
+        return Answer("fault", f"NOT CHECKED. No specs/ with a contract is in or above {event.folders[0]}.")
+    if event.awaits_agents:
+        return Answer("quiet", "NOT CHECKED yet. The work is judged once the background agents have ended.")
     from owed.hooks.stopping import stop
 
     os.chdir(root)
