@@ -12,13 +12,8 @@ from owed.ports.capture import capture_all
 from owed.ports.compare import compare
 from owed.ports.model import Program, Terms, Trial
 from owed.ports.recording import Recording, recorded_from
+from ports_support import EVIDENCE, script
 from support import SPEC, bound_to, need
-
-EVIDENCE = "specs/task.evidence.jsonl"
-
-
-def script(project, path, text):
-    project.write(path, f"#!/bin/sh\n{text}\n").chmod(0o755)
 
 
 def port(project, *lines, old='echo "$1"', front="rebuild: ./new"):

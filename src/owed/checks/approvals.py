@@ -20,6 +20,7 @@ from owed.model.approvals import SIGNERS, Approval, Approvals, ContractTerms, St
 from owed.model.claims import Ownership
 from owed.model.contract import Contract
 from owed.model.names import evidence_path
+from owed.ports.recording import ACCEPTANCE
 from owed.ports.recording import PREDICATE as CAPTURE
 from owed.process.child import run_in_foreground
 from owed.repo.changes import find_changes
@@ -50,7 +51,8 @@ def owner_digest(ownership: Ownership | None) -> str | None:
 
 def present_terms(contract: Contract, entries: Iterable[Entry]) -> ContractTerms:
     return contract_terms(
-        contract, (each.record.evidence_id for each in entries if each.record.predicate_type == CAPTURE)
+        contract,
+        (each.record.evidence_id for each in entries if each.record.predicate_type in (CAPTURE, ACCEPTANCE)),
     )
 
 

@@ -100,12 +100,16 @@ def _latest(counterexamples: Iterable[Counterexample]) -> list[Counterexample]:
 
 def setting_of(contract: Contract, scenario: Scenario) -> str:
     """A `Run:` counterexample writes its own files. A service is started on the scenario's."""
-    settings, last = contract.settings, trials_of(contract, scenario)[-1]
+    settings, last = contract.settings, _usual(contract, scenario)
     files = None
     if last.is_service and last.files:
         with suppress(OwedError):  # The scenario itself reports a missing folder.
             files = to_builtins(replace(InputReader(settings).of(last), requests=()))
-    return digest([settings.original, settings.program, settings.serve, last.env, files])
+    return digest([settings.original, settings.program, settings.serve, last.env, files, *last.setup])
+
+
+def _usual(contract: Contract, scenario: Scenario) -> Trial:
+    return trials_of(contract, replace(scenario, each=()))[-1]
 
 
 def is_written(contract: Contract, parent: Scenario, cases: Sequence[Case]) -> bool:
@@ -113,7 +117,7 @@ def is_written(contract: Contract, parent: Scenario, cases: Sequence[Case]) -> b
     texts = [case.text for case in cases]
     return any(
         [case.text for case in trial.cases] == texts
-        and (trial.is_service or not (trial.files or trial.signal or trial.terminal))
+        and (trial.is_service or not (trial.files or trial.file or trial.signal or trial.terminal))
         and (scenario.rule == parent.rule or any((c.expect, c.exit) != (None, None) for c in trial.cases))
         and setting_of(contract, scenario) == setting_of(contract, parent)
         for scenario in contract.scenarios
@@ -129,7 +133,7 @@ def binding(contract: Contract, examples: Iterable[Counterexample]) -> Iterator[
             continue
         comparison = compare(from_json(each.original), from_json(each.rebuild), terms_of(contract, scenario))
         if comparison.dimensions:
-            usual = trials_of(contract, scenario)[-1]
+            usual = _usual(contract, scenario)
             files = usual.files if each.cases[0].via == "request" else None
             trial = replace(usual, cases=each.cases, files=files, signal=None, terminal=None)
             yield Binding(counterexample=each, scenario=scenario, trial=trial, comparison=comparison)

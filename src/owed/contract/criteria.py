@@ -43,7 +43,7 @@ class CriteriaReader:
     def read(self, section: list[Line]) -> None:
         self._scenario = self._rule = self._open_step = None
         lines = self._unwrapped(section)
-        taken = None
+        taken, beside_cases = None, _beside_cases(lines)
         for line, below in zip(lines, [*lines[1:], None], strict=False):
             if line is taken:
                 continue
@@ -52,6 +52,11 @@ class CriteriaReader:
                 self._fence(line, open_step)
             elif (found := keywords.labelled(line.text)) and found[0] in keywords.KEYWORDS:
                 taken = self._keyword(Value(found[0].title(), found[1], line.number), line, below)
+            elif (
+                found and found[0] in keywords.CASE_FIELDS and self._scenario and line.number in beside_cases
+            ):
+                value = Value(found[0].title(), found[1], line.number)
+                taken = _case_field(self._scenario, value, below)
             elif not self._step(line, below, open_step):
                 self._other(line, below)
             if self._scenario:
@@ -177,6 +182,28 @@ class CriteriaReader:
                 raise LineError(
                     line.number, f"{quote(first.title())} starts no step. Did you mean `{meant.title()}`?"
                 )
+
+
+def _beside_cases(lines: list[Line]) -> set[int]:
+    """The numbers of the lines in scenarios that have a case."""
+    found: set[int] = set()
+    start, has_case = 0, False
+    for place, key in enumerate([*(keywords.keyword(line.text) for line in lines), "scenario"]):
+        if key in ("scenario", "rule"):
+            found.update(line.number for line in (lines[start:place] if has_case else ()))
+            start, has_case = place, False
+        has_case |= key in ("run", "request")
+    return found
+
+
+def _case_field(scenario: ScenarioBuilder, value: Value, below: Line | None) -> Line | None:
+    """Returns the line below, if that was the value."""
+    key = keywords.CASE_FIELDS[value.label.lower()]
+    if key in keywords.VERBATIM and not value.raw and below and below.block is not None:
+        scenario.add(key, Value(value.label, below.content.strip(), value.line))
+        return below
+    scenario.add(key, value)
+    return None
 
 
 def _refuse_label(label: str, value: str, line: Line, below: Line | None, starts_scenario: bool) -> None:

@@ -248,10 +248,15 @@ def _fields(scenario: Scenario) -> Iterator[str]:
         yield f"Format: {scenario.format}"
     if scenario.timeout:
         yield f"Timeout: {f'{scenario.timeout:f}'.rstrip('0').rstrip('.')}s"
-    for case in scenario.cases:
-        label = case.via.title()
-        if re.search(r"\n|`|<!--|^\s|\s$", case.text):
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", case.text))])
-            yield from (f"{label}:", fence, *case.text.split("\n"), fence)
+    yield from (f"Ignore: {glob}" for glob in scenario.ignore)
+    yield from map(str, scenario.by_path)
+    for label, text in (
+        *(("Setup", line) for line in scenario.setup),
+        *(("Normalize", line) for line in scenario.normalize),
+        *((case.via.title(), case.text) for case in scenario.cases),
+    ):
+        if re.search(r"\n|`|<!--|^\s|\s$", text):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            yield from (f"{label}:", fence, *text.split("\n"), fence)
         else:
-            yield f"{label}: {case.text}"
+            yield f"{label}: {text}"

@@ -67,13 +67,20 @@ SCENARIO_FIELDS = {
     "terminal": "终端",
     "timeout": "超时",
 }
+CASE_FIELDS = {
+    **dict.fromkeys(("each", "逐个"), "each"),
+    **dict.fromkeys(("setup", "准备"), "setup"),
+    **dict.fromkeys(("ignore", "忽略"), "ignore"),
+    **dict.fromkeys(("normalize", "normalise", "规范化"), "normalize"),
+}
+"""Fields only in a scenario with a case. Elsewhere, contracts have long used these words as prose."""
 KEYWORDS = {
     **dict.fromkeys(("scenario", "example", "场景", "示例", "例子"), "scenario"),
     **dict.fromkeys(("rule", "规则"), "rule"),
     **{word: key for key, chinese in (SCENARIO_FIELDS | RULE_FIELDS).items() for word in (key, chinese)},
 }
 # Their values go to a shell or a comparison, so nothing in them is a comment or a stray space.
-VERBATIM = frozenset({"run", "request", "expect", "env", "mask"})
+VERBATIM = frozenset({"run", "request", "expect", "env", "mask", "setup", "normalize"})
 
 STEPS: dict[str, StepKind] = {
     "given": "given",
@@ -178,6 +185,11 @@ def labelled(text: str) -> tuple[str, str] | None:
 def keyword(text: str) -> str | None:
     found = labelled(text)
     return KEYWORDS.get(found[0]) if found else None
+
+
+def is_verbatim(text: str) -> bool:
+    found = labelled(text)
+    return bool(found and (KEYWORDS.get(found[0]) or CASE_FIELDS.get(found[0])) in VERBATIM)
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from owed.contract import corpus
 from owed.contract.body import assemble
 from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.errors import OwedError
@@ -58,6 +59,8 @@ def read_contract(path: Path, disk: Disk = _DISK) -> Contract:
 
 def load_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """A contract with its parents, and with their settings merged into its own."""
+    if disk is _DISK:
+        corpus.forget()
     chain = [read_contract(path, disk)]
     while name := chain[-1].inherits:
         if len(chain) > _MOST_ANCESTORS:

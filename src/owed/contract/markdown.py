@@ -49,7 +49,7 @@ class Scanner:
         rest = enumerate(raw_lines, first)
         for number, raw in rest:
             refuse_conflict(raw, number)
-            if "\x1b" in raw and keywords.keyword(raw.strip()) not in keywords.VERBATIM:
+            if "\x1b" in raw and not keywords.is_verbatim(raw.strip()):
                 raw = re.sub(_COLOUR, "", raw)
             text = raw.strip()
             if text and text[0] in _INVISIBLE:
@@ -59,7 +59,7 @@ class Scanner:
             if text[:3] in ("```", "~~~", '"""') and (fence := re.match(_FENCE, text)):
                 mark = fence[1] or fence[3] or fence[5]
                 lines.append(Line(number, text, indent, _fenced(mark, margin, number, rest)))
-            elif "<!--" in text and keywords.keyword(text) not in keywords.VERBATIM:
+            elif "<!--" in text and not keywords.is_verbatim(text):
                 lines.extend(self._without_comments(text, indent, number, rest))
             else:
                 lines.append(Line(number, text, indent))

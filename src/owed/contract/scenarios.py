@@ -1,7 +1,7 @@
 """Scenarios and rules: collected field by field, then checked against each other and frozen."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -12,10 +12,22 @@ from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
 from owed.errors import OwedError
 from owed.evidence.levels import LEVELS
-from owed.model.contract import Case, Mode, OutputFormat, Review, Rule, Scenario, Selector, Step, StepKind
+from owed.model.contract import (
+    Case,
+    Mode,
+    OutputFormat,
+    PathTerm,
+    Review,
+    Rule,
+    Scenario,
+    Selector,
+    Step,
+    StepKind,
+)
 
 _DETAILS = ("package", "level", "test double", "targets")
 _REPEATABLE = frozenset({"env", "mask", "tags", "review", "mode", "kind", "test", "filter", *_DETAILS[1:]})
+_REPEATABLE |= {"format", "each", "setup", "ignore", "normalize"}
 _FORMATS: tuple[OutputFormat, ...] = get_args(OutputFormat)
 _REVIEWS: tuple[Review, ...] = get_args(Review)
 _MODES: tuple[Mode, ...] = get_args(Mode)
@@ -119,6 +131,16 @@ class ScenarioBuilder:
     def _scenario(self, names: Collection[str], selector: Selector | None) -> Scenario:
         fields = self._fields
         signal, terminal, depends = fields.get("signal"), fields.get("terminal"), fields.get("depends")
+        by_path: list[PathTerm] = []
+
+        def general(key: Literal["format", "mask", "normalize"], read: Callable[[Value], str]) -> list[Value]:
+            parts = [value.for_path(needs_ticks=key != "format") for value in fields.every(key)]
+            by_path.extend(PathTerm(key, read(value), path) for value, path in parts if path)
+            return [value for value, path in parts if not path]
+
+        formats = Fields()
+        for value in general("format", lambda value: value.choice(_FORMATS)):
+            formats.add("format", value, _DOUBLED)
         return Scenario(
             name=self.name,
             line=self.line,
@@ -135,11 +157,16 @@ class ScenarioBuilder:
             files=fields.text("files"),
             env=fields.variables("env"),
             compare=fields.choices("compare", DIMENSIONS),
-            masks=tuple(value.pattern() for value in fields.every("mask")),
-            format=fields.choice("format", _FORMATS) or "text",
+            masks=tuple(value.pattern() for value in general("mask", Value.pattern)),
+            format=formats.choice("format", _FORMATS) or "text",
             signal=signal.signal() if signal else None,
             terminal=terminal.terminal() if terminal else None,
             timeout=fields.duration("timeout"),
+            each=tuple(glob for value in fields.every("each") for glob in value.globs()),
+            setup=tuple(value.shell_line() for value in fields.every("setup")),
+            ignore=tuple(glob for value in fields.every("ignore") for glob in value.globs()),
+            normalize=tuple(value.shell_line() for value in general("normalize", Value.shell_line)),
+            by_path=tuple(by_path),
         )
 
     def _selectors(self) -> list[Selector]:

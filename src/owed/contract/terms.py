@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import get_args
 
+from owed.contract.corpus import files_of
 from owed.model.attempts import Term, Terms
 from owed.model.contract import Case, Contract, Dimension, Scenario, Step
 from owed.phrases import printable
@@ -69,6 +70,15 @@ def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
         "Signal": _one(signal and f"{signal.name} after {signal.after_text or signal.after_seconds!r}"),
         "Terminal": _one(scenario.terminal and "{}x{}".format(*scenario.terminal)),
         "Files": Term(tuple(_files(contract.path.parent / scenario.files)) if scenario.files else (), "grow"),
+        "Each": Term(scenario.each, "grow" if scenario.each else "none"),
+        "Each file": Term(
+            tuple(f"{file.name} ({file.sha256[:12]})" for file in files_of(contract, scenario)), "grow"
+        ),
+        "Setup": Term(scenario.setup),
+        "Ignore": Term(scenario.ignore, "shrink"),
+        # Without one of several filters, another may be left to drop everything.
+        "Normalize": Term(scenario.normalize, "none" if len(scenario.normalize) > 1 else "shrink"),
+        "for a path": Term(tuple(map(str, scenario.by_path)), "shrink"),
         **_settings(contract, "original", "rebuild", "program", "build", "serve"),
     }
 

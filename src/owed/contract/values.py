@@ -113,6 +113,22 @@ class Value(Struct, frozen=True):
             raise self.refuse("Write a regular expression, or remove the line.")
         return pattern
 
+    def shell_line(self) -> str:
+        if not (line := unticked(self.raw)) or line.startswith("```"):
+            raise self.refuse("Write its value on the same line, or in a fenced block on the lines below.")
+        return line
+
+    def globs(self) -> tuple[str, ...]:
+        """A comma parts two globs, unless there are braces."""
+        text = self.text()
+        return (text,) if "{" in text else self.items()
+
+    def for_path(self, *, needs_ticks: bool) -> tuple["Value", str | None]:
+        """Splits off a closing `in GLOB`. Where free text could end so, both parts need backticks."""
+        form = r"(`.+`) +(?:in|于) +`([^`]+)`" if needs_ticks else r"(\S+) +(?:in|于) +(.+)"
+        found = re.fullmatch(form, self.raw)
+        return (Value(self.label, found[1], self.line), unquoted(found[2])) if found else (self, None)
+
     def terminal(self) -> tuple[int, int]:
         found = re.fullmatch(r"([1-9]\d{0,3}) ?[xX×] ?([1-9]\d{0,3})", self.text())
         if not found:

@@ -125,6 +125,17 @@ class Signal(Struct, frozen=True):
     after_seconds: float | None = None
 
 
+class PathTerm(Struct, frozen=True):
+    """A `Format:`, `Mask:` or `Normalize:` that holds only for the files that match the glob `path`."""
+
+    field: Literal["format", "mask", "normalize"]
+    value: str
+    path: str
+
+    def __str__(self) -> str:
+        return f"{self.field.title()}: `{self.value}` in `{self.path}`"
+
+
 class Scenario(Struct, frozen=True, kw_only=True):
     """Fields hold what is written under the scenario; `Settings` holds the defaults."""
 
@@ -148,6 +159,11 @@ class Scenario(Struct, frozen=True, kw_only=True):
     signal: Signal | None = None
     terminal: tuple[int, int] | None = None
     timeout: float | None = None
+    each: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    normalize: tuple[str, ...] = ()
+    by_path: tuple[PathTerm, ...] = ()
 
 
 class Rule(Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from owed.ports.kinds import kind_of
+from owed.ports.kinds import captured
 from owed.ports.launcher import Launcher, install
 from owed.ports.model import Capture, Program, Trial
 from owed.ports.workspace import Workspace, remove
@@ -48,7 +48,7 @@ def capture_all(
             if runner:
                 return runner.capture(launchers[program], trial, root)
             with Workspace(launchers[program], trial, root, backlog=backlog) as workspace:
-                return kind_of(trial).capture(workspace, trial)
+                return captured(workspace, trial)
 
         with closing(in_order(capture, len(runs), jobs=jobs or cores())) as captures:
             for done, each in enumerate(captures, 1):

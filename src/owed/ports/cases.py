@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Literal
 
+from owed.contract.corpus import files_of
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario, Settings
 from owed.ports.kinds import grouped
@@ -13,25 +14,36 @@ from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms
 
 def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
     settings = contract.settings
+    files = files_of(contract, scenario) if scenario.each else [None]
+    folder = contract.path.parent / scenario.files if scenario.files else None
+    env = tuple(sorted(dict(settings.env + scenario.env).items()))
     return tuple(
         Trial(
             cases=cases,
-            files=contract.path.parent / scenario.files if scenario.files else None,
-            env=tuple(sorted(dict(settings.env + scenario.env).items())),
+            files=folder,
+            env=env,
             signal=scenario.signal,
             terminal=scenario.terminal,
             timeout=scenario.timeout or settings.timeout or DEFAULT_TIMEOUT_SECONDS,
             every_status=settings.original is not None,
+            setup=scenario.setup,
+            file=file,
         )
         for cases in grouped(scenario.cases)
+        for file in files
     )
 
 
 def terms_of(contract: Contract, scenario: Scenario) -> Terms:
+    has_filter = scenario.normalize or any(each.field == "normalize" for each in scenario.by_path)
     return Terms(
         dimensions=scenario.compare or contract.settings.compare or DIMENSIONS,
         masks=contract.settings.masks + scenario.masks,
         format=scenario.format,
+        ignore=scenario.ignore,
+        normalize=scenario.normalize,
+        by_path=scenario.by_path,
+        folder=str(contract.path.parent.absolute()) if has_filter else "",
     )
 
 

@@ -25,7 +25,8 @@ def compare(
     """`sides` is what summaries and diffs call the two."""
     kind = kind_that_made(expected, actual)
     names = [name for name in kind.dimensions if name in terms.dimensions]
-    if trouble := _trouble(sides[0], expected):
+    nothing_ran = _trouble(sides[1], actual) if actual.is_unprepared else ""
+    if trouble := _trouble(sides[0], expected) or nothing_ran:
         results = [_unknown(name, trouble) for name in names]
     elif trouble := _trouble(sides[1], actual):
         # Whatever `Compare:` says, a rebuild that hangs is not the same.
@@ -71,6 +72,8 @@ def comparison_record(
     from owed.evidence.records import mint
 
     left = capture_digest(expected)
+    # Left out when empty, so that the ids of earlier comparisons stay.
+    added = {"ignore": terms.ignore, "normalize": terms.normalize, "by_path": terms.by_path}
     return mint(
         predicate_type="owed.process-comparison",
         operation="compare_process_captures",
@@ -80,6 +83,7 @@ def comparison_record(
             "compare": terms.dimensions,
             "masks": [mask.encode(errors="backslashreplace").decode() for mask in terms.masks],
             "format": terms.format,
+            **{key: list(map(str, values)) for key, values in added.items() if values},
         },
         result={
             "status": comparison.status,
@@ -116,14 +120,14 @@ def _dimension(
         side, cut = (sides[0], expected.cut) if name in expected.cut else (sides[1], actual.cut)
         what = f"{side}'s {name}" if len(cut) == 1 else side
         return _unknown(name, f"the {what} went past the limit and was cut off")
-    if expected == actual:
+    if expected == actual and not terms.folder:
         return _UNCHANGED[name]
-    from owed.ports.diffing.formats import EndlessMaskError
+    from owed.ports.diffing.formats import TermError
     from owed.ports.diffing.mismatches import mismatches
 
     try:
         found = mismatches(name, expected, actual, terms)
-    except EndlessMaskError as error:
+    except TermError as error:
         return _unknown(name, str(error))
     return _changed(name, found, sides) if found else _UNCHANGED[name]
 

@@ -169,7 +169,7 @@ def _hideable(file: str, names: set[str], rebuild: Program) -> tuple[set[str], s
 def _uses(trial: Trial, paths: set[str], other_names: set[str]) -> bool:
     if trial.files and any(Path(path).is_relative_to(trial.files.resolve()) for path in paths):
         return True
-    words = _WORD.findall(trial.cases[0].text) if kind_of(trial).is_shell_line else ()
+    words = _WORD.findall(" ".join([*trial.setup, trial.cases[0].text * kind_of(trial).is_shell_line]))
     return any(word in other_names or (word[0] == "/" and os.path.realpath(word) in paths) for word in words)
 
 

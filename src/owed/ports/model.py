@@ -7,7 +7,8 @@ from typing import Literal, TypedDict, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.model.contract import Case, Dimension, OutputFormat, Signal
+from owed.contract.corpus import CorpusFile
+from owed.model.contract import Case, Dimension, OutputFormat, PathTerm, Signal
 from owed.model.facts import Secret
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
@@ -43,6 +44,13 @@ class Trial(Struct, frozen=True, kw_only=True):
     timeout: float = DEFAULT_TIMEOUT_SECONDS
     every_status: bool = False
     """Whether to capture the status of each call of the program, where the line's own may hide one."""
+    setup: tuple[str, ...] = ()
+    file: CorpusFile | None = None
+    """The one of `Each:` that it is for."""
+
+    @property
+    def file_name(self) -> str | None:
+        return self.file.name if self.file else None
 
     @property
     def is_service(self) -> bool:
@@ -66,11 +74,16 @@ class Identity(TypedDict, total=False):
 
 
 class Terms(Struct, frozen=True, kw_only=True):
-    """`Compare:`, `Mask:` and `Format:`. They apply at comparison time, so changing them stales nothing."""
+    """`Compare:`, `Mask:` and their like. They apply at comparison time, so changing them stales nothing."""
 
     dimensions: tuple[Dimension, ...] = DIMENSIONS
     masks: tuple[str, ...] = ()
     format: OutputFormat = "text"
+    ignore: tuple[str, ...] = ()
+    normalize: tuple[str, ...] = ()
+    by_path: tuple[PathTerm, ...] = ()
+    folder: str = ""
+    """Where filters run: the contract's, if there is a filter."""
 
 
 class FileChange(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -124,6 +137,11 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def is_whole(self) -> bool:
         """Whether the trial ran to its end as written, and all that it showed was kept."""
         return not (self.timed_out or self.cut or self.trouble)
+
+    @property
+    def is_unprepared(self) -> bool:
+        """Whether `Setup:` failed, so that the case itself never ran."""
+        return bool(self.trouble) and not self.started and self.cut == DIMENSIONS
 
     @property
     def succeeded(self) -> bool:

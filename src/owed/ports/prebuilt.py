@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from shutil import which
 
+from owed.contract.corpus import folder_of as folder_of_corpus
 from owed.languages.files import is_interpreter, is_test_side, role_of
 from owed.languages.registry import all_names, folder_of, language_of
 from owed.model.contract import Contract
@@ -53,6 +54,7 @@ def outdated(tree: Tree, contract: Contract, rebuild: Program) -> str | None:
 def _sources(tree: Tree, contract: Contract, built: Path) -> list[str]:
     """A script is made from code of its own language, and any other program from compiled code."""
     others = [contract.path.parent / each.files for each in contract.scenarios if each.files]
+    others += [folder_of_corpus(contract, glob) for each in contract.scenarios for glob in each.each]
     others += [tree.root / word for word in (contract.settings.original or "").split() if word[:2] == "./"]
     apart = tuple(f"{os.path.relpath(each.resolve(), tree.root)}/" for each in set(others))
     code = [

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from hashlib import file_digest, sha256
@@ -18,7 +18,8 @@ from owed.evidence.records import OWED, Record, mint
 from owed.model.contract import Contract, Settings
 from owed.model.names import evidence_path
 from owed.phrases import first_names
-from owed.ports.capture_json import parse_capture, to_json
+from owed.ports import contents
+from owed.ports.capture_json import MissingContentError, parse_capture, to_json
 from owed.ports.cases import default_name, trials_of
 from owed.ports.kinds import kind_of
 from owed.ports.model import DIMENSIONS, Capture, Trial
@@ -45,12 +46,16 @@ class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     kind: str | None = None
     run: str | None = None
     requests: tuple[str, ...] = ()
+    file: str | None = None
+    setup: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     signal: Cue | None = None
     terminal: tuple[int, int] | None = None
     serve: str | None = None
     program: str
     files_sha256: str | None = None
+    file_sha256: str | None = None
+    file_is_executable: bool = False
     original_sha256: str
     """Of the `original` line, which may name a path of the recording machine."""
     format: int
@@ -58,6 +63,11 @@ class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     @property
     def commands(self) -> tuple[str, ...]:
         return self.requests if self.run is None else (self.run,)
+
+    @property
+    def case(self) -> tuple[object, ...]:
+        """What stays the same when a record goes stale."""
+        return self.commands, self.file
 
 
 class InputReader:
@@ -79,6 +89,10 @@ class InputReader:
             cue = Cue(signal.name, signal.after_text, delay)
         return Inputs(
             **kind_of(trial).identity(trial, self._settings),
+            file=trial.file_name,
+            setup=trial.setup,
+            file_sha256=trial.file.sha256 if trial.file else None,
+            file_is_executable=bool(trial.file and trial.file.is_executable),
             env=trial.env,
             signal=cue,
             terminal=trial.terminal,
@@ -146,23 +160,28 @@ def _some(folder: Path, names: list[str]) -> str:
 
 PREDICATE = "owed.process-capture"
 OPERATION = "capture_process_scenario"
+ACCEPTANCE = "owed.acceptance"
 
 
 class Recorded(Struct, frozen=True):
+    """What the original did or, with a `reason`, what a person accepted from the rebuild."""
+
     record: Record
     first: Capture
     second: Capture
     """The same object as `first` if the two runs agreed byte for byte."""
+    reason: str = ""
 
 
 class _Result(Struct, frozen=True, forbid_unknown_fields=True):
     runs: Annotated[list[Any], Meta(min_length=1, max_length=2)]
+    reason: str = ""
 
 
 class Recording:
-    def __init__(self, contract: Contract, entries: Iterable[Entry]) -> None:
+    def __init__(self, contract: Contract, entries: Sequence[Entry]) -> None:
         self.path = evidence_path(contract.path)
-        self.held = _held(entries, self.path)
+        self.held, self.accepted = _held(entries, self.path)
         self.inputs_of: Callable[[Trial], Inputs] = InputReader(contract.settings).of
         self._contract = contract
 
@@ -177,74 +196,101 @@ class Recording:
             return recorded
         return "stale" if not self._left_over.isdisjoint(_halves(inputs)) else "missing"
 
-    def save(self, fresh: Mapping[Inputs, Recorded], *, dropping: Collection[Inputs] = ()) -> None:
-        """Merged with the file as it is now, so what another run or an approval added stays."""
+    def save(
+        self,
+        fresh: Mapping[Inputs, Recorded],
+        *,
+        dropping: Collection[Inputs] = (),
+        accepting: Mapping[Inputs, Recorded | None] | None = None,
+    ) -> None:
+        """Merged with the file as it is now, so what another run or an approval added stays.
+
+        `None` in `accepting` withdraws an acceptance.
+        """
 
         def merged(entries: list[Entry]) -> list[Record]:
-            held = {key: item for key, item in _held(entries, self.path).items() if key not in dropping}
-            held.update(fresh)
+            held, accepted = _held(entries, self.path)
+            held = {key: item for key, item in held.items() if key not in dropping} | dict(fresh)
+            pinned = {**accepted, **(accepting or {})}
             order = sorted(held, key=lambda inputs: (inputs.commands, msgspec.json.encode(inputs)))
-            others = (entry.record for entry in entries if not _is_capture(entry.record))
-            return [*(held[inputs].record for inputs in order), *others]
+            kept = [each for inputs in order for each in (held[inputs], pinned.get(inputs)) if each]
+            apart: dict[str, bytes] = {}
+            for each in (each for each in kept if _cites_content(each.record)):
+                to_json(each.first, apart), to_json(each.second, apart)
+            others = (entry.record for entry in entries if not _is_recording(entry.record))
+            return [*(each.record for each in kept), *contents.records_of(apart, entries), *others]
 
-        if fresh or dropping:
+        if fresh or dropping or accepting:
             evidence_file.update(self.path, merged)
 
     @cached_property
     def _left_over(self) -> set[object]:
         unused = set(self.held)
         for scenario in self._contract.scenarios:
-            for trial in trials_of(self._contract, scenario):
-                with suppress(OwedError):  # That scenario reports its own missing folder.
+            with suppress(OwedError):  # That scenario reports its own missing folder.
+                for trial in trials_of(self._contract, scenario):
                     unused.discard(self.inputs_of(trial))
         return {half for inputs in unused for half in _halves(inputs)}
 
 
-def recorded_from(inputs: Inputs, first: Capture, second: Capture) -> Recorded:
+def recorded_from(inputs: Inputs, first: Capture, second: Capture, *, reason: str = "") -> Recorded:
+    """With a `reason`, it is an acceptance."""
     first, second = (run.without(DIMENSIONS if run.timed_out else run.cut) for run in (first, second))
     agreed = first == second
+    runs = [to_json(run, {}) for run in ([first] if agreed else [first, second])]
     record = mint(
-        predicate_type=PREDICATE,
-        operation=OPERATION,
+        predicate_type=ACCEPTANCE if reason else PREDICATE,
+        operation="accept_deviation" if reason else OPERATION,
         parameters=msgspec.to_builtins(inputs),
-        result={"runs": [to_json(first)] if agreed else [to_json(first), to_json(second)]},
+        result={"reason": reason, "runs": runs} if reason else {"runs": runs},
         authority="controlled-replay",
     )
-    return Recorded(record, first, first if agreed else second)
+    return Recorded(record, first, first if agreed else second, reason)
 
 
 def _halves(inputs: Inputs) -> tuple[object, object]:
-    return inputs.commands, replace(inputs, run=None, requests=())
+    return inputs.case, replace(inputs, run=None, requests=())
 
 
-def _is_capture(record: Record) -> bool:
-    return record.predicate_type == PREDICATE and record.provider.id == OWED.id
+def _is_recording(record: Record) -> bool:
+    is_named_so = record.predicate_type in (PREDICATE, ACCEPTANCE, contents.CONTENT)
+    return is_named_so and record.provider.id == OWED.id
 
 
-def _held(entries: Iterable[Entry], path: Path) -> dict[Inputs, Recorded]:
-    held: dict[Inputs, Recorded] = {}
-    lines: dict[Inputs, int] = {}
-    for line, record in evidence_file.own_entries(entries, path, [PREDICATE], FORMAT):
+def _cites_content(record: Record) -> bool:
+    """The first release wrote all content in place. Within a string, the quote marks would be escaped."""
+    return b'{"sha256":' in msgspec.json.encode(record.normalized_result)
+
+
+def _held(entries: Sequence[Entry], path: Path) -> tuple[dict[Inputs, Recorded], dict[Inputs, Recorded]]:
+    """What the original did, and what was accepted."""
+    held: dict[str, dict[Inputs, Recorded]] = {PREDICATE: {}, ACCEPTANCE: {}}
+    lines: dict[str, int] = {}
+    apart = contents.contents_in(entries, path)
+    for line, record in evidence_file.own_entries(entries, path, held, FORMAT):
         try:
-            inputs, recorded = _read(record)
-        except OwedError as error:
-            raise OwedError(error.code, f"{path}:{line}: {error.message}") from None
-        if held.setdefault(inputs, recorded).record.evidence_id != record.evidence_id:
+            inputs, recorded = _read(record, apart)
+        except MissingContentError:
+            # One branch dropped content that another came to cite. The case is then not recorded.
+            continue
+        except (msgspec.ValidationError, ValueError) as cause:
+            message = f"{path}:{line}: this is no recording of a case: {cause}. {RESTORE}"
+            raise OwedError("invalid-record", message) from None
+        earlier = held[record.predicate_type].setdefault(inputs, recorded).record.evidence_id
+        if earlier != record.evidence_id:
             raise OwedError(
                 "doubled-record",
-                f"{path}:{line}: this line and line {lines[inputs]} record the same case differently. "
+                f"{path}:{line}: this line and line {lines[earlier]} record the same case differently. "
                 "Delete both, and run `owed record`.",
             )
-        lines[inputs] = line
-    return held
+        lines[earlier] = line
+    return held[PREDICATE], held[ACCEPTANCE]
 
 
-def _read(record: Record) -> tuple[Inputs, Recorded]:
-    try:
-        inputs = msgspec.convert(record.parameters, Inputs)
-        runs = [parse_capture(run) for run in msgspec.convert(record.normalized_result, _Result).runs]
-        if any(len(run.responses) > len(inputs.requests) for run in runs):
-            raise ValueError("it holds more responses than requests")
-    except (msgspec.ValidationError, ValueError) as cause:
-        raise OwedError("invalid-record", f"this is no recording of a case: {cause}. {RESTORE}") from None
-    return inputs, Recorded(record, runs[0], runs[-1])
+def _read(record: Record, apart: Mapping[str, bytes]) -> tuple[Inputs, Recorded]:
+    inputs = msgspec.convert(record.parameters, Inputs)
+    result = msgspec.convert(record.normalized_result, _Result)
+    runs = [parse_capture(run, apart) for run in result.runs]
+    if any(len(run.responses) > len(inputs.requests) for run in runs):
+        raise ValueError("it holds more responses than requests")
+    return inputs, Recorded(record, runs[0], runs[-1], result.reason)

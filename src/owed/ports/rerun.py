@@ -17,7 +17,7 @@ from owed.ports.launcher import (
     start_line,
     starts_by_link,
 )
-from owed.ports.model import Capture, Program, Trial
+from owed.ports.model import SHELL, Capture, Program, Trial
 from owed.ports.workspace import variables
 from owed.state.outputs import Outputs, case_id, read_output
 
@@ -56,7 +56,7 @@ def command_for(program: Program, trial: Trial) -> str:
     steps = [*_remarks(trial), "umask 022"]
     fixed = variables(trial)
     path = shlex.quote(fixed.pop("PATH")) if "PATH" in fixed else '"$PATH"'
-    if kind.is_shell_line and not by_link and _needs_no_launcher(trial.text, program.name):
+    if kind.is_shell_line and not (by_link or trial.setup) and _needs_no_launcher(trial.text, program.name):
         with_function = replace(trial.cases[0], text=f"{program.name}() {{ {line}; }}; {trial.text}")
         trial = replace(trial, cases=(with_function,))
     else:
@@ -65,9 +65,20 @@ def command_for(program: Program, trial: Trial) -> str:
     steps.append(f"cd {_FRESH}")
     if trial.files:
         steps.append(f"cp -RP {shlex.quote(f'{trial.files.absolute()}/.')} .")
+    if file := trial.file:
+        name = shlex.quote(f"./{file.name}")
+        steps += [
+            f"mkdir -p {shlex.quote(f'./{Path(file.name).parent}')}",
+            f"cp {shlex.quote(file.source)} {name}",
+        ]
+    if trial.files or trial.file:
         steps.append("find . -exec touch -hd 2000-01-01T00:00:00Z {} +")
     settings = shlex.join(f"{name}={value}" for name, value in fixed.items())
     start = f"env -i PATH={path} HOME={_FRESH} TMPDIR={_FRESH} {settings}"
+    if trial.setup:
+        steps += [f"h={_FRESH}", f"t={_FRESH}"]
+        start = f'env -i PATH={path} HOME="$h" TMPDIR="$t" {settings}'
+        steps += [f"{start} {SHELL} -ec {quoted(each)} </dev/null >/dev/null" for each in trial.setup]
     steps.append(kind.reproduce(program, trial, start))
     return f"({' && '.join(steps)})"
 

@@ -8,11 +8,14 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator, Mapping
+from hashlib import file_digest, sha256
 from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from owed.contract.corpus import CorpusFile
 from owed.errors import OwedError
 from owed.languages.registry import any_language
 from owed.ports.model import FileChange
@@ -36,6 +39,8 @@ class Entry(Struct, frozen=True):
     size: int
     modified_ns: int | None = None
     shared_inode: int | None = None
+    digest: bytes | None = None
+    """Of the content, where `location` may change. Only `as_prepared` sets it."""
 
 
 def walk(folder: str, prefix: str = "", *, unlock: bool = False) -> Iterator[tuple[str, Entry]]:
@@ -94,6 +99,36 @@ def lay_out(fixture: str, folder: str) -> dict[str, Entry]:
     return laid
 
 
+def lay_file(file: CorpusFile, folder: str, laid: dict[str, Entry]) -> None:
+    """As `lay_out` would, beside what is `laid` already."""
+    parents, mode = _folders_above(file.name), 0o755 if file.is_executable else 0o644
+    if any(laid[path].kind != "folder" for path in parents if path in laid) or (
+        file.name in laid and laid[file.name].kind != "file"
+    ):
+        raise OwedError("bad-fixture", f"`Files:` has something else where {file.name} goes. Rename one.")
+    for path in (each for each in parents if each not in laid):
+        os.mkdir(f"{folder}/{path}")
+        laid[path] = Entry("", "folder", 0o755, 0)
+    shutil.copyfile(file.source, f"{folder}/{file.name}")
+    os.chmod(f"{folder}/{file.name}", mode)
+    laid[file.name] = Entry(file.source, "file", mode, file.size)
+    for path in (file.name, *parents, "."):
+        os.utime(f"{folder}/{path}", (FIXED_TIME, FIXED_TIME))
+
+
+def as_prepared(folders: Mapping[str, str]) -> dict[str, Entry] | None:
+    """All that is there after `Setup:`. `None` if that is too much, or cannot be read."""
+    entries, cut = _survey(folders, _FIXTURE_ENTRIES)
+    return None if cut else {path: replace(each, digest=_digest(each)) for path, each in entries.items()}
+
+
+def _digest(entry: Entry) -> bytes:
+    if entry.kind != "file":
+        return sha256(_content(entry)).digest()
+    with open(entry.location, "rb") as file:
+        return file_digest(file, "sha256").digest()
+
+
 def changes(
     folders: Mapping[str, str], before: Mapping[str, Entry], scrub: Callable[[bytes], bytes]
 ) -> tuple[list[FileChange], bool]:
@@ -110,10 +145,15 @@ def changes(
         old, new = before.get(path), after.get(path)
         shown = scrubbed(path)
         modified = _fixed_time(new, is_fixture=old is not None) if new else ""
+        if old and new and old.digest and old.modified_ns == new.modified_ns:
+            modified = ""
+        is_linked = path in links and not (
+            old and new and old.digest and old.shared_inode == new.shared_inode
+        )
         try:
             if old and not new and not cut:
                 found.append(FileChange(path=shown, change="removed", kind=old.kind))
-            elif new and (modified or path in links or not (old and _same(old, new))):
+            elif new and (modified or is_linked or not (old and _same(old, new))):
                 fits = new.kind != "file" or new.size <= room
                 content = _content(new) if fits else b""
                 room -= len(content)
@@ -192,6 +232,8 @@ def _content(entry: Entry) -> bytes:
 def _same(old: Entry, new: Entry) -> bool:
     if (old.kind, old.mode) != (new.kind, new.mode):
         return False
+    if old.digest:
+        return old.digest == _digest(new)
     if old.kind != "file":
         return _content(old) == _content(new)
     if old.size != new.size:

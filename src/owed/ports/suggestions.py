@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from owed.model.contract import Dimension, OutputFormat
 from owed.ports.compare import compare
-from owed.ports.diffing.formats import MASKED, EndlessMaskError
+from owed.ports.diffing.formats import MASKED, TermError
 from owed.ports.diffing.mismatches import masked_path, mismatches
 from owed.ports.model import MAIN_DIMENSIONS, Capture, Terms
 
@@ -54,7 +54,7 @@ def suggest(first: Capture, second: Capture, terms: Terms) -> str | None:
 
 def _agree(first: Capture, second: Capture, terms: Terms, unstable: list[Dimension]) -> bool:
     # Asked first, because a candidate that fails should not cost a diff.
-    with suppress(EndlessMaskError):
+    with suppress(TermError):
         if any(mismatches(name, first, second, terms) for name in unstable if name in terms.dimensions):
             return False
     return compare(first, second, terms).status == "unchanged"
@@ -68,7 +68,7 @@ def _candidates(
             yield f"Format: {name}", replace(terms, format=name)
     try:
         mask = mask_for(_unlike_texts(first, second, terms, unstable))
-    except EndlessMaskError:
+    except TermError:
         mask = None
     if mask:
         yield f"Mask: {mask}", replace(terms, masks=(*terms.masks, mask))

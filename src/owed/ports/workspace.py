@@ -7,16 +7,19 @@ import os
 import re
 import shlex
 import shutil
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from owed import process
+from owed.phrases import one_line
 from owed.ports import snapshot
 from owed.ports.launcher import LIMITS, Launcher, hides_a_status, is_plain_pipeline, script_for
 from owed.ports.model import SHELL, WORKING_DIRECTORY, FileChange, Trial
 from owed.process.family import Member, words_of
+from owed.process.watched import Watched
 
 _FEW_FILES = 20
 
@@ -24,7 +27,8 @@ _FEW_FILES = 20
 def variables(trial: Trial) -> dict[str, str]:
     """Those that do not depend on where the trial runs."""
     terminal = {"TERM": "xterm"} if trial.terminal else {}
-    return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env)}
+    file = {"FILE": trial.file.name} if trial.file else {}
+    return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env), **file}
 
 
 class Workspace:
@@ -44,7 +48,7 @@ class Workspace:
         backlog: list["Workspace"] | None = None,
     ) -> None:
         self.root, self._keep, self._backlog = root, keep, backlog
-        self._quickly_removed = False
+        self._quickly_removed, self.setup_failure = False, ""
         self.program = launcher.program
         self._launcher, self._trial = launcher, trial
         self._notes_calls = hides_a_status(trial, self.program.name)
@@ -60,7 +64,31 @@ class Workspace:
         os.symlink(f"{self._launcher.folder}/bin", f"{self.root}/bin")
         if self._trial.files:
             self._before = snapshot.lay_out(str(self._trial.files), self._folders[""])
+        if self._trial.file:
+            snapshot.lay_file(self._trial.file, self._folders[""], self._before)
+        if self._trial.setup:
+            self.setup_failure = self._prepare()
         return self
+
+    def _prepare(self) -> str:
+        """Runs `Setup:`, and says why if it failed. Neither its calls nor its files count as the case's."""
+        for line in self._trial.setup:
+            argv = [SHELL, "-ec", LIMITS + script_for(line, self.program.name), "sh"]
+            deadline = time.monotonic() + self._trial.timeout
+            with Watched(argv, cwd=self.cwd, env=self.env, terminal=None) as child:
+                while (status := child.status) is None and (left := deadline - time.monotonic()) > 0:
+                    child.attend(left)
+            if status != 0 or child.excess:
+                ending = child.excess or ("ran out of time" if status is None else f"exited {status}")
+                said = (
+                    self.scrub(bytes(child.stderr.kept)).decode(errors="replace").strip().rpartition("\n")[2]
+                )
+                return f"`Setup: {one_line(line)}` {ending}" + (f" ({one_line(said)})" if said else "")
+        Path(f"{self.root}/bin.started").unlink(missing_ok=True)
+        if (prepared := snapshot.as_prepared(self._folders)) is None:
+            return "`Setup:` left more files than a case may have, or one that cannot be read"
+        self._before = prepared
+        return ""
 
     def __exit__(self, *_: object) -> None:
         self.clear_backlog()
@@ -76,6 +104,10 @@ class Workspace:
 
     def _clear(self) -> None:
         try:
+            if (file := self._trial.file) and self._quickly_removed and not self._trial.setup:
+                os.unlink(f"{self.root}/work/{file.name}")
+                for depth in range(1, file.name.count("/") + 1):
+                    os.rmdir(f"{self.root}/work/{file.name.rsplit('/', depth)[0]}")
             for folder in self._folders.values():
                 os.rmdir(folder)
             os.unlink(f"{self.root}/bin")

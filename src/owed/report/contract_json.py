@@ -154,6 +154,11 @@ def _scenario(scenario: Scenario) -> Json:
             signal=scenario.signal and _written(**asdict(scenario.signal)),
             terminal=terminal and {"columns": terminal[0], "rows": terminal[1]},
             timeout=scenario.timeout,
+            each=scenario.each,
+            setup=scenario.setup,
+            ignore=scenario.ignore,
+            normalize=scenario.normalize,
+            by_path=[asdict(each) for each in scenario.by_path],
         ),
         "span": _span(scenario.line, scenario.end_line),
     }

@@ -155,6 +155,11 @@ def _scenario(scenario: Scenario) -> Iterator[str]:
     )
     yield from (f"  Env: {name}={value}" for name, value in scenario.env)
     yield from (f"  Mask: {mask}" for mask in scenario.masks)
+    yield from (f"  Each: {glob}" for glob in scenario.each)
+    yield from (f"  Ignore: {glob}" for glob in scenario.ignore)
+    yield from (f"  {term}" for term in scenario.by_path)
+    for label, lines in (("Setup", scenario.setup), ("Normalize", scenario.normalize)):
+        yield from (shown for line in lines for shown in _verbatim(label, f"{line}\n"))
     for case in scenario.cases:
         yield from _verbatim(case.via.title(), f"{case.text}\n")
         if case.expect is not None:

@@ -1,19 +1,25 @@
 """The tool that compares two captures, ours or REA's."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
 from owed.contract.values import mask_fault
 from owed.evidence.records import OWED, Filled, Record, read_record
 from owed.ledger.authority import REA_CAPTURES
 from owed.model.contract import Dimension, OutputFormat
+from owed.model.names import EVIDENCE_SUFFIX
 from owed.ports.capture_json import from_json
 from owed.ports.compare import TWO_RUNS, compare, comparison_record, unless_unstable
+from owed.ports.contents import CONTENT, contents_in
 from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
 from owed.ports.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
 from owed.ports.recording import PREDICATE
+from owed.repo.tree import Tree
+from owed.state.evidence_file import read_entries
 from owed.tools.requests import records_in, refusal
 
 _Runs = tuple[Capture, Capture]
@@ -102,11 +108,19 @@ def _from_record(name: str, record: Record) -> _Runs | ReaCapture:
 
 
 def _runs(name: str, raws: list[Any]) -> _Runs:
-    runs = [from_json(raw) for raw in raws]
+    apart = _stored_content() if b'{"sha256":' in msgspec.json.encode(raws) else {}
+    runs = [from_json(raw, apart) for raw in raws]
     for run in runs:
         if run.exit is None and not (run.signal or run.responses or run.timed_out or run.trouble or run.cut):
             raise refusal(f"the {name} capture shows no run. It needs `exit`, `signal` or `responses`")
     return runs[0], runs[-1]
+
+
+def _stored_content() -> dict[str, bytes]:
+    """A line of a recording cites long content, which stands elsewhere in its file."""
+    files = [Path(path) for path in Tree(Path()).files if path.endswith(EVIDENCE_SUFFIX)]
+    found = (contents_in(read_entries(file, mentioning=[CONTENT]), file) for file in files)
+    return {digest: content for each in found for digest, content in each.items()}
 
 
 def _compare_ours(left: _Runs, right: _Runs, terms: Terms) -> CapturesAnswer:

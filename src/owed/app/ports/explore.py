@@ -248,6 +248,10 @@ def _scenarios(
             masks=parent.masks,
             format=parent.format,
             timeout=parent.timeout,
+            setup=parent.setup,
+            ignore=parent.ignore,
+            normalize=parent.normalize,
+            by_path=parent.by_path,
         )
         contract = replace(contract, scenarios=(*contract.scenarios, scenario))
         names.add(scenario.name)

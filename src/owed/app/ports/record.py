@@ -83,8 +83,9 @@ class _Recorder:
         self._recording = Recording.load(contract)
         self._plan: Plan = {}
         for scenario in contract.scenarios:
+            terms = terms_of(contract, scenario)
             for trial in trials_of(contract, scenario):
-                use = Use(scenario, trial, terms_of(contract, scenario))
+                use = Use(scenario, trial, terms)
                 self._plan.setdefault(self._recording.inputs_of(trial), []).append(use)
 
     def record(self, everything: bool) -> Outcome:
@@ -110,8 +111,8 @@ class _Recorder:
             self._recording.save(unsaved)
             raise
         # A stale record goes only once a whole one has taken its place.
-        awaited = {key.commands for key in self._plan if not _finished(latest[key])}
-        unused = {key for key in held if key not in self._plan and key.commands not in awaited}
+        awaited = {key.case for key in self._plan if not _finished(latest[key])}
+        unused = {key for key in held if key not in self._plan and key.case not in awaited}
         self._recording.save(unsaved, dropping=unused)
         problems = [
             finding
@@ -152,9 +153,9 @@ class _Recorder:
             progress=lambda done, total: self._progress(f"{self._contract.path}: run {done} of {total}"),
         )
         # A stale record of the same commands also shows what the original did on a sound machine.
-        earlier = {key.commands: each for key, each in self._recording.held.items() if _finished(each)}
+        earlier = {key.case: each for key, each in self._recording.held.items() if _finished(each)}
         for key, *runs in zip(due, captures, captures, strict=True):
-            old = self._recording.held.get(key) or earlier.get(key.commands)
+            old = self._recording.held.get(key) or earlier.get(key.case)
             text, before = "\n".join(key.commands), old.first if old and _finished(old) else None
             first, second = (recording_review.with_machine_fault(run, text, before) for run in runs)
             yield key, recorded_from(key, first, second)

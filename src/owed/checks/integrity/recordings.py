@@ -1,16 +1,18 @@
 """Holds what the original is said to have done against the approved recording."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.checks.base import Revision
+from owed.contract import corpus
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.names import evidence_path
+from owed.phrases import one_line
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.model import Terms, Trial
@@ -43,6 +45,7 @@ def review(revision: Revision, then: Contract, now: Contract) -> Review:
             if (successor := scenarios.get(scenario.name))
             for line in _departures(past, then, scenario, trials_of(now, successor), present)
         ]
+    lines += [*_lost_files(revision, then, now, approved), *_acceptances(approved, present)]
     known = {each.record.evidence_id for each in approved.held.values()}
     used = (_find(present, trial) for scenario in now.scenarios for trial in trials_of(now, scenario))
     return Review(tuple(lines), len({each.record.evidence_id for each in used if each} - known))
@@ -71,10 +74,10 @@ def _departures(
     past: _Past, then: Contract, scenario: Scenario, trials: tuple[Trial, ...], present: Recording
 ) -> Iterator[str]:
     successors = {_key(trial): trial for trial in trials}
-    for trial in trials_of(then, scenario):
+    for trial in _as_approved(then, scenario, trials):
         if not (successor := successors.get(_key(trial))) or not (old := past.find(trial)):
             continue
-        what = f"`{trial.cases[0].text.strip()}` (scenario `{scenario.name}`)"
+        what = f"{_named(trial.cases[0].text, trial.file_name)} (scenario `{scenario.name}`)"
         if not (new := _find(present, successor)):
             yield f"- the recording of {what}"
         elif new.record.evidence_id != old.record.evidence_id:
@@ -83,9 +86,47 @@ def _departures(
                 yield f"+ another recording of {what}, which differs in {how}"
 
 
-def _key(trial: Trial) -> str | None:
+def _as_approved(then: Contract, scenario: Scenario, trials: Sequence[Trial]) -> list[Trial]:
+    """With the files that are there now. One that has changed or gone is told of elsewhere."""
+    files = dict.fromkeys(trial.file for trial in trials) if scenario.each else [None]
+    return [replace(one, file=file) for one in trials_of(then, replace(scenario, each=())) for file in files]
+
+
+def _lost_files(revision: Revision, then: Contract, now: Contract, approved: Recording) -> Iterator[str]:
+    """Of a corpus that git does not keep, the files that were recorded and are no longer as they were."""
+    patterns = {pattern for scenario in then.scenarios for pattern in scenario.each}
+    folders = {pattern: corpus.folder_of(then, pattern) for pattern in patterns}
+    there = {(file.name, file.sha256) for each in now.scenarios for file in corpus.files_of(now, each)}
+    for name, _ in sorted({(key.file, key.file_sha256) for key in approved.held if key.file} - there):
+        places = [folder for pattern, folder in folders.items() if corpus.matches(pattern, name)]
+        if places and not any(_is_kept(revision, folder, name) for folder in places):
+            yield f"- file of `Each:`: {name} (changed or gone since it was recorded)"
+
+
+def _is_kept(revision: Revision, folder: Path, name: str) -> bool:
+    real = revision.real(folder)
+    places = (parent / name for parent in (real, *real.parents))
+    return any(
+        each.is_relative_to(real) and revision.covers(each) and revision.is_file(each) for each in places
+    )
+
+
+def _acceptances(approved: Recording, present: Recording) -> Iterator[str]:
+    for key in {**approved.accepted, **present.accepted}:
+        old, new = approved.accepted.get(key), present.accepted.get(key)
+        if new and (not old or old.record.evidence_id != new.record.evidence_id):
+            yield f"+ accepted: {_named(key.commands[0], key.file)}: {one_line(new.reason)}"
+        elif not new:
+            yield f"- accepted: {_named(key.commands[0], key.file)}"
+
+
+def _named(text: str, file: str | None) -> str:
+    return f"`{text.strip()}`" + (f" on {file}" if file else "")
+
+
+def _key(trial: Trial) -> tuple[str | None, str | None]:
     """A scenario's requests are one trial, however many they are."""
-    return None if trial.is_service else trial.cases[0].text
+    return None if trial.is_service else trial.cases[0].text, trial.file_name
 
 
 def _terms(contract: Contract, scenario: Scenario, trial: Trial) -> Terms:

@@ -1,6 +1,7 @@
 """Holds the contracts, their parents, recordings and fixtures, and the signers, against the base."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from owed.checks.base import (
 from owed.checks.integrity import wording
 from owed.checks.integrity.moved_tests import MovedTests
 from owed.checks.protocol import Job
+from owed.contract import corpus
 from owed.contract.load import load_contract, read_contract
 from owed.errors import OwedError
 from owed.model.approvals import SIGNERS
@@ -77,6 +79,8 @@ def _compare(job: Job, then: Contract, now: Contract) -> Differences:
     files = list(original_departures(job, then))
     # A record holds the digest of its fixtures, so an approval of the recording covers them.
     (terms if now.settings.original else files).extend(fixtures)
+    for script in _filter_scripts(job, then):
+        files += (f"- file of `Normalize:`: {path} ({how})" for path, how in touched(job, script))
     if (then.settings.original or now.settings.original) and not _recording_is_untouched(job, then, now):
         from owed.checks.integrity.recordings import review
 
@@ -98,8 +102,11 @@ def _recording_is_untouched(job: Job, then: Contract, now: Contract) -> bool:
     content = None
     with suppress(OSError):
         content = evidence_path(now.path).read_bytes()
-    return content == approved_revision(job).content(evidence_path(then.path)) and not any(
-        any(touched(job, folder)) for folder in fixture_folders(then)
+    return (
+        content == approved_revision(job).content(evidence_path(then.path))
+        and not any(any(touched(job, folder)) for folder in fixture_folders(then))
+        # Git may not keep the corpus, and then only the records tell what it held.
+        and not any(each.each for each in then.scenarios)
     )
 
 
@@ -122,6 +129,20 @@ def fixture_departures(job: Job, then: Contract) -> Iterator[str]:
     """A new file may serve a new case. What it does to an approved one shows in the recording."""
     for folder in fixture_folders(then):
         yield from (f"- fixture: {path} ({how})" for path, how in touched(job, folder) if how != "added")
+    for pattern in dict.fromkeys(pattern for each in then.scenarios for pattern in each.each):
+        for path, how in touched(job, folder := corpus.folder_of(then, pattern)):
+            below = os.path.relpath(job.tree.root / path, approved_revision(job).real(folder))
+            name = corpus.name_of(os.path.relpath(folder / below, then.path.parent))
+            if how != "added" and (below == "." or corpus.matches(pattern, name)):
+                yield f"- file of `Each:`: {path} ({how})"
+
+
+def _filter_scripts(job: Job, then: Contract) -> list[Path]:
+    """The files that a filter names. It runs in the contract's folder."""
+    lines = [line for each in then.scenarios for line in each.normalize]
+    lines += [term.value for each in then.scenarios for term in each.by_path if term.field == "normalize"]
+    named = (then.path.parent / word for word in dict.fromkeys(re.findall(r"[\w./-]+", " ".join(lines))))
+    return [path for path in named if approved_revision(job).is_file(path)]
 
 
 def original_departures(job: Job, then: Contract) -> Iterator[str]:

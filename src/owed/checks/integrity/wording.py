@@ -131,7 +131,7 @@ def _scenarios(contract: Contract) -> list[tuple[str, Terms]]:
 
 def _of_scenario(contract: Contract, scenario: Scenario) -> Terms:
     # What the fixtures held is not on the disk, so only their place is a term here.
-    terms = of_scenario(contract, replace(scenario, files=None))
+    terms = of_scenario(contract, replace(scenario, files=None, each=()))
     terms |= {
         "Rule": _written(scenario.rule),
         "Tags": Term(scenario.tags, "grow"),
@@ -143,6 +143,7 @@ def _of_scenario(contract: Contract, scenario: Scenario) -> Terms:
         terms["Targets"] = _written(selector.targets)
     if scenario.cases:
         terms["Files"] = _written(scenario.files and Path(scenario.files))
+        terms["Each"] = Term(scenario.each, "grow" if scenario.each else "none")
     elif not selector:
         # Its first case would not add to a proof, but be all of it.
         terms["Run"] = terms["Request"] = Term(())

@@ -31,7 +31,11 @@ sys.stdout.buffer.write(marshal.dumps(text))
 _stopped: set[str] = set()
 
 
-class EndlessMaskError(Exception):
+class TermError(Exception):
+    """A term of the comparison could not be applied, so the result is unknown."""
+
+
+class EndlessMaskError(TermError):
     def __init__(self, pattern: str) -> None:
         super().__init__(
             f"the mask `{pattern}` took too long and was stopped. Simplify it: a repeat inside a repeat, "

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from owed.model.contract import Dimension
 from owed.ports.diffing.display import visible
+from owed.ports.diffing.filters import compared_files, normalized, terms_for
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, Unlike, decoded, masked, normal_form, unlike
 from owed.ports.model import Capture, FileChange, Response, Terms
 
@@ -31,10 +32,14 @@ def mismatches(dimension: Dimension, expected: Capture, actual: Capture, terms: 
                 if old != new
                 else _of_calls(expected, actual)
             )
-        case "stdout" | "stderr":
-            return _of_content(dimension, getattr(expected, dimension), getattr(actual, dimension), terms)
+        case "stdout":
+            return _of_content(dimension, expected.stdout, actual.stdout, terms)
+        case "stderr":
+            return _of_content(dimension, expected.stderr, actual.stderr, replace(terms, normalize=()))
         case "files":
-            return list(_of_files(expected.files, actual.files, terms))
+            return list(
+                _of_files(compared_files(expected.files, terms), compared_files(actual.files, terms), terms)
+            )
         case "processes":
             return _of_processes(expected.processes, actual.processes)
         case "response":
@@ -76,7 +81,7 @@ def _of_calls(expected: Capture, actual: Capture) -> list[Mismatch]:
 
 
 def _of_content(what: str, expected: bytes, actual: bytes, terms: Terms) -> list[Mismatch]:
-    texts = unlike(expected, actual, terms)
+    texts = unlike(*normalized(expected, actual, terms), terms)
     return [Mismatch(what, texts)] if texts else []
 
 
@@ -90,7 +95,7 @@ def _of_processes(expected: tuple[str, ...], actual: tuple[str, ...]) -> list[Mi
 def _of_response(
     name: str, old: Response | None, new: Response | None, *, terms: Terms
 ) -> Iterator[Mismatch]:
-    if old == new:
+    if old == new and not terms.normalize:
         return
     old, new = old or Response(status=None), new or Response(status=None)
     if old.status != new.status:
@@ -108,6 +113,9 @@ def _of_response(
 def _of_files(
     expected: tuple[FileChange, ...], actual: tuple[FileChange, ...], terms: Terms
 ) -> Iterator[Mismatch]:
+    if terms.folder:
+        for file in expected:
+            normalized(file.content, file.content, terms_for(file, terms))
     if expected == actual:
         return
     # A mask may give several files one name. Each still needs a partner of its own.
@@ -127,7 +135,7 @@ def _without_partners(
     olds: list[FileChange], news: list[FileChange], terms: Terms
 ) -> tuple[list[FileChange], list[FileChange]]:
     def key(file: FileChange) -> tuple[object, ...]:
-        content = normal_form(decoded(file.content), _terms_for(file, terms))
+        content = normal_form(decoded(file.content), terms_for(file, terms))
         return file.change, file.kind, file.mode, _traits(file, terms), content
 
     waiting = defaultdict(list)
@@ -158,7 +166,7 @@ def _of_file(name: str, old: FileChange | None, new: FileChange | None, terms: T
             yield Mismatch(f"{name} {was} from the {EXPECTED}, but {now} from the {ACTUAL}")
     what = f"the target of {name}" if old.kind == "link" else name
     ending = b"\n" if old.kind == "link" else b""
-    yield from _of_content(what, old.content + ending, new.content + ending, _terms_for(old, terms))
+    yield from _of_content(what, old.content + ending, new.content + ending, terms_for(old, terms))
 
 
 def _traits(file: FileChange, terms: Terms) -> tuple[str, str]:
@@ -169,10 +177,6 @@ def _traits(file: FileChange, terms: Terms) -> tuple[str, str]:
         f"is a hard link to `{same_as}`" if same_as else "is no hard link",
         f"is dated {modified}" if modified else "has no fixed date",
     )
-
-
-def _terms_for(file: FileChange, terms: Terms) -> Terms:
-    return replace(terms, format="text") if file.kind == "link" else terms
 
 
 def _noun(file: FileChange) -> str:

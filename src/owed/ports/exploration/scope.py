@@ -16,6 +16,8 @@ from owed.ports.model import Capture, Program, Trial
 from owed.ports.sandbox import Sandbox
 from owed.ports.variation.probe import Flag, Probe, out_of_scope, used_in
 
+_MOST_FILES = 20
+
 
 class Scope(Struct, frozen=True, kw_only=True):
     seeds: tuple[Probe, ...]
@@ -92,8 +94,9 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
     trials = [
         (scenario.name, kind_of(trial), trial)
         for scenario in contract.scenarios
-        for trial in trials_of(contract, scenario)
-        if not trial.signal and not trial.terminal
+        for trial in _sample(trials_of(contract, scenario))
+        # A variation has no `$FILE` for a service or a `Setup:` to read.
+        if not (trial.signal or trial.terminal or (trial.file and (trial.setup or trial.is_service)))
     ]
     found = {
         kind: iter(kind.seeds([trial for _, its, trial in trials if its is kind], original, run))
@@ -106,11 +109,18 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
     return list(seeds.values())
 
 
+def _sample(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Of a corpus, the smallest files that are not empty."""
+    files = sorted({trial.file for trial in trials if trial.file}, key=lambda f: (not f.size, f.size, f.name))
+    chosen = {None, *files[:_MOST_FILES]}
+    return [trial for trial in trials if trial.file in chosen]
+
+
 def _deviates(contract: Contract, scenario: Scenario, pool: TrialPool) -> bool:
     """Asks the original itself, since the case may not be recorded yet."""
     stated = [
         trial
-        for trial in trials_of(contract, scenario)
+        for trial in _sample(trials_of(contract, scenario))
         if any(case.expect is not None or case.exit is not None for case in trial.cases)
     ]
     terms = terms_of(contract, scenario)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 from owed.model.contract import Case, Dimension, Settings
-from owed.ports.model import Capture, Identity, Program, Run, Trial
+from owed.ports.model import DIMENSIONS, Capture, Identity, Program, Run, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
@@ -62,6 +62,12 @@ class CaseKind(Protocol):
 
 def kind_of(trial: Trial) -> CaseKind:
     return _load(KINDS[trial.cases[-1].via])
+
+
+def captured(workspace: "Workspace", trial: Trial) -> Capture:
+    if workspace.setup_failure:
+        return Capture(trouble=workspace.setup_failure, cut=DIMENSIONS, started=False)
+    return kind_of(trial).capture(workspace, trial)
 
 
 def kind_that_made(*captures: Capture) -> CaseKind:

@@ -7,8 +7,8 @@ import pickle
 import sys
 
 from owed.errors import OwedError
+from owed.ports import kinds
 from owed.ports.capture_json import to_json
-from owed.ports.kinds import kind_of
 from owed.ports.workspace import Workspace
 from owed.process import family
 from owed.process.piped import read_message, write_message
@@ -29,7 +29,7 @@ def _answer(message: bytes) -> tuple[object, tuple[str, str] | None]:
     launcher, trial, root = pickle.loads(message)
     try:
         with Workspace(launcher, trial, root, keep=True) as workspace:
-            captured = kind_of(trial).capture(workspace, trial)
+            captured = kinds.captured(workspace, trial)
             # A flood would take long to send out, and equals nothing.
             floods = tuple(name for name in captured.cut if name in ("stdout", "stderr"))
             return to_json(captured.without(floods)), None

@@ -70,7 +70,7 @@ def _calls(capture: Capture, trial: Trial) -> Iterator[Probe]:
             files=_files(notes, arguments),
             variables=tuple(sorted(own)),
             stdin_is_file="redirected" in notes,
-            setup=replace(trial, cases=(), files=None),
+            setup=replace(trial, cases=(), files=None, file=None),
         )
 
 
