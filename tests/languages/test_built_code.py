@@ -211,3 +211,14 @@ def test_ctest_counts_only_while_its_build_is_fresh(project):
     verdict, said = judged(project, "is_five", front)
     assert verdict == "uncertain" and "older than fee.h" in said
     assert judged(project, "is_five", f"{front}\nbuild: cmake --build out")[0] == "fail"
+
+
+def test_an_old_javascript_build_is_noticed_through_a_junit_report(project):
+    node_project(project, "../dist/cart")
+    project.write("dist/cart.js", TOTAL)
+    project.write("report.in", '<testsuite><testcase name="adds" file="test/cart.test.js"/></testsuite>')
+    front = "runner: junit\ntest_command: node --test && cp report.in dist/r.xml\ntest_report: dist/r.xml"
+    assert judged(project, "adds", front)[0] == "pass"
+    edit(project, "src/cart.js", "exports.total = () => 3\n")
+    verdict, said = judged(project, "adds", front)
+    assert verdict == "uncertain" and "older than src/cart.js" in said
