@@ -177,8 +177,8 @@ def test_a_ratchet_that_holds_still_attests_failure(greeter):
 
 def test_a_run_with_a_layer_left_out_or_in_part_vouches_for_nothing(greeter):
     assert attested(greeter, "lifecycle", SPEC, "--layers", "replay")[1] == "FAILED"
-    for shard in ("1/2", "2/2"):
-        assert attested(greeter, "lifecycle", SPEC, "--shard", shard)[1] == "FAILED"
+    assert greeter.owed("lifecycle", SPEC, "--shard", "1/2", "--attest", "statement.json").code == 2
+    assert not (greeter.root / "statement.json").exists()
 
 
 def test_merged_shards_attest_the_tree_without_their_reports(greeter):

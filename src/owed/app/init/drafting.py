@@ -79,7 +79,9 @@ def _outcomes(
     }
     ran = [each for some in records.values() for each in some]
     # With no file to answer for it, the fault is the runner's and says nothing of the tests.
-    if fault := next((each for each in ran if each.outcome == "broken" and not each.file), None):
+    # A build may fail because the code is yet to be written.
+    faults = (each for each in ran if each.outcome == "broken" and not each.file and each.cause != "build")
+    if fault := next(faults, None):
         raise OwedError("cannot-run-tests", f"cannot run the tests: {fault.reason}")
     return {query.filter: {each.outcome for each in some} for query, some in records.items()}
 
