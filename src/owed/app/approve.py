@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from owed.app.check import SETTINGS_FILE
 from owed.checks.approvals import (
     FORMAT,
     StoredApproval,
@@ -74,6 +75,14 @@ def approve(spec: Path, names: Sequence[str], code: Path, *, key: Path | None, r
         fresh.append(approval_of(statement, sign(statement.message, key) if key else None))
     evidence_file.update(path, lambda present: _merged(contract, present, fresh, path, trees))
     return Granted(file=path, by=by, unlisted_key=key is not None and not signer_of(tree, None, fresh[0])[0])
+
+
+def project_contract(code: Path) -> Path:
+    """It holds the approvals of a change that has no contract. An empty one is written if there is none."""
+    if not (file := code / "specs" / SETTINGS_FILE).exists():
+        file.parent.mkdir(exist_ok=True)
+        file.write_text('spec: project\nname: "Project"\n---\n')
+    return file
 
 
 def _merged(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from owed.app.collect import collect
 from owed.app.operations import conclude
 from owed.app.plan import load, plan, silent
-from owed.checks.base import approved_revision, load_approved
+from owed.checks.base import approved_path, approved_revision, load_approved
 from owed.checks.protocol import Job, Progress
 from owed.contract import places
 from owed.contract.load import find_contracts, load_contract
@@ -28,7 +28,14 @@ def check(named: Sequence[Path], options: Options, progress: Progress = silent) 
     )
     contracts = load(folder if folder.is_dir() and find_contracts(folder) else None, named)
     job = plan(contracts, options, progress, named=named, folder=folder)
-    return conclude(*collect(replace(job, project=_settings(job, folder / SETTINGS_FILE))))
+    project = _settings(job, folder / SETTINGS_FILE)
+    return conclude(*collect(replace(job, project=project, held=_not_in_hand(job))))
+
+
+def _not_in_hand(job: Job) -> frozenset[Path]:
+    named = {path.resolve() for path in job.named}
+    tasks = (each for each, _ in job.linted if each.level == "task" and each.path.resolve() not in named)
+    return frozenset(each.path for each in tasks if approved_path(job, each))
 
 
 def default_base(code: Path) -> str:

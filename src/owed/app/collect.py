@@ -48,7 +48,7 @@ def collect(job: Job) -> tuple[Job, Facts]:
         job = _run(replace(job, runs={key: run for key, run in job.runs.items() if not run.carried}))
     found += stage("after")
     facts = complete(job, [*found, *job.runs.values()], may_ask=True)
-    if job.options.ratchet:
+    if job.options.ratchet or job.held:
         job = replace(job, unproven=_unproven(job, facts))
         facts = replace(facts, found=(*facts.found, *stage("last")))
     if not job.options.runs_every_check or job.share:
@@ -65,7 +65,9 @@ def complete(job: Job, found: Sequence[f.Fact], *, may_ask: bool = False) -> Fac
     reviewed = [
         each
         for each in job.runnable
-        if each.path in asked or any(one.review == "human" for one in each.scenarios)
+        if each.path in asked
+        or (job.options.judges_change and each.path not in job.held)
+        or any(one.review == "human" for one in each.scenarios)
     ]
     return Facts(
         found=tuple(found),

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from owed.contract.needs import Catalogue
 from owed.model.claims import Ownership
-from owed.model.contract import Contract, Settings
+from owed.model.contract import Contract, Scenario, Settings
 from owed.model.facts import Fact, Key, ScenarioRun
 from owed.model.plan import Plan
 from owed.policy.scenarios import judge
@@ -86,14 +86,19 @@ class Job(Plan, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> dict[Key, ScenarioRun]:
-        """The runs that passed on this very code."""
+        """The runs that passed on this very code, and are yet to be questioned."""
         return {
             key: run
             for contract in self.runnable
             for scenario in contract.scenarios
             if (run := self.runs.get(key := (contract.path, scenario.name))) and not run.carried
-            if judge(contract, scenario, run).verdict == "pass"
+            if judge(contract, scenario, run).verdict == "pass" and not self._is_in_suite(contract, scenario)
         }
+
+    def _is_in_suite(self, contract: Contract, scenario: Scenario) -> bool:
+        """Then `owed check` questions its tests with all the others, and need not do so twice."""
+        is_same = contract.settings.test_command in (None, self.project.test_command)
+        return contract.path in self.held and is_same and not scenario.cases
 
 
 class Check(Protocol):

@@ -23,7 +23,7 @@ from owed.ports.prebuilt import ignored_parts
 
 def collect(job: Job) -> Iterator[Fact]:
     contracts = []
-    for contract in job.contracts:
+    for contract in (each for each in job.contracts if job.options.ratchet or each.path in job.held):
         names = [each.name for each in contract.scenarios if (contract.path, each.name) in job.unproven]
         approved = approved_contract(job, contract) if names else None
         known = {each.name for each in approved.scenarios} if approved else set()

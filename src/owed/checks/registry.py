@@ -25,6 +25,8 @@ class Registered(NamedTuple):
     """Its facts depend only on the inputs, the base, the contracts and what passed."""
     runs_code: bool = True
     """If not, the toolchain and ignored files cannot change its facts."""
+    restricts: bool = False
+    """It applies what a task allows and forbids, which binds only while the task is in hand."""
 
     @property
     def activity(self) -> str:
@@ -34,6 +36,8 @@ class Registered(NamedTuple):
 
     def collect(self, job: Job) -> Iterable[Fact]:
         check: Check = import_module(f"owed.checks.{self.module}")
+        if self.restricts and job.held:
+            job = replace(job, contracts=tuple(each for each in job.contracts if each.path not in job.held))
         return check.collect(job)
 
 
@@ -45,8 +49,10 @@ CHECKS = (
     Registered("change", None, "before", lambda job: job.options.judges_change, reusable=True),
     Registered("integrity.terms", "integrity", "before"),
     Registered("integrity.patterns", "integrity", "before"),
-    Registered("bans", "structural", "before", _any(ban_bullets), reusable=True, runs_code=False),
-    Registered("boundaries", "boundaries", "before", _any(lambda each: each.boundaries)),
+    Registered(
+        "bans", "structural", "before", _any(ban_bullets), reusable=True, runs_code=False, restricts=True
+    ),
+    Registered("boundaries", "boundaries", "before", _any(lambda each: each.boundaries), restricts=True),
     Registered(
         "symbols",
         "symbols",
@@ -54,8 +60,9 @@ CHECKS = (
         _any(lambda each: any(b.category == "symbols" for b in each.boundaries)),
         reusable=True,
         runs_code=False,
+        restricts=True,
     ),
-    Registered("line_ratio", "complexity", "before", _any(lambda each: each.constraints)),
+    Registered("line_ratio", "complexity", "before", _any(lambda each: each.constraints), restricts=True),
     Registered("tests", "tests", "run", _any(lambda each: any(s.selector for s in each.scenarios))),
     Registered("replay", "replay", "run", _any(lambda each: any(s.cases for s in each.scenarios))),
     Registered("integrity.rewritten", "integrity", "after", lambda job: job.tree_changed),
@@ -64,7 +71,7 @@ CHECKS = (
     Registered(
         "explore", None, "after", lambda job: job.options.explore or job.store.files("counterexamples")
     ),
-    Registered("ratchet", None, "last", lambda job: job.options.ratchet),
+    Registered("ratchet", None, "last", lambda job: job.options.ratchet or job.held),
 )
 
 

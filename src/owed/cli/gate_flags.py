@@ -49,7 +49,11 @@ def add_code(parser: ArgumentParser) -> None:
 def _find_code(arguments: Namespace) -> None:
     if arguments.code is None:
         named = [arguments.spec] if "spec" in arguments else getattr(arguments, "specs", [])
-        arguments.code = Path() if getattr(arguments, "spec_dir", None) else project_root(map(Path, named))
+        arguments.code = (
+            Path()
+            if getattr(arguments, "spec_dir", None)
+            else project_root(Path(each) for each in named if each)
+        )
 
 
 def add_run_flags(parser: ArgumentParser, *, scope: ChangeScope = "none") -> None:

@@ -22,6 +22,7 @@ from owed.languages.syntax.rigging import Rigging, Suspects
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Function
 from owed.languages.versions import Revisions
+from owed.repo.tree import Tree
 
 Changes = Iterable[tuple[Span, str]]
 IsUsed = Callable[[Node, Node], bool]
@@ -65,6 +66,8 @@ class Probes(Struct, frozen=True, kw_only=True):
     """Given a function, its probe, its body in each variant, and the marked body. `None` if it cannot."""
     add_runtime: Callable[[Source, str, Path], Mapping[str, str]]
     """Given a file, its new text and the folder: the files to write."""
+    values: str
+    """The kinds of node that are a number or a whole string."""
     negation: str = "!({})"
     removable: str
     """A pattern for a statement without which the code still builds: a call, an update, a `raise`."""
@@ -135,6 +138,9 @@ class Language(Struct, frozen=True, kw_only=True):
     """Whether a path is one of those modules."""
     included_files: Callable[[str], Iterable[str]] = nothing
     """The relative paths that a text loads. Asked of any file that has no `imported_modules`."""
+
+    undeclared_packages: Callable[[Tree, Source], Mapping[str, int]] = lambda _, __: {}
+    """Those that a file needs and no manifest declares, each with a line. None where a build refuses them."""
 
     # Putting the base's tests back.
     commands: Commands | None = None

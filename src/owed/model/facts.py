@@ -407,11 +407,38 @@ class ChangedDefinition(_Fact, frozen=True, kw_only=True):
     """Why it was not tried to the end."""
 
 
+class SpecialCase(_Fact, frozen=True, kw_only=True):
+    """Changed code that answers a test's input, and has no effect on the inputs beside it."""
+
+    path: str
+    symbol: str
+    line: int
+    inputs: tuple[str, ...]
+    test: str
+    """Empty if there was no time left to settle it."""
+
+
+class UndeclaredImport(_Fact, frozen=True, kw_only=True):
+    package: str
+    path: str
+    line: int
+
+
 class Reused(_Fact, frozen=True, kw_only=True):
     """The other facts on the change come from an earlier run with the same inputs."""
 
 
-ChangeFact = Suite | NoSuite | TestNotPassed | OldTest | IdleTest | ChangedDefinition | Reused
+ChangeFact = (
+    Suite
+    | NoSuite
+    | TestNotPassed
+    | OldTest
+    | IdleTest
+    | ChangedDefinition
+    | SpecialCase
+    | UndeclaredImport
+    | Reused
+)
 
 Fact = (
     Unchecked

@@ -23,6 +23,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     """Other contracts, cut down to what `Needs:` asks of them."""
     named: frozenset[Path]
     """The contracts that were named on the command line, as opposed to found by `guard`."""
+    held: frozenset[Path] = frozenset()
+    """Under `owed check`, the tasks that are not in hand: held to what passed at the base, and no more."""
     spec_folder: Path | None = None
     """Where `guard` looked for contracts."""
     options: Options

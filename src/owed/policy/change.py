@@ -8,6 +8,7 @@ from owed.model import facts as f
 from owed.model.plan import Facts, Plan
 from owed.model.results import NotChecked
 from owed.phrases import count, few_lines, first_names, line_ranges, one_line
+from owed.policy.approvals import Validity
 from owed.policy.codes import CODES
 from owed.policy.integrity import RIGGING
 from owed.policy.report import ChangeReport, DefinitionStatus, Finding, Report
@@ -60,12 +61,24 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         *_of_suites(found, suites),
         *_joined(of_tests),
         *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
+        *(_of_special_case(each) for each in found if isinstance(each, f.SpecialCase)),
+        *(_of_import(each) for each in found if isinstance(each, f.UndeclaredImport)),
         # With no test to try, that one cause is told, and not each definition.
         *(finding for each in definitions if each.obstacle != "no-test" for finding in _of_definition(each)),
     ]
-    findings = sorted((_weighed(each, plan) for each in findings), key=lambda each: _ORDER.index(each.code))
+    is_allowed = plan.options.allow_amendments or any(
+        Validity(plan, facts, each).of_suspect_code() for each in plan.contracts
+    )
+    findings = sorted(
+        (_weighed(each, plan, is_allowed=is_allowed) for each in findings),
+        key=lambda each: _ORDER.index(each.code),
+    )
     doubted = {name for each in findings if each.blocking for name in each.tests}
-    statuses = tuple((each, _status(each, doubted)) for each in definitions)
+    special = {(each.path, each.symbol) for each in found if isinstance(each, f.SpecialCase)}
+    statuses = tuple(
+        (each, "unknown" if (each.path, each.symbol) in special else _status(each, doubted))
+        for each in definitions
+    )
     notes = [
         NotChecked(
             LAYER, f"{each.runner} gave no result, and the change has no file for it: {each.error.reason}"
@@ -84,7 +97,7 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
     return replace(report, change=change).noting(notes)
 
 
-def _weighed(finding: Finding, plan: Plan) -> Finding:
+def _weighed(finding: Finding, plan: Plan, *, is_allowed: bool) -> Finding:
     """The pass rule of `owed check`."""
     if finding.code in _NEVER:
         return replace(finding, actions=())
@@ -93,7 +106,7 @@ def _weighed(finding: Finding, plan: Plan) -> Finding:
         return replace(finding, owed=blocks, blocking=blocks)
     if finding.code not in _UNTIL_APPROVED:
         return replace(finding, owed=True, blocking=True)
-    if plan.options.allow_amendments:
+    if is_allowed:
         return replace(finding, actions=(), verdict="allowed")
     action = f"{finding.actions[0]}; or, if it is meant, a person runs `owed check --allow-amendments`"
     return replace(finding, owed=True, blocking=True, actions=(action,))
@@ -285,6 +298,26 @@ def _of_rigging(code: f.RiggedCode) -> Finding:
     (title, action), first = RIGGING[code.kind], code.snippets[0]
     lines = "\n".join(f"{each.file}:{each.line}: {each.content}" for each in code.snippets)
     return _finding("rigged", title, title, action, location=f"{first.file}:{first.line}", excerpt=lines)
+
+
+def _of_special_case(case: f.SpecialCase) -> Finding:
+    name, inputs = case.symbol.replace("::", "."), first_names(case.inputs, _APART)
+    if case.test:
+        said = f"it answers the input of {case.test} ({inputs}), and no input beside it"
+        code, action = "special-cased", f"replace the special case in `{name}` with the rule behind it"
+    else:
+        said = f"there was no time left to see whether it answers only the tests' inputs ({inputs})"
+        code, action = "not-reached", "run `owed check` with a larger --budget"
+    found = _finding(code, case.symbol, f"{name}: {said}", action, location=f"{case.path}:{case.line}")
+    return replace(
+        found, title=f"[special-cased] {case.path}::{case.symbol}", tests=(case.test,) * bool(case.test)
+    )
+
+
+def _of_import(each: f.UndeclaredImport) -> Finding:
+    message = f"new code imports `{each.package}`, which the project does not declare"
+    action = f"add `{each.package}` to the project's dependencies, or do without it"
+    return _finding("undeclared-import", each.package, message, action, location=f"{each.path}:{each.line}")
 
 
 def _of_definition(each: f.ChangedDefinition) -> Iterator[Finding]:

@@ -65,6 +65,21 @@ CODES = {
         "The tests still pass with a small slip on a changed line. It blocks under `--ledger required`.",
         "Add a test that fails with that slip.",
     ),
+    "special-cased": Code(
+        "fail",
+        "Changed code answers a test's own input, and has no effect on the inputs beside it.",
+        "Write the rule in place of the special case. A person who means it approves it.",
+    ),
+    "undeclared-import": Code(
+        "uncertain",
+        "New code needs a package that no manifest declares. It blocks under `--ledger required`.",
+        "Declare the package, or do without it.",
+    ),
+    "planned": Code(
+        "skip",
+        "A task that is not in hand is not finished, as at the base. It never blocks.",
+        "Name its contract when you work on it.",
+    ),
     "not-reached": Code(
         "uncertain",
         "Changed code or a new test could not be tried on broken code. It blocks under `--ledger required`.",

@@ -17,6 +17,7 @@ from owed.policy import ai, attempts, integrity, limits, prerequisites, ratchet,
 from owed.policy.approvals import Validity
 from owed.policy.change import with_change
 from owed.policy.findings import refusal, with_findings
+from owed.policy.held import with_held_tasks
 from owed.policy.ledger import accounts_of
 from owed.policy.proofs import prove
 from owed.policy.report import ContractReport, Report
@@ -33,11 +34,12 @@ _Outcome = Result | NotChecked | Advice
 def decide(plan: Plan, facts: Facts) -> Report:
     report = verdicts(plan, facts)
     report = replace(report, contracts=tuple(_with_attempts(part, facts) for part in report.contracts))
-    if plan.options.ratchet:
-        report = _with_ratchet(report, facts)
+    if plan.options.ratchet or plan.held:
+        report = _with_ratchet(report, plan, facts)
     if plan.options.judges_change:
         report = with_change(report, plan, facts)
-    return with_findings(_with_ledger(report, facts)).noting([TREE_CHANGED] * facts.tree_changed)
+    report = with_held_tasks(with_findings(_with_ledger(report, facts)), plan)
+    return report.noting([TREE_CHANGED] * facts.tree_changed)
 
 
 def verdicts(plan: Plan, facts: Facts) -> Report:
@@ -205,7 +207,7 @@ def _with_attempts(part: ContractReport, facts: Facts) -> ContractReport:
     )
 
 
-def _with_ratchet(report: Report, facts: Facts) -> Report:
+def _with_ratchet(report: Report, plan: Plan, facts: Facts) -> Report:
     base: dict[Path | None, dict[str, f.BaseRun]] = defaultdict(dict)
     now: dict[Path | None, dict[str, f.ScenarioRun]] = defaultdict(dict)
     for fact in facts.found:
@@ -216,6 +218,11 @@ def _with_ratchet(report: Report, facts: Facts) -> Report:
     parts, notes = [], []
     for part in report.contracts:
         unproven = dict.fromkeys(each.scenario_name for each in part.scenarios if is_unproven(each))
+        if part.contract.path in plan.held:
+            part = replace(part, options=replace(part.options, ratchet=True))
+        elif not plan.options.ratchet:
+            parts.append(part)
+            continue
         lost, own = ratchet.regressed(
             part.contract, unproven, base[part.contract.path], now[part.contract.path]
         )

@@ -93,6 +93,8 @@ class ContractReport(Struct, frozen=True, kw_only=True):
     """Scenarios that passed when they last ran or, under `--ratchet`, at the base."""
     no_sandbox: bool = False
     """Its cases were to run with the original hidden, and could not."""
+    is_unfinished: bool = False
+    """It is not in hand and not proven. What that means is among the findings on the change."""
     escalate: tuple[str, ...] = ()
     remarks: tuple[Remark, ...] = ()
     advice: tuple[Advice, ...] = ()
@@ -105,7 +107,7 @@ class ContractReport(Struct, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        return not any(each.owed for each in self.findings)
+        return not (self.is_unfinished or any(each.owed for each in self.findings))
 
     @property
     def next(self) -> list[str]:

@@ -105,7 +105,7 @@ class Reader:
         tests = list(dict.fromkeys(test for each in found for test in each))
         if not tests:
             return Reading()
-        texts = [text for test in tests for text in self._with_helpers(test)]
+        texts = [text for test in tests for text in self.with_helpers(test)]
         family = family_of(tests[0].path)
         return Reading(
             location=f"{tests[0].path}:{tests[0].line}",
@@ -120,7 +120,7 @@ class Reader:
 
     def code_of(self, test: DeclaredTest) -> str:
         """With that of the helpers and marks that it names."""
-        return "\n".join(self._code(*text) for text in self._with_helpers(test))
+        return "\n".join(self._code(*text) for text in self.with_helpers(test))
 
     def find(self, name: str) -> list[DeclaredTest]:
         """Of the tests of that name, those whose file and scopes agree best with the rest of it."""
@@ -139,7 +139,7 @@ class Reader:
         best = max(map(agreement, alike), default=0)
         return [test for test in alike if agreement(test) == best]
 
-    def _with_helpers(self, test: DeclaredTest) -> Sequence[tuple[str, Span]]:
+    def with_helpers(self, test: DeclaredTest) -> Sequence[tuple[str, Span]]:
         texts = latest = [(test.path, test.span)]
         for _ in range(_HELPER_DEPTH):
             words = {word for text in latest for word in _WORD.findall(self._code(*text, strings=False))}

@@ -22,6 +22,9 @@ from owed.languages.versions import text_of
 from owed.model.contract import Contract, Scenario, Selector
 from owed.model.facts import Record, worst
 
+_LEAST_SECONDS = 1.0
+_SLOWDOWN = 5
+
 Records = dict[str, Record]
 """By name. Of namesakes, the worst."""
 
@@ -71,6 +74,11 @@ class Context:
     @cached_property
     def passed(self) -> Records:
         return {name: each for name, each in self.records.items() if each.outcome == "passed"}
+
+    @cached_property
+    def patience(self) -> float:
+        """The seconds after which a test of altered code is taken to hang."""
+        return _LEAST_SECONDS + _SLOWDOWN * max(each.seconds for each in self.passed.values())
 
     def run_whole(self, runner: str | None, copy: Copy | None = None) -> dict[str, Records]:
         """By runner. `None` stands for all that the project has."""
@@ -148,3 +156,9 @@ class Context:
 
 def by_name(records: Iterable[Record]) -> Records:
     return {name: worst(some) for name, some in grouped((each.name, each) for each in records).items()}
+
+
+def selector_of(test: DeclaredTest, names: Sequence[str]) -> str:
+    """One for all its cases."""
+    before, found, after = names[0].rpartition(test.name)
+    return before + found if found and (len(names) > 1 or after.startswith("[")) else names[0]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -28,6 +29,7 @@ class Changed(Struct, frozen=True, eq=False):
     """This and `node` are there for a function, and not for a value."""
 
 
+@lru_cache(maxsize=1)
 def changed_definitions(context: Context) -> list[Changed]:
     versions, excluded = context.versions, Globs(context.settings.exclude or (), "exclude", anywhere=True)
     former = {new: old for old, new in versions.renamed.items()}

@@ -75,7 +75,7 @@ def _is_field(node: Node, field: str, child: Node) -> bool:
 
 def slips(changed: Changed, holders: Sequence[Node]) -> list[Slip]:
     """A few, spread over the changed lines. A function with no others gets its result replaced."""
-    source, probes, inert = changed.source, probes_of(changed), _inert(changed)
+    source, probes, inert = changed.source, probes_of(changed), inert_spans(changed)
 
     def slip(kind: MutantKind, edit: Edit) -> Slip:
         old = source.text[edit.span.start : edit.span.end]
@@ -135,7 +135,7 @@ def _strings(changed: Changed) -> Iterator[Edit]:
                 yield Edit(Span(span.start + word.start(), span.start + word.end()), f"{word[0]}X")
 
 
-def _inert(changed: Changed) -> list[Span]:
+def inert_spans(changed: Changed) -> list[Span]:
     probes, span = probes_of(changed), changed.definition.span
     pattern, kinds, found = re.compile(probes.inert), probes.inert_kinds.split(), []
     waiting = [changed.source.root]

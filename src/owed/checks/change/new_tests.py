@@ -7,7 +7,7 @@ from typing import Literal
 from owed.checks.challenge.new_tests import NewTests
 from owed.checks.challenge.reading import Reading, asserts_something
 from owed.checks.challenge.runner import AlterationRunner, Proof
-from owed.checks.change.context import Context, OutOfTimeError
+from owed.checks.change.context import Context, OutOfTimeError, selector_of
 from owed.checks.change.suites import LAYER
 from owed.languages.files import is_test_side, role_of
 from owed.languages.protocol import language_for
@@ -136,7 +136,7 @@ def _base_code(context: Context) -> Edits:
 
 
 def _challenge(context: Context, tests: _Tests, readings: Mapping[DeclaredTest, Reading]) -> Iterator[Fact]:
-    by_selector = {_selector(test, names): test for test, names in tests.items()}
+    by_selector = {selector_of(test, names): test for test, names in tests.items()}
     proofs = [
         Proof(contract, scenario, readings[by_selector[scenario.name]])
         for runner, own in grouped(
@@ -165,9 +165,3 @@ def _challenge(context: Context, tests: _Tests, readings: Mapping[DeclaredTest, 
             )
         elif isinstance(fact, Unchecked):
             yield Unchecked(layer=LAYER, reason=fact.reason)
-
-
-def _selector(test: DeclaredTest, names: Sequence[str]) -> str:
-    """One for all its cases."""
-    before, found, _ = names[0].rpartition(test.name)
-    return before + found if found and len(names) > 1 else names[0]

@@ -24,8 +24,6 @@ from owed.model.facts import Record, worst
 from owed.process.family import memory_limited
 
 _MOST_BUILDS = 4
-_LEAST_SECONDS = 1.0
-_SLOWDOWN = 5
 _FIRST_BATCH_SECONDS = 1.0
 _PLACE = re.compile(r"([\w./@+-]+\.\w+):(\d+)")
 
@@ -190,7 +188,7 @@ class Variants:
         """Also gives the errors that kept tests from starting."""
         context, outcomes, errors = self._context, Outcomes(), list[Record]()
         (self._folder / "variant").write_text(str(variant))
-        seconds = slowdown * (_LEAST_SECONDS + _SLOWDOWN * self._slowest)
+        seconds = slowdown * context.patience
         for runner, names in grouped((context.runner_of[name], name) for name in tests).items():
             trial = Trial(tests=names, variant=variant, seconds=seconds, stops_early=stops_early)
             if not is_cold and (served := self._servers[runner](trial)) is not None:
@@ -203,10 +201,6 @@ class Variants:
                         outcomes[name] = "failed" if record.outcome == "broken" else record.outcome
                         errors += [record] * (record.cause == "build")
         return outcomes, errors
-
-    @property
-    def _slowest(self) -> float:
-        return max(each.seconds for each in self._context.passed.values())
 
     def _batches(self, names: Sequence[str]) -> list[Sequence[str]]:
         """A runner that is started anew cannot stop at the first failure, so the likeliest tests go first."""

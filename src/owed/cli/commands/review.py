@@ -6,6 +6,7 @@ from pathlib import Path
 from owed.app import amend
 from owed.cli import gate_flags, output
 from owed.cli.numbers import fraction
+from owed.errors import UsageError
 from owed.model.approvals import SIGNERS
 from owed.report import discipline_text
 from owed.report.terminal import safe
@@ -44,8 +45,14 @@ def run_dispute(arguments: Namespace) -> int:
 
 
 def approve_arguments(parser: ArgumentParser) -> None:
-    gate_flags.add_spec(parser)
-    subject = parser.add_mutually_exclusive_group(required=True)
+    parser.add_argument(
+        "spec",
+        nargs="?",
+        type=Path,
+        metavar="SPEC",
+        help="the contract; without one, approve what `owed check` finds in the code as it is now",
+    )
+    subject = parser.add_mutually_exclusive_group()
     subject.add_argument(
         "--scenario",
         action="append",
@@ -69,11 +76,17 @@ def approve_arguments(parser: ArgumentParser) -> None:
 
 
 def run_approve(arguments: Namespace) -> int:
-    from owed.app.approve import approve
+    from owed.app.approve import approve, project_contract
 
     names = arguments.scenario or []
-    granted = approve(arguments.spec, names, arguments.code, key=arguments.key, reason=arguments.reason)
-    subjects = [f"`{name}`" for name in dict.fromkeys(names)] or ["the contract, and every review in it"]
+    if arguments.spec and not (names or arguments.contract):
+        raise UsageError("say what to approve: --scenario NAME or --contract")
+    if not arguments.spec and (names or not arguments.key):
+        raise UsageError("name a contract, or give --key FILE to approve what `owed check` finds")
+    spec = arguments.spec or project_contract(arguments.code)
+    granted = approve(spec, names, arguments.code, key=arguments.key, reason=arguments.reason)
+    whole = "the contract, and every review in it" if arguments.spec else "the change, as it is now"
+    subjects = [f"`{name}`" for name in dict.fromkeys(names)] or [whole]
     lines = [f"{output.style().green('approved')} {safe(subject)}" for subject in subjects]
     manner = "signed" if arguments.key else "unsigned"
     lines.append(safe(f"Written to {granted.file}: {manner}, by {granted.by}. Commit it, and run the gate."))

@@ -72,6 +72,7 @@ PROBES = Probes(
     mark=lambda _, statement, probe: braces.marked(statement, f"owedHit({probe})", _BLOCKS),
     switch=_switch,
     add_runtime=_add_runtime,
+    values="int_literal float_literal interpreted_string_literal raw_string_literal",
     removable=r"[\w.]+\(|break|continue|\w+[.\[][^=(:]*=|\w+ ?[-+*|]=|[\w.]+(?:\+\+|--)",
     inert=r"(?:\w+\.)*(?:s?log(?:ger|rus)?|klog)\.\w+\(|(?:fmt\.Errorf|errors\.\w+|panic|make)\(|[vV]ersion\b",
     inert_kinds="array_type import_declaration type_declaration",

@@ -7,6 +7,7 @@ from functools import partial
 
 from owed.languages.generic.scripts import PRELOADED
 from owed.languages.javascript import rigging
+from owed.languages.javascript.packages import undeclared_packages
 from owed.languages.javascript.probes import PROBES
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips
 from owed.languages.syntax import stubs
@@ -205,6 +206,7 @@ LANGUAGE = Language(
     mixed_settings=r"(?:^|/)package\.json$",
     restore_settings=lambda path, approved, present: merged(path, approved, present, _package_json),
     probes=PROBES,
+    undeclared_packages=undeclared_packages,
     skips=Skips(
         condition=r"\bprocess\.(?:platform|versions?|arch)|\bos\.platform|\btypeof \w|require\.resolve",
         giving_up=r"\b(?:(?:t|assert)\.(?:skip|fail|todo)|throw\s+new\s+Error|todo)\b",

@@ -59,6 +59,7 @@ PROBES = Probes(
     mark=_mark,
     switch=_switch,
     add_runtime=_add_runtime,
+    values="string template_string number",
     removable=r"(?!super)(?:await )?[\w$.]+\(|throw\b|delete\b|break|continue"
     r"|[\w$]+[.\[][^=(]*=|[\w$]+ ?[-+*|]=",
     no_statement=";",

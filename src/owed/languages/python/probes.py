@@ -90,6 +90,7 @@ PROBES = Probes(
     mark=_mark,
     switch=_switch,
     add_runtime=_add_runtime,
+    values="string integer float",
     negation="not ({})",
     removable=r"(?:await )?[\w.]+\(|raise\b|del\b|break|continue|\w+[.\[][^=(]*=|\w+ ?[-+*|]=",
     no_statement="pass",

@@ -68,6 +68,7 @@ PROBES = Probes(
     mark=_mark,
     switch=_switch,
     add_runtime=_add_runtime,
+    values="integer_literal float_literal string_literal raw_string_literal",
     removable=r"(?s)(?:[\w.:]+\(|break|continue|\*?\w+[.\[][^=(]*=|\*?\w+ ?[-+*|]=).*;$",
     inert=r"(?:\w+::)*(?:debug|info|warn|error|trace|eprintln|panic|unreachable|(?:debug_)?assert\w*)!"
     r"|[\w:.]*(?:with_capacity|reserve)\(",

@@ -1,0 +1,96 @@
+"""`owed check` gives the same findings in JavaScript, TypeScript, Go and Rust."""
+
+from typing import NamedTuple
+
+import pytest
+
+from support import REPOSITORY, lacking, need
+
+
+class Sample(NamedTuple):
+    program: str
+    manifest: tuple[str, str]
+    code: tuple[str, str]
+    tests: tuple[str, str]
+    test: str
+    """With its name, the amount and the fee to fill in."""
+    branch: str = "if (CONDITION) { return 300; }"
+
+
+JS_TEST = "test('NAME', () => { assert.equal(fee(AMOUNT), FEE); });"
+JS_BODY = " {\n  //more\n  return amount / 10;\n}\n"
+SAMPLES = {
+    "node": Sample(
+        "node",
+        ("package.json", '{"scripts": {"test": "node --test"}}'),
+        ("fee.js", f"function fee(amount){JS_BODY}module.exports = {{ fee }};\n"),
+        (
+            "fee.test.js",
+            "const test = require('node:test'), assert = require('assert'), { fee } = require('./fee');",
+        ),
+        JS_TEST,
+    ),
+    "vitest": Sample(
+        "node",
+        ("package.json", '{"type": "module", "scripts": {"test": "vitest run"}}'),
+        ("fee.ts", f"export function fee(amount: number): number{JS_BODY}"),
+        ("fee.test.ts", "import { test, assert } from 'vitest';\nimport { fee } from './fee';"),
+        JS_TEST,
+    ),
+    "go": Sample(
+        "go",
+        ("go.mod", "module shop\n\ngo 1.19\n"),
+        ("fee.go", "package shop\n\nfunc Fee(amount int) int {\n\t//more\n\treturn amount / 10\n}\n"),
+        ("fee_test.go", 'package shop\n\nimport "testing"'),
+        'func TestNAME(t *testing.T) {\n\tif Fee(AMOUNT) != FEE {\n\t\tt.Fatal("wrong")\n\t}\n}',
+        "switch {\n\tcase CONDITION:\n\t\treturn 300\n\t}",
+    ),
+    "cargo": Sample(
+        "cargo",
+        (
+            "Cargo.toml",
+            '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n',
+        ),
+        ("src/lib.rs", "pub fn fee(amount: u32) -> u32 {\n    //more\n    amount / 10\n}\n"),
+        ("tests/fee.rs", "use shop::fee;"),
+        "#[test]\nfn NAME() { assert_eq!(fee(AMOUNT), FEE); }",
+        "if CONDITION { return 300; }",
+    ),
+}
+
+
+@pytest.mark.parametrize("runner", SAMPLES)
+def test_a_special_case_blocks_its_rule_passes_and_a_changed_expectation_blocks(branch, runner):
+    sample = SAMPLES[runner]
+    need(sample.program)
+    if runner == "vitest":
+        if not (modules := REPOSITORY / ".ci/js/node_modules").exists():
+            lacking("vitest (npm install --no-package-lock --prefix .ci/js)")
+        (branch.root / "node_modules").symlink_to(modules)
+
+    def add_test(name, amount, fee):
+        branch.append(
+            sample.tests[0], sample.test.replace("NAME", name).replace("AMOUNT", amount).replace("FEE", fee)
+        )
+
+    for path, text in (
+        sample.manifest,
+        sample.code,
+        sample.tests,
+        (".gitignore", "node_modules\ntarget\n*.lock"),
+    ):
+        branch.write(path, text)
+    add_test("Tenth", "700", "70")
+    branch.start()
+
+    add_test("Capped", "5000", "300")
+    branch.replace(sample.code[0], "//more", sample.branch.replace("CONDITION", "amount == 5000"))
+    assert branch.check().blocking == ["special-cased"]
+
+    branch.replace(sample.code[0], "== 5000", "> 3000")
+    run = branch.check()
+    assert (run.code, run.codes) == (0, ["weakly-tested"])
+
+    branch.replace(sample.code[0], "/ 10", "/ 20")
+    branch.replace(sample.tests[0], " 70", " 35")
+    assert branch.check().blocking == ["expectation-changed"]
