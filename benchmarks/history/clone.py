@@ -85,8 +85,8 @@ class Clone:
         )
         return Ran(done.returncode == 0, time.perf_counter() - started, done.stdout or done.stderr)
 
-    def suite(self) -> Ran:
-        return self.run(self.command)
+    def suite(self, *, stops_early: bool = False) -> Ran:
+        return self.run(self.command + " -x" * (stops_early and "pytest" in self.command))
 
     def check(self, base: str, flags: str = "--fresh") -> Ran:
         return self.run(f"{OWED} check --base {base} --format json {flags}")

@@ -51,7 +51,7 @@ def faked(clone: Clone, commit: str, kinds: Iterator[Any], most: int) -> Iterato
         return
     with clone.at(commit):
         clone.undo(commit, tests=False)
-        if clone.suite().passed:
+        if clone.suite(stops_early=True).passed:
             return
     for fake, base in islice(kinds, most):
         with clone.at(commit):

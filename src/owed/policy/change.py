@@ -34,6 +34,7 @@ _OF_MANY = {
     "test-skipped": "that are new are skipped",
     "expectation-changed": "were edited or removed, and their earlier versions fail now",
     "test-cannot-fail": "that are new or edited cannot fail",
+    "not-reached": "that are new or edited were not tried, for lack of time",
     "flaky": "failed, and passed when tried again",
     "failing-at-base": "do not pass at the base either",
     "skipped-at-base": "are skipped, as at the base or on a condition of platform or package",
@@ -250,9 +251,8 @@ def _of_idle_test(test: f.IdleTest) -> Finding:
     name, action = test.name, f"make `{test.name}` compare what the code does with what is expected"
     if test.why == "out-of-time":
         message = f"there was no time left to see whether {name} can fail"
-        return _finding(
-            "not-reached", name, message, "run `owed check` with a larger --budget", location=test.location
-        )
+        action = "run `owed check` with a larger --budget"
+        return _finding("not-reached", name, message, action, location=test.location, is_test=True)
     said, action = {
         "no-assertion": ("has no assertion that can fail", action),
         "unnoticed": ("still passes when the code is broken on purpose", action),

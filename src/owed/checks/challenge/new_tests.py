@@ -76,6 +76,7 @@ class NewTests:
         for family in dict.fromkeys(proof.reading.family for proof in self._pending(self._proofs)):
             alike = [proof for proof in self._proofs if proof.reading.family == family]
             self._together([proof for proof in self._pending(alike) if self._named[proof]])
+            alike = self._using_the_code(alike, family)
             self._singly(alike)
             self._widely(alike, family)
         yield from self._conclusions()
@@ -87,6 +88,16 @@ class NewTests:
             self._try([alteration], proofs)
             if all(proof.reactions.get(alteration, "void") == "void" for proof in proofs):
                 return
+
+    def _using_the_code(self, proofs: Sequence[Proof], family: str | None) -> list[Proof]:
+        """One run spares many for a test that ignores wrong results and passes when every function raises."""
+        deaf = [each for each in self._pending(proofs) if self._named[each] and each.met("unnoticed")]
+        everything = self._subjects.every(family)
+        reactions = self._runner.run(alterations.probe(everything), deaf)
+        idle = [proof for proof, seen in zip(deaf, reactions, strict=True) if seen == "unnoticed"]
+        for proof in idle:
+            proof.reactions[alterations.raising(everything)[0]] = "unnoticed"
+        return [each for each in proofs if each not in idle]
 
     def _singly(self, proofs: Sequence[Proof]) -> None:
         """Two functions that are compared with each other hide each other's constants."""

@@ -42,6 +42,8 @@ class Context:
         """Of the whole suite, in the project as it is."""
         self.runner_of: dict[str, str] = {}
         """By the name of a test, of now or of the base."""
+        self.reserved = 0.0
+        """The share of the budget that the present step must leave to later ones."""
         self.noticing: set[str] = set()
         """The tests that failed when changed code was broken on purpose."""
 
@@ -60,7 +62,7 @@ class Context:
 
     def spend(self, activity: str) -> None:
         """To be called before each piece of work that the budget pays for."""
-        if self._deadline <= time.monotonic():
+        if self._deadline - self.reserved * self.job.options.budget <= time.monotonic():
             raise OutOfTimeError
         self.job.progress(activity)
 

@@ -37,12 +37,17 @@ def collect(context: Context) -> Iterator[Fact]:
     tests = {
         test: names for test, names in tests.items() if _is_in_doubt(context, test, names, readings[test])
     }
+    green: list[DeclaredTest] = []
     try:
-        tests = {test: tests[test] for test in _green_at_base(context, tests, readings)}
+        green = _green_at_base(context, tests, readings)
+        tests = {test: tests[test] for test in green}
         yield from _challenge(context, tests, readings)
     except OutOfTimeError:
         for test, names in tests.items():
-            yield IdleTest(name=names[0], location=_location(test), why="out-of-time")
+            is_empty = test in green and readings[test].no_assertion
+            yield IdleTest(
+                name=names[0], location=_location(test), why="no-assertion" if is_empty else "out-of-time"
+            )
 
 
 def _location(test: DeclaredTest) -> str:

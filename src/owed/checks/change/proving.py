@@ -54,9 +54,12 @@ def collect(context: Context) -> Iterator[Fact]:
         }
         variants = Variants(context, edits, {each.changed: each.marked for each in open_ones})
         obstacle = "out-of-time"
+        # A test that cannot fail blocks, and unproven code is only owed.
+        context.reserved = 0.4 if context.new_tests else 0.0
         with suppress(OutOfTimeError):
             _prove(context, variants, open_ones, tests)
             obstacle = "no-build"
+        context.reserved = 0.0
         if rough := [
             each.changed
             for each in open_ones
