@@ -139,7 +139,9 @@ class Earlier:
                 sorted(map(str, job.named)),
                 sorted((str(path), name) for path, name in job.passed),
                 job.options.layers,
-                [essence(job.project), job.options.budget] if job.options.judges_change else None,
+                [essence(job.project), job.options.budget, job.options.refactor]
+                if job.options.judges_change
+                else None,
             ]
         )
         key = " ".join([check.module, *(str(each.path) for each in self._contracts)])

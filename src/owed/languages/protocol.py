@@ -80,6 +80,22 @@ class Probes(Struct, frozen=True, kw_only=True):
     """A pattern for the whole of a body that only says that it is not written yet."""
 
 
+class Recall(Struct, frozen=True, kw_only=True):
+    """How to make a function note its calls, and make them again with other arguments.
+
+    The added code reads `plan` in a given folder and appends JSON lines to `calls` there. A call's `key` is
+    the JSON of its function's name, its test and `[positional, named]` arguments. Under a plan of `null` each
+    call gives `{key, defaults}`. Otherwise the plan maps keys to numbered lists of `[path, value]` edits to
+    the arguments, and each gives `{key, number, outcome}`. The value `{"$take": indexes}` picks from a list.
+    """
+
+    wrap: Callable[[Source, Node, str], Changes]
+    """Given a function and its name. No changes if it cannot."""
+    add_runtime: Callable[[str, Path], str]
+    """Given a file's new text and the folder."""
+    is_private: Callable[[Definition], bool]
+
+
 class Skips(Struct, frozen=True, kw_only=True):
     """How a test waits for its code."""
 
@@ -129,6 +145,7 @@ class Language(Struct, frozen=True, kw_only=True):
     """Such a file may rightly know the runner."""
     mutation: Mutation | None = None
     probes: Probes | None = None
+    recall: Recall | None = None
     symbol_providers: Mapping[str, Callable[[Sources], Callable[[str], Resolution]]] = {}
     """What resolves a contract's `provider: reference`."""
 

@@ -418,6 +418,23 @@ class SpecialCase(_Fact, frozen=True, kw_only=True):
     """Empty if there was no time left to settle it."""
 
 
+NoComparison = Literal["not-called", "language", "no-sandbox", "out-of-time", "new-role"]
+
+
+class Comparison(_Fact, frozen=True, kw_only=True):
+    """For `--refactor`: a function, called before and after the change."""
+
+    path: str
+    symbol: str
+    line: int
+    calls: int = 0
+    call: str = ""
+    """The smallest that gives another outcome, again and again."""
+    before: str = ""
+    after: str = ""
+    obstacle: NoComparison | None = None
+
+
 class UndeclaredImport(_Fact, frozen=True, kw_only=True):
     package: str
     path: str
@@ -436,6 +453,7 @@ ChangeFact = (
     | IdleTest
     | ChangedDefinition
     | SpecialCase
+    | Comparison
     | UndeclaredImport
     | Reused
 )

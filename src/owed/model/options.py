@@ -67,6 +67,8 @@ class Options(Struct, frozen=True, kw_only=True):
     """Whether changed code that is not proven blocks."""
     budget: float = 60.0
     """The seconds that breaking code on purpose may take."""
+    refactor: bool = False
+    """The change must leave the behaviour of its functions as it was."""
     fresh: bool = False
     """Do not reuse what `owed check` found for the same inputs."""
     resume: Resume | None = None

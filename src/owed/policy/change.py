@@ -8,14 +8,22 @@ from owed.model import facts as f
 from owed.model.plan import Facts, Plan
 from owed.model.results import NotChecked
 from owed.phrases import count, few_lines, first_names, line_ranges, one_line
+from owed.policy import refactor
 from owed.policy.approvals import Validity
 from owed.policy.codes import CODES
 from owed.policy.integrity import RIGGING
 from owed.policy.report import ChangeReport, DefinitionStatus, Finding, Report
 
 LAYER = "change"
-_UNTIL_APPROVED = ("test-skipped", "expectation-changed", "test-cannot-fail", "special-cased", "rigged")
-_UNDER_REQUIRED_LEDGER = ("untested", "weakly-tested", "undeclared-import", "not-reached")
+_UNTIL_APPROVED = (
+    "test-skipped",
+    "expectation-changed",
+    "test-cannot-fail",
+    "special-cased",
+    "rigged",
+    "behaviour-changed",
+)
+_UNDER_REQUIRED_LEDGER = ("untested", "weakly-tested", "undeclared-import", "not-reached", "not-compared")
 _NEVER = ("flaky", "failing-at-base", "skipped-at-base", "test-removed")
 _ORDER = (
     "no-tests",
@@ -64,6 +72,7 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
         *(_of_special_case(each) for each in found if isinstance(each, f.SpecialCase)),
         *(_of_import(each) for each in found if isinstance(each, f.UndeclaredImport)),
+        *(finding for each in found if isinstance(each, f.Comparison) for finding in _of_comparison(each)),
         # With no test to try, that one cause is told, and not each definition.
         *(finding for each in definitions if each.obstacle != "no-test" for finding in _of_definition(each)),
     ]
@@ -76,6 +85,8 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
     )
     doubted = {name for each in findings if each.blocking for name in each.tests}
     special = {(each.path, each.symbol) for each in found if isinstance(each, f.SpecialCase)}
+    compared = [each for each in found if isinstance(each, f.Comparison)]
+    special |= {(each.path, each.symbol) for each in compared if each.call or each.obstacle}
     statuses = tuple(
         (each, "unknown" if (each.path, each.symbol) in special else _status(each, doubted))
         for each in definitions
@@ -93,6 +104,7 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         runners=tuple(each.runner for each in suites),
         definitions=statuses,
         status=_ledger_status(findings, [status for _, status in statuses]),
+        compared=tuple(each.calls for each in compared if not each.obstacle),
         is_reused=any(isinstance(each, f.Reused) for each in found),
     )
     return replace(report, change=change).noting(notes)
@@ -312,6 +324,15 @@ def _of_special_case(case: f.SpecialCase) -> Finding:
     return replace(
         found, title=f"[special-cased] {case.path}::{case.symbol}", tests=(case.test,) * bool(case.test)
     )
+
+
+def _of_comparison(each: f.Comparison) -> Iterator[Finding]:
+    if said := refactor.verdict(each, each.symbol.replace("::", ".")):
+        excerpt = f"- {each.before}\n+ {each.after}" if each.call else ""
+        found = _finding(
+            said[0], each.symbol, *said[1:], location=f"{each.path}:{each.line}", excerpt=excerpt
+        )
+        yield replace(found, title=f"[{said[0]}] {each.path}::{each.symbol}")
 
 
 def _of_import(each: f.UndeclaredImport) -> Finding:

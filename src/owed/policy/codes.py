@@ -75,6 +75,16 @@ CODES = {
         "New code needs a package that no manifest declares. It blocks under `--ledger required`.",
         "Declare the package, or do without it.",
     ),
+    "behaviour-changed": Code(
+        "fail",
+        "Under `--refactor`, a call gives another outcome than at the base, again and again.",
+        "Make the function do what it did. A person who means the change approves it.",
+    ),
+    "not-compared": Code(
+        "uncertain",
+        "Under `--refactor`, a changed function was not compared. It blocks under `--ledger required`.",
+        "Give it a test at the base, or review it by hand.",
+    ),
     "planned": Code(
         "skip",
         "A task that is not in hand is not finished, as at the base. It never blocks.",

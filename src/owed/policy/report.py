@@ -168,6 +168,8 @@ class ChangeReport(Struct, frozen=True, kw_only=True):
     status: str
     """That of the ledger, in which each changed definition is an obligation."""
     is_reused: bool
+    compared: tuple[int, ...] = ()
+    """Under `--refactor`, the number of calls of each function that was compared."""
 
     @property
     def verified(self) -> int:

@@ -31,6 +31,8 @@ def label(finding: Finding) -> str:
 
 def as_text(change: ChangeReport, style: Style) -> Iterator[str]:
     yield "\n".join(_lines(change.findings, style))
+    if calls := change.compared:
+        yield f"Compared with the base: {count(sum(calls), 'call')} of {count(len(calls), 'function')}."
     if change.is_reused:
         yield style.dim(_REUSED)
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from owed.checks.change import failures, imports, new_tests, old_tests, proving, special_cases
+from owed.checks.change import failures, imports, new_tests, old_tests, proving, refactor, special_cases
 from owed.checks.change.context import Context
 from owed.checks.change.suites import run_suites
 from owed.checks.integrity import rewritten
@@ -15,7 +15,7 @@ from owed.repo.tree import Tree
 from owed.state.own_files import tree_fingerprint
 
 # Each takes the context and gives facts. The first two decide what blocks, and so are outside the budget.
-_STEPS = (failures, old_tests, imports, special_cases, proving, new_tests)
+_STEPS = (failures, old_tests, imports, special_cases, refactor, proving, new_tests)
 
 
 def collect(job: Job) -> Iterator[Fact]:

@@ -40,6 +40,11 @@ def check_arguments(parser: ArgumentParser) -> None:
         help="for breaking code on purpose (default: 60s)",
     )
     add(
+        "--refactor",
+        action="store_true",
+        help="also call each changed function before and after, and compare",
+    )
+    add(
         "--allow-amendments",
         action="store_true",
         help="list what needs a person's approval in place of refusing it",
@@ -56,7 +61,7 @@ def _find_project(arguments: Namespace) -> None:
 def run_check(arguments: Namespace) -> int:
     from owed.app.check import check
 
-    names = ("code", "base", "ledger", "budget", "allow_amendments", "fresh")
+    names = ("code", "base", "ledger", "budget", "allow_amendments", "refactor", "fresh")
     options = Options(**{name: getattr(arguments, name) for name in names})
     return _judge_and_report(arguments, lambda progress: check(arguments.specs, options, progress))
 

@@ -8,7 +8,7 @@ from functools import partial
 from owed.languages.generic.scripts import PRELOADED
 from owed.languages.javascript import rigging
 from owed.languages.javascript.packages import undeclared_packages
-from owed.languages.javascript.probes import PROBES
+from owed.languages.javascript.probes import PROBES, RECALL
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips
 from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, word_set
@@ -206,6 +206,7 @@ LANGUAGE = Language(
     mixed_settings=r"(?:^|/)package\.json$",
     restore_settings=lambda path, approved, present: merged(path, approved, present, _package_json),
     probes=PROBES,
+    recall=RECALL,
     undeclared_packages=undeclared_packages,
     skips=Skips(
         condition=r"\bprocess\.(?:platform|versions?|arch)|\bos\.platform|\btypeof \w|require\.resolve",

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips, with_doc_tests
 from owed.languages.python import calls, rigging, test_side
 from owed.languages.python.packages import undeclared_packages
-from owed.languages.python.probes import PROBES
+from owed.languages.python.probes import PROBES, RECALL
 from owed.languages.python.syntax import docstrings
 from owed.languages.syntax import stubs
 from owed.languages.syntax.declared_tests import declared_tests
@@ -171,6 +171,7 @@ LANGUAGE = Language(
     restore_settings=test_side.restore_settings,
     disable_plugins=test_side.disable_plugins,
     probes=PROBES,
+    recall=RECALL,
     undeclared_packages=undeclared_packages,
     skips=Skips(
         condition=r"\b(?:sys\.(?:platform|version|implementation|maxsize)|platform\.|os\.name|importorskip|ImportError"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from owed.languages.protocol import Probes
+from owed.languages.protocol import Probes, Recall
 from owed.languages.syntax.model import Span
 from owed.languages.syntax.nodes import Node, parse, parts, span_of
 from owed.languages.syntax.source import Source
@@ -75,16 +75,37 @@ def _switch(
     return span, "".join(f"\n{outer} {line}" for line in lines)
 
 
-def _add_runtime(source: Source, text: str, folder: Path) -> dict[str, str]:
+def _starting_with(text: str, line: str) -> str:
     statements = parts(parse(text, "python"))
     first = next(
         each for each in statements if not _is_docstring(each) and each.kind() != "future_import_statement"
     )
     at = span_of(first).start
-    start = f"exec({_RUNTIME!a}, {{'folder': {str(folder)!a}}}); _owed = __import__('sys')._owed\n"
-    return {source.path: text[:at] + start + text[at:]}
+    return f"{text[:at]}{line}\n{text[at:]}"
 
 
+def _add_runtime(source: Source, text: str, folder: Path) -> dict[str, str]:
+    line = f"exec({_RUNTIME!a}, {{'folder': {str(folder)!a}}}); _owed = __import__('sys')._owed"
+    return {source.path: _starting_with(text, line)}
+
+
+def _wrap(source: Source, function: Node, name: str) -> Iterator[tuple[Span, str]]:
+    at = span_of(function).start
+    if function.kind() != "lambda" and (indent := _indent(source, at)) is not None:
+        yield Span(at, at), f"@_owed({name!a})\n{indent}"
+
+
+def _add_recorder(text: str, folder: Path) -> str:
+    code = Path(__file__).with_name("recalling.py").read_text()
+    code += f"\nif not hasattr(sys, '_owed_calls'): sys._owed_calls = Recorder({str(folder)!a})"
+    return _starting_with(text, f"exec({code!a}, {{}}); _owed = __import__('sys')._owed_calls")
+
+
+RECALL = Recall(
+    wrap=_wrap,
+    add_runtime=_add_recorder,
+    is_private=lambda each: any(re.fullmatch(r"_\w*[^_]", name) for name in each.names),
+)
 PROBES = Probes(
     blocks="block",
     mark=_mark,

@@ -1,0 +1,154 @@
+"""Runs inside the project's tests: notes the calls of a function, or makes them again with other arguments.
+
+It keeps to the standard library and Python 3.8. `languages.protocol.Recall` describes the files.
+"""
+
+from __future__ import annotations
+
+import copy
+import enum
+import functools
+import inspect
+import io
+import itertools
+import json
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_MOST_CALLS, _MOST_ITEMS, _DEPTH, _SECONDS = 400, 60, 5, 0.5
+_write, _fork = os.write, os.fork  # noqa: TID251 - this is the project's process, and not owed
+
+
+class _Hang(BaseException):
+    pass
+
+
+def _hang(*_: object) -> None:
+    raise _Hang
+
+
+class Recorder:
+    def __init__(self, folder: str) -> None:
+        with open(f"{folder}/plan") as file:  # noqa: PTH123
+            self.plan = json.load(file)
+        self.log = os.open(f"{folder}/calls", os.O_WRONLY | os.O_APPEND)
+        self.places = re.compile(rf"{re.escape(folder.rpartition('/')[0])}\S*| at 0x[0-9a-f]+")
+        self.seen: dict[str, set[str]] = {}
+        self.is_busy = False
+
+    def __call__(self, name: str) -> Callable[[Any], Any]:
+        def decorate(function: Any) -> Any:
+            @functools.wraps(function)
+            def called(*args: Any, **kwargs: Any) -> Any:
+                seen = self.seen.setdefault(name, set())
+                if not self.is_busy and len(seen) < _MOST_CALLS:
+                    self.is_busy = True
+                    try:
+                        self.note(name, function, [list(args), kwargs], seen)
+                    finally:
+                        self.is_busy = False
+                return function(*args, **kwargs)
+
+            # What tells a generator or a coroutine by its code would be misled, so those stay as they are.
+            is_awaited = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+            return function if is_awaited else called
+
+        return decorate
+
+    def note(self, name: str, function: Any, given: list[Any], seen: set[str]) -> None:
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+        key = json.dumps([name, test, self.shown(given, _DEPTH, opens=False)])
+        if not test or key in seen:
+            return
+        seen.add(key)
+        if self.plan is None:
+            parameters = list(inspect.signature(function).parameters.values())[len(given[0]) :]
+            defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+            self.say(key=key, defaults=self.shown({**defaults, **given[1]}, _DEPTH, opens=False))
+        elif key in self.plan:
+            self.apart(lambda: self.vary(key, function, given))
+
+    def say(self, **fields: Any) -> None:
+        _write(self.log, json.dumps(fields).encode() + b"\n")
+
+    def apart(self, work: Callable[[], None]) -> None:
+        """In a process of its own, so that the test goes on undisturbed."""
+        if not (child := _fork()):
+            try:
+                signal.signal(signal.SIGALRM, _hang)
+                work()
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+
+    def vary(self, key: str, function: Any, given: list[Any]) -> None:
+        hangs = 0
+        for number, edits in self.plan[key].items():
+            try:
+                own = copy.deepcopy(given)
+            except Exception:
+                self.apart(functools.partial(self.run, key, number, function, given, edits))
+            else:
+                if (hangs := hangs + self.run(key, number, function, own, edits)) > 2:
+                    return
+
+    def run(self, key: str, number: str, function: Any, given: Any, edits: list[Any]) -> Any:
+        """Says whether it hung."""
+        for path, value in edits:
+            given = _edited(given, path, value)
+        sys.stdout = printed = io.StringIO()
+        signal.setitimer(signal.ITIMER_REAL, _SECONDS)
+        try:
+            outcome = {"returns": self.shown(function(*given[0], **given[1]), _DEPTH, opens=True)}
+            outcome.update(prints=printed.getvalue(), leaves=self.shown(given, _DEPTH, opens=None))
+        except _Hang:
+            return True
+        except BaseException as error:
+            outcome = {"raises": type(error).__name__}
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        self.say(key=key, number=number, outcome=outcome)
+        return False
+
+    def shown(self, value: Any, depth: int, *, opens: bool | None) -> Any:
+        """As JSON. Objects are opened unless `opens` is false, and iterators used up only if it is true."""
+        kind = type(value)
+        inner = functools.partial(self.shown, depth=depth - 1, opens=opens)
+        if value is None or kind is bool or (kind in (int, float) and abs(value) < 2**63):
+            return value
+        if kind is str:
+            return self.places.sub("", value[:2000]).encode(errors="backslashreplace").decode()
+        if depth and kind in (list, tuple):
+            return [inner(each) for each in value[:_MOST_ITEMS]]
+        if depth and kind is dict and all(type(each) is str for each in value):
+            return {name: inner(each) for name, each in itertools.islice(value.items(), _MOST_ITEMS)}
+        if not depth or opens is False:
+            return {"$": kind.__name__}
+        if isinstance(value, Iterator):
+            return {
+                "$": "iterator",
+                "items": inner(list(itertools.islice(value, _MOST_ITEMS if opens else 0))),
+            }
+        if isinstance(value, (set, frozenset, dict)):
+            items = value.items() if isinstance(value, dict) else value
+            return {"$": kind.__name__, "items": sorted((inner(each) for each in items), key=repr)}
+        is_value = isinstance(value, (enum.Enum, str, int, float, list, tuple, BaseException))
+        if callable(value) and not getattr(value, "__dict__", None):
+            return {"$": "function"}
+        if is_value or not hasattr(value, "__dict__"):
+            return {"$": kind.__name__, "text": inner(repr(value))}
+        return {"$": kind.__name__, **{name: inner(each) for name, each in vars(value).items()}}
+
+
+def _edited(whole: Any, path: list[Any], value: Any) -> Any:
+    if not path:
+        return type(whole)(whole[at] for at in value["$take"]) if isinstance(value, dict) else value
+    if isinstance(whole, dict):
+        return {**whole, path[0]: _edited(whole.get(path[0]), path[1:], value)}
+    return type(whole)(
+        _edited(each, path[1:], value) if at == path[0] else each for at, each in enumerate(whole)
+    )

@@ -1,0 +1,95 @@
+"""`owed check --refactor`: slips that the tests miss, beside refactors that change nothing."""
+
+from support import need
+
+CODE, TESTS = "shop/fees.py", "tests/test_fees.py"
+CART = """
+class Cart:
+    def __init__(self):
+        self.prices = [3, 4]
+
+    def add(self, price, times=1):
+        if times > 10:
+            raise ValueError("too many")
+        self.prices += [price] * times
+
+def stamp(name):
+    return name + str(__import__("time").time())
+
+def unused(amount):
+    return amount
+"""
+CART_TEST = """
+def test_cart():
+    from shop.fees import Cart, stamp
+    cart = Cart()
+    cart.add(5)
+    assert sum(cart.prices) == 12 and stamp("a")
+"""
+
+
+def found(run, code):
+    return {each["symbol"]: each["message"] for each in run.json["findings"] if each["code"] == code}
+
+
+def test_slips_in_a_function_and_a_method_are_shown_by_their_smallest_calls(shop):
+    need("bwrap")
+    shop.append(CODE, CART)
+    shop.append(TESTS, CART_TEST)
+    shop.merge()
+    shop.replace(CODE, "return amount // 10", "return round(amount / 10)")
+    shop.replace(CODE, "times > 10", "times >= 10")
+    shop.replace(CODE, "name.strip().lower()", "name.lower().strip()")
+    shop.replace(CODE, "name + str(", "name + repr(")
+    shop.replace(CODE, "    return amount\n", "    return +amount\n")
+    run = shop.check("--refactor")
+    assert run.blocking == ["behaviour-changed"]
+    differences = found(run, "behaviour-changed")
+    assert differences.keys() == {"fee", "Cart::add"}
+    assert differences["Cart::add"].endswith("add(<Cart>, 5, times=10)")
+    assert found(run, "not-compared").keys() == {"unused"}
+
+
+def test_guessed_arguments_cannot_write_outside_the_copy(shop, tmp_path):
+    need("bwrap")
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    shop.replace(
+        CODE,
+        "    return name.",
+        f"    if name != 'Tea':\n        open({str(outside / 'f')!r}, 'w')\n    return name.",
+    )
+    assert "raises OSError" in shop.owed("check", "--refactor").stdout
+    assert not any(outside.iterdir())
+
+
+def test_javascript_functions_arrows_and_methods_are_compared(branch):
+    need("bwrap", "node")
+    branch.write("package.json", '{"scripts": {"test": "node --test"}}')
+    branch.write(
+        "text.js",
+        """
+        function half(n) { return Math.floor(n / 2); }
+        const first = (items) => items.slice(0, 1);
+        class Name { constructor() { this.end = "!"; } loud(text) { return text.toUpperCase() + this.end; } }
+        module.exports = { half, first, Name };
+        """,
+    )
+    branch.write(
+        "text.test.js",
+        """
+        const assert = require("assert"), { half, first, Name } = require("./text");
+        require("node:test")("all", () =>
+          assert.deepEqual([half(8), first([1, 2]), new Name().loud("a")], [4, [1], "A!"]));
+        """,
+    )
+    branch.start()
+    branch.replace("text.js", "Math.floor(n / 2)", "Math.ceil(n / 2)")
+    branch.replace("text.js", "items.slice(0, 1)", "[items[0]]")
+    branch.replace("text.js", "text.toUpperCase() + this.end", "`${text.toUpperCase()}${this.end}`")
+    run = branch.check("--refactor")
+    assert found(run, "behaviour-changed") == {
+        "half": "half behaves differently: half(1)",
+        "first": "first behaves differently: first([])",
+    }
+    assert not found(run, "not-compared")
