@@ -7,6 +7,7 @@ PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 .PHONY: demo test check contracts bench docs
 
 demo: $(RUNNABLE)
+	@test -x $(BIN)/pytest || $(PIP_INSTALL) pytest
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
 test: check contracts

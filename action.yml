@@ -1,18 +1,27 @@
 name: owed
-description: Judge every contract against the approved revision, and write what is still owed to the job summary
+description: Judge a branch against the approved revision, and write what is still owed to the job summary
 branding: { icon: check-square, color: green }
 
 inputs:
+  command:
+    description: "`check` runs the whole suite and needs no contract; `guard` judges every contract"
+    default: guard
+  label:
+    description: With `check`, the label by which a maintainer accepts what needs approval
+    default: owed-approved
+  token:
+    description: Reads the pull request's reviews, and who may write to the repository. The tests do not get it.
+    default: ${{ github.token }}
   base:
     description: >-
       The approved revision. By default the base of the pull request or merge group; for a push to the default
       branch, the commit before it; otherwise the default branch.
     default: ""
   arguments:
-    description: More arguments for `owed guard`, one a line, with no quoting
+    description: More arguments for the command, one a line, with no quoting
     default: ""
   working-directory:
-    description: The folder that holds specs/
+    description: The project's root
     default: .
   python:
     description: The Python, 3.11 or later, on which owed itself runs
@@ -54,12 +63,26 @@ runs:
         fi
         works || echo "::warning::bubblewrap does not work here, so a port's original cannot be hidden"
 
+    - id: approval
+      name: Look for a maintainer's approval
+      if: inputs.command == 'check' && github.event.pull_request
+      shell: bash
+      env:
+        OWED_PYTHON: ${{ inputs.python }}
+        OWED_LABEL: ${{ inputs.label }}
+        OWED_TOKEN: ${{ inputs.token }}
+      run: |
+        "$OWED_PYTHON" -I "$GITHUB_ACTION_PATH/action/approval.py" >>"$GITHUB_OUTPUT"
+
     - id: guard
       name: Run the gate
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         OWED_PROGRAM: ${{ steps.install.outputs.owed }}
+        OWED_COMMAND: ${{ inputs.command }}
+        OWED_APPROVED: ${{ steps.approval.outputs.commit }}
+        OWED_MAINTAINER: ${{ steps.approval.outputs.by }}
         OWED_ARGUMENTS: ${{ inputs.arguments }}
         OWED_CHOSEN_BASE: ${{ inputs.base }}
         OWED_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
@@ -76,7 +99,23 @@ runs:
           base=$OWED_BEFORE
         fi
         out=$(mktemp -d "$RUNNER_TEMP/owed.XXXXXX")
-        words=(guard "--base=${base:-origin/$OWED_TRUNK}")
+        words=("${OWED_COMMAND:-guard}" "--base=${base:-origin/$OWED_TRUNK}")
+        if [[ $OWED_COMMAND == check ]]; then
+          # A branch can bring its own .owed/, so nothing is reused.
+          words+=(--fresh)
+          judged=$(git rev-parse HEAD)
+          if [[ $judged == "$GITHUB_SHA" && $GITHUB_REF == refs/pull/*/merge && $judged != "$OWED_APPROVED" ]]; then
+            judged=$(git rev-parse --quiet --verify HEAD^2 || true)
+          fi
+          if [[ -n $OWED_APPROVED && $OWED_APPROVED == "$judged" ]]; then
+            words+=(--allow-amendments)
+            printf '%s approved %s, so what needs approval is listed and does not block.\n\n' \
+              "$OWED_MAINTAINER" "$OWED_APPROVED" >>"$GITHUB_STEP_SUMMARY"
+          fi
+        elif [[ ${words[0]} != guard ]]; then
+          echo "::error::the input command is neither check nor guard"
+          exit 2
+        fi
         while read -r word; do
           [[ -z $word ]] || words+=("$word")
         done <<<"$OWED_ARGUMENTS"

@@ -15,14 +15,17 @@ def copy_example(name, folder):
 def test_the_demo_shows_what_the_draft_owes_and_ends_ready(folder):
     demo = subprocess.run(["sh", EXAMPLES / "demo.sh"], env=folder.env, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout + demo.stderr
-    draft, fixed = demo.stdout.split("makes the fix")
+    branch, port = demo.stdout.split("Another agent")
+    assert "NOT PASSED against main" in branch and "\nPASSED against main" in branch
+    draft, fixed = port.split("makes the fix")
     assert "NOT PASSED" in draft
     assert "KeyboardInterrupt" in draft and "Broken pipe" in draft
     assert "| `status.txt` differs at line 1\n    | --- original" in draft
     assert "PASSED" in fixed and "NOT PASSED" not in fixed
     assert "ready" in fixed
-    quoted = (REPOSITORY / "README.md").read_text().split("```text\n")[1].split("```")[0]
-    assert [line for line in quoted.splitlines() if line not in demo.stdout] == []
+    for name in ("README.md", "README.zh.md"):
+        quoted = (REPOSITORY / name).read_text().split("```text\n")[1].split("```")[0]
+        assert [line for line in quoted.splitlines() if line not in demo.stdout] == []
 
 
 def test_gnu_tee_still_does_what_the_recording_says(folder):

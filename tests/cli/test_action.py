@@ -4,6 +4,9 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
@@ -13,6 +16,7 @@ from support import REPOSITORY, SCRIPTS, bound_to, need
 STEPS = {
     step["id"]: step for step in yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"]
 }
+HOOKS = {each["id"]: each for each in yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())}
 BASH = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c")
 SHELL_TEXT = 'x"; touch made; $(touch made)'
 CONTRACT = "## Completion Criteria\n\nScenario: prints\n  Run: greet\n  Expect: hello\n"
@@ -92,12 +96,13 @@ def test_actionlint_accepts_the_manuals_workflow(project):
     project.write("action/action.yml", (REPOSITORY / "action.yml").read_bytes())
     project.write(".github/workflows/gate.yml", workflow.replace("OWNER/owed@COMMIT", "./action"))
     assert subprocess.run(["actionlint"], cwd=project.root).returncode == 0
-    project.replace(".github/workflows/gate.yml", "arguments:", "argumnets:")
+    project.replace(".github/workflows/gate.yml", "command:", "comand:")
     assert subprocess.run(["actionlint"], cwd=project.root, capture_output=True).returncode == 1
 
 
-def test_the_pre_commit_hook_runs_tests_outside_its_own_environment(project, tmp_path):
-    hook = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())[0]
+@pytest.mark.parametrize("name", ["owed-check", "owed-guard"])
+def test_the_pre_commit_hook_runs_tests_outside_its_own_environment(project, tmp_path, name):
+    hook = HOOKS[name]
     programs = tmp_path / "hook environment" / "bin"
     programs.mkdir(parents=True)
     (programs / "owed").symlink_to(SCRIPTS / "owed")
@@ -105,6 +110,7 @@ def test_the_pre_commit_hook_runs_tests_outside_its_own_environment(project, tmp
         (programs / name).symlink_to("/usr/bin/false")
     project.write("test_it.py", "def test_it():\n    assert 1\n")
     project.spec(bound_to("test_it"))
+    project.commit()
     env = project.env | {
         "VIRTUAL_ENV": programs.parent,
         "PATH": f"{programs}{os.pathsep}{project.env['PATH']}",
@@ -138,7 +144,94 @@ def test_a_self_hosted_runner_without_bubblewrap_gets_a_warning_and_no_installat
 
 
 def test_the_lint_hook_takes_contracts_and_no_other_spec_files():
-    pattern = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())[1]["files"]
+    pattern = HOOKS["owed-lint"]["files"]
     contracts = ["a.spec.md", "specs/a.spec", "app/specs/old/a.spec"]
     paths = [*contracts, "app.spec", "rpmspecs/a.spec", "specs/a.spec.ts"]
     assert [path for path in paths if re.search(pattern, path)] == contracts
+
+
+def test_check_allows_amendments_only_on_the_commit_that_was_approved(project):
+    project.write("test_it.py", "def test_it(): assert open('value').read() == 'old'\n")
+    project.write("value", "old")
+    base = project.commit()
+    project.git("switch", "--quiet", "--create", "work")
+    project.replace("test_it.py", "old", "new")
+    project.write("value", "new")
+    earlier, head = project.commit(), project.commit()
+    project.git("switch", "--quiet", "--detach", base)
+    project.git("merge", "--quiet", "--no-ff", "--no-edit", "work")
+    event = {"GITHUB_REF": "refs/pull/1/merge", "GITHUB_SHA": project.git("rev-parse", "HEAD")}
+    for approved, expected in ((earlier, 1), (head, 0)):
+        inputs = {"OWED_COMMAND": "check", "OWED_APPROVED": approved, "OWED_MAINTAINER": "owner"}
+        code, _, summary, _ = act(project, **inputs, **event)
+        assert (code, summary.startswith("owner approved")) == (expected, not expected)
+        assert "was edited, and its earlier version fails now" in summary
+
+
+def user(login):
+    return {"login": login, "type": "Bot" if login == "bot" else "User"}
+
+
+def review(login, state="APPROVED", commit="head"):
+    return {"user": user(login), "state": state, "commit_id": commit}
+
+
+def labelled(login, name="owed-approved", action="labeled"):
+    return {"action": action, "label": {"name": name}, "sender": user(login)}
+
+
+@pytest.mark.parametrize(
+    ("event", "reviews", "is_approved"),
+    [
+        (labelled("owner"), [], True),
+        (labelled("visitor"), [], False),
+        (labelled("bot"), [], False),
+        (labelled("owner", name="bug"), [], False),
+        (labelled("owner", action="synchronize"), [], False),
+        ({}, [review("visitor"), review("owner"), review("owner", "COMMENTED")], True),
+        ({}, [review("visitor")], False),
+        ({}, [review("owner", commit="earlier")], False),
+        ({}, [*[review("owner")] * 100, review("owner", "CHANGES_REQUESTED")], False),
+        ({}, None, False),
+    ],
+)
+def test_only_a_maintainers_label_or_review_on_the_newest_commit_approves(
+    tmp_path, event, reviews, is_approved
+):
+    answers = {
+        f"/repos/a/b/collaborators/{login}/permission": {"permission": permission}
+        for login, permission in (("owner", "write"), ("bot", "write"), ("visitor", "read"))
+    }
+    for page in (0, 1) if reviews is not None else ():
+        answers[f"/repos/a/b/pulls/1/reviews?per_page=100&page={page + 1}"] = reviews[page * 100 :][:100]
+
+    class GitHub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(
+                200 if self.path in answers and self.headers["Authorization"] == "Bearer t" else 403
+            )
+            self.end_headers()
+            self.wfile.write(json.dumps(answers.get(self.path)).encode())
+
+    (tmp_path / "event").write_text(
+        json.dumps(event | {"pull_request": {"number": 1, "head": {"sha": "head"}}})
+    )
+    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        env = {
+            "OWED_PYTHON": sys.executable,
+            "OWED_LABEL": "owed-approved",
+            "OWED_TOKEN": "t",
+            "GITHUB_ACTION_PATH": REPOSITORY,
+            "GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}",
+            "GITHUB_REPOSITORY": "a/b",
+            "GITHUB_EVENT_PATH": tmp_path / "event",
+            "GITHUB_OUTPUT": tmp_path / "output",
+        }
+        done = subprocess.run([*BASH, STEPS["approval"]["run"]], env=env, capture_output=True, text=True)
+        server.shutdown()
+    assert (done.returncode, (tmp_path / "output").read_text()) == (
+        0,
+        "commit=head\nby=owner\n" * is_approved,
+    )
+    assert ("pull-requests: read" in done.stderr) == (reviews is None)

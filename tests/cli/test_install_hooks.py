@@ -29,7 +29,7 @@ def test_settings_are_merged_and_a_second_run_changes_nothing(project):
     assert project.owed("install-hooks", *EVERY_AGENT).code == 0
     settings = json.loads(project.read(CLAUDE))
     assert (settings["model"], settings["hooks"]["Other"], settings["hooks"]["Stop"][0]) == ("x", [], theirs)
-    assert settings["hooks"]["Stop"][1]["hooks"][0]["command"] == "owed hook"
+    assert settings["hooks"]["Stop"][1]["hooks"][0]["command"] == "owed hook --check"
     assert '\n\t"model"' in project.read(CLAUDE)
     assert json.loads(project.read(".cursor/hooks.json"))["version"] == 1
     assert project.read(".agents/skills/owed/SKILL.md").startswith("---\nname: owed\ndescription: ")
@@ -69,7 +69,7 @@ def test_an_existing_hook_under_hooks_path_still_runs_for_a_project_in_a_subfold
     project.write("hooks/pre-commit", script).chmod(0o755)
     for _ in range(2):
         assert project.owed("install-hooks", cwd="my app").code == 0
-    assert project.read("hooks/pre-commit").count("owed guard") == 1
+    assert project.read("hooks/pre-commit").count("owed check") == 1
     assert (commits(project, "bad", "my app/"), commits(project, "good", "my app/")) == (False, True)
     assert (project.root / "ran").exists()
 

@@ -303,3 +303,45 @@ def test_needs_in_a_circle_or_of_nothing_are_drawn(project):
     report(project)
     page = project.read("report.html")
     assert page.count('class="unmet"') == 3 and "other.nest: not here" in page
+
+
+SHOP = f"""\
+def double(cents):
+    return cents * 2
+def is_small(cents):
+    return cents < 500
+def unused():
+    return "{MARKUP}"
+"""
+
+
+def test_the_diff_of_a_check_is_marked_line_by_line_until_a_file_changes(project, visit):
+    project.write("test_old.py", "def test_old(): assert len('a') == 1\n")
+    project.write("docs/gone.md", "Gone\n")
+    project.commit()
+    (project.root / "docs/gone.md").unlink()
+    (project.root / "link").symlink_to(project.write("../private", "a secret"))
+    project.write("<i>.bin", b"\0")
+    project.write("shop.py", SHOP)
+    tests = "def test_it(): assert (double(3), is_small(1), is_small(900)) == (6, True, False)\n"
+    project.write("test_shop.py", f"from shop import *\n{tests}")
+    assert project.owed("check").code == 0
+    run = project.owed("report", "--out", "../report.html", cwd="docs")
+    assert "passed against HEAD, 1 of 3 changed definitions proven" in run.stdout
+    page = visit(project.root / "report.html")
+    rows = page.eval_on_selector_all(
+        "tr.marked", "rows => rows.map(r => [...r.cells].map(c => c.textContent))"
+    )
+    assert [rows[each] for each in (1, 3, 5)] == [
+        ["2", "    return cents * 2", "proven"],
+        ["4", "    return cents < 500", "weakly tested"],
+        ["6", f'    return "{MARKUP}"', "never run"],
+    ]
+    assert (page.inner_text("h1"), page.locator("img, i").count()) == ("Passed", 0)
+    assert page.text_content("tr.removed") == "Gone"
+    assert "it is binary" in page.content() and "a secret" not in page.content()
+
+    for path in ("specs/project.spec.md", "shop.py"):
+        file = project.write(path, "spec: project\nname: all\n---\n")
+        assert "is stale" in report(project).stdout and "never run" not in project.read("report.html")
+        file.unlink()

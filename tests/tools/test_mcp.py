@@ -114,7 +114,7 @@ def test_an_agent_goes_from_red_to_green_in_replies_that_fit(project):
         tools = (await session.client.list_tools()).tools
         assert [tool.name for tool in tools] == list(TOOLS) and not {"approve", "amend"} & set(TOOLS)
         acting = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert acting == {"lifecycle", "resolve_ai", "dispute", "record", "explore"}
+        assert acting == {"check", "lifecycle", "resolve_ai", "dispute", "record", "explore"}
 
         steps = []
 
@@ -256,6 +256,7 @@ def test_a_claim_cannot_make_a_tool_run_a_command():
             (name, lambda path: {"spec": path})
             for name in ("contract", "lifecycle", "resolve_ai", "dispute", "explore")
         ),
+        ("check", lambda path: {"specs": [path]}),
         ("record", lambda path: {"specs": ["src", path]}),
         ("compare_artifacts", lambda path: {"left": "src", "right": path}),
         ("compare_functions", lambda path: {"left": f" {path} ::f", "right": "src/a.py::f"}),
@@ -329,3 +330,26 @@ def test_a_worker_in_a_subfolder_keeps_its_evidence_there(project):
         answer = worker.stdout.read().decode()
     (kept,) = (project.root / "sub/.owed/outputs").iterdir()
     assert kept.name in answer and not (project.root / ".owed").exists()
+
+
+def test_check_needs_no_contract_and_keeps_to_the_servers_base(project):
+    project.write("test_it.py", "def test_it(): assert open('value').read() == 'good'\ndef test_other(): 1")
+    project.write("value", "good")
+    base = project.commit()
+    project.write("value", "bad")
+    project.commit()
+
+    async def conversation(session):
+        pages = [await session.answer("check", max_bytes=2000)]
+        while cursor := pages[-1].get("cursor"):
+            pages.append(await session.answer("check", cursor=cursor))
+        answer = joined(pages)
+        assert (answer["passed"], [each["code"] for each in answer["findings"]]) == (False, ["regression"])
+        assert undeclared("check", answer) == []
+        assert await session.refusal("check", base="HEAD") == "fixed-base"
+        for loosening in ({"allow_amendments": True}, {"budget": 0}):
+            assert await session.refusal("check", **loosening) == "invalid-request"
+        project.write("value", "good")
+        assert (await session.answer("check"))["passed"]
+
+    talk(project, conversation, "--base", base)

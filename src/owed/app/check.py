@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from owed.app.collect import collect
+from owed.app.last_check import save_check
 from owed.app.operations import conclude
 from owed.app.plan import load, plan, silent
 from owed.checks.base import approved_path, approved_revision, load_approved
@@ -29,7 +30,9 @@ def check(named: Sequence[Path], options: Options, progress: Progress = silent) 
     contracts = load(folder if folder.is_dir() and find_contracts(folder) else None, named)
     job = plan(contracts, options, progress, named=named, folder=folder)
     project = _settings(job, folder / SETTINGS_FILE)
-    return conclude(*collect(replace(job, project=project, held=_not_in_hand(job))))
+    job, facts = collect(replace(job, project=project, held=_not_in_hand(job)))
+    save_check(job, report := conclude(job, facts))
+    return report
 
 
 def _not_in_hand(job: Job) -> frozenset[Path]:

@@ -23,7 +23,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "show": ("print in full what a report cut short, or run a case again", "out_3f2a9c1b7d04"),
         "explain": ("show a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
         "matrix": ("list each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
-        "report": ("write one HTML page on all contracts; runs nothing", "--out report.html"),
+        "report": (
+            "write one HTML page on the last check and all contracts; runs nothing",
+            "--out report.html",
+        ),
     },
     "write a contract": {
         "init": (

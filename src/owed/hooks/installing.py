@@ -18,16 +18,19 @@ from owed.state.json_input import decode_json
 _SHELL = re.compile(rb"#![^\n]*[/ ](?:ba|da|k|z)?sh(?: [^\n]*)?\n")
 _MANAGER = re.compile(rb"(lefthook|overcommit|simple_git_hooks|pre-commit\.com)", re.I)
 _ASIDE = "pre-commit.before-owed"
-# Other branches, worktrees and repositories may share the hook, and have no contracts.
+# Other branches, worktrees and repositories may share the hook, and not have the project.
+_HAS_FOLDER = "[ -d {0} ] || git cat-file -e HEAD:{0} 2>/dev/null"
+# Any other failure of git must not switch the hook off.
+_HAS_COMMIT = "{ git rev-parse --quiet --verify HEAD >/dev/null 2>&1; [ $? != 1 ]; }"
 _LINES = """\
-if [ -d {specs} ] || git cat-file -e HEAD:{specs} 2>/dev/null; then
+if {condition}; then
   (
     PATH="$PATH":{fallback}
     command -v owed >/dev/null || {{
       echo "owed is not on PATH, so this commit was not checked. Install it, or use --no-verify." >&2
       exit 1
     }}
-    owed guard{code}
+    owed {command}{code}
   ) || exit 1
 fi
 """
@@ -36,7 +39,7 @@ earlier="$(dirname "$0")/{_ASIDE}"
 if [ -x "$earlier" ]; then exec "$earlier" "$@"; fi
 """
 _OURS = re.compile(r"""\bowed["']?\s+hook\b""")
-_COMMAND = "owed hook"
+_COMMAND = "owed hook --check"
 
 
 class Plan(Struct, frozen=True):
@@ -44,6 +47,7 @@ class Plan(Struct, frozen=True):
     content: bytes
     aside: Path | None = None
     """Where the present hook goes, if our lines cannot go into it."""
+    note: str = ""
 
 
 def plan(root: Path) -> Plan:
@@ -60,33 +64,46 @@ def plan(root: Path) -> Plan:
     name = ascii(str(project))
     opening, closing = f"# owed begins: {name}\n".encode(), f"# owed ends: {name}\n".encode()
     versioned = folder.is_relative_to(repository.top) and ".git" not in folder.parts
-    block = opening + _lines(project, versioned=versioned) + closing
-
+    is_shared = not (versioned or any(part.endswith(".git") for part in folder.parts))
     path = Path(os.path.relpath(folder)) / "pre-commit"
-    if not os.path.lexists(path):
-        return Plan(path, b"#!/bin/sh\n" + block)
     present = path.read_bytes() if path.exists() else b""
     before, _, rest = present.partition(opening)
-    if closing in rest:
-        return Plan(path, before + block + rest.partition(closing)[2])
+    installed, is_installed, after = rest.partition(closing)
+    command, note = "check", ""
+    if is_installed and b"owed guard" in installed:
+        command, note = "guard", "the git hook still runs `owed guard`; delete its lines to get `owed check`"
+    elif is_shared:
+        note = f"other repositories may use {folder}, so the hook runs only where there is a specs/ folder"
+    needed = project / "specs" if note else project
+    block = opening + _lines(project, command, needed, versioned=versioned) + closing
+
+    if not os.path.lexists(path):
+        return Plan(path, b"#!/bin/sh\n" + block, note=note)
+    if is_installed:
+        return Plan(path, before + block + after, note=note)
     shebang = _SHELL.match(present)
     if (is_husky or (shebang and os.access(path, os.X_OK))) and not path.is_symlink():
         # First, because the rest may end in `exit` or `exec`.
         start = shebang.end() if shebang else 0
-        return Plan(path, present[:start] + block + present[start:])
+        return Plan(path, present[:start] + block + present[start:], note=note)
     if os.path.lexists(aside := path.with_name(_ASIDE)):
         message = f"{path} has to make way, and {aside} is taken. Nothing was installed; remove one of them."
         raise OwedError("hook-in-the-way", message)
-    return Plan(path, b"#!/bin/sh\n" + block + _CHAIN.encode(), aside)
+    return Plan(path, b"#!/bin/sh\n" + block + _CHAIN.encode(), aside, note)
 
 
-def _lines(project: Path, *, versioned: bool) -> bytes:
+def _lines(project: Path, command: str, needed: Path, *, versioned: bool) -> bytes:
     # An editor commits without the shell's PATH. A hook that is shared must not name this machine's.
     folders = ['"$PWD"/' + shlex.quote(str(project / ".venv" / "bin"))]
     if not versioned:
         folders.append(shlex.quote(str(Path(sys.argv[0]).absolute().parent)))
+    condition = _HAS_FOLDER.format(shlex.quote(str(needed)))
+    if command == "check":
+        # The first commit has nothing to be compared with.
+        condition = _HAS_COMMIT if needed == Path() else f"{condition} && {_HAS_COMMIT}"
     lines = _LINES.format(
-        specs=shlex.quote(str(project / "specs")),
+        condition=condition,
+        command=command,
         fallback=":".join(folders),
         code="" if project == Path() else f" --code={shlex.quote(str(project))}",
     )
@@ -139,7 +156,7 @@ def install(root: Path, agents: Sequence[str], *, git: bool) -> list[str]:
         else:
             lines.append(_put(path, skill))
     if hook:
-        lines += _put_hook(hook)
+        lines += filter(None, [*_put_hook(hook), hook.note])
     return [*lines, *(agent.note for agent in chosen if agent.note)]
 
 
@@ -155,7 +172,7 @@ def _put_hook(hook: Plan) -> list[str]:
         ):
             name = manager[1].decode().lower().replace("_", "-").removesuffix(".com")
             lines.append(
-                f"{name} may write this hook anew, without owed: add `owed guard` to its settings too"
+                f"{name} may write this hook anew, without owed: add `owed check` to its settings too"
             )
         hook.path.chmod(hook.path.stat().st_mode | 0o111)
     except BaseException:

@@ -27,6 +27,10 @@ _ADVICE = (
     "Fix the code, never the contract. If a scenario is wrong, say so and stop: "
     'owed dispute SPEC --scenario NAME --reason "..."'
 )
+_ADVICE_ON_TESTS = "Fix the code, never a test that passed before. If a test has to change, say why and stop."
+# The task itself may have asked for these, so the agent is told once and then a person is.
+_MAY_BE_MEANT = {"expectation-changed", "test-skipped", "no-tests"}
+_COMMIT_CHARS = 12
 
 
 class _Outcome(Struct, frozen=True, kw_only=True):
@@ -35,9 +39,11 @@ class _Outcome(Struct, frozen=True, kw_only=True):
     owed: int = _EVERYTHING
     for_a_person: str = ""
     """Why more tries by the agent would not help."""
+    may_be_meant: bool = False
+    advice: str = _ADVICE
 
 
-def stop(event: Event, base: str | None, describe: Describe) -> Answer:
+def stop(event: Event, base: str | None, describe: Describe, *, checks: bool) -> Answer:
     """The working directory is the project's root."""
     tree = Tree(Path())
     now = turns.files_of(tree)
@@ -50,14 +56,18 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
         return Answer("quiet")
 
     changed = turn.changed(now)
-    outcome = _judge(turn, changed, base, describe)
-    report = _within_limits(outcome.report, tree.root) + _edited_terms(changed)
+    # With no commit to compare with, contracts can still be judged.
+    checks = checks and bool(turn.head or turns.head_of(tree) or not turns.SPECS.is_dir())
+    outcome = _judge(turn, changed, base, describe, checks=checks)
+    report = _within_limits(outcome.report, tree.root, "check" if checks else "guard") + _edited_terms(
+        changed
+    )
     if turn.least_owed is None or outcome.owed < turn.least_owed:
         turn = replace(turn, least_owed=outcome.owed, blocks=0)
     reason = "" if outcome.passed else _reason_to_let_go(turn, outcome, idle=idle)
     if not (outcome.passed or reason):
         if turns.write(tree.root, event.session, replace(turn, over=False, blocks=turn.blocks + 1)):
-            return Answer("block", f"the work is not done.\n\n{report}\n\n{_ADVICE}")
+            return Answer("block", f"the work is not done.\n\n{report}\n\n{outcome.advice}")
         reason = "the count of blocks cannot be kept in .owed/"
 
     # The run may have left files of its own, which are not the next turn's work.
@@ -66,7 +76,8 @@ def stop(event: Event, base: str | None, describe: Describe) -> Answer:
     files = turns.files_of(after)
     inputs = turns.inputs_of(after, files)
     ended = Turn(files=files, head=turns.head_of(after), inputs=inputs, over=True, unsettled=unsettled)
-    turns.write(tree.root, event.session, ended)
+    since = None if outcome.passed else turn.unsettled_since or turn.head
+    turns.write(tree.root, event.session, replace(ended, unsettled_since=since))
     if outcome.passed:
         return Answer("passed", report)
     return Answer("let go", f"NOT PASSED. The agent may stop because {reason}. Still owed:\n\n{report}")
@@ -77,12 +88,24 @@ def _reason_to_let_go(turn: Turn, outcome: _Outcome, *, idle: bool) -> str:
         return outcome.for_a_person
     if idle:
         return "no change of its own can be seen"
+    if outcome.may_be_meant and turn.blocks:
+        return "a person has to say whether what is left is meant"
     if turn.blocks >= _MOST_BLOCKS:
         return "three blocks brought no progress"
     return ""
 
 
-def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe) -> _Outcome:
+def _check(turn: Turn, base: str | None) -> Report:
+    from owed.app.check import check, default_base
+
+    base = base or default_base(Path())
+    # On the default branch itself, a commit must not hide the agent's work.
+    if base == "HEAD" and (start := turn.unsettled_since or turn.head):
+        base = start[:_COMMIT_CHARS]
+    return check((), Options(base=base))
+
+
+def _guard(turn: Turn, changed: Files, base: str | None) -> Report:
     from owed.app import operations
 
     # A contract that the agent rewrote is held against the one that it was given.
@@ -92,8 +115,12 @@ def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe) -> 
     # Work elsewhere in the repository is tested, but is not held to this project's boundaries.
     paths = () if base or unknown else tuple(path for path in changed if not path.startswith("../"))
     options = Options(base=base, changes=paths, resume="incremental", is_attempt=False)
+    return operations.guard(turns.SPECS, (), options)
+
+
+def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe, *, checks: bool) -> _Outcome:
     try:
-        report = operations.guard(turns.SPECS, (), options)
+        report = _check(turn, base) if checks else _guard(turn, changed, base)
     except OwedError as error:
         its_doing = error.code != "git" and any(map(turns.holds_terms, changed))
         return _Outcome(
@@ -101,7 +128,12 @@ def _judge(turn: Turn, changed: Files, base: str | None, describe: Describe) -> 
             for_a_person="" if its_doing else "a person has to fix the set-up",
         )
     return _Outcome(
-        report=describe(report), passed=report.passed, owed=_owed(report), for_a_person=_impasse(report)
+        report=describe(report),
+        passed=report.passed,
+        owed=_owed(report),
+        for_a_person=_impasse(report),
+        may_be_meant=checks and _MAY_BE_MEANT.issuperset(each.code for each in report.findings if each.owed),
+        advice=_ADVICE if any(part.scenarios for part in report.contracts) else _ADVICE_ON_TESTS,
     )
 
 
@@ -110,7 +142,11 @@ def _owed(report: Report) -> int:
     owed = [each for each in report.findings if each.owed and each.code != "carried"]
     if any(each.code == "lint" for each in owed):
         return _EVERYTHING - 1
-    return sum(1 if each.verdict == "fail" or each.code == "obligation-open" else 2 for each in owed)
+    return sum(
+        (1 if each.verdict == "fail" or each.code == "obligation-open" else 2)
+        * (len(each.tests) or 1 if each.layer == "change" else 1)
+        for each in owed
+    )
 
 
 def _impasse(report: Report) -> str:
@@ -141,7 +177,7 @@ def _edited_terms(changed: Files) -> str:
     return f"\n\nContracts or their evidence changed during the work: {first_names(paths, _NAMES_SHOWN)}"
 
 
-def _within_limits(report: str, root: Path) -> str:
+def _within_limits(report: str, root: Path, command: str) -> str:
     """The verdict leads a report and the next steps end it, so the middle goes."""
     content = report.encode(errors="backslashreplace")
     if len(content) <= _REPORT_BYTES and content.count(b"\n") <= _REPORT_LINES:
@@ -151,5 +187,5 @@ def _within_limits(report: str, root: Path) -> str:
     tail = b"".join(rest[-_REPORT_BYTES // 3 :].splitlines(keepends=True)[-_REPORT_LINES // 3 :])
     with Outputs(root) as outputs:
         kept = outputs.keep(report)
-    gap = f"[{len(rest) - len(tail):,} bytes left out: owed {f'show {kept}' if kept else 'guard'}]"
+    gap = f"[{len(rest) - len(tail):,} bytes left out: owed {f'show {kept}' if kept else command}]"
     return "\n".join((head.decode(errors="ignore").rstrip(), gap, tail.decode(errors="ignore")))

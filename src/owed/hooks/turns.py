@@ -35,6 +35,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     over: bool = False
     unsettled: Files = {}
     """What the paths changed by earlier turns that did not pass held before. Empty for an added one."""
+    unsettled_since: str | None = None
+    """The commit at which the first of those turns began."""
     least_owed: int | None = None
     blocks: int = 0
     """Since `least_owed` last fell."""
@@ -60,8 +62,7 @@ def holds_terms(path: str) -> bool:
 
 def find_root(event: Event) -> Path | None:
     """The agent may have gone into a subfolder, or out of the project, or have deleted its contracts."""
-    launched = [Path(name) for name in [os.environ.get("CLAUDE_PROJECT_DIR")] if name]
-    for start in (*event.folders, *launched):
+    for start in (*event.folders, *_launched_in()):
         folders = []
         for folder in (start.resolve(), *start.resolve().parents):
             folders.append(folder)
@@ -72,6 +73,16 @@ def find_root(event: Event) -> Path | None:
             if known or ((folder / SPECS).is_dir() and find_contracts(folder / SPECS)):
                 return folder
     return None
+
+
+def find_top(event: Event) -> Path | None:
+    """The root of a project that has no contracts."""
+    starts = (each.resolve() for each in (*_launched_in(), *event.folders))
+    return next((up for each in starts for up in (each, *each.parents) if (up / ".git").exists()), None)
+
+
+def _launched_in() -> list[Path]:
+    return [Path(name) for name in [os.environ.get("CLAUDE_PROJECT_DIR")] if name]
 
 
 def files_of(tree: Tree) -> Files:
@@ -108,11 +119,11 @@ def begin(tree: Tree, session: str) -> None:
         return
     head = head_of(tree)
     # A person who commits what the agent left has taken it over.
-    unsettled = last.unsettled if last and last.head == head else {}
+    unsettled, since = (last.unsettled, last.unsettled_since) if last and last.head == head else ({}, None)
     files = files_of(tree)
-    write(
-        tree.root, session, Turn(files=files, head=head, inputs=inputs_of(tree, files), unsettled=unsettled)
-    )
+    inputs = inputs_of(tree, files)
+    turn = Turn(files=files, head=head, inputs=inputs, unsettled=unsettled, unsettled_since=since)
+    write(tree.root, session, turn)
 
 
 def guess(tree: Tree, now: Files, base: str | None) -> Turn:

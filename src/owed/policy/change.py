@@ -293,11 +293,11 @@ def _joined(findings: Sequence[Finding]) -> Iterator[Finding]:
         examples = (
             [] if code in _NEVER else [f"{each.message}\n{each.excerpt}".rstrip() for each in alike[:_APART]]
         )
-        names = f": {first_names(tests, _APART)}" if code in _NEVER else ", such as"
+        names = first_names(tests, _APART if code in _NEVER else 1)
         yield replace(
             first,
             title=f"[{code}] several tests",
-            message=f"{count(len(tests), 'test')} {_OF_MANY[code]}{names}",
+            message=f"{count(len(tests), 'test')} {_OF_MANY[code]}: {names}",
             tests=tests,
             excerpt="\n".join(examples),
             actions=(f"{first.actions[0]}, and so for the others",)

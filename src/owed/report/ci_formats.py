@@ -16,6 +16,7 @@ from owed import __version__
 from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES
 from owed.model.results import Result
 from owed.phrases import count
+from owed.policy.codes import CODES
 from owed.policy.report import ContractReport, Finding, Report
 from owed.repo.git import find_repository
 from owed.report.tally import hints
@@ -31,6 +32,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     layer: str
     verdict: str
     code: str = ""
+    finding_id: str = ""
+    is_note: bool = False
+    """There is nothing to do about it."""
     reason: str = ""
     details: tuple[str, ...] = ()
     location: str = ""
@@ -113,6 +117,8 @@ def _unproven(entry: Entry, finding: Finding, *details: str) -> Entry:
         reason=finding.message,
         details=(*details, *steps),
         code=finding.code,
+        finding_id=finding.id,
+        is_note=finding.layer == "change" and not finding.actions,
     )
 
 
@@ -150,7 +156,7 @@ _SHARED = "owed"
 def junit_xml(report: Report) -> str:
     """Readers show a skip as green, so whatever is owed is a failure or an error."""
     found, locations = entries(report), Locations(report.options.code)
-    suites: dict[str, list[Entry]] = {}
+    suites: dict[str, list[Entry]] = {} if found else {_SHARED: []}
     for entry in found:
         suites.setdefault(locations.name(entry.contract) if entry.contract else _SHARED, []).append(entry)
     root = Element("testsuites", _totals(_SHARED, found))
@@ -215,9 +221,7 @@ def sarif_log(report: Report) -> dict[str, object]:
     # Code scanning refuses a result with no place, as one about all the contracts may be.
     first = report.contracts[0].contract.path if report.contracts else next(iter(report.changed or ()), ".")
     anywhere = (locations.name(report.options.code / first if isinstance(first, str) else first), 1)
-    rules = {
-        _rule_id(entry): f"Not proven: the verdict of {entry.layer} is {entry.verdict}" for entry in unproven
-    }
+    rules = dict(map(_rule, unproven))
     notes = [
         {"level": "note", "message": _message(f"not checked: {note}")} for note in report.all_not_checked
     ]
@@ -245,18 +249,23 @@ def _log(rules: Sequence[object], **run: object) -> dict[str, object]:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, **run}]}
 
 
-def _rule_id(entry: Entry) -> str:
-    return f"{entry.layer}/{entry.verdict}"
+def _rule(entry: Entry) -> tuple[str, str]:
+    """Its id, and what it means."""
+    if entry.layer == "change":
+        return f"change/{entry.code}", CODES[entry.code].meaning
+    return f"{entry.layer}/{entry.verdict}", f"Not proven: the verdict of {entry.layer} is {entry.verdict}"
 
 
 def _result(entry: Entry, locations: Locations, anywhere: tuple[str, int]) -> dict[str, object]:
     place = locations.of(entry) or anywhere
     result: dict[str, object] = {
-        "ruleId": _rule_id(entry),
-        "level": "error" if entry.blocks else "warning",
-        "message": _message(f"{entry.name}: {entry.full_text}"),
+        "ruleId": _rule(entry)[0],
+        "level": "error" if entry.blocks else "note" if entry.is_note else "warning",
+        "message": _message(
+            entry.full_text if entry.layer == "change" else f"{entry.name}: {entry.full_text}"
+        ),
         "locations": [_location(*place)],
-        "properties": {"code": entry.code},
+        "properties": {"code": entry.code, "id": entry.finding_id},
     }
     if (promise := locations.in_contract(entry)) and promise[0] != place[0]:
         result["relatedLocations"] = [_location(*promise) | {"message": {"text": "the contract"}}]

@@ -80,6 +80,23 @@ class Lifecycle(_Json, frozen=True, kw_only=True):
     unapplied_decisions: tuple[Unapplied, ...] | UnsetType = UNSET
 
 
+class Check(_Json, frozen=True, kw_only=True):
+    """What `guard` gives for a run of `owed check`."""
+
+    passed: bool
+    next: list[str]
+    findings: list[FindingJson]
+    base: str
+    tests: dict[str, Any]
+    ledger: dict[str, Any]
+    not_checked: list[str]
+    regressions: list[str]
+    escalate: list[str]
+    summary: Summary
+    results: tuple[Result, ...]
+    contracts: list[dict[str, Any]]
+
+
 def lifecycle(report: Report) -> Lifecycle:
     return _contract(report.with_shared(report.sole), _ratchet(report, report.findings))
 

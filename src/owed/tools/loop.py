@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from owed.app import amend as discipline
 from owed.app import operations
+from owed.app.check import check as check_change
 from owed.app.ports import explore as exploring
 from owed.app.ports import record as recorder
 from owed.app.resolve_ai import resolve
@@ -54,6 +55,15 @@ class LifecycleRequest(_Request, frozen=True, kw_only=True):
     explore: Annotated[_Count | None, Meta(description="also try so many variations of the cases")] = None
     review_mode: Literal["auto", "strict"] = "auto"
     ai_mode: Annotated[Literal["caller"] | None, Meta(description="write requests for resolve_ai")] = None
+
+
+class CheckRequest(_Request, frozen=True, kw_only=True):
+    specs: Annotated[tuple[_Word, ...], Meta(description="tasks in hand, all of which must pass")] = ()
+    base: Annotated[_Word | None, Meta(description="a git ref; the default branch if left out")] = None
+    ledger: Annotated[Literal["report", "required"], Meta(description="required: unproven code blocks")] = (
+        "report"
+    )
+    fresh: Annotated[bool, Meta(description="run everything, even if nothing changed")] = False
 
 
 class GivenDecision(_Request, frozen=True, kw_only=True):
@@ -107,6 +117,11 @@ def status(request: StatusRequest) -> Status:
 
 def contract(request: ContractRequest) -> object:
     return contract_json(load_contract(Path(request.spec)))
+
+
+def check(request: CheckRequest, progress: Progress) -> object:
+    options = Options(base=request.base, ledger=request.ledger, fresh=request.fresh)
+    return gate_json.guard(check_change([Path(each) for each in request.specs], options, progress))
 
 
 def lifecycle(request: LifecycleRequest, progress: Progress) -> gate_json.Lifecycle:

@@ -49,6 +49,17 @@ TOOLS = {
     tool.name: tool
     for tool in (
         Tool(
+            name="check",
+            description=(
+                "Run the project's tests, and say what this branch broke and which changed code is proven."
+                " Needs no contract. The work is done only when `passed` is true; `next` says what to do."
+            ),
+            handler="owed.tools.loop:check",
+            output="owed.report.gate_json:Check",
+            read_only=False,
+            contracts="specs",
+        ),
+        Tool(
             name="status",
             description=(
                 "Say what is proven and what is still owed, for every contract, from the stored proofs and"

@@ -23,6 +23,7 @@ _MAX_EVENT_BYTES = 64 * 2**20
 
 def hook_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REF", help="judge all that differs from the merge base with REF")
+    parser.add_argument("--check", action="store_true", help="judge as `owed check` does, not as `guard`")
 
 
 def run_hook(arguments: Namespace) -> int:
@@ -32,7 +33,7 @@ def run_hook(arguments: Namespace) -> int:
         error.message += " Nothing was checked. `owed install-hooks --agent NAME` sets the hook up."
         raise
     try:
-        answer = _answer(event, arguments.base)
+        answer = _answer(event, arguments.base, checks=arguments.check)
     except Exception as error:
         # An agent shows its user our answer, and little or nothing of a crash.
         cause = error.message if isinstance(error, OwedError) else repr(error)
@@ -51,22 +52,23 @@ def _standard_input() -> bytes:
     return content
 
 
-def _answer(event: Event, base: str | None) -> Answer:
+def _answer(event: Event, base: str | None, *, checks: bool) -> Answer:
     if event.is_idle:
         return Answer("quiet")
-    root = turns.find_root(event)
+    root = turns.find_root(event) or (turns.find_top(event) if checks else None)
     if event.starts_turn:
         if root:
             turns.begin(Tree(root), event.session)
         return Answer("quiet")
     if root is None:
-        return Answer("fault", f"NOT CHECKED. No specs/ with a contract is in or above {event.folders[0]}.")
+        lacking = "git repository" if checks else "specs/ with a contract"
+        return Answer("fault", f"NOT CHECKED. No {lacking} is in or above {event.folders[0]}.")
     if event.awaits_agents:
         return Answer("quiet", "NOT CHECKED yet. The work is judged once the background agents have ended.")
     from owed.hooks.stopping import stop
 
     os.chdir(root)
-    return stop(event, base, _describe)
+    return stop(event, base, _describe, checks=checks)
 
 
 def _describe(report: "Report") -> str:
@@ -91,11 +93,11 @@ def install_hooks_arguments(parser: ArgumentParser) -> None:
 def run_install_hooks(arguments: Namespace) -> int:
     from owed.hooks import installing
 
-    root = places.project_root()
+    root = places.project_root(or_top=True)
     lines = installing.install(root, arguments.agent, git=arguments.git or not arguments.agent)
     output.print_text(safe("\n".join(lines)))
-    if not (root / "specs").is_dir():
-        output.warn("warning: there is no specs/ here, so the hooks check nothing yet; run `owed init`")
+    if not ((root / "specs").is_dir() or Tree(root).repository):
+        output.warn("warning: this is no git repository, so the hooks check nothing yet; run `git init`")
     if arguments.agent and not shutil.which("owed"):
         output.warn("warning: `owed` is not on PATH, and an agent skips a hook that it cannot start")
     return 0

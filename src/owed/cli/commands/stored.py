@@ -35,6 +35,12 @@ def report_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the HTML page to write")
     gate_flags.add_code(parser)
     gate_flags.add_spec_dir(parser)
+    parser.set_defaults(complete=_find_project)
+
+
+def _find_project(arguments: Namespace) -> None:
+    """As `check` does, for a project with no specs/."""
+    arguments.code = arguments.code or (Path() if arguments.spec_dir else places.project_root(or_top=True))
 
 
 def run_report(arguments: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""One self-contained page on all contracts. It is whole without its script, which only filters."""
+"""One self-contained page on the latest check and all contracts. Its script only filters."""
 
 from base64 import b64encode
 from collections import Counter, defaultdict
@@ -9,14 +9,14 @@ from importlib.resources import files
 from owed import __version__
 from owed.app.overview import Overview
 from owed.app.status import Standing
-from owed.model.results import AiAnalysis, Approved
+from owed.model.results import AiAnalysis, Approved, NotChecked
 from owed.phrases import count
 from owed.policy.report import ContractReport
-from owed.report.html import contracts, results
+from owed.report.html import change, contracts, results
 from owed.report.html.charts import burn_down, dependencies
 from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag
-from owed.report.tally import approval
+from owed.report.tally import approval, heading
 
 _OPENING = "<!doctype html>\n<!-- owed report -->\n"
 _FILTERS = {"": "All", "owed": "Owed", "failed": "Failed", "proven": "Proven", "word": "To review"}
@@ -66,27 +66,29 @@ def _body(overview: Overview) -> Content:
     ledger = tag(
         "div",
         _controls(),
+        change.sections(overview.check) if overview.check else None,
         _across_contracts(standing),
         (contracts.section(*part) for part in parts),
         id="ledger",
     )
     said = tag(
         "div.notices",
-        next_steps(standing),
+        next_steps(overview),
         on_trust(standing.report.contracts),
-        not_checked(standing.report.contracts),
+        not_checked(standing.report.contracts, overview.check.not_checked if overview.check else ()),
     )
     side = tag("aside", dependencies(obligations), burn_down(overview))
     jumps = tag(
         "nav", tag("a", "Dependencies", href="#dependencies"), tag("a", "Burn-down", href="#burn-down")
     )
+    is_wide = _is_only_a_check(overview)
     footer = (
-        f"Written by owed {__version__}, which ran nothing for this page. A pass covers the declared cases "
-        "only. The verdict that counts is a fresh run in CI with `--base`."
+        f"Written by owed {__version__}, which ran nothing for this page. A pass covers only what "
+        "was run. The verdict that counts is a fresh run in CI with `--base`."
     )
     return [
-        tag("header", top, banner(standing, obligations), jumps),
-        tag("main", said, ledger, side),
+        tag("header", top, banner(overview, obligations), None if is_wide else jumps),
+        tag("main.wide", said, ledger) if is_wide else tag("main", said, ledger, side),
         tag("footer.aside", prose(footer)),
     ]
 
@@ -101,8 +103,8 @@ def _across_contracts(standing: Standing) -> Content:
         for path, error in standing.unreadable.items()
     )
     shared = contracts.checks(standing.report.checks)
-    heading = tag("div.head", tag("h2", "All contracts"))
-    return [broken, tag("section.card.contract", heading, shared) if shared else None]
+    head = tag("div.head", tag("h2", "All contracts"))
+    return [broken, tag("section.card.contract", head, shared) if shared else None]
 
 
 def _controls() -> Html:
@@ -131,8 +133,21 @@ def _controls() -> Html:
 _TONES = {"good": "proven", "word": "inferred or in review", "bad": "failed", "owed": "owed"}
 
 
+def _is_only_a_check(overview: Overview) -> bool:
+    return bool(overview.check or overview.changed_since_check) and not _contract_tones(overview.standing)
+
+
 def headline(overview: Overview) -> str:
-    standing = overview.standing
+    said = [] if _is_only_a_check(overview) else [_of_contracts(overview.standing)]
+    if check := overview.check:
+        share = f"{check.change.verified:,} of {count(len(check.change.definitions), 'changed definition')}"
+        said.insert(0, f"{heading(check.passed).lower()} against {check.base}, {share} proven")
+    elif overview.changed_since_check:
+        said.append("the last `owed check` is stale")
+    return "; ".join(said)
+
+
+def _of_contracts(standing: Standing) -> str:
     if standing.is_empty:
         return "no contracts, so nothing is proven"
     tones = _contract_tones(standing)
@@ -140,14 +155,30 @@ def headline(overview: Overview) -> str:
     return f"{'nothing owed' if standing.passed else 'still owed'}, {share}"
 
 
-def banner(standing: Standing, obligations: Sequence[JudgedObligation]) -> Html:
-    title = "Nothing owed" if standing.passed else "No contracts" if standing.is_empty else "Still owed"
+def _title(overview: Overview) -> tuple[bool, str]:
+    standing, check = overview.standing, overview.check
+    if check and (not check.passed or standing.passed or _is_only_a_check(overview)):
+        return check.passed, heading(check.passed)
+    if _is_only_a_check(overview):
+        return False, "Stale"
+    if standing.passed:
+        return True, "Nothing owed"
+    return False, "No contracts" if standing.is_empty else "Still owed"
+
+
+def banner(overview: Overview, obligations: Sequence[JudgedObligation]) -> Html:
+    standing, (passed, title) = overview.standing, _title(overview)
     gating = [each.tone for each in obligations if each.gates and each.written.required]
     scenarios = [results.tone(each) for part in standing.report.contracts for each in part.scenarios]
-    meters = {"contract": _contract_tones(standing), "obligation": gating, "scenario": scenarios}
+    meters = {
+        "changed definition": change.definition_tones(overview.check) if overview.check else [],
+        "contract": _contract_tones(standing),
+        "obligation": gating,
+        "scenario": scenarios,
+    }
     return tag(
         "div.glance",
-        tag(f"h1.{'good' if standing.passed else 'bad'}", title),
+        tag(f"h1.{'good' if passed else 'bad'}", title),
         (_meter(noun, tones) for noun, tones in meters.items() if tones),
     )
 
@@ -177,8 +208,13 @@ def _meter(noun: str, tones: Sequence[str]) -> Html:
     )
 
 
-def next_steps(standing: Standing) -> Html | None:
-    steps = None if standing.passed else listing("ul", map(prose, standing.next), 3)
+def next_steps(overview: Overview) -> Html | None:
+    standing, check = overview.standing, overview.check
+    actions = [action for each in check.change.findings for action in each.actions] if check else []
+    if what := overview.changed_since_check:
+        actions.append(f"run `owed check` again to see its findings here: {what} changed since it ran")
+    actions += [] if standing.passed or _is_only_a_check(overview) else standing.next
+    steps = listing("ul", map(prose, dict.fromkeys(actions)), 3)
     return steps and card("Next", "next", steps)
 
 
@@ -212,8 +248,8 @@ def _on_trust(part: ContractReport) -> Iterator[tuple[str, Content]]:
             yield "deviation", [name, ": the contract overrules the original"]
 
 
-def not_checked(parts: Sequence[ContractReport]) -> Html | None:
-    concerned = defaultdict(list)
+def not_checked(parts: Sequence[ContractReport], of_check: Sequence[NotChecked]) -> Html | None:
+    concerned: dict[NotChecked, list[str]] = defaultdict(list, {note: [] for note in of_check})
     for part in parts:
         for note in part.not_checked:
             concerned[note].append(str(part.contract.path))
@@ -222,7 +258,7 @@ def not_checked(parts: Sequence[ContractReport]) -> Html | None:
             tag("b", note.layer),
             ": ",
             prose(note.reason),
-            tag("span.aside", f" {', '.join(paths)}") if len(paths) < len(parts) else None,
+            tag("span.aside", f" {', '.join(paths)}") if 0 < len(paths) < len(parts) else None,
         ]
         for note, paths in concerned.items()
     )

@@ -35,8 +35,9 @@ _HEARTBEAT_SECONDS = 10
 _CURSORS_KEPT = 64
 _CALL_MIB = 64
 _INSTRUCTIONS = (
-    "owed decides whether work meets its contract. Read `contract`, write the code, then call `lifecycle` and"
-    " do what `next` says until `passed` is true. Fix the code, never the contract or its tests; if a"
+    "owed decides whether work is done. Call `check` before you say so. Where the task has a contract, read"
+    " `contract`, write the code, then call `lifecycle`."
+    " Do what `next` says until `passed` is true. Fix the code, never the contract or its tests; if a"
     " scenario is wrong, `dispute` it and tell the person. A reply with `left_out` is incomplete: repeat the"
     " call with its `cursor` for the rest."
 )

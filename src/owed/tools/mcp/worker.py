@@ -46,14 +46,17 @@ def confine(tool: Tool, arguments: dict[str, Any]) -> None:
 
 def contracts_named(tool: Tool, arguments: dict[str, Any]) -> Iterator[Path]:
     if tool.contracts:
-        for written in list(_named((tool.contracts,), arguments)) or ["specs"]:
+        named = list(_named((tool.contracts,), arguments))
+        # `check` reads specs/ beside those that are named, and needs neither.
+        reads_folder = Path("specs").is_dir() if tool.name == "check" else not named
+        for written in named + ["specs"] * reads_folder:
             _inside(written)
             path = Path(written)
             yield from find_contracts(path) if path.is_dir() else [path]
 
 
 def held_to_base(tool: Tool, arguments: dict[str, Any], base: str | None) -> dict[str, Any]:
-    if base is not None and tool.name == "lifecycle":
+    if base is not None and tool.name in ("check", "lifecycle"):
         if arguments.get("base") not in (None, base):
             raise OwedError("fixed-base", f"this server judges against `{base}`. Leave `base` out")
         return arguments | {"base": base}
