@@ -20,3 +20,32 @@ def port(project, lines, *, old='cat "$1"', files=None, status=0):
     run = project.owed("record", SPEC)
     assert run.code == status, run
     return run
+
+
+LOGINS = """
+import json, os, secrets
+from http.server import BaseHTTPRequestHandler, HTTPServer
+token, session, number = secrets.token_hex(8) + "+/=", secrets.token_hex(8), 1000 + secrets.randbelow(9000)
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer(200, {"token": token, "user": [{"id": number}]}, f"sid={session}; Path=/; HttpOnly")
+    def do_GET(self):
+        known = f"Bearer {token}" in self.headers.values() or f"sid={session}" in self.headers.values()
+        self.answer(*((200, {"you": token, "path": self.path}) if known else (401, {})))
+    def answer(self, status, body, cookie=None):
+        self.send_response(status)
+        self.send_header("ETag", session)
+        if cookie: self.send_header("Set-Cookie", cookie)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+def service(project, body, front=""):
+    """A service with a login, whose token, cookie and id differ in each run."""
+    project.write("old.py", LOGINS)
+    project.write("new.py", LOGINS.replace("dumps(body)", "dumps(body, indent=1)"))
+    sides = "original: python ./old.py\nrebuild: python ./new.py\nprogram: svc\nserve: $PORT\nledger: report"
+    project.spec(f"## Completion Criteria\n\n{body}\n", f"{sides}\n{front}")

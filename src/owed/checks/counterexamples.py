@@ -105,7 +105,10 @@ def setting_of(contract: Contract, scenario: Scenario) -> str:
     if last.is_service and last.files:
         with suppress(OwedError):  # The scenario itself reports a missing folder.
             files = to_builtins(replace(InputReader(settings).of(last), requests=()))
-    return digest([settings.original, settings.program, settings.serve, last.env, files, *last.setup])
+    more: list[object] = ["cookies"] * last.cookies
+    if last.terminal and any(case.actions for case in scenario.cases):
+        more.append(last.terminal)
+    return digest([settings.original, settings.program, settings.serve, last.env, files, *last.setup, *more])
 
 
 def _usual(contract: Contract, scenario: Scenario) -> Trial:
@@ -114,14 +117,15 @@ def _usual(contract: Contract, scenario: Scenario) -> Trial:
 
 def is_written(contract: Contract, parent: Scenario, cases: Sequence[Case]) -> bool:
     """Whether the contract itself says what this case should do: in `parent`'s rule, or in so many words."""
-    texts = [case.text for case in cases]
+    texts = [case.written for case in cases]
     return any(
-        [case.text for case in trial.cases] == texts
-        and (trial.is_service or not (trial.files or trial.file or trial.signal or trial.terminal))
+        [case.written for case in trial.cases] == texts
+        and (trial.is_service or not (trial.files or trial.file or trial.signal))
+        and (cases[0].actions or trial.is_service or not trial.terminal)
         and (scenario.rule == parent.rule or any((c.expect, c.exit) != (None, None) for c in trial.cases))
         and setting_of(contract, scenario) == setting_of(contract, parent)
         for scenario in contract.scenarios
-        if any(case.text == texts[0] for case in scenario.cases)
+        if any(case.written == texts[0] for case in scenario.cases)
         for trial in trials_of(contract, scenario)
     )
 
@@ -135,7 +139,8 @@ def binding(contract: Contract, examples: Iterable[Counterexample]) -> Iterator[
         if comparison.dimensions:
             usual = _usual(contract, scenario)
             files = usual.files if each.cases[0].via == "request" else None
-            trial = replace(usual, cases=each.cases, files=files, signal=None, terminal=None)
+            terminal = usual.terminal if each.cases[0].actions else None
+            trial = replace(usual, cases=each.cases, files=files, signal=None, terminal=terminal)
             yield Binding(counterexample=each, scenario=scenario, trial=trial, comparison=comparison)
 
 

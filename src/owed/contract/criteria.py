@@ -199,7 +199,7 @@ def _beside_cases(lines: list[Line]) -> set[int]:
 def _case_field(scenario: ScenarioBuilder, value: Value, below: Line | None) -> Line | None:
     """Returns the line below, if that was the value."""
     key = keywords.CASE_FIELDS[value.label.lower()]
-    if key in keywords.VERBATIM and not value.raw and below and below.block is not None:
+    if key in ("setup", "normalize") and not value.raw and below and below.block is not None:
         scenario.add(key, Value(value.label, below.content.strip(), value.line))
         return below
     scenario.add(key, value)

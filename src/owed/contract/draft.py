@@ -250,13 +250,16 @@ def _fields(scenario: Scenario) -> Iterator[str]:
         yield f"Timeout: {f'{scenario.timeout:f}'.rstrip('0').rstrip('.')}s"
     yield from (f"Ignore: {glob}" for glob in scenario.ignore)
     yield from map(str, scenario.by_path)
-    for label, text in (
-        *(("Setup", line) for line in scenario.setup),
-        *(("Normalize", line) for line in scenario.normalize),
-        *((case.via.title(), case.text) for case in scenario.cases),
+    if scenario.terminal:
+        yield "Terminal: {}x{}".format(*scenario.terminal)
+    for label, text, actions in (
+        *(("Setup", line, ()) for line in scenario.setup),
+        *(("Normalize", line, ()) for line in scenario.normalize),
+        *((case.via.title(), case.text, case.actions) for case in scenario.cases),
     ):
         if re.search(r"\n|`|<!--|^\s|\s$", text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             yield from (f"{label}:", fence, *text.split("\n"), fence)
         else:
             yield f"{label}: {text}"
+        yield from map(str, actions)

@@ -157,6 +157,7 @@ def _uncommented(key: str, text: str) -> str:
 
 
 def _settings(fields: Fields) -> Settings:
+    cookies = fields.choice("cookies", ("yes", "no", "true", "false"))
     return Settings(
         runner=fields.choice("runner", tuple(RUNNERS)),
         test_command=fields.text("test_command"),
@@ -166,6 +167,7 @@ def _settings(fields: Fields) -> Settings:
         program=fields.text("program"),
         build=fields.text("build"),
         serve=fields.text("serve"),
+        cookies=cookies in ("yes", "true") if cookies else None,
         compare=fields.choices("compare", DIMENSIONS),
         masks=tuple(value.pattern() for value in fields.every("mask")),
         env=fields.variables("env"),

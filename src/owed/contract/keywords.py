@@ -25,6 +25,7 @@ FRONT_KEYS = {
     "program": "程序名",
     "build": "构建",
     "serve": "服务",
+    "cookies": "会话",
     "compare": "比较",
     "mask": "掩码",
     "env": "环境",
@@ -72,6 +73,9 @@ CASE_FIELDS = {
     **dict.fromkeys(("setup", "准备"), "setup"),
     **dict.fromkeys(("ignore", "忽略"), "ignore"),
     **dict.fromkeys(("normalize", "normalise", "规范化"), "normalize"),
+    **dict.fromkeys(("await", "等待"), "await"),
+    **dict.fromkeys(("send", "发送"), "send"),
+    **dict.fromkeys(("capture", "捕获"), "capture"),
 }
 """Fields only in a scenario with a case. Elsewhere, contracts have long used these words as prose."""
 KEYWORDS = {
@@ -81,6 +85,8 @@ KEYWORDS = {
 }
 # Their values go to a shell or a comparison, so nothing in them is a comment or a stray space.
 VERBATIM = frozenset({"run", "request", "expect", "env", "mask", "setup", "normalize"})
+ACTIONS = frozenset({"await", "send", "capture"})
+VERBATIM |= ACTIONS
 
 STEPS: dict[str, StepKind] = {
     "given": "given",

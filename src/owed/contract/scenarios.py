@@ -7,7 +7,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.contract.keywords import tidy
+from owed.contract.actions import read_action, uncaptured
+from owed.contract.keywords import ACTIONS, tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted, unticked
 from owed.errors import OwedError
@@ -76,6 +77,9 @@ class ScenarioBuilder:
                     "Write its value on the same line, or in a fenced block on the lines below."
                 )
             self.add_block(key, value, f"{unticked(value.raw)}\n")
+        elif key in ACTIONS:
+            action = read_action(key, value, self._cases[-1] if self._cases else None)
+            self._cases[-1] = replace(self._cases[-1], actions=(*self._cases[-1].actions, action))
         elif key == "exit":
             self._cases[-1] = replace(self._case_above(key, value), exit=value.integer(0, 599))
         else:
@@ -120,6 +124,8 @@ class ScenarioBuilder:
 
     def finish(self, names: Collection[str]) -> list[Scenario]:
         """Each further test becomes a scenario that this one depends on, so that all must pass."""
+        if mistake := uncaptured(self._cases):
+            raise mistake
         selectors = self._selectors()
         whole = self._scenario(names, selectors[0] if selectors else None)
         further = [

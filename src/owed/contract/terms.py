@@ -74,6 +74,7 @@ def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
         "Each file": Term(
             tuple(f"{file.name} ({file.sha256[:12]})" for file in files_of(contract, scenario)), "grow"
         ),
+        "cookies": _one("yes" if settings.cookies else None),
         "Setup": Term(scenario.setup),
         "Ignore": Term(scenario.ignore, "shrink"),
         # Without one of several filters, another may be left to drop everything.
@@ -98,7 +99,11 @@ def _step(step: Step) -> str:
 
 def _case(case: Case) -> str:
     expect = "" if case.expect is None else f"  Expect: {case.expect!r}"
-    return case.text + expect + ("" if case.exit is None else f"  Exit: {case.exit}")
+    return (
+        "  ".join([case.text, *map(str, case.actions)])
+        + expect
+        + ("" if case.exit is None else f"  Exit: {case.exit}")
+    )
 
 
 def _files(folder: Path) -> Iterable[str]:

@@ -1,5 +1,6 @@
 """A contract as data. Lines count from 1, in the file of the contract that holds the item."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -104,6 +105,24 @@ class Selector(Struct, frozen=True):
     targets: str | None = None
 
 
+class Action(Struct, frozen=True):
+    """An `Await:` or `Send:` with its text, or a `Capture:` with where its value comes from."""
+
+    verb: Literal["await", "send", "capture"]
+    text: str
+    line: int
+    name: str = ""
+
+    def __str__(self) -> str:
+        if self.verb == "capture":
+            return f"Capture: {self.name} = {self.text}"
+        return f"{self.verb.title()}: {json.dumps(self.text, ensure_ascii=not self.text.isprintable())}"
+
+    @property
+    def cited(self) -> str:
+        return f"`{self}`" + (f" on line {self.line}" if self.line else "")
+
+
 class Case(Struct, frozen=True):
     """One `Run:` or `Request:`, with the `Expect:` and `Exit:` below it.
 
@@ -115,6 +134,12 @@ class Case(Struct, frozen=True):
     line: int
     expect: str | None = None
     exit: int | None = None
+    actions: tuple[Action, ...] = ()
+
+    @property
+    def written(self) -> str:
+        """With its actions, which make it another case."""
+        return "\n".join([self.text, *map(str, self.actions)]) if self.actions else self.text
 
 
 class Signal(Struct, frozen=True):
@@ -193,6 +218,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     program: str | None = None
     build: str | None = None
     serve: str | None = None
+    cookies: bool | None = None
     compare: tuple[Dimension, ...] | None = None
     masks: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()

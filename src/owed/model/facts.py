@@ -317,7 +317,7 @@ class Counterexample(Struct, frozen=True, kw_only=True):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return (self.rule, self.setting, *(case.text for case in self.cases))
+        return (self.rule, self.setting, *(case.written for case in self.cases))
 
 
 class Counterexamples(_Fact, frozen=True, kw_only=True):

@@ -28,6 +28,7 @@ def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
             every_status=settings.original is not None,
             setup=scenario.setup,
             file=file,
+            cookies=bool(settings.cookies) and cases[0].via == "request",
         )
         for cases in grouped(scenario.cases)
         for file in files

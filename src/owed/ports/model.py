@@ -47,6 +47,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     setup: tuple[str, ...] = ()
     file: CorpusFile | None = None
     """The one of `Each:` that it is for."""
+    cookies: bool = False
 
     @property
     def file_name(self) -> str | None:
@@ -58,8 +59,8 @@ class Trial(Struct, frozen=True, kw_only=True):
 
     @property
     def text(self) -> str:
-        """The shell line, or the requests, one below the other."""
-        return "\n".join(case.text for case in self.cases)
+        """The shell line, or the requests, one below the other, each with its actions."""
+        return "\n".join(case.written for case in self.cases)
 
 
 class Identity(TypedDict, total=False):
@@ -71,6 +72,7 @@ class Identity(TypedDict, total=False):
     requests: tuple[str, ...]
     """The texts of cases that run in order on one process."""
     serve: str | None
+    cookies: bool
 
 
 class Terms(Struct, frozen=True, kw_only=True):

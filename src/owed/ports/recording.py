@@ -52,6 +52,7 @@ class Inputs(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     signal: Cue | None = None
     terminal: tuple[int, int] | None = None
     serve: str | None = None
+    cookies: bool = False
     program: str
     files_sha256: str | None = None
     file_sha256: str | None = None

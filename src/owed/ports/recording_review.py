@@ -20,7 +20,9 @@ from owed.ports.recording import Recorded, lost_in_a_clone
 from owed.ports.suggestions import suggest
 
 Problem = Literal["unstable", "timed-out", "cut-off", "incomplete", "missing", "stale", "changed"]
-Weakness = Literal["never-started", "vacuous", "negative-succeeded", "never-succeeded", "not-in-git"]
+Weakness = Literal[
+    "never-started", "vacuous", "negative-succeeded", "never-succeeded", "not-in-git", "not-logged-in"
+]
 
 _DO_NOTHING = ("/bin/sh", "-c", ":")
 _DO_NOTHING_SECONDS = 2.0
@@ -163,6 +165,7 @@ def warnings(
             found.append(_remark(use, "never-started", message))
             continue
         found += _unexpected_success(use, recorded.first)
+        found += _not_logged_in(use, recorded.first)
         text = use.trial.cases[0].text
         if not kind_of(use.trial).is_shell_line or use.trial.signal or recorded.first.cut:
             continue
@@ -223,6 +226,18 @@ def _unexpected_success(use: Use, capture: Capture) -> Iterator[Remark]:
         yield _remark(use, "negative-succeeded", f"{message}. Fix it, or its `Kind:`")
 
 
+def _not_logged_in(use: Use, capture: Capture) -> list[Remark]:
+    for case, response in zip(use.trial.cases, capture.responses, strict=False):
+        if use.scenario.kind == "positive" and response.status in (401, 403) and case.exit is None:
+            message = (
+                f"the scenario is `positive`, but the original answered {response.status}, so nothing behind "
+                "the login is compared. Log in first, with `Capture:` or `cookies: yes`. If it is meant, add"
+            )
+            remark = _remark(use, "not-logged-in", message, f"Exit: {response.status}")
+            return [replace(remark, line=case.line, case=case.text)]
+    return []
+
+
 def _changed(comparison: Comparison) -> str:
     return " and ".join(result.dimension for result in comparison.changed)
 
@@ -240,7 +255,7 @@ def _remark(
         code=code,
         scenario=use.scenario.name,
         line=use.trial.cases[0].line,
-        case="\n".join(case.text.rstrip("\n") for case in use.trial.cases),
+        case="\n".join(case.written.rstrip("\n") for case in use.trial.cases),
         message=message,
         suggestion=suggestion,
         diff=diff,

@@ -102,6 +102,10 @@ def _remarks(trial: Trial) -> list[str]:
     remarks = []
     if trial.terminal:
         remarks.append("on a terminal of {}x{}".format(*trial.terminal))
+    if trial.terminal or trial.is_service:
+        remarks += [str(action) for case in trial.cases for action in case.actions]
+    if trial.cookies:
+        remarks.append("pass its cookies on")
     if signal := trial.signal:
         cue = f'"{signal.after_text}"' if signal.after_text else f"{signal.after_seconds:g}s"
         remarks.append(f"send it {signal.name} after {cue}")

@@ -50,7 +50,11 @@ class Watched:
         cwd: Path | str,
         env: Mapping[str, str],
         terminal: tuple[int, int] | None = None,
+        has_input: bool = False,
     ) -> None:
+        """Without `has_input`, its input is at an end from the start."""
+        self.has_terminal, self._has_input = terminal is not None, has_input
+        self._input: int | None = None
         self.stdout, self.stderr = Stream(), Stream()
         self.excess = ""
         """The limit for which it was ended, if any."""
@@ -92,6 +96,28 @@ class Watched:
         elif time.monotonic() > self._next_census:
             self._take_census()
 
+    def write(self, data: bytes) -> int:
+        """How many bytes it took, without waiting. Once nothing can read them, all."""
+        try:
+            return (
+                len(data) if self._input is None or self.status is not None else os.write(self._input, data)
+            )
+        except BlockingIOError:
+            return 0
+        except OSError:
+            return len(data)
+
+    def end_input(self) -> None:
+        if self._terminal:
+            self.write(_END_OF_INPUT)
+        else:
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if self._input is not None:
+            os.close(self._input)
+            self._input = None
+
     def survivors(self) -> list[Member]:
         """Those that go on running now that it has ended."""
         settled = time.monotonic() + _SETTLE_SECONDS
@@ -110,7 +136,9 @@ class Watched:
         in_child = None
         for stream in (self.stdout, self.stderr):
             if self._terminal:
-                reader, writer = open_terminal(*self._terminal, with_input=stream is self.stdout)
+                reader, writer = open_terminal(
+                    *self._terminal, with_input=stream is self.stdout and not self._has_input
+                )
                 in_child = take_terminal
             else:
                 reader, writer = os.pipe()
@@ -119,12 +147,21 @@ class Watched:
             self._streams[reader] = stream
             self._poll.register(reader, select.POLLIN)
             ends.append(writer)
+        stdin = ends[0] if self._terminal else subprocess.DEVNULL
+        if self._has_input:
+            if self._terminal:
+                self._input = os.dup(next(iter(self._streams)))
+            else:
+                stdin, self._input = os.pipe()
+                theirs.callback(os.close, stdin)
+            ours.callback(self._close_input)
+            os.set_blocking(self._input, False)
         try:
             return subprocess.Popen(
                 self._argv,
                 cwd=self._cwd,
                 env=self._env,
-                stdin=ends[0] if self._terminal else subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=ends[0],
                 stderr=ends[1],
                 start_new_session=True,
@@ -143,6 +180,8 @@ class Watched:
                 continue
             try:
                 chunk = os.read(descriptor, 1 << 16)
+            except BlockingIOError:
+                continue
             except OSError:  # How a terminal says that its other end is closed.
                 chunk = b""
             if chunk:

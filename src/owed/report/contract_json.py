@@ -175,4 +175,6 @@ def _step(step: Step) -> Json:
 
 
 def _case(case: Case) -> Json:
-    return {case.via: case.text, **_written(expect=case.expect, exit=case.exit), "span": _span(case.line)}
+    actions = [{each.verb: each.text, **_written(name=each.name or None)} for each in case.actions]
+    stated = _written(actions=actions, expect=case.expect, exit=case.exit)
+    return {case.via: case.text, **stated, "span": _span(case.line)}

@@ -108,6 +108,7 @@ def _seconds(seconds: float | None) -> str | None:
 def _settings(settings: Settings) -> Iterator[str]:
     values = asdict(settings) | {
         "timeout": _seconds(settings.timeout),
+        "cookies": "yes" if settings.cookies else None,
         "compare": ", ".join(settings.compare or ()),
     }
     yield from (f"{key}: {value}" for key, value in values.items() if value and isinstance(value, str))
@@ -162,6 +163,7 @@ def _scenario(scenario: Scenario) -> Iterator[str]:
         yield from (shown for line in lines for shown in _verbatim(label, f"{line}\n"))
     for case in scenario.cases:
         yield from _verbatim(case.via.title(), f"{case.text}\n")
+        yield from (f"  {action}" for action in case.actions)
         if case.expect is not None:
             yield from _verbatim("Expect", case.expect)
         yield from _fields("  ", exit=case.exit)

@@ -247,6 +247,7 @@ def _scenarios(
             compare=parent.compare,
             masks=parent.masks,
             format=parent.format,
+            terminal=difference.probe.setup.terminal,
             timeout=parent.timeout,
             setup=parent.setup,
             ignore=parent.ignore,

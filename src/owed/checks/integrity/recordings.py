@@ -126,7 +126,7 @@ def _named(text: str, file: str | None) -> str:
 
 def _key(trial: Trial) -> tuple[str | None, str | None]:
     """A scenario's requests are one trial, however many they are."""
-    return None if trial.is_service else trial.cases[0].text, trial.file_name
+    return None if trial.is_service else trial.text, trial.file_name
 
 
 def _terms(contract: Contract, scenario: Scenario, trial: Trial) -> Terms:

@@ -102,7 +102,7 @@ def idle_settings(contract: Contract) -> Iterator[Diagnostic]:
         (("build", "env", "timeout"), has_tests or cases, "a `Test:` or a case"),
         (("rebuild", "program"), cases or settings.original, "a `Run:` or `Request:` case"),
         (("compare", "masks"), cases, "a `Run:` or `Request:` case"),
-        (("serve",), "request" in cases, "a `Request:` case"),
+        (("serve", "cookies"), "request" in cases, "a `Request:` case"),
     )
     for names, is_used, user in users:
         for name in () if is_used else names:

@@ -96,7 +96,8 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
         for scenario in contract.scenarios
         for trial in _sample(trials_of(contract, scenario))
         # A variation has no `$FILE` for a service or a `Setup:` to read.
-        if not (trial.signal or trial.terminal or (trial.file and (trial.setup or trial.is_service)))
+        if not (trial.signal or (trial.file and (trial.setup or trial.is_service)))
+        and (trial.cases[0].actions or not trial.terminal)
     ]
     found = {
         kind: iter(kind.seeds([trial for _, its, trial in trials if its is kind], original, run))

@@ -55,10 +55,22 @@ class Command(CaseKind):
     def reproduce(self, program: Program, trial: Trial, env: str) -> str:
         from owed.ports.launcher import quoted, script_for
 
-        script = quoted(script_for(trial.text, program.name))
+        (case,) = trial.cases
+        script = quoted(script_for(case.text, program.name))
+        if not trial.terminal and (sent := [quoted(a.text) for a in case.actions if a.verb == "send"]):
+            return f"printf '%s\\n' {' '.join(sent)} | {env} {SHELL} -c {script} sh"
         return f"{env} {SHELL} -c {script} sh{'' if trial.terminal else ' </dev/null'}"
 
     def seeds(self, trials: Sequence[Trial], original: Program, run: Run) -> Iterable[Sequence["Probe"]]:
+        from owed.ports.kinds.command.dialogue_probes import DialogueProbe
         from owed.ports.kinds.command.seeds import calls_in
 
-        return calls_in(trials, original, run)
+        calls = calls_in([trial for trial in trials if not trial.cases[0].actions], original, run)
+        for trial in trials:
+            (case,) = trial.cases
+            if not case.actions:
+                yield next(calls)
+            elif trial.files or trial.file:
+                yield []
+            else:
+                yield [DialogueProbe(line=case.text, actions=case.actions, setup=replace(trial, cases=()))]

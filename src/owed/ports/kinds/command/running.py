@@ -4,6 +4,7 @@ import signal
 import time
 
 from owed.model.contract import Dimension, Signal
+from owed.ports.kinds.command.dialogue import end_input, talk
 from owed.ports.model import DIMENSIONS, Capture, Trial
 from owed.ports.workspace import Workspace
 from owed.process.family import descendants, send
@@ -16,9 +17,16 @@ _FROM_THE_KEYBOARD = ("INT", "QUIT")
 def capture_command(workspace: Workspace, trial: Trial) -> Capture:
     argv = workspace.command(trial.cases[0].text)
     deadline = time.monotonic() + trial.timeout
-    with Watched(argv, cwd=workspace.cwd, env=workspace.env, terminal=trial.terminal) as child:
+    actions = trial.cases[0].actions
+    with Watched(
+        argv, cwd=workspace.cwd, env=workspace.env, terminal=trial.terminal, has_input=bool(actions)
+    ) as child:
         workspace.clear_backlog()
-        trouble = _signal_on_cue(child, workspace, trial.signal, deadline) if trial.signal else ""
+        trouble = broken_off = talk(child, workspace, actions, deadline)
+        if trial.signal and not broken_off:
+            trouble = _signal_on_cue(child, workspace, trial.signal, deadline)
+        if actions:
+            end_input(child, deadline)
         while (status := child.status) is None and (left := deadline - time.monotonic()) > 0:
             child.attend(left)
         processes = () if status is None else workspace.names(child.survivors())
@@ -40,7 +48,7 @@ def capture_command(workspace: Workspace, trial: Trial) -> Capture:
         stderr=workspace.scrub(bytes(child.stderr.kept)),
         files=files,
         processes=processes,
-        timed_out=status is None and not child.excess,
+        timed_out=status is None and not (child.excess or broken_off),
         cut=DIMENSIONS if child.excess else tuple(name for name, cut in past_limit.items() if cut),
         calls=workspace.calls(),
         started=bool(workspace.starts()),

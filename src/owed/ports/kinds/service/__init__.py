@@ -28,7 +28,8 @@ class Service(CaseKind):
         return [requests] if requests else []
 
     def identity(self, trial: Trial, settings: Settings) -> Identity:
-        return {"requests": tuple(case.text for case in trial.cases), "serve": settings.serve}
+        requests = tuple(case.written for case in trial.cases)
+        return {"requests": requests, "serve": settings.serve, "cookies": trial.cookies}
 
     def capture(self, workspace: "Workspace", trial: Trial) -> Capture:
         from owed.ports.kinds.service.session import capture_service
@@ -67,11 +68,12 @@ class Service(CaseKind):
         from owed.ports.kinds.service.probes import RequestProbe
 
         for trial in trials:
-            yield [
-                RequestProbe(
-                    requests=tuple(case.text for case in trial.cases), setup=replace(trial, cases=())
-                )
-            ]
+            texts = tuple(case.text for case in trial.cases)
+            giving = {case.text for case in trial.cases if case.actions}
+            captures = tuple(
+                replace(case, expect=None, exit=None) for case in trial.cases if case.text in giving
+            )
+            yield [RequestProbe(requests=texts, captures=captures, setup=replace(trial, cases=()))]
 
 
 def _overruled_response(response: Response, case: Case, actual_body: bytes) -> Response:

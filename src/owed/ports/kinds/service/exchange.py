@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any, Literal, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.contract.values import Request
 from owed.ports.model import Response
@@ -31,8 +32,10 @@ _HEADER_LIMIT = 2**18
 class Answer(Struct, frozen=True):
     response: Response
     """As much as arrived."""
-    fault: Literal["late", "long", "broken"] | None = None
+    fault: Literal["late", "long", "broken", "lacking"] | None = None
     reason: str = ""
+    headers: tuple[tuple[str, str], ...] = ()
+    """All, also those that are not compared."""
 
 
 def exchange(
@@ -50,7 +53,7 @@ def exchange(
         return Answer(NO_ANSWER, "broken", "got no answer: the service closed the connection")
     except (OSError, http.client.HTTPException) as error:
         return Answer(NO_ANSWER, "broken", f"got an answer that is not HTTP: {str(error)[:80]!r}")
-    return _read_body(reply, limit)
+    return replace(_read_body(reply, limit), headers=tuple(reply.getheaders()))
 
 
 def _encode(request: Request, host: str) -> bytes:

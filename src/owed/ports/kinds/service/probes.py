@@ -10,6 +10,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed.contract.actions import uncaptured
 from owed.contract.values import parse_request
 from owed.model.contract import Case
 from owed.ports.variation.data import Renamer, mutated, of_input
@@ -52,9 +53,25 @@ class RequestParts(Struct, frozen=True):
 class RequestProbe(Probe, frozen=True, kw_only=True):
     requests: tuple[str, ...]
     """The text of each `Request:`."""
+    captures: tuple[Case, ...] = ()
+    """Those that give a value. They stay as they are, or nothing behind a login would be reached."""
 
     def cases(self, program: str) -> tuple[Case, ...]:
-        return tuple(Case("request", text, 0) for text in self.requests)
+        left, cases = list(self.captures), []
+        for text in self.requests:
+            giving = next((case for case in left if case.text == text), None)
+            cases.append(left.pop(left.index(giving)) if giving else Case("request", text, 0))
+        return tuple(cases)
+
+    def is_sound(self) -> bool:
+        """Whether it captures each value that it uses, and shows none that it does not capture."""
+        if not self.captures:
+            return True
+        cases, giving = self.cases(""), {case.text for case in self.captures}
+        # With the captures behind, `${name}` counts even where none is left.
+        return not uncaptured((*cases, *self.captures)) and all(
+            case in self.captures for case in cases if case.text in giving
+        )
 
     def title(self, program: str) -> Sequence[str]:
         return self.requests[-1].split()[:2]
@@ -93,6 +110,7 @@ class RequestProbe(Probe, frozen=True, kw_only=True):
         """One renaming for all the requests, since a later one may ask for what an earlier one stored."""
         messages = [RequestParts.read(text) for text in self.requests]
         fixed = " ".join(f"{each.path.partition('?')[0]} {each.headers}" for each in messages)
+        fixed += "".join(f" {action.name}" for case in self.captures for action in case.actions)
         renamer = Renamer(random, fixed.encode())
 
         def form(pairs: bytes) -> bytes:
@@ -104,26 +122,41 @@ class RequestProbe(Probe, frozen=True, kw_only=True):
             path, mark, query = message.path.partition("?")
             fresh = replace(message, path=path + mark + form(query.encode()).decode(), body=body)
             texts.append(text if fresh == message else fresh.text or text)
-        return replace(self, requests=tuple(texts))
+        renamed = dict(zip(self.requests, texts, strict=True))
+        captures = tuple(replace(case, text=renamed.get(case.text, case.text)) for case in self.captures)
+        probe = replace(self, requests=tuple(texts), captures=captures)
+        return probe if probe.is_sound() else self
 
     def shrunk(self) -> Iterator[Probe]:
+        return filter(RequestProbe.is_sound, self._shrunk())
+
+    def _shrunk(self) -> Iterator["RequestProbe"]:
         requests = self.requests
         for rest in (requests[-1:], *without_parts(requests)):
             if rest:
                 yield replace(self, requests=tuple(rest))
         for at, text in enumerate(requests):
-            for message in _smaller_messages(RequestParts.read(text)):
+            for message in () if _gives(self, at) else _smaller_messages(RequestParts.read(text)):
                 if (shorter := message.text) and len(shorter) < len(text):
                     yield replace(self, requests=(*requests[:at], shorter, *requests[at + 1 :]))
 
 
 def _put(probe: RequestProbe, at: int, message: RequestParts) -> Probe:
-    if (text := message.text) is None:
+    if (text := message.text) is None or _gives(probe, at):
         return probe
-    return replace(probe, requests=(*probe.requests[:at], text, *probe.requests[at + 1 :]))
+    varied = replace(probe, requests=(*probe.requests[:at], text, *probe.requests[at + 1 :]))
+    return varied if varied.is_sound() else probe
+
+
+def _gives(probe: RequestProbe, at: int) -> bool:
+    return any(case.text == probe.requests[at] for case in probe.captures)
 
 
 def _reordered(probe: RequestProbe) -> Iterator[Probe]:
+    return filter(RequestProbe.is_sound, _orders(probe))
+
+
+def _orders(probe: RequestProbe) -> Iterator[RequestProbe]:
     texts = probe.requests
     for at in range(min(len(texts), _MOST_REQUESTS)):
         if len(texts) < _MOST_REQUESTS:

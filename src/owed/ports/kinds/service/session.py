@@ -8,7 +8,7 @@ import shlex
 import signal
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,9 @@ from msgspec.structs import replace
 from owed import process
 from owed.contract.values import Request, parse_request
 from owed.errors import OwedError
-from owed.model.contract import Dimension
+from owed.model.contract import Case, Dimension
 from owed.ports.kinds.service.exchange import NO_ANSWER, Answer, exchange
+from owed.ports.kinds.service.memory import Memory
 from owed.ports.model import Capture, Response, Trial
 from owed.ports.workspace import Workspace
 from owed.process.watched import Background
@@ -162,10 +163,10 @@ def capture_service(workspace: Workspace, trial: Trial) -> Capture:
 
 def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bool]:
     """Also says whether another process had taken the port."""
-    requests = [parse_request(case.text) for case in trial.cases]
+    memory = Memory(trial)
     argv = workspace.command(f"exec {shlex.quote(workspace.program.name)} {workspace.program.serve or ''}")
     with Background(argv, cwd=workspace.cwd, env={**workspace.env, "PORT": str(port)}) as service:
-        responses, last = _Session(service, port, trial.timeout).ask_all(requests)
+        responses, last = _Session(service, port, trial.timeout).ask_all(trial.cases, memory)
         if last.fault == "broken":
             # It hangs up first, and says why afterwards.
             time.sleep(_LAST_OUTPUT_SECONDS)
@@ -180,14 +181,20 @@ def _attempt(workspace: Workspace, trial: Trial, port: int) -> tuple[Capture, bo
         trouble = f"the service {service.excess}, and was ended"
     elif last.fault in ("late", "broken"):
         trouble = last.reason + _exit_note(status)
+    if trouble:
+        trouble += _last_output(workspace.scrub(memory.masked(service.output)))
+    elif last.fault == "lacking":
+        trouble = last.reason
     capture = Capture(
-        files=files,
+        files=_rewrite(Capture(files=files), memory.masked).files,
         processes=processes,
-        responses=tuple(_rewrite_response(each, workspace.scrub) for each in responses),
+        responses=tuple(
+            _rewrite_response(memory.masked_response(each), workspace.scrub) for each in responses
+        ),
         timed_out=last.fault == "late",
         cut=tuple(name for name, cut in past_limit.items() if cut),
         started=bool(workspace.starts()),
-        trouble=trouble and trouble + _last_output(workspace.scrub(service.output)),
+        trouble=trouble,
     )
     return _hide_certain_ports(capture, port), last is _PORT_TAKEN
 
@@ -217,20 +224,23 @@ class _Session:
         self._host = f"{LOOPBACK}:{port}"
         self._deadline = time.monotonic() + timeout
 
-    def ask_all(self, requests: list[Request]) -> tuple[list[Response], Answer]:
+    def ask_all(self, requests: Sequence[Case], memory: Memory) -> tuple[list[Response], Answer]:
         """Also gives the last answer. A fault leaves the service's state unknown, and ends the session."""
         responses: list[Response] = []
         room = _BODY_LIMIT
-        for number, request in enumerate(requests, 1):
-            answer = self._ask(request, number, room)
+        for number, case in enumerate(requests, 1):
+            written = parse_request(case.text)
+            request = memory.filled(written)
+            answer = self._ask(request, f"request {number} (`{written.method} {written.path}`)", number, room)
+            if not answer.fault and (lack := memory.learn(request, answer, case.actions)):
+                answer = replace(answer, fault="lacking", reason=lack)
             responses.append(answer.response)
             room -= len(answer.response.body)
             if answer.fault:
                 break
         return responses + [NO_ANSWER] * (len(requests) - len(responses)), answer
 
-    def _ask(self, request: Request, number: int, room: int) -> Answer:
-        label = f"request {number} (`{request.method} {request.path}`)"
+    def _ask(self, request: Request, label: str, number: int, room: int) -> Answer:
         try:
             connection = self._connect()
         except PortTakenError:
