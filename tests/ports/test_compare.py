@@ -229,10 +229,15 @@ def test_a_suggested_mask_holds_on_another_day_and_hides_nothing_else(template, 
         (printed("1\n2\n"), printed("2\n1\n"), "Format: lines"),
         (printed('{"a":1,"b":2}'), printed('{"b":2,"a":1}'), "Format: json"),
         (made(file("run.12", b"pid 12")), made(file("run.13", b"pid 13")), r"Mask: run\.\d+|pid \d+"),
-        (printed("heads"), printed("tails"), "Compare: exit, stderr, files, processes"),
+        (printed("heads"), printed("tails"), None),
+        (
+            printed("heads", stderr=b"a"),
+            printed("tails", stderr=b"a"),
+            "Compare: exit, stderr, files, processes",
+        ),
         (printed("heads"), Capture(exit=1), None),
         (printed("a"), printed("a"), None),
-        (printed("pid 1", cut=("stderr",)), printed("pid 2"), "Compare: exit, files, processes"),
+        (printed("pid 1", cut=("stderr",)), printed("pid 2"), None),
     ],
 )
 def test_the_narrowest_line_that_works_is_suggested(first, second, line):

@@ -42,7 +42,8 @@ def collect(job: Job) -> tuple[Job, Facts]:
         return found
 
     found = stage("before") if not job.share or job.share.is_first else []
-    job = _run(replace(job, runs=earlier.runs()))
+    job = _run(replace(job, runs=earlier.runs(), carried_cases=earlier.carried_cases()))
+    job = replace(job, carried_cases={})
     # A carried pass is run again only once nothing else is red.
     if any(run.carried for run in job.runs.values()) and not _is_red(job, found):
         job = _run(replace(job, runs={key: run for key, run in job.runs.items() if not run.carried}))
@@ -86,10 +87,11 @@ def claims(job: Job, found: Sequence[f.Fact]) -> dict[Path, tuple[Claim, ...]]:
     made = {}
     for contract, obligation in owing:
         observations = tuple(
-            Observation(scenario, each.recorded.record, stable=not each.instability)
+            Observation(scenario, held.record, stable=not each.instability)
             for scenario in obligation.scenarios
             for each in job.originals.of(contract, scenario)
-            if each.recorded
+            for held in (each.recorded, each.accepted)
+            if held
         )
         key = contract.path, obligation.id
         claim = claim_of(contract, obligation, job.ownerships[key], observations, tree_sha256)
@@ -167,7 +169,7 @@ def _contradictions(
 ) -> dict[tuple[Path, str], list[Contradiction]]:
     against: dict[tuple[Path, str], list[Contradiction]] = defaultdict(list)
     ran = [fact for fact in found if isinstance(fact, f.Counterexamples)]
-    if ran or job.store.files("counterexamples"):
+    if ran or registry.has_counterexamples(job):
         from owed.checks.counterexamples import contradictions, kept
 
         for contract in contracts:

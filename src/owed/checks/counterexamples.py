@@ -7,16 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, ValidationError, convert, to_builtins
 from msgspec.structs import replace
 
 from owed.contract.places import key_of
 from owed.errors import OwedError
 from owed.evidence.canonical import digest
-from owed.evidence.records import mint
+from owed.evidence.records import Record, mint
 from owed.model.claims import Contradiction
 from owed.model.contract import Case, Contract, Scenario
 from owed.model.facts import Counterexample, Counterexamples
+from owed.model.names import KEPT_COUNTEREXAMPLE, evidence_path
 from owed.model.results import CaseComparison
 from owed.phrases import one_line
 from owed.ports.capture_json import from_json, to_json
@@ -24,6 +25,8 @@ from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.model import Comparison, Trial
 from owed.ports.recording import InputReader
+from owed.state import evidence_file
+from owed.state.evidence_file import Entry
 from owed.state.store import Store
 
 if TYPE_CHECKING:
@@ -49,7 +52,42 @@ class Binding(Struct, frozen=True, kw_only=True):
 def kept(store: Store, root: Path, contract: Contract) -> list[Counterexample]:
     if contract.settings.original is None:
         return []
-    return store.read("counterexamples", key_of(contract.path, root), list[Counterexample]) or []
+    path = evidence_path(contract.path)
+    filed = filed_in(evidence_file.read_entries(path, mentioning=[KEPT_COUNTEREXAMPLE]), path)
+    # This machine knows what the rebuild did last.
+    local = store.read("counterexamples", key_of(contract.path, root), list[Counterexample]) or []
+    return _latest([*filed, *local])
+
+
+def filed_in(entries: Iterable[Entry], path: Path) -> Iterator[Counterexample]:
+    for line, record in evidence_file.own_entries(entries, path, [KEPT_COUNTEREXAMPLE], 1):
+        try:
+            yield convert(record.normalized_result, Counterexample)
+        except ValidationError as cause:
+            message = f"{path}:{line}: this is no counterexample: {cause}. Restore it, or delete the line."
+            raise OwedError("invalid-record", message) from None
+
+
+def put_on_file(contract: Contract, fresh: Sequence[Counterexample]) -> None:
+    """Into the evidence file, where a fresh clone finds them."""
+    path = evidence_path(contract.path)
+
+    def with_fresh(entries: list[Entry]) -> list[Record]:
+        known = {each.identity for each in filed_in(entries, path)}
+        new = (_record_of(each) for each in _latest(fresh) if each.identity not in known)
+        return [*(entry.record for entry in entries), *new]
+
+    evidence_file.update(path, with_fresh)
+
+
+def _record_of(example: Counterexample) -> Record:
+    return mint(
+        predicate_type=KEPT_COUNTEREXAMPLE,
+        operation="keep_counterexample",
+        parameters={"case": [case.text for case in example.cases]},
+        result=to_builtins(example),
+        authority="controlled-replay",
+    )
 
 
 def keep(store: Store, root: Path, contract: Contract, fresh: Iterable[Counterexample]) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from owed.contract.needs import Catalogue
 from owed.model.claims import Ownership
 from owed.model.contract import Contract, Scenario, Settings
-from owed.model.facts import Fact, Key, ScenarioRun
+from owed.model.facts import CaseKey, Fact, Key, ScenarioRun
 from owed.model.plan import Plan
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
@@ -27,6 +27,8 @@ class Share(Struct, frozen=True):
     scenarios: frozenset[Key]
     is_first: bool
     """The first shard also runs the checks that need no scenario."""
+    parts: Mapping[Key, tuple[int, int]] = {}
+    """The scenarios of which it has only some cases. See `Replay.part`."""
 
 
 class Job(Plan, frozen=True, kw_only=True):
@@ -56,6 +58,8 @@ class Job(Plan, frozen=True, kw_only=True):
     """It looks again at a state that was judged: it reuses what it can, and is no new attempt."""
     share: Share | None = None
     runs: Mapping[Key, ScenarioRun] = {}
+    carried_cases: Mapping[Key, frozenset[CaseKey]] = {}
+    """For `--resume`: the cases that wait until the failing ones of their scenario pass."""
     fresh: frozenset[Key] = frozenset()
     """Those of `runs` that ran just now."""
     unproven: frozenset[Key] = frozenset()

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from owed.checks.protocol import Check, Job
 from owed.model.contract import Contract
 from owed.model.facts import Fact, Key, ScenarioRun
+from owed.model.names import KEPT_COUNTEREXAMPLE, evidence_path
 from owed.model.obligations import ban_bullets
+from owed.state.evidence_file import read_entries
 
 Stage = Literal["before", "run", "after", "last"]
 """Before the scenarios run, running them, after that, and once it is known which are unproven."""
@@ -45,6 +47,13 @@ def _any(has: Callable[[Contract], object]) -> Callable[[Job], bool]:
     return lambda job: any(has(member) for contract in job.contracts for member in contract.lineage)
 
 
+def has_counterexamples(job: Job) -> bool:
+    files = (evidence_path(each.path) for each in (*job.contracts, *job.supporting) if each.settings.original)
+    return bool(job.store.files("counterexamples")) or any(
+        read_entries(file, mentioning=[KEPT_COUNTEREXAMPLE]) for file in files
+    )
+
+
 CHECKS = (
     Registered("change", None, "before", lambda job: job.options.judges_change, reusable=True),
     Registered("integrity.terms", "integrity", "before"),
@@ -68,9 +77,7 @@ CHECKS = (
     Registered("integrity.rewritten", "integrity", "after", lambda job: job.tree_changed),
     Registered("integrity.approved_tests", "integrity", "after", lambda job: job.passed, reusable=True),
     Registered("challenge", "challenge", "after", lambda job: job.passed, reusable=True),
-    Registered(
-        "explore", None, "after", lambda job: job.options.explore or job.store.files("counterexamples")
-    ),
+    Registered("explore", None, "after", lambda job: job.options.explore or has_counterexamples(job)),
     Registered("ratchet", None, "last", lambda job: job.options.ratchet or job.held),
 )
 

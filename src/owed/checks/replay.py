@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from owed import process
+from owed.checks.case_run import case_run
 from owed.checks.protocol import Job
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
-from owed.model.facts import CaseRun, Replay, ScenarioRun
-from owed.model.results import CaseComparison
+from owed.model.facts import Replay, ScenarioRun
 from owed.phrases import few_lines
 from owed.ports.capture import build, capture_all
 from owed.ports.cases import program_of
-from owed.ports.compare import compare, comparison_record, unless_unstable
+from owed.ports.compare import passes_when_idle
 from owed.ports.expectations import Expectation
 from owed.ports.launcher import script_word
-from owed.ports.model import Capture, DimensionResult, Program, Trial
+from owed.ports.model import Capture, Program, Trial
 from owed.ports.prebuilt import outdated
-from owed.ports.rerun import keep_case
 from owed.state.outputs import FAILING_CHARS, Outputs, shorten
 
 if TYPE_CHECKING:
@@ -37,10 +36,32 @@ def collect(job: Job) -> Iterator[ScenarioRun]:
             scenarios = [scenario for scenario in contract.scenarios if scenario.cases]
             replays = _replays(job, contract, scenarios, builds, outputs) if scenarios else []
             for scenario, replay in zip(scenarios, replays, strict=True):
-                deviates = any(each.deviates for each in job.originals.of(contract, scenario))
+                due = _due(job, contract, scenario)
                 yield ScenarioRun(
-                    contract=contract.path, scenario=scenario.name, replay=replace(replay, deviates=deviates)
+                    contract=contract.path,
+                    scenario=scenario.name,
+                    replay=replace(
+                        replay,
+                        deviates=any(each.deviates for each, _ in due),
+                        total=len(due),
+                        part=_part(job, contract, scenario),
+                    ),
+                    carried=replay.has_carried and all(each.passed or each.carried for each in replay.cases),
                 )
+
+
+def _part(job: Job, contract: Contract, scenario: Scenario) -> tuple[int, int]:
+    return job.share.parts.get((contract.path, scenario.name), (0, 1)) if job.share else (0, 1)
+
+
+def _due(job: Job, contract: Contract, scenario: Scenario) -> list[tuple[Expectation, bool]]:
+    """This run's share of the cases, each with whether it is to be run."""
+    first, step = _part(job, contract, scenario)
+    carried = job.carried_cases.get((contract.path, scenario.name), ())
+    return [
+        (each, not each.lack and each.key not in carried)
+        for each in job.originals.of(contract, scenario)[first::step]
+    ]
 
 
 def _replays(
@@ -105,24 +126,24 @@ def _replayed(
     outputs: Outputs,
     hiding: "Hiding | None",
 ) -> Generator[Replay]:
-    trials = [
-        expectation.trial
-        for scenario in scenarios
-        for expectation in job.originals.of(contract, scenario)
-        if not expectation.lack
-    ]
+    plan = [_due(job, contract, scenario) for scenario in scenarios]
+    trials = [expectation.trial for due in plan for expectation, runs in due if runs]
 
     def progress(done: int, total: int) -> None:
         job.progress(f"replaying {contract.name}: {done:,} of {total:,}")
 
     captures = _captures(program, trials, hiding, job.options.jobs, progress)
-    for scenario in scenarios:
+    for due in plan:
         started = time.monotonic()
         cases = tuple(
-            _case_run(program, expectation, None if expectation.lack else next(captures), outputs)
-            for expectation in job.originals.of(contract, scenario)
+            case_run(program, each, next(captures) if runs else None, outputs) for each, runs in due
         )
-        yield Replay(cases=cases, program=program.name, seconds=time.monotonic() - started)
+        idle = sum(
+            passes_when_idle(each.wanted(each.recorded.first), each.terms)
+            for (each, _), case in zip(due, cases, strict=True)
+            if (each.terms.ignore or each.terms.normalize) and each.recorded and case.passed
+        )
+        yield Replay(cases=cases, program=program.name, seconds=time.monotonic() - started, idle=idle)
 
 
 def _captures(
@@ -143,68 +164,3 @@ def _captures(
         [(program, trial) for trial in trials if trial.cases in exempt], jobs=jobs, sandbox=lenient
     )
     return (next(others if trial.cases in exempt else captures) for trial in trials)
-
-
-def _case_run(
-    program: Program, expectation: Expectation, actual: Capture | None, outputs: Outputs
-) -> CaseRun:
-    trial, first = expectation.trial, expectation.trial.cases[0]
-    if actual is None:
-        return CaseRun(text=first.text.strip(), line=first.line, lack=expectation.lack)
-    wanted = expectation.wanted(actual)
-    comparison = compare(wanted, actual, expectation.terms)
-    if expectation.instability:
-        comparison = unless_unstable(comparison, expectation.instability)
-    record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
-    evidence = CaseComparison(
-        case=trial.text,
-        status=comparison.status,
-        dimensions={result.dimension: result.status for result in comparison.dimensions},
-        evidence_id=record.evidence_id,
-        deviation=expectation.deviates,
-    )
-    run = CaseRun(
-        text=first.text.strip(),
-        line=first.line,
-        comparison=evidence,
-        started=actual.started,
-        timed_out=actual.timed_out,
-        reached=actual.reached,
-    )
-    if comparison.status == "unchanged" or any(each != "history" for each in actual.reached):
-        return run
-    deciding = [result for result in comparison.dimensions if result.status == comparison.status]
-    diff = _joined_diffs(deciding)
-    shown = shorten(diff, FAILING_CHARS, outputs, force=few_lines(diff) != diff)
-    outputs.keep_record(record)
-    evidence = replace(
-        evidence,
-        diff=shown.text,
-        omitted_chars=shown.omitted_chars,
-        output_id=shown.output_id,
-        reproduce=keep_case(outputs, program, trial, record.evidence_id),
-    )
-    run = replace(
-        run,
-        comparison=evidence,
-        summary="; ".join(dict.fromkeys(each.summary for each in deciding)),
-        excerpt=few_lines(diff),
-    )
-    if expectation.instability and (recorded := expectation.recorded):
-        from owed.ports.suggestions import suggest
-
-        return replace(
-            run, unstable=True, suggestion=suggest(recorded.first, recorded.second, expectation.terms)
-        )
-    return run
-
-
-def _joined_diffs(results: Sequence[DimensionResult]) -> str:
-    """Among several, each says what it is of."""
-    parts = []
-    for result in results:
-        if len(results) > 1 and result.diff.startswith("--- "):
-            parts.append(result.summary)
-        if result.diff:
-            parts.append(result.diff.rstrip("\n"))
-    return "\n".join(parts)

@@ -15,9 +15,12 @@ from owed.evidence.canonical import digest
 from owed.languages.toolchain import environment_digest
 from owed.model.contract import Contract, Scenario
 from owed.model.essence import essence
-from owed.model.facts import Fact, Key, Reused, ScenarioRun, Suite, TestNotPassed
+from owed.model.facts import CaseKey, Fact, Key, Reused, ScenarioRun, Suite, TestNotPassed
 from owed.policy.scenarios import judge
 from owed.ports.originals import Originals
+
+# A smaller scenario runs whole, since its complete result is worth more than the time.
+_FEWEST_CARRIED = 20
 
 
 class _SavedRun(Struct, frozen=True):
@@ -37,6 +40,7 @@ def question_digest(contract: Contract, scenario: Scenario, originals: Originals
     """All that running the scenario asks of the code: its wording, its settings and what was recorded."""
     expectations = originals.of(contract, scenario)
     recorded = [each.recorded.record.evidence_id if each.recorded else each.lack for each in expectations]
+    recorded += [each.accepted.record.evidence_id for each in expectations if each.accepted]
     return digest([essence((scenario, contract.settings)), recorded])
 
 
@@ -67,6 +71,7 @@ class Earlier:
             job.revisit or options.resume == "incremental" or (options.judges_change and not options.fresh)
         )
         self._reuses = is_asked and options.runs_every_check
+        self._carries = self._reuses and not (job.revisit or options.ratchet or options.judges_change)
 
     @cached_property
     def passes(self) -> frozenset[Key]:
@@ -82,19 +87,29 @@ class Earlier:
         if not self._reuses:
             return {}
         job, runs = self._job, {}
-        setting, carries = (
-            self._setting(job),
-            not (job.revisit or job.options.ratchet or job.options.judges_change),
-        )
+        setting, carries = self._setting(job), self._carries
         for key, saved in self._saved.items():
-            if saved.setting == setting and self._identity.holds(
-                saved.inputs, job, passed=key in self.passes
+            is_whole = not (saved.run.replay and saved.run.replay.has_carried)
+            if (
+                is_whole
+                and saved.setting == setting
+                and self._identity.holds(saved.inputs, job, passed=key in self.passes)
             ):
                 runs[key] = replace(saved.run, contract=key[0], carried=False)
                 self._reused_inputs.add(saved.inputs)
             elif carries and key in self.passes:
                 runs[key] = replace(saved.run, contract=key[0], carried=True)
         return runs
+
+    def carried_cases(self) -> dict[Key, frozenset[CaseKey]]:
+        """Of each large scenario that did not pass, the cases that did."""
+        found = {}
+        for key, saved in self._saved.items() if self._carries else ():
+            cases = saved.run.replay.cases if saved.run.replay and not saved.run.tests else ()
+            failed = {each.key for each in cases if not (each.passed or each.carried)}
+            if failed and len(cases) >= _FEWEST_CARRIED:
+                found[key] = frozenset(each.key for each in cases if each.started) - failed
+        return found
 
     def forget_failed(self, job: Job) -> None:
         """For a run with layers left out, which is not kept: no earlier pass outlives its failures."""

@@ -66,6 +66,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "record a person's approval of a scenario or a contract",
             "specs/refunds.spec.md --scenario 'the receipt reads well'",
         ),
+        "accept": (
+            "pin what a port does now as a deliberate deviation",
+            "specs/wc.spec.md --group 3f2a9c1b --reason 'no padding'",
+        ),
         "dispute": (
             "tell the reviewer that a scenario is wrong; the gate still fails",
             "specs/refunds.spec.md --scenario 'late refund' --reason 'policy says 30 days'",
@@ -102,7 +106,7 @@ _MODULES = {
     "revisit": ("explain", "matrix", "stamp"),
     "contracts": ("lint", "parse", "contract"),
     "stored": ("status", "report", "show"),
-    "ports": ("record", "explore"),
+    "ports": ("record", "accept", "explore"),
     "analysis": ("call-path", "claims", "changes"),
     "tools": ("tool", "schema", "mcp"),
     "hooks": ("hook", "install-hooks"),

@@ -11,6 +11,8 @@ from owed.model.results import CaseComparison, Cause, CodeSnippet
 
 Key = tuple[Path, str]
 """A contract's path and a scenario's name."""
+CaseKey = tuple[str, str | None]
+"""A case's first command, and its file of `Each:`."""
 Outcome = Literal["passed", "failed", "skipped", "broken"]
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "broken", "skipped", "passed")
 Lack = Literal["missing", "stale", "unstated"]
@@ -112,6 +114,15 @@ class CaseRun(_Data, frozen=True, kw_only=True):
     """The original's own two runs differ."""
     suggestion: str | None = None
     """The line that would make those two agree."""
+    file: str | None = None
+    cut: bool = False
+    """Its output went past a limit."""
+    carried: bool = False
+    """It passed on earlier code, and `--resume` has not run it again."""
+
+    @property
+    def key(self) -> CaseKey:
+        return self.text, self.file
 
     @property
     def passed(self) -> bool:
@@ -136,6 +147,16 @@ class Replay(_Data, frozen=True, kw_only=True):
     unchecked: tuple[str, ...] = ()
     no_sandbox: bool = False
     """The run asked for one, and this machine has none."""
+    total: int = 0
+    """How many cases were due, whether or not they ran."""
+    part: tuple[int, int] = (0, 1)
+    """A shard may have only every nth case: the first one's index, and n."""
+    idle: int = 0
+    """How many of the cases that passed a program that does nothing would pass too, by their terms."""
+
+    @property
+    def has_carried(self) -> bool:
+        return any(each.carried for each in self.cases)
 
 
 class ScenarioRun(_Fact, frozen=True, kw_only=True):

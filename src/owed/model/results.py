@@ -59,6 +59,32 @@ class CaseComparison(_Evidence, frozen=True, kw_only=True, tag="process_comparis
     omitted_chars: int = 0
     output_id: str | None = None
     reproduce: str = ""
+    file: str | None = None
+    """The one of `Each:` that it ran on."""
+    accepted: str = ""
+    """The reason that a person gave for the deviation."""
+    cause: str = ""
+    """How it differs, in words that the cases with a like difference share."""
+    exact_cause: str = ""
+    """The same with the very text that differs, where that is short."""
+    size: int = 0
+    """Of its input and its difference, to find the smallest example."""
+    suggestion: str | None = None
+    """A line for the scenario that would leave this difference out, and not everything."""
+
+    @property
+    def name(self) -> str:
+        return f"`{self.case.strip()}`" + (f" on {self.file}" if self.file else "")
+
+
+class CaseCounts(Struct, frozen=True, omit_defaults=True):
+    total: int
+    same: int
+    different: int
+    accepted: int
+    unknown: int
+    carried: int = 0
+    """Those of `unknown` that passed on earlier code, and that `--resume` has not run again."""
 
 
 class AiAnalysis(_Evidence, frozen=True, kw_only=True, tag="ai_analysis"):
@@ -108,6 +134,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """It has no binding, or no such test exists."""
     rechecked: bool = True
     """False for a pass that `--resume` carried over from an earlier state of the code."""
+    cases: CaseCounts | None = None
 
 
 class Advice(Struct, frozen=True):

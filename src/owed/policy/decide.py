@@ -226,7 +226,10 @@ def _with_ratchet(report: Report, plan: Plan, facts: Facts) -> Report:
         lost, own = ratchet.regressed(
             part.contract, unproven, base[part.contract.path], now[part.contract.path]
         )
-        parts.append(replace(part, regressions=lost))
+        then, runs = base[part.contract.path], now[part.contract.path]
+        cases = (ratchet.lost_cases(then[name].run, runs.get(name)) for name in lost if name in then)
+        named = tuple(dict.fromkeys(case for own in cases for case in own))
+        parts.append(replace(part, regressions=lost, regressed_cases=named))
         notes += own
     return replace(report, contracts=tuple(parts)).noting(notes)
 

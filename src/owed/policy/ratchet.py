@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from owed.model.contract import Contract
-from owed.model.facts import BaseRun, ScenarioRun
+from owed.model.facts import BaseRun, CaseKey, ScenarioRun
 from owed.model.results import NotChecked, Result
 from owed.phrases import first_names
 from owed.policy import prerequisites, scenarios
@@ -56,16 +56,27 @@ def _lost_a_part(then: ScenarioRun | None, now: ScenarioRun | None) -> bool:
     """Whether a case or test passed at the base and does not now, though its scenario passed at neither."""
     if not then or not now:
         return False
-    cases = {each.text for each in then.replay.cases if each.passed and each.started} if then.replay else ()
     tests = {each.name for each in then.tests.records if each.outcome == "passed"} if then.tests else ()
-    if now.replay and cases:
-        # Equal lines may differ in their `Expect:`.
-        failed = {each.text for each in then.replay.cases if not each.passed} if then.replay else ()
-        lost = (each for each in now.replay.cases if not each.passed and each.text not in failed)
-        if now.replay.obstacle or any(each.text in cases for each in lost):
-            return True
     records = now.tests.records if now.tests else ()
-    return any(each.outcome != "passed" and each.name in tests for each in records)
+    if now.replay and now.replay.obstacle and _proven(then):
+        return True
+    return bool(lost_cases(then, now)) or any(
+        each.outcome != "passed" and each.name in tests for each in records
+    )
+
+
+def lost_cases(then: ScenarioRun | None, now: ScenarioRun | None) -> list[str]:
+    """By their files, or else their commands."""
+    proven = _proven(then)
+    cases = now.replay.cases if now and now.replay else ()
+    return [each.file or each.text for each in cases if not each.passed and each.key in proven]
+
+
+def _proven(run: ScenarioRun | None) -> set[CaseKey]:
+    cases = run.replay.cases if run and run.replay else ()
+    # Equal lines may differ in their `Expect:`.
+    failed = {each.key for each in cases if not each.passed}
+    return {each.key for each in cases if each.started} - failed
 
 
 def _obstacle(contract: Contract, base: BaseRun, result: Result) -> str | None:

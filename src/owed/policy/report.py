@@ -15,7 +15,8 @@ from owed.model.facts import ChangedDefinition
 from owed.model.lint import LintReport
 from owed.model.obligations import ledger_gates
 from owed.model.options import Options
-from owed.model.results import Advice, NotChecked, Remark, Result, Summary, summarise
+from owed.model.results import Advice, CaseCounts, NotChecked, Remark, Result, Summary, summarise
+from owed.policy.cases import Group, added_up, groups_in
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -91,6 +92,8 @@ class ContractReport(Struct, frozen=True, kw_only=True):
     account: Account | None = None
     regressions: tuple[str, ...] = ()
     """Scenarios that passed when they last ran or, under `--ratchet`, at the base."""
+    regressed_cases: tuple[str, ...] = ()
+    """Under `--ratchet`, the cases that passed at the base."""
     no_sandbox: bool = False
     """Its cases were to run with the original hidden, and could not."""
     is_unfinished: bool = False
@@ -144,6 +147,14 @@ class ContractReport(Struct, frozen=True, kw_only=True):
     @property
     def summary(self) -> Summary:
         return summarise(self.results)
+
+    @property
+    def cases(self) -> CaseCounts | None:
+        return added_up(self.scenarios)
+
+    @property
+    def groups(self) -> list[Group]:
+        return groups_in(self.scenarios)
 
     @property
     def only_carried(self) -> bool:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from owed.model.contract import Contract, Scenario
 from owed.model.facts import CaseRun, Outcome, Replay, ScenarioRun, Secret, TestRun
-from owed.model.results import URGENCY, Cause, NotChecked, PatternMatch, Result, TestOutput
-from owed.phrases import few_lines, one_line, shell_word
+from owed.model.results import URGENCY, CaseCounts, Cause, NotChecked, PatternMatch, Result, TestOutput
+from owed.phrases import count, few_lines, one_line, shell_word
+from owed.policy.cases import Member, counts_of, grouped
 from owed.policy.results import PASS, result, verdict_of
 
 _NAMES_SHOWN = 20
@@ -51,9 +52,11 @@ def judge(contract: Contract, scenario: Scenario, run: ScenarioRun | None) -> Re
             duration_ms=sum(part.duration_ms for part in parts),
             missing_test=False,
         )
+    counts = counts_of(run.replay) if run and run.replay else None
     if run and run.carried:
-        return replace(whole, rechecked=False, duration_ms=0, evidence=(*whole.evidence, _CARRIED))
-    return whole
+        counts = counts and CaseCounts(counts.total, 0, 0, 0, counts.total, counts.total)
+        whole = replace(whole, rechecked=False, duration_ms=0, evidence=(*whole.evidence, _CARRIED))
+    return replace(whole, cases=counts) if counts else whole
 
 
 def notes(run: ScenarioRun) -> Iterator[NotChecked]:
@@ -64,6 +67,9 @@ def notes(run: ScenarioRun) -> Iterator[NotChecked]:
         if run.replay.deviates:
             reason = f"`{run.scenario}` is a deliberate deviation: its contract overrules the original"
             yield NotChecked("replay", reason)
+        if idle := run.replay.idle:
+            reason = f"a program that does nothing would pass {count(idle, 'case')} of `{run.scenario}`"
+            yield NotChecked("replay", f"{reason}; see that `Ignore:` and `Normalize:` leave enough")
 
 
 def _unbound(contract: Contract, scenario: Scenario) -> Result:
@@ -133,8 +139,16 @@ def _test_output(run: TestRun, *, passed: bool) -> TestOutput:
 def _of_replay(contract: Contract, scenario: Scenario, replay: Replay) -> Result:
     if replay.obstacle:
         return _not_replayed(contract, scenario, replay)
-    judged = [(case, *_of_case(contract, case)) for case in replay.cases]
-    case, code, reason, action = min(judged, key=lambda each: URGENCY[verdict_of(each[1])])
+    judged = [(case, *_of_case(contract, case)) for case in replay.cases if not (case.passed or case.carried)]
+    differing = [case.comparison for case, *_ in judged if case.comparison and case.comparison.cause]
+    # Of a corpus, the smallest example of the commonest cause is the one to start with.
+    groups = grouped([Member(scenario.name, each) for each in differing]) if scenario.each else []
+    example = groups[0].example if groups else None
+    case, code, reason, action = min(
+        judged,
+        key=lambda each: (URGENCY[verdict_of(each[1])], bool(example) and each[0].comparison is not example),
+        default=(replay.cases[0], PASS, "", ""),
+    )
     if not code and not any(each.started for each in replay.cases):
         code, reason = "case-unknown", f"no case starts `{replay.program}`, so the rebuild was never tried"
         action = f"call `{replay.program}` in the case, or set `program:`"
@@ -144,7 +158,7 @@ def _of_replay(contract: Contract, scenario: Scenario, replay: Replay) -> Result
         "replay",
         scenario,
         code,
-        reason + (f" ({alike} of its {len(judged)} cases)" if code and alike > 1 else ""),
+        reason + (f" ({alike:,} of its {len(replay.cases):,} cases)" if code and alike > 1 else ""),
         action,
         cause="timeout" if is_slow else None,
         excerpt=case.excerpt,
@@ -156,8 +170,6 @@ def _of_replay(contract: Contract, scenario: Scenario, replay: Replay) -> Result
 
 def _of_case(contract: Contract, case: CaseRun) -> tuple[str, str, str]:
     """The code, the reason and the next step."""
-    if case.passed:
-        return PASS, "", ""
     place, record = f"{contract.path}:{case.line}", f"owed record {shell_word(contract.path)}"
     if case.lack == "unstated":
         action = f"give the case at {place} an `Expect:` or `Exit:`, or name an `original`"
@@ -166,25 +178,31 @@ def _of_case(contract: Contract, case: CaseRun) -> tuple[str, str, str]:
         stale = "the case, its files or `original` changed since it was recorded"
         return (
             "case-unrecorded",
-            stale if case.lack == "stale" else "the case is not recorded",
+            (f"{case.file}: " if case.file else "")
+            + (stale if case.lack == "stale" else "the case is not recorded"),
             f"run `{record}`",
         )
-    name, summary = f"`{one_line(case.text)}`", case.summary or "no dimension was compared"
+    name = f"`{one_line(case.text)}`" + (f" on {case.file}" if case.file else "")
+    summary = case.summary or "no dimension was compared"
     if reached := [_REACHES[each] for each in case.reached if each != "history"]:
         return "uses-original", f"{name}: the rebuild {' and '.join(reached)}", _OWN_WORK
     if case.comparison.status == "changed":
+        is_pinned = bool(case.comparison.accepted)
         if case.reached:
             summary = f"the rebuild {_REACHES['history']}, and without them {summary}"
         return (
             "case-differs",
             one_line(f"{name}: {summary}"),
-            f"fix the rebuild so that {name} does what is expected",
+            f"fix the rebuild so that {name} does what "
+            + ("was accepted, or ask a person to run `owed accept` again" if is_pinned else "is expected"),
         )
     if not case.unstable:
         return (
             "case-unknown",
             one_line(f"{name}: {summary}"),
-            f"make {name} small enough to be compared whole",
+            f"make {name} small enough to be compared whole"
+            if case.cut
+            else f"fix what keeps {name} from being compared, at {place}",
         )
     action = f"make the case at {place} small and repeatable, then run `{record} --all`"
     if case.suggestion:

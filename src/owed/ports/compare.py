@@ -59,6 +59,13 @@ def unless_unstable(comparison: Comparison, itself: Comparison, side: str = SIDE
     return Comparison(overall(result.status for result in results.values()), tuple(results.values()))
 
 
+def passes_when_idle(wanted: Capture, terms: Terms) -> bool:
+    """Whether these terms leave nothing that tells `wanted` from a program that only exits 0."""
+    if wanted.stdout.strip() and "stdout" in terms.dimensions and not terms.normalize:
+        return False
+    return compare(wanted, Capture(exit=0), terms).status == "unchanged"
+
+
 def overall(statuses: Iterable[Status]) -> Status:
     seen = set(statuses)
     if "changed" in seen:
@@ -140,7 +147,7 @@ def _changed(name: Dimension, found: list["Mismatch"], sides: tuple[str, str]) -
         return template.replace(EXPECTED, sides[0]).replace(ACTUAL, sides[1])
 
     parts = []
-    for template, texts in found:
+    for template, texts, _ in found:
         what = named(template)
         if texts is None:
             parts.append([what])

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Contract, Dimension, Scenario
-from owed.model.facts import Lack
+from owed.model.facts import CaseKey, Lack
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.kinds import kind_of
@@ -19,6 +19,8 @@ class Expectation(Struct, frozen=True, kw_only=True):
     trial: Trial
     terms: Terms
     recorded: Recorded | None = None
+    accepted: Recorded | None = None
+    """What a person accepted from the rebuild, in place of what the original did."""
     lack: Lack | None = None
     """Why there is nothing to compare with."""
     instability: Comparison | None = None
@@ -32,9 +34,21 @@ class Expectation(Struct, frozen=True, kw_only=True):
         """Whether the contract asks for something else than the original does."""
         return self.recorded is not None and overrules(self.trial, self.recorded.first, self.terms)
 
+    @property
+    def reason_accepted(self) -> str:
+        """Empty also if these terms do not tell the accepted run from the original's."""
+        if not (self.accepted and self.recorded):
+            return ""
+        is_same = compare(self.recorded.first, self.accepted.first, self.terms).status == "unchanged"
+        return "" if is_same else self.accepted.reason
+
+    @property
+    def key(self) -> CaseKey:
+        return self.trial.cases[0].text.strip(), self.trial.file_name
+
     def wanted(self, actual: Capture) -> Capture:
-        if self.recorded:
-            return _overruled(self.recorded.first, self.trial, actual)
+        if held := self.accepted or self.recorded:
+            return _overruled(held.first, self.trial, actual)
         free = kind_of(self.trial).unstated(self.trial, actual, must_succeed=self.must_succeed)
         return _overruled(free, self.trial, actual)
 
@@ -57,14 +71,23 @@ def expectations_of(
         terms = with_stated(written, trial) if stated else written
         found = recording.find(trial)
         if isinstance(found, Recorded):
-            between = compare(*binding_runs(found, trial), terms)
-            instability = None if between.status == "unchanged" else between
-            first, name = found.first, recording.inputs_of(trial).program
-            lacks = first.started and first.is_whole and not first.calls and hides_a_status(trial, name)
+            first = found.first
+            is_settled = (
+                first is found.second and first.is_whole and kind_of(trial).ending in terms.dimensions
+            )
+            between = None if is_settled else compare(*binding_runs(found, trial), terms)
+            instability = between if between and between.status != "unchanged" else None
+            lacks = (
+                first.started
+                and first.is_whole
+                and not first.calls
+                and hides_a_status(trial, recording.program)
+            )
             yield Expectation(
                 trial=replace(trial, every_status=False) if lacks else trial,
                 terms=terms,
                 recorded=found,
+                accepted=recording.accepted.get(recording.inputs_of(trial)) if recording.accepted else None,
                 instability=instability,
                 lacks_calls=lacks and "exit" in terms.dimensions,
             )

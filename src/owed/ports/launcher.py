@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -184,13 +185,17 @@ def hides_a_status(trial: Trial, program_name: str) -> bool:
     """Whether its line may call the program other than last, and a shell may wait between the two."""
     if not trial.every_status or trial.signal or trial.is_service:
         return False
-    bare = re.sub(_QUOTED, "", trial.text)
+    return _hides_a_status(trial.text, program_name)
+
+
+# The cases of a corpus share one line.
+@lru_cache(maxsize=64)
+def _hides_a_status(line: str, program_name: str) -> bool:
+    bare = re.sub(_QUOTED, "", line)
     if _SIGNALS.search(bare):
         return False
     last = bare.rpartition("|")[2]
-    is_simple = (
-        _PIPELINE.fullmatch(trial.text) or _ONE_COMMAND.fullmatch(trial.text)
-    ) and "$(" not in trial.text
+    is_simple = (_PIPELINE.fullmatch(line) or _ONE_COMMAND.fullmatch(line)) and "$(" not in line
     command = next((word for word in last.split() if "=" not in word), "")
     earlier = re.search(rf"(?<![\w./-]){re.escape(program_name)}(?![\w./-])", bare.removesuffix(last))
     return not (is_simple and command == program_name and not earlier)

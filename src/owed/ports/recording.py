@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from hashlib import file_digest, sha256
@@ -77,7 +77,7 @@ class InputReader:
     def __init__(self, settings: Settings) -> None:
         original = settings.original or ""
         self._settings = settings
-        self._program = settings.program or (default_name(original) if original else "")
+        self.program = settings.program or (default_name(original) if original else "")
         self._original = sha256(original.encode()).hexdigest()
         self._folders: dict[Path, str] = {}
 
@@ -97,7 +97,7 @@ class InputReader:
             env=trial.env,
             signal=cue,
             terminal=trial.terminal,
-            program=self._program,
+            program=self.program,
             files_sha256=self._folders[trial.files] if trial.files else None,
             original_sha256=self._original,
             format=FORMAT,
@@ -183,7 +183,8 @@ class Recording:
     def __init__(self, contract: Contract, entries: Sequence[Entry]) -> None:
         self.path = evidence_path(contract.path)
         self.held, self.accepted = _held(entries, self.path)
-        self.inputs_of: Callable[[Trial], Inputs] = InputReader(contract.settings).of
+        reader = InputReader(contract.settings)
+        self.program, self.inputs_of = reader.program, reader.of
         self._contract = contract
 
     @classmethod

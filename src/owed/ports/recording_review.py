@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from owed.model.contract import Scenario
 from owed.phrases import one_line
 from owed.ports.capture import capture_all
-from owed.ports.compare import TWO_RUNS, compare
+from owed.ports.compare import TWO_RUNS, compare, passes_when_idle
 from owed.ports.expectations import binding_runs, with_stated
 from owed.ports.kinds import kind_of
 from owed.ports.model import MAIN_DIMENSIONS, Capture, Comparison, Program, Terms, Trial
@@ -51,6 +51,7 @@ class Remark(Struct, frozen=True, kw_only=True):
     suggestion: str | None = None
     """A line for the scenario that would settle it."""
     diff: str = ""
+    file: str | None = None
 
 
 def problems(use: Use, recorded: Recorded) -> list[Remark]:
@@ -70,7 +71,9 @@ def problems(use: Use, recorded: Recorded) -> list[Remark]:
     if cut := [name for name in compared if any(name in run.cut for run in runs)]:
         message = f"the original's {' and '.join(cut)} went past the limit, and so equals nothing"
         rest = [name for name in compared if name not in cut]
-        if MAIN_DIMENSIONS.intersection(rest):
+        if MAIN_DIMENSIONS.intersection(rest) and not passes_when_idle(
+            runs[0], replace(terms, dimensions=tuple(rest))
+        ):
             message += ". Make it smaller, as with `| cksum`, or leave it out"
             return [_remark(use, "cut-off", message, f"Compare: {', '.join(rest)}")]
         message += ". Have the case ask for less"
@@ -169,7 +172,8 @@ def warnings(
         text = use.trial.cases[0].text
         if not kind_of(use.trial).is_shell_line or use.trial.signal or recorded.first.cut:
             continue
-        if text.split()[:1] == [program.name] and not _SHELL_SYNTAX.search(text):
+        plain = re.sub(r'(?:< *)?"?\$FILE"?', "", text) if use.trial.file else text
+        if text.split()[:1] == [program.name] and not _SHELL_SYNTAX.search(plain):
             idle.append((use, recorded, Capture(exit=0)))
         # An empty substitution could turn a line's path into another, as in `rm -r "$(tool dir)"/cache`.
         elif ran and "$(" not in text and "`" not in text:
@@ -215,7 +219,7 @@ def _passes(use: Use, recorded: Recorded, rebuild: Capture) -> bool:
     wanted = binding_runs(recorded, use.trial)[0]
     terms = with_stated(use.terms, use.trial)
     # Most cases fall here, before a diff is drawn for nothing.
-    if "stdout" in terms.dimensions and wanted.stdout.strip() and not rebuild.stdout:
+    if "stdout" in terms.dimensions and wanted.stdout.strip() and not (rebuild.stdout or terms.normalize):
         return False
     return compare(wanted, rebuild, terms).status == "unchanged"
 
@@ -259,4 +263,5 @@ def _remark(
         message=message,
         suggestion=suggestion,
         diff=diff,
+        file=use.trial.file_name,
     )

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Literal
 
 from msgspec.structs import replace
 
-from owed.model.contract import Dimension, OutputFormat
-from owed.ports.compare import compare
+from owed.model.contract import Dimension, OutputFormat, PathTerm
+from owed.ports.compare import compare, passes_when_idle
+from owed.ports.diffing.filters import compared_files
 from owed.ports.diffing.formats import MASKED, TermError
 from owed.ports.diffing.mismatches import masked_path, mismatches
 from owed.ports.model import MAIN_DIMENSIONS, Capture, Terms
@@ -37,19 +40,59 @@ _LONGEST_CONTEXT = 5
 _LONGEST_LINE = 100_000
 _LONGEST_MASK = 240
 _MOST_LINES = 2000
+_MOST_GLOBS = 10
 
 
-def suggest(first: Capture, second: Capture, terms: Terms) -> str | None:
-    """A `Format:`, `Mask:` or `Compare:` line that was tried and works, or `None`."""
+def suggest(first: Capture, second: Capture, terms: Terms, *, by_path: bool = True) -> str | None:
+    """The narrowest line that was tried and works, and that leaves something to compare. Or `None`."""
     results = compare(first, second, terms).dimensions
     unstable = [result.dimension for result in results if result.status == "changed"]
     if not unstable:
         return None
     stable = tuple(result.dimension for result in results if result.status == "unchanged")
-    for line, settled in _candidates(first, second, terms, unstable, stable):
-        if _agree(first, second, settled, unstable):
+    for line, settled in _candidates(first, second, terms, unstable, stable, by_path=by_path):
+        if _agree(first, second, settled, unstable) and not passes_when_idle(first, settled):
             return line
     return None
+
+
+def for_files(expected: Capture, actual: Capture, terms: Terms, *, keep: str | None) -> str | None:
+    """An `Ignore:` for the files in which a rebuild differs, if other files are left to be compared."""
+    with suppress(TermError):
+        paths = _unlike_paths(expected, actual, terms)
+        if keep not in paths and (globs := _globs_for(paths, expected, actual, terms)):
+            settled = replace(terms, ignore=(*terms.ignore, *globs))
+            # A file that only the rebuild makes takes nothing from what it must do.
+            is_extra = paths.isdisjoint(file.path for file in expected.files)
+            is_left = is_extra or any(file.kind == "file" for file in compared_files(expected.files, settled))
+            if is_left and not passes_when_idle(expected, settled):
+                return f"Ignore: {', '.join(globs)}"
+    return None
+
+
+def _unlike_paths(one: Capture, other: Capture, terms: Terms) -> set[str]:
+    return {each.path for each in mismatches("files", one, other, terms) if each.path}
+
+
+def _globs_for(paths: set[str], one: Capture, other: Capture, terms: Terms) -> list[str]:
+    """Each path, or the highest folder above it in which no file is alike. Empty if that takes too many."""
+    files = compared_files(one.files + other.files, terms)
+    alike = {file.path for file in files if file.path not in paths and file.kind != "folder"}
+    mixed = {str(folder) for path in alike for folder in PurePosixPath(path).parents} | {
+        ".",
+        "$HOME",
+        "$TMPDIR",
+    }
+    found: dict[str, list[str]] = {}
+    for path in sorted(paths):
+        above = map(str, reversed(PurePosixPath(path).parents))
+        found.setdefault(next((folder for folder in above if folder not in mixed), path), []).append(path)
+    globs = [own[0] if len(own) == 1 else top for top, own in found.items()]
+    if len(globs) > _MOST_GLOBS or not all(re.fullmatch(r"[\w$./@+=-]+", each) for each in globs):
+        return []
+    # A lone name would match at any depth.
+    deeper = {part for path in alike for part in path.split("/")[1:]}
+    return [f"./{each}" if each in deeper else each for each in globs]
 
 
 def _agree(first: Capture, second: Capture, terms: Terms, unstable: list[Dimension]) -> bool:
@@ -61,17 +104,39 @@ def _agree(first: Capture, second: Capture, terms: Terms, unstable: list[Dimensi
 
 
 def _candidates(
-    first: Capture, second: Capture, terms: Terms, unstable: list[Dimension], stable: tuple[Dimension, ...]
+    first: Capture,
+    second: Capture,
+    terms: Terms,
+    unstable: list[Dimension],
+    stable: tuple[Dimension, ...],
+    *,
+    by_path: bool,
 ) -> Iterator[tuple[str, Terms]]:
+    paths = _unlike_paths(first, second, terms) if by_path and unstable == ["files"] else set()
+    lasting = paths & {file.path for file in first.files} & {file.path for file in second.files}
+    only = _globs_for(paths, first, second, terms) if len(paths) == 1 and lasting else []
+
+    def narrowed(field: Literal["format", "mask"], value: str) -> Iterator[tuple[str, Terms]]:
+        for term in (PathTerm(field, value, path) for path in only):
+            yield str(term), replace(terms, by_path=(*terms.by_path, term))
+
     if terms.format == "text":
         for name in _NARROWEST_FIRST:
+            yield from narrowed("format", name)
             yield f"Format: {name}", replace(terms, format=name)
     try:
         mask = mask_for(_unlike_texts(first, second, terms, unstable))
     except TermError:
         mask = None
     if mask:
+        yield from narrowed("mask", mask)
         yield f"Mask: {mask}", replace(terms, masks=(*terms.masks, mask))
+    # A name that only one run had will not come again, so its folder has to go.
+    wider = lasting | {str(PurePosixPath(path).parent) for path in paths - lasting}
+    if wider.isdisjoint((".", "$HOME", "$TMPDIR")) and (
+        globs := _globs_for(paths | wider, first, second, terms)
+    ):
+        yield f"Ignore: {', '.join(globs)}", replace(terms, ignore=(*terms.ignore, *globs))
     if MAIN_DIMENSIONS.intersection(stable):
         yield f"Compare: {', '.join(stable)}", replace(terms, dimensions=stable)
 
@@ -93,7 +158,7 @@ def _unlike_texts(
         )
         second = replace(second, files=tuple(files))
     for dimension in unstable:
-        for _, texts in mismatches(dimension, first, second, terms):
+        for _, texts, _ in mismatches(dimension, first, second, terms):
             if texts:
                 yield texts.expected, texts.actual
 

@@ -1,6 +1,6 @@
 """A run as JSON: agent-spec's keys, and ours beside them. The MCP schemas are made from these types."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -11,7 +11,8 @@ from owed.ledger.result import Summary as LedgerSummary
 from owed.model.decision import Unapplied
 from owed.model.lint import LintReport
 from owed.model.options import LAYERS
-from owed.model.results import Advice, Remark, Result, Summary, summarise
+from owed.model.results import Advice, CaseComparison, CaseCounts, Remark, Result, Summary, summarise
+from owed.policy.cases import added_up, groups_in
 from owed.policy.report import ChangeReport, ContractReport, Finding, Report
 from owed.report.gate_text import failure_summary
 from owed.report.tally import candidates_json
@@ -31,6 +32,21 @@ class FindingJson(_Json, frozen=True, kw_only=True):
     symbol: str | None
     tests: tuple[str, ...]
     next: str
+
+
+class CaseName(_Json, frozen=True, kw_only=True):
+    scenario: str
+    case: str
+    file: str | None = None
+
+
+class GroupJson(_Json, frozen=True, kw_only=True):
+    id: str
+    cause: str
+    count: int
+    example: CaseComparison
+    """The smallest."""
+    members: list[CaseName]
 
 
 class Owing(_Json, frozen=True, kw_only=True):
@@ -57,8 +73,11 @@ class Lifecycle(_Json, frozen=True, kw_only=True):
     stage: Literal["lint", "complete", "resolve-ai"]
     passed: bool
     next: list[str]
+    cases: CaseCounts | None = None
+    groups: list[GroupJson] | None = None
     findings: list[FindingJson]
     not_checked: list[str]
+    regressed_cases: tuple[str, ...] = ()
     regressions: tuple[str, ...]
     escalate: tuple[str, ...]
     ledger: LedgerJson | None
@@ -130,6 +149,7 @@ def guard(report: Report) -> dict[str, object]:
         "passed": report.passed,
         **({"ratchet": ratchet} if (ratchet := _ratchet(report, report.findings)) else {}),
         "next": report.next,
+        **cases([each for part in parts for each in part.scenarios]),
         "findings": findings(report.findings),
         **(_change(report, report.change) if report.change else {}),
         "not_checked": [str(item) for item in report.not_checked],
@@ -168,6 +188,24 @@ def _change(report: Report, change: ChangeReport) -> dict[str, object]:
             "obligations": definitions,
         },
     }
+
+
+def cases(results: Sequence[Result]) -> dict[str, Any]:
+    """The keys `cases` and `groups`, where there are cases."""
+    groups = [
+        GroupJson(
+            id=group.id,
+            cause=group.cause,
+            count=len(group.members),
+            example=group.example,
+            members=[
+                CaseName(scenario=each.scenario, case=each.case.case, file=each.case.file)
+                for each in group.members
+            ],
+        )
+        for group in groups_in(results)
+    ]
+    return {"cases": counts, "groups": groups} if (counts := added_up(results)) else {}
 
 
 def findings(found: Iterable[Finding]) -> list[FindingJson]:
@@ -215,7 +253,9 @@ def _contract(part: ContractReport, ratchet: dict[str, bool] | None) -> Lifecycl
         stage="complete",
         passed=part.passed,
         next=part.next,
+        **cases(part.scenarios),
         findings=findings(part.findings),
+        regressed_cases=part.regressed_cases,
         not_checked=[str(item) for item in part.not_checked],
         regressions=part.regressions,
         escalate=part.escalate,

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from owed.model.results import Advice, NotChecked, Result
-from owed.phrases import count, first_names, shell_word
+from owed.phrases import count, first_lines, first_names, one_line, shell_word
+from owed.policy.cases import Group
 from owed.policy.report import ContractReport, Debt, Report
 from owed.policy.results import by_urgency
-from owed.report import change_text
+from owed.report import cases_text, change_text
 from owed.report.lint import lint_as_text
 from owed.report.markdown import bullets, fenced, folded, plain, table
 from owed.report.tally import (
@@ -22,6 +23,8 @@ from owed.report.tally import (
 from owed.report.terminal import Style, safe
 
 _PROBLEMS_SHOWN = 20
+_OF_A_LARGE_PORT = 2
+_NOTES_SHOWN = 10
 _NAMES_SHOWN = 5
 _ACTIONS_SHOWN = 3
 _INDENT = "    "
@@ -76,23 +79,39 @@ def _details(part: ContractReport, style: Style, shared: Sequence[Result] = ()) 
         yield lint_as_text(part.contract.path, part.lint, style, part.options.min_score)
     if part.regressions:
         yield f"{style.red('regressed')}  {safe(first_names(part.regressions, _NAMES_SHOWN))}"
-    yield from _problems(part.required, style)
+    if part.regressed_cases:
+        cases = one_line(first_names(part.regressed_cases, _NAMES_SHOWN))
+        yield f"{style.red('passed at the base')}  {safe(cases)}"
+    if groups := cases_text.groups_to_show(part):
+        yield from cases_text.as_text(part, groups, style)
+    yield from _problems(_beyond(groups, part.required), style, _most_shown(part))
     yield "\n".join(candidate_lines(part, style))
     yield from _debts(part, style, shared)
     yield from _advice(part.advice, style)
     optional = part.contract.optional_scenarios
-    if unproven := by_urgency(result for result in part.scenarios if result.scenario_name in optional):
+    if unproven := by_urgency(
+        each for each in _beyond(groups, part.scenarios) if each.scenario_name in optional
+    ):
         yield style.dim("Not required, so these do not block:")
-        yield from _problems(unproven, style)
+        yield from _problems(unproven, style, _most_shown(part))
+
+
+def _beyond(groups: Sequence[Group], results: Iterable[Result]) -> list[Result]:
+    """Those that the groups of differences do not explain."""
+    return [each for each in results if not (groups and each.code == "case-differs")]
+
+
+def _most_shown(part: ContractReport) -> int:
+    return _OF_A_LARGE_PORT if (cases := part.cases) and cases.total > _PROBLEMS_SHOWN else _PROBLEMS_SHOWN
 
 
 def _debts(part: ContractReport, style: Style, shared: Sequence[Result]) -> Iterator[str]:
     """Only what the verdicts above do not explain already."""
     explained = {result.next for result in (*shared, *part.required)}
     debts = [debt for debt in part.debts if debt.beyond_verdicts or not explained.issuperset(debt.to_prove)]
-    for debt in debts[:_PROBLEMS_SHOWN]:
+    for debt in debts[: _most_shown(part)]:
         yield "\n".join(_debt(debt, explained, style))
-    if hidden := len(debts[_PROBLEMS_SHOWN:]):
+    if hidden := len(debts[_most_shown(part) :]):
         yield style.dim(f"{hidden:,} more owed: owed ledger {safe(shell_word(part.contract.path))}")
 
 
@@ -101,16 +120,16 @@ def _debt(debt: Debt, explained: set[str], style: Style) -> Iterator[str]:
     yield from (_INDENT + safe(step) for step in debt.actions if step not in explained)
 
 
-def _problems(results: Iterable[Result], style: Style) -> Iterator[str]:
+def _problems(results: Iterable[Result], style: Style, most: int = _PROBLEMS_SHOWN) -> Iterator[str]:
     # One build error makes every scenario uncertain, and is worth reading once.
     causes: dict[tuple[str, ...], list[Result]] = {}
     for result in by_urgency(results):
         place = result.location if result.verdict == "fail" else ""
         causes.setdefault((result.verdict, result.reason, result.excerpt, place), []).append(result)
     groups = list(causes.values())
-    for group in groups[:_PROBLEMS_SHOWN]:
+    for group in groups[:most]:
         yield "\n".join(_problem(group, style))
-    if hidden := sum(map(len, groups[_PROBLEMS_SHOWN:])):
+    if hidden := sum(map(len, groups[most:])):
         yield style.dim(f"{hidden:,} more not shown: --format json lists them all")
 
 
@@ -129,7 +148,8 @@ def _problem(group: Sequence[Result], style: Style) -> Iterator[str]:
 
 
 def _not_checked(items: Sequence[NotChecked], style: Style) -> str:
-    return "\n".join(style.dim(f"not checked: {safe(str(item))}") for item in dict.fromkeys(items))
+    lines = first_lines([str(item) for item in dict.fromkeys(items)], _NOTES_SHOWN)
+    return "\n".join(style.dim(f"not checked: {safe(line)}") for line in lines)
 
 
 def _next(actions: Sequence[str], style: Style) -> str:
@@ -202,7 +222,9 @@ def _markdown_contract(part: ContractReport) -> Iterator[str]:
         yield bullets(f"{item.severity}: {item.message}" for item in part.lint.diagnostics)
     if part.regressions:
         yield f"### Regressed\n\n{bullets(part.regressions)}"
-    yield from _markdown_problems(part.results)
+    if groups := cases_text.groups_to_show(part):
+        yield from cases_text.as_markdown(groups)
+    yield from _markdown_problems(_beyond(groups, part.results))
     if part.debts:
         debts = ((debt.obligation_id, debt.status, debt.location) for debt in part.debts)
         yield f"### Owed\n\n{table(('Obligation', 'Status', 'Where'), debts)}"

@@ -25,6 +25,7 @@ def as_json(timeline: Timeline) -> dict[str, object]:
                 "passed": run.passed,
                 "summary": run.summary,
                 "ledger": run.ledger,
+                **({"cases": run.cases} if run.cases else {}),
                 "caveats": list(_caveats(run)),
                 "changes": run.turns,
                 "omitted_changes": run.omitted_turns,

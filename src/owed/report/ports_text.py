@@ -6,11 +6,12 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from owed.phrases import count, first_names
+from owed.phrases import count, first_lines, first_names
 from owed.report.terminal import Style, safe
 from owed.state.outputs import case_id
 
 if TYPE_CHECKING:  # Each command loads only its own operation.
+    from owed.app.ports.accept import Accepted
     from owed.app.ports.compare_programs import CaseOutcome, ProgramsOutcome
     from owed.app.ports.explore import Found
     from owed.app.ports.explore import Outcome as Explored
@@ -140,11 +141,12 @@ def _verdict(outcome: Explored, style: Style) -> Iterator[str]:
         yield f"{outcome.inconclusive} of them showed nothing: {causes}."
     if outcome.differences and not outcome.added:
         yield "Next: fix the rebuild, or run again with --add to make them scenarios."
+        yield "They are kept in the contract's evidence file. Commit it, and CI replays them too."
     elif outcome.added:
         yield "Next: commit the contract and its recording, and fix the rebuild."
 
 
-_FINDINGS, _RECORDED_DIFF_LINES = 20, 12
+_FINDINGS, _OF_MANY, _RECORDED_DIFF_LINES = 20, 3, 12
 
 
 def record_text(summary: Summary, style: Style) -> str:
@@ -159,11 +161,21 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
         (outcome.warnings, style.yellow("warning")),
         (outcome.problems, style.red("problem")),
     ):
-        for finding in findings[:_FINDINGS]:
+        alike: dict[object, list[Remark]] = {}
+        for finding in findings:
+            alike.setdefault((finding.line, finding.code) if finding.file else id(finding), []).append(
+                finding
+            )
+        shown = list(alike.values())[: _FINDINGS if len(alike) <= _FINDINGS else _OF_MANY]
+        for finding, *others in shown:
             yield f"{label} {safe(f'{outcome.path}:{finding.line}: {finding.scenario}')} [{finding.code}]"
+            if finding.file:
+                yield f"  on {safe(finding.file)}" + (
+                    f" and {count(len(others), 'more file')}" if others else ""
+                )
             yield from (f"  {line}" for line in _body(finding, style))
-        if len(findings) > _FINDINGS:
-            yield f"... and {len(findings) - _FINDINGS:,} more; --format json has all"
+        if hidden := len(findings) - sum(map(len, shown)):
+            yield f"... and {hidden:,} more; --format json has all"
     verdict = style.red(count(len(outcome.problems), "problem")) if outcome.problems else None
     if mode == "check":
         tally = f"{outcome.ran:,} of {count(outcome.cases, 'case')} checked"
@@ -183,3 +195,12 @@ def _body(finding: Remark, style: Style) -> Iterator[str]:
     yield safe(finding.message) + (":" if finding.suggestion else ".")
     if finding.suggestion:
         yield from (f"  {style.bold(safe(line))}" for line in finding.suggestion.split("\n"))
+
+
+def acceptance_text(outcome: Accepted) -> str:
+    done = (("accepted", outcome.accepted), ("no longer accepted", outcome.withdrawn))
+    lines = [f"{count(len(names), 'case')} {verb}: {first_names(names, 3)}" for verb, names in done if names]
+    lines += [f"not accepted: {each}" for each in first_lines(outcome.refused, 10)]
+    if outcome.accepted or outcome.withdrawn:
+        lines.append(f"Commit {outcome.evidence_file}. Under --base, this is an amendment to be approved.")
+    return safe("\n".join(lines))

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from owed.app.status import Standing
 from owed.ledger.result import Ledger
-from owed.model.results import Result, Summary, Verdict, summarise
+from owed.model.results import CaseCounts, Result, Summary, Verdict, summarise
 from owed.phrases import count
 from owed.policy.report import ContractReport, Report
 from owed.policy.results import by_urgency
@@ -32,6 +32,7 @@ class ContractStatus(Struct, frozen=True, kw_only=True):
     spec_name: str | UnsetType = UNSET
     passed: bool
     summary: Summary | UnsetType = UNSET
+    cases: CaseCounts | UnsetType = UNSET
     ledger: LedgerJson | UnsetType | None = UNSET
     not_checked: list[str] | UnsetType = UNSET
     unproven: list[Unproven] | UnsetType = UNSET
@@ -69,6 +70,7 @@ def _contract(part: ContractReport) -> ContractStatus:
         spec_name=part.contract.name,
         passed=part.passed,
         summary=part.summary,
+        cases=part.cases or UNSET,
         ledger=ledger(part),
         not_checked=[str(item) for item in part.not_checked],
         unproven=_unproven(part.results),

@@ -6,6 +6,7 @@ from owed.model.candidates import CAVEAT, Candidate
 from owed.model.results import Approved, CaseComparison, Result, TestOutput, summarise
 from owed.phrases import count
 from owed.policy.report import ContractReport, Report
+from owed.report.cases_text import headline
 from owed.report.terminal import Style, one_line
 from owed.state.outputs import case_id
 
@@ -54,6 +55,8 @@ def hints(result: Result) -> Iterator[str]:
     if case := next(cases, None):
         if case.output_id:
             yield f"whole diff: owed show {case.output_id}"
+        if case.suggestion:
+            yield f"if these files do not matter, a person can add: {case.suggestion}"
         if case.reproduce:
             yield f"run it again: `owed show {case_id(case.reproduce)} --run`"
 
@@ -71,6 +74,8 @@ def tally(parts: Sequence[ContractReport], shared_checks: Sequence[Result] = ())
     if optional:
         proven = sum(result.verdict == "pass" and result.rechecked for result in optional)
         said[0] += f", and {proven:,} of {len(optional):,} optional"
+    if cases := headline(parts):
+        said.insert(0, cases)
     if checks := [*shared_checks, *(result for part in parts for result in part.checks)]:
         said.append(_share(checks, "check", "passed"))
     if any(part.no_sandbox for part in parts):

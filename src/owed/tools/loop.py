@@ -20,7 +20,7 @@ from owed.app.status import read_standing
 from owed.checks.ai.reading import read_decisions
 from owed.contract.load import load_contract
 from owed.model.options import Challenge, Options, Resume
-from owed.model.results import URGENCY, Verdict
+from owed.model.results import URGENCY, CaseComparison, Result, Verdict
 from owed.report import gate_json
 from owed.report.contract_json import contract_json
 from owed.report.status import Status, status_json
@@ -33,6 +33,7 @@ _Spec = Annotated[
     str, Meta(pattern=r"^[^\x00]+$", description="the contract's path, from the project's root")
 ]
 _Count = Annotated[int, Meta(ge=1, lt=10**9)]
+_CASES_SENT = 10
 
 
 class _Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -177,5 +178,17 @@ def _for_a_model(answer: gate_json.Lifecycle) -> gate_json.Lifecycle:
     """The summary only repeats the results, and a reply that is cut short keeps the head of a list."""
     if verification := answer.verification:
         gravest_first = sorted(verification.results, key=lambda result: URGENCY[result.verdict])
-        verification = replace(verification, results=tuple(gravest_first))
-    return replace(answer, failure_summary=UNSET, verification=verification)
+        verification = replace(verification, results=tuple(map(_with_few_cases, gravest_first)))
+    groups = answer.groups and [replace(each, members=each.members[:_CASES_SENT]) for each in answer.groups]
+    return replace(answer, failure_summary=UNSET, verification=verification, groups=groups)
+
+
+def _with_few_cases(result: Result) -> Result:
+    """`cases` counts them all, and `groups` has an example of each difference."""
+    if not result.cases or result.cases.total <= _CASES_SENT:
+        return result
+    others = [each for each in result.evidence if not isinstance(each, CaseComparison)]
+    unknown = [
+        each for each in result.evidence if isinstance(each, CaseComparison) and each.status == "unknown"
+    ]
+    return replace(result, evidence=(*others, *unknown[:_CASES_SENT]))

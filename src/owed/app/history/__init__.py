@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from owed.contract.places import key_of
 from owed.model.essence import essence
 from owed.model.options import LAYERS
-from owed.model.results import URGENCY, NotChecked, Summary
+from owed.model.results import URGENCY, CaseCounts, NotChecked, Summary
 from owed.phrases import printable
 from owed.policy.report import ContractReport
 from owed.repo.tree import Tree
@@ -50,6 +50,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     passed: bool
     summary: Summary
     ledger: Balance | None = None
+    cases: CaseCounts | None = None
     refused: bool = False
     """Lint stopped the run."""
     layers_left_out: tuple[str, ...] = ()
@@ -116,6 +117,7 @@ def _entry(part: ContractReport, tree_sha256: str | None) -> Entry:
         passed=part.passed,
         summary=part.summary,
         ledger=_balance(part),
+        cases=part.cases,
         refused=bool(part.refusal),
         layers_left_out=()
         if options.runs_every_check

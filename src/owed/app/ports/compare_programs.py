@@ -185,6 +185,6 @@ def _outcome(
         case=case,
         status=status,
         dimensions=dimensions,
-        suggestion=suggest(first, second, terms),
+        suggestion=suggest(first, second, terms, by_path=False),
         reproduce=Commands(original=command_for(original, trial), rebuild=command_for(rebuild, trial)),
     )

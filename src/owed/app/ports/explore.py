@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from owed.checks.counterexamples import from_differences, is_written, keep
+from owed.checks.counterexamples import from_differences, is_written, keep, put_on_file
 from owed.contract import places
 from owed.contract.draft import with_scenario
 from owed.contract.load import load_contract
@@ -105,12 +105,12 @@ def explore(
         hidden=hidden,
     )
     _refuse_an_empty_search(contract, found)
-    kept = from_differences(contract, found.differences, original.name, found.flags, sandboxed=sandboxed)
-    if found.differences and not keep(Store(tree.root), tree.root, contract, kept) and not add:
-        message = (
-            f"cannot keep the counterexamples in {tree.root / '.owed'}. Make it writable, or use `--add`."
-        )
-        raise OwedError("cannot-write", message)
+    kept = list(
+        from_differences(contract, found.differences, original.name, found.flags, sandboxed=sandboxed)
+    )
+    if kept and not add:
+        put_on_file(contract, kept)
+    keep(Store(tree.root), tree.root, contract, kept)
     added: tuple[str, ...] = ()
     if add and found.differences:
         added = _add_scenarios(

@@ -1,8 +1,9 @@
 """Joins the facts that the shards collected, and decides and saves as any run does. It runs no test."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
@@ -25,7 +26,7 @@ from owed.app.shards.reports import (
 from owed.checks.protocol import Job
 from owed.contract import places
 from owed.errors import OwedError
-from owed.model.facts import Fact, ScenarioRun, Unchecked
+from owed.model.facts import Fact, Replay, ScenarioRun, Unchecked
 from owed.model.options import Options
 from owed.policy.report import Report
 from owed.repo.fingerprint import of_entries
@@ -79,6 +80,7 @@ def _facts(job: Job, works: Sequence[Work]) -> list[Fact]:
     found = [
         replace(each, contract=paths.get(each.contract)) if each.contract else each for each in facts.values()
     ]
+    found = _with_parts_joined(found)
     runs = Counter((each.contract, each.scenario) for each in found if isinstance(each, ScenarioRun))
     for contract in job.runnable:
         for name in (each.name for each in contract.scenarios if runs[contract.path, each.name] != 1):
@@ -87,6 +89,34 @@ def _facts(job: Job, works: Sequence[Work]) -> list[Fact]:
             )
             raise OwedError(MISMATCH, f"{message}. Run them all again with the same command.")
     return found
+
+
+def _with_parts_joined(found: Sequence[Fact]) -> list[Fact]:
+    """A scenario whose cases were dealt out has a run only if every part is there."""
+    whole: list[Fact] = []
+    parts: dict[tuple[Path | None, str], list[Replay]] = defaultdict(list)
+    for each in found:
+        if isinstance(each, ScenarioRun) and each.replay and each.replay.part[1] > 1:
+            parts[each.contract, each.scenario].append(each.replay)
+        else:
+            whole.append(each)
+    for (contract, name), own in parts.items():
+        if [each.part for each in own] == [(index, len(own)) for index in range(len(own))]:
+            stopped = next((each for each in own if each.obstacle), None)
+            rounds = () if stopped else zip_longest(*(each.cases for each in own))
+            replay = replace(
+                stopped or own[0],
+                cases=tuple(case for dealt in rounds for case in dealt if case),
+                part=(0, 1),
+                total=sum(each.total for each in own),
+                idle=sum(each.idle for each in own),
+                seconds=sum(each.seconds for each in own),
+                deviates=any(each.deviates for each in own),
+                no_sandbox=any(each.no_sandbox for each in own),
+                unchecked=tuple(dict.fromkeys(gap for each in own for gap in each.unchecked)),
+            )
+            whole.append(ScenarioRun(contract=contract, scenario=name, replay=replay))
+    return whole
 
 
 def _located(key: str, code: Path) -> Path:

@@ -27,18 +27,30 @@ from owed.model.results import CaseComparison, Result, TestOutput
 from owed.policy.decide import verdicts
 from owed.state.outputs import read_output
 
+_ALL = 0
+
 
 def assign_shards(job: Job, count: int) -> dict[Key, int]:
-    """Each scenario's shard, from 1: the heaviest bundle first, to the shard that has least so far."""
+    """Each scenario's shard, from 1: the heaviest bundle first, to the shard that has least so far.
+
+    A corpus that nothing ties to one place gets `_ALL`, and its cases are dealt out.
+    """
     scenarios = {
-        (contract.path, scenario.name): scenario
+        (contract.path, scenario.name): (scenario, len(job.originals.of(contract, scenario)))
         for contract in (*job.contracts, *job.supporting)
         for scenario in contract.scenarios
     }
     bundles = _bundles(list(scenarios), _inseparable(job))
+    options, assigned = job.options, dict[Key, int]()
+    if not (options.ratchet or job.held or options.runs("explore") or options.runs("challenge")):
+        assigned = {
+            key: _ALL
+            for key, (each, trials) in scenarios.items()
+            if each.each and not each.selector and trials >= count
+        }
+    bundles = [bundle for bundle in bundles if bundle[0] not in assigned]
     weighed = [(_weight([scenarios[key] for key in bundle]), bundle) for bundle in bundles]
     loads = [(0, index) for index in range(1, count + 1)]
-    assigned: dict[Key, int] = {}
     for weight, bundle in sorted(weighed, key=lambda each: -each[0]):
         load, index = loads[0]
         heapq.heapreplace(loads, (load + weight, index))
@@ -46,9 +58,9 @@ def assign_shards(job: Job, count: int) -> dict[Key, int]:
     return assigned
 
 
-def _weight(scenarios: Sequence[Scenario]) -> int:
-    tests = {each.selector for each in scenarios if each.selector}
-    return len(tests) + sum(len(each.cases) for each in scenarios)
+def _weight(scenarios: Sequence[tuple[Scenario, int]]) -> int:
+    tests = {each.selector for each, _ in scenarios if each.selector}
+    return len(tests) + sum(max(len(each.cases), trials) for each, trials in scenarios)
 
 
 def _inseparable(job: Job) -> Iterator[list[Key]]:
@@ -108,8 +120,10 @@ def run_shard(
     _refuse_unsharable(options)
     set_reports_aside(places.open_tree(options.code))
     job, (index, count) = plan(load(folder, named), options, progress, named=named, folder=folder), shard
-    own = frozenset(key for key, assigned in assign_shards(job, count).items() if assigned == index)
-    job, facts = collect(replace(job, share=Share(own, is_first=index == 1)))
+    shards = assign_shards(job, count)
+    own = frozenset(key for key, assigned in shards.items() if assigned in (index, _ALL))
+    parts = {key: (index - 1, count) for key, assigned in shards.items() if assigned == _ALL}
+    job, facts = collect(replace(job, share=Share(own, is_first=index == 1, parts=parts)))
     root, flags = job.tree.root, {name: getattr(options, name) for name in FLAGS}
     # As typed, these may name this machine's folder.
     if options.changes and job.changes:

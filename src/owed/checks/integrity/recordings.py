@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.checks.base import Revision
+from owed.checks.counterexamples import binding, filed_in
 from owed.contract import corpus
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
@@ -17,7 +18,7 @@ from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.model import Terms, Trial
 from owed.ports.recording import Recorded, Recording
-from owed.state.evidence_file import parse_entries
+from owed.state.evidence_file import parse_entries, read_entries
 
 
 class Review(Struct, frozen=True):
@@ -29,11 +30,13 @@ class Review(Struct, frozen=True):
 def review(revision: Revision, then: Contract, now: Contract) -> Review:
     path = evidence_path(then.path)
     try:
-        approved = Recording(then, parse_entries(revision.content(path) or b"", path))
+        entries = parse_entries(revision.content(path) or b"", path)
+        approved, examples = Recording(then, entries), list(filed_in(entries, path))
     except OwedError as error:
         return Review((f"- the approved recording, which cannot be read: {error.message}",))
     try:
-        present = Recording.load(now)
+        entries = read_entries(evidence_path(now.path))
+        present, still = Recording(now, entries), list(filed_in(entries, path))
     except OwedError as error:
         return Review((f"- the recording, which can no longer be read: {error.message}",))
     scenarios = {scenario.name: scenario for scenario in now.scenarios}
@@ -46,6 +49,8 @@ def review(revision: Revision, then: Contract, now: Contract) -> Review:
             for line in _departures(past, then, scenario, trials_of(now, successor), present)
         ]
     lines += [*_lost_files(revision, then, now, approved), *_acceptances(approved, present)]
+    lost = binding(now, (each for each in examples if each not in still))
+    lines += (f"- counterexample: `{one_line(each.trial.text)}`" for each in lost)
     known = {each.record.evidence_id for each in approved.held.values()}
     used = (_find(present, trial) for scenario in now.scenarios for trial in trials_of(now, scenario))
     return Review(tuple(lines), len({each.record.evidence_id for each in used if each} - known))

@@ -7,6 +7,7 @@ from owed.cli import output
 from owed.cli.gate_flags import add_code, add_jobs
 from owed.cli.numbers import at_least, duration
 from owed.contract import places
+from owed.errors import UsageError
 
 
 def record_arguments(parser: ArgumentParser) -> None:
@@ -33,6 +34,49 @@ def run_record(arguments: Namespace) -> int:
         summary = record.record(specs, code, mode, jobs=arguments.jobs, progress=progress)
     output.print_answer(arguments, summary, lambda: record_text(summary, output.style()))
     return 0 if summary.passed else 1
+
+
+def accept_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a contract with an original and a rebuild")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="a file of `Each:`, a command or a scenario")
+    parser.add_argument(
+        "--group",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="a group that the gate listed; may be repeated",
+    )
+    parser.add_argument("--all", action="store_true", help="every case that differs")
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--reason", metavar="TEXT", help="why the difference is wanted, for the reviewer")
+    action.add_argument("--withdraw", action="store_true", help="hold the cases to the original again")
+    add_code(parser)
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run_accept(arguments: Namespace) -> int:
+    from owed.app.ports.accept import accept
+    from owed.report.ports_text import acceptance_text
+
+    if sum(map(bool, (arguments.cases, arguments.group, arguments.all))) != 1:
+        raise UsageError("give cases, `--group ID` or `--all`: one of the three")
+    if arguments.withdraw and arguments.group:
+        raise UsageError("accepted cases are in no group; name them, or give `--all`")
+    if not (arguments.withdraw or arguments.reason.strip()):
+        raise UsageError("`--reason` is empty; say why the difference is wanted")
+    with output.progress() as progress:
+        outcome = accept(
+            arguments.spec,
+            arguments.code,
+            arguments.cases,
+            arguments.group,
+            arguments.reason,
+            jobs=arguments.jobs,
+            progress=progress,
+        )
+    output.print_answer(arguments, outcome, lambda: acceptance_text(outcome))
+    return 0 if outcome.passed else 1
 
 
 def explore_arguments(parser: ArgumentParser) -> None:

@@ -21,6 +21,8 @@ class Mismatch(NamedTuple):
     what: str
     """With `texts`, what they are of. Without, a whole statement."""
     texts: Unlike | None = None
+    path: str | None = None
+    """That of the file that it is about."""
 
 
 def mismatches(dimension: Dimension, expected: Capture, actual: Capture, terms: Terms) -> list[Mismatch]:
@@ -128,7 +130,8 @@ def _of_files(
         if len(olds) > 1 or len(news) > 1:
             olds, news = _without_partners(olds, news, terms)
         for old, new in zip_longest(olds, news):
-            yield from _of_file(f"`{visible(name)}`", old, new, terms)
+            found = _of_file(f"`{visible(name)}`", old, new, terms)
+            yield from (each._replace(path=(old or new).path) for each in found)
 
 
 def _without_partners(

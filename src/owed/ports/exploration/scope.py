@@ -13,6 +13,7 @@ from owed.ports.exploration.help_text import documented_flags
 from owed.ports.exploration.probing import TrialPool
 from owed.ports.kinds import kind_of
 from owed.ports.model import Capture, Program, Trial
+from owed.ports.recording import Recording
 from owed.ports.sandbox import Sandbox
 from owed.ports.variation.probe import Flag, Probe, out_of_scope, used_in
 
@@ -85,16 +86,22 @@ def scope_of(
 
 
 def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[Probe]:
-    """In the contract's order. Cases with a signal or a terminal are left out."""
+    """In the contract's order. Cases with a signal, a terminal or an accepted difference are left out."""
 
     def run(program: Program, trials: Sequence[Trial]) -> list[Capture]:
         sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
         return list(capture_all([(program, trial) for trial in trials], jobs=None, sandbox=sandbox))
 
+    recording = Recording.load(contract)
+
+    def unaccepted(scenario: Scenario) -> list[Trial]:
+        trials, accepted = trials_of(contract, scenario), recording.accepted
+        return [each for each in trials if not (accepted and recording.inputs_of(each) in accepted)]
+
     trials = [
         (scenario.name, kind_of(trial), trial)
         for scenario in contract.scenarios
-        for trial in _sample(trials_of(contract, scenario))
+        for trial in _sample(unaccepted(scenario))
         # A variation has no `$FILE` for a service or a `Setup:` to read.
         if not (trial.signal or (trial.file and (trial.setup or trial.is_service)))
         and (trial.cases[0].actions or not trial.terminal)

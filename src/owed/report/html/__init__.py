@@ -2,15 +2,16 @@
 
 from base64 import b64encode
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
 from owed import __version__
 from owed.app.overview import Overview
 from owed.app.status import Standing
-from owed.model.results import AiAnalysis, Approved, NotChecked
+from owed.model.results import AiAnalysis, Approved, CaseComparison, NotChecked
 from owed.phrases import count
+from owed.policy.cases import added_up
 from owed.policy.report import ContractReport
 from owed.report.html import change, contracts, results
 from owed.report.html.charts import burn_down, dependencies
@@ -179,7 +180,8 @@ def banner(overview: Overview, obligations: Sequence[JudgedObligation]) -> Html:
     return tag(
         "div.glance",
         tag(f"h1.{'good' if passed else 'bad'}", title),
-        (_meter(noun, tones) for noun, tones in meters.items() if tones),
+        (_meter(noun, Counter(tones)) for noun, tones in meters.items() if tones),
+        _meter_of_cases(standing),
     )
 
 
@@ -191,18 +193,27 @@ def _contract_tones(standing: Standing) -> list[str]:
     ]
 
 
-def _meter(noun: str, tones: Sequence[str]) -> Html:
-    counts, bars, start = Counter(tones), [], 0.0
+def _meter_of_cases(standing: Standing) -> Html | None:
+    if not (cases := added_up(each for part in standing.report.contracts for each in part.scenarios)):
+        return None
+    counts = Counter(good=cases.same, word=cases.accepted, bad=cases.different, owed=cases.unknown)
+    return _meter(
+        "case", counts, {"good": "the same", "word": "accepted", "bad": "different", "owed": "unknown"}
+    )
+
+
+def _meter(noun: str, counts: Counter[str], words: Mapping[str, str] = _TONES) -> Html:
+    bars, start = [], 0.0
     # One failure among thousands must still be seen.
-    weights = {tone: max(counts[tone] / len(tones), 0.02) for tone in _TONES if counts[tone]}
+    weights = {tone: max(counts[tone] / counts.total(), 0.02) for tone in _TONES if counts[tone]}
     for tone, weight in weights.items():
         width = 100 * weight / sum(weights.values())
         bars.append(tag(f"rect.{tone}", x=f"{start:.2f}%", width=f"{width:.2f}%", height="100%"))
         start += width
-    rest = ", ".join(f"{counts[tone]:,} {_TONES[tone]}" for tone in weights if tone != "good")
+    rest = ", ".join(f"{counts[tone]:,} {words[tone]}" for tone in weights if tone != "good")
     return tag(
         "div.meter",
-        tag("p", tag("b", f"{counts['good']:,}"), f" of {count(len(tones), noun)} proven"),
+        tag("p", tag("b", f"{counts['good']:,}"), f" of {count(counts.total(), noun)} {words['good']}"),
         tag("svg", bars, aria_hidden="true"),
         tag("p.aside", rest or "none owed"),
     )
@@ -244,7 +255,10 @@ def _on_trust(part: ContractReport) -> Iterator[tuple[str, Content]]:
         for evidence in result.evidence:
             if isinstance(evidence, Approved):
                 yield "approval", [name, f": {approval(evidence)}"]
-        if "deviation" in results.marks(result):
+        cases = [each for each in result.evidence if isinstance(each, CaseComparison) and each.deviation]
+        for reason, number in Counter(each.accepted for each in cases if each.accepted).items():
+            yield "accepted", [name, f": {count(number, 'case')}: {reason}"]
+        if any(not each.accepted for each in cases):
             yield "deviation", [name, ": the contract overrules the original"]
 
 

@@ -109,7 +109,10 @@ def _chart(runs: Sequence[Entry]) -> Content:
         "results": [(run, run.summary.total - run.summary.passed + run.not_rechecked) for run in runs],
         "obligations": [(run, run.ledger.owed) for run in runs if run.ledger and run.ledger.required],
     }
-    names = {"results": "results not passed", "obligations": "obligations owed"}
+    # Thousands of cases would flatten the other lines, so they are drawn alone.
+    if cases := [(run, each.different + each.unknown - each.carried) for run in runs if (each := run.cases)]:
+        series = {"cases": cases}
+    names = {"results": "results not passed", "obligations": "obligations owed", "cases": "cases owed"}
     most = max(1, *(owed for points in series.values() for _, owed in points))
     first, last = runs[0].number, runs[-1].number
 

@@ -12,6 +12,7 @@ from owed.model.obligations import Obligation, obligations_of
 from owed.model.results import URGENCY, Result
 from owed.policy.report import ContractReport, Debt
 from owed.policy.results import by_urgency
+from owed.report.cases_text import groups_to_show
 from owed.report.html import results
 from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
 from owed.report.tally import outcome
@@ -103,6 +104,7 @@ def section(part: ContractReport, obligations: Sequence[JudgedObligation]) -> Ht
         tag("p.aside", outcome(part)),
         tag("p.intent", prose(contract.intent)) if contract.intent else None,
         checks(part.checks),
+        (results.group_row(each, unfolded=not rank) for rank, each in enumerate(groups_to_show(part))),
         (_obligation(each, part, said, unfolded=each.anchor in unfolded) for each in obligations),
     )
 

@@ -14,11 +14,14 @@ from owed.model.results import (
     Result,
     TestOutput,
 )
+from owed.phrases import count
+from owed.policy.cases import Group
 from owed.ports.diffing.display import common_ends
 from owed.report.html.markup import Content, Html, badge, listing, preformatted, prose, tag
 from owed.report.tally import approval
 
 _MOST_ROWS = 80
+_MOST_CASES = 20
 _NO_NEWLINE = "\\ no newline at the end"
 _CUT = re.compile(r"\[\d+ characters left out: owed show \w+\]")
 
@@ -136,11 +139,35 @@ def _body(result: Result) -> Iterator[Content]:
     if not any(isinstance(each, CaseComparison) and each.diff for each in result.evidence):
         yield preformatted(result.excerpt)
     yield listing("ul.steps", (step.step_text for step in result.step_results))
-    yield map(_evidence, result.evidence)
+    cases = [each for each in result.evidence if isinstance(each, CaseComparison)]
+    if len(cases) <= _MOST_CASES:
+        yield map(_evidence, result.evidence)
+    else:
+        yield (_evidence(each) for each in result.evidence if not isinstance(each, CaseComparison))
+        yield _folded("unknown", [each for each in cases if each.status == "unknown"])
+        yield _folded("accepted", [each for each in cases if each.deviation and not each.cause])
     if result.next:
         yield tag("p", tag("b", "Next: "), prose(result.next))
     if result.location:
         yield tag("p.aside", result.location)
+
+
+def group_row(group: Group, *, unfolded: bool) -> Html:
+    summary = tag(
+        "summary",
+        badge("verdict.bad", count(len(group.members), "case")),
+        tag("span.name", prose(group.cause)),
+        tag("code.aside", group.id),
+    )
+    body = tag("div.body", _case(group.example), _folded("more", [each.case for each in group.members[1:]]))
+    return tag("details.result", summary, body, data_is="owed failed", open=unfolded)
+
+
+def _folded(title: str, cases: Sequence[CaseComparison]) -> Html | None:
+    """The first few in full, and the rest by name."""
+    rest = listing("ul", (prose(each.name) for each in cases[_MOST_CASES:]))
+    shown = (tag("div.body", _case(each)) for each in cases[:_MOST_CASES])
+    return tag("details.more", tag("summary", f"{len(cases):,} {title}"), shown, rest) if cases else None
 
 
 def _evidence(evidence: Evidence) -> Content:
@@ -169,7 +196,13 @@ def _case(case: CaseComparison) -> Iterator[Content]:
     colour = {"unchanged": "good", "changed": "bad"}.get(case.status, "owed")
     differing = ", ".join(name for name, status in case.dimensions.items() if status == "changed")
     status = f"{case.status}: {differing}" if differing else case.status
-    yield tag("p.case", badge(colour, status), tag("code", case.case.strip()))
+    yield tag(
+        "p.case", badge(colour, status), tag("code", case.case.strip()), case.file and tag("b", case.file)
+    )
+    if case.accepted:
+        yield tag("p", tag("b", "Accepted: "), case.accepted)
+    if case.suggestion:
+        yield tag("p", "If these files do not matter, add ", tag("code", case.suggestion))
     if case.diff:
         yield side_by_side(case.diff, case.output_id)
     if case.reproduce:
