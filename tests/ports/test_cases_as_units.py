@@ -91,7 +91,8 @@ def test_resume_runs_the_failed_cases_first_and_never_passes_on_the_others_past(
     assert counts(corpus.lifecycle("--resume")) == (1, 3, 0, 24) and len(log.read_text()) == 4
     # The old faults are gone, and a case that used to pass is broken.
     script(corpus, "new", 'sed s/17/18/ "$1"')
-    assert counts(corpus.lifecycle("--resume")) == (27, 1, 0, 0)
+    run = corpus.lifecycle("--resume")
+    assert counts(run) == (27, 1, 0, 0) and not run.json["escalate"]
     script(corpus, "new", 'cat "$1"')
     run = corpus.lifecycle("--resume")
     assert run.code == 0 and counts(run) == (28, 0, 0, 0)

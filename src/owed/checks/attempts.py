@@ -71,9 +71,11 @@ def still_failing(job: Job, part: ContractReport, past: Attempts) -> list[Failur
         held = (
             before
             if failure.key in past.edited
-            else replace(failure, runs=before.runs, counted_on=before.counted_on)
+            else replace(
+                before, terms=failure.terms, inferred=failure.inferred, seen_by_vcs=failure.seen_by_vcs
+            )
         )
-        failing[failure.key] = counted(held, job.options, job.tree_sha256)
+        failing[failure.key] = counted(held, job.options, job.tree_sha256, results.get(failure.name))
     return list(failing.values())
 
 

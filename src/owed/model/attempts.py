@@ -29,6 +29,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     """How many times in a row it failed."""
     counted_on: str | None = None
     """The tree's fingerprint at the last of those."""
+    fewest_different: int = 0
+    """The fewest cases that differed in any of those."""
     inferred: bool = False
     seen_by_vcs: bool = False
     """The change set that showed it was not one of paths named by hand."""

@@ -55,11 +55,15 @@ def _edited(title: str, how: str, lines: Sequence[str], spec: Path, code: Path) 
     )
 
 
-def counted(failure: Failure, options: Options, tree_sha256: str) -> Failure:
+def counted(failure: Failure, options: Options, tree_sha256: str, result: Result | None) -> Failure:
     """After it has failed once more. On the same code, `--resume` only repeats the verdict."""
     if not options.is_attempt or (options.resume == "incremental" and failure.counted_on == tree_sha256):
         return failure
-    return replace(failure, runs=failure.runs + 1, counted_on=tree_sha256)
+    different, fewest = result.cases.different if result and result.cases else 0, failure.fewest_different
+    # A port that fixes one cause at a time is not stuck.
+    runs = 1 if 0 < different < fewest else failure.runs + 1
+    fewest = min(filter(None, (different, fewest)), default=0)
+    return replace(failure, runs=runs, counted_on=tree_sha256, fewest_different=fewest)
 
 
 def escalated(
@@ -70,6 +74,6 @@ def escalated(
     for each in filter(is_unproven, results):
         if failure := attempts.failures.get(("scenario", each.scenario_name)):
             if each.verdict == "fail" and each.scenario_name not in optional:
-                failure = counted(failure, options, tree_sha256)
+                failure = counted(failure, options, tree_sha256, each)
             if failure.runs >= _ESCALATE_AFTER:
                 yield each.scenario_name

@@ -45,7 +45,8 @@ def as_text(part: ContractReport, groups: Sequence[Group], style: Style) -> Iter
     yield f"{style.red('fail')}  {style.bold(safe(one_line(first_names(names, _WITH_EXAMPLE))))}{optional}"
 
     def title(group: Group) -> str:
-        return f"{style.red(count(len(group.members), 'case'))}  {safe(cause(group))}  {style.dim(group.id)}"
+        size, name = style.red(count(len(group.members), "case")), style.dim(f"group {group.id}")
+        return f"{size}  {safe(cause(group))}  {name}"
 
     for group in groups[:_WITH_EXAMPLE]:
         example = group.example

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from owed.phrases import one_line
-from owed.ports.diffing.display import common_ends, gaps, visible
+from owed.ports.diffing.display import common_ends, gaps, is_binary, visible
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, TermError, Unlike, decoded
 from owed.ports.diffing.mismatches import mismatches
 from owed.ports.model import Capture, Comparison, Terms
@@ -60,6 +60,9 @@ def _named(template: str) -> str:
 def _of_texts(texts: Unlike) -> Iterator[tuple[str, str]]:
     if not texts.actual or not texts.expected:
         yield "is empty" if texts.expected else "should be empty", ""
+        return
+    if is_binary(texts.expected) or is_binary(texts.actual):
+        yield "has other bytes", ""
         return
     left, right = texts.expected.split("\n"), texts.actual.split("\n")
     for gap in gaps(left, right):

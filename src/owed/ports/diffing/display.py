@@ -122,7 +122,7 @@ def visible(text: str) -> str:
 
 def diff(expected: str, actual: str) -> tuple[str, str]:
     """Where two unequal texts first differ, and the diff without its heading."""
-    if _is_binary(expected) or _is_binary(actual):
+    if is_binary(expected) or is_binary(actual):
         return _binary_diff(expected, actual)
     left, right = _LINE.findall(expected), _LINE.findall(actual)
     found = list(gaps(left, right))
@@ -206,7 +206,7 @@ def _name(character: str) -> str:
     return f"U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
 
 
-def _is_binary(text: str) -> bool:
+def is_binary(text: str) -> bool:
     sample = text[:4096]
     return len(_NOT_TEXT.findall(sample)) > max(3, len(sample) // 4)
 
