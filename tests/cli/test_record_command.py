@@ -92,13 +92,13 @@ def test_a_hang_and_a_flood_are_problems_and_the_rest_is_recorded(folder):
     )
     slow, loud = record(folder, code=1)["problems"]
     assert (slow["code"], slow["suggestion"]) == ("timed-out", "Timeout: 1s")
-    assert loud["code"] == "cut-off" and loud["suggestion"].startswith("Compare: exit, stderr")
+    assert loud["code"] == "cut-off" and loud["suggestion"].startswith("Run: (tool flood) 2>&1 | head")
     assert "tool say a" in commands(folder)
     assert (folder.root / EVIDENCE).stat().st_size < 100_000
     folder.replace("old/tool", "sleep 30", "echo awake")
     folder.replace(SPEC, "Timeout: 200ms", "Timeout: 20s")
-    folder.replace(SPEC, "tool flood", f"tool flood\n  {loud['suggestion']}")
-    assert record(folder)["ran"] == 1
+    folder.replace(SPEC, "Run: tool flood", loud["suggestion"])
+    assert record(folder)["ran"] == 2
 
 
 def test_an_endless_output_gets_a_line_that_ends_it(folder):

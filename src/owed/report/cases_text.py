@@ -13,7 +13,7 @@ from owed.state.outputs import case_id
 _WITH_EXAMPLE, _LISTED = 3, 8
 _DIFF_LINES = 8
 _WIDTH = 160
-_FEW_DIFFERENCES = 3
+_FEW_SCENARIOS, _FEW_CASES = 4, 20
 
 
 def headline(parts: Sequence[ContractReport]) -> str | None:
@@ -36,7 +36,13 @@ def groups_to_show(part: ContractReport) -> list[Group]:
     """None where there are so few differences that each is best told under its scenario."""
     groups = part.groups
     members = [member for group in groups for member in group.members]
-    return groups if len(members) > _FEW_DIFFERENCES or (members[1:] and members[0].case.file) else []
+    scenarios = {member.scenario for member in members}
+    is_many = len(members) > 1 and (is_large(part) or members[0].case.file or len(scenarios) > _FEW_SCENARIOS)
+    return groups if is_many else []
+
+
+def is_large(part: ContractReport) -> bool:
+    return (cases := part.cases) is not None and cases.total > _FEW_CASES
 
 
 def as_text(part: ContractReport, groups: Sequence[Group], style: Style) -> Iterator[str]:

@@ -102,7 +102,7 @@ def _beyond(groups: Sequence[Group], results: Iterable[Result]) -> list[Result]:
 
 
 def _most_shown(part: ContractReport) -> int:
-    return _OF_A_LARGE_PORT if (cases := part.cases) and cases.total > _PROBLEMS_SHOWN else _PROBLEMS_SHOWN
+    return _OF_A_LARGE_PORT if cases_text.is_large(part) else _PROBLEMS_SHOWN
 
 
 def _debts(part: ContractReport, style: Style, shared: Sequence[Result]) -> Iterator[str]:
