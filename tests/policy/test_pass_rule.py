@@ -49,7 +49,9 @@ def approved(of=REVIEWED, tree=TREE, **state):
     statement = Statement(
         format=1, contract=of.id, terms=terms, tree_sha256=tree, by="P", reason="", signed_on=None
     )
-    return {SPEC: Approvals(held=(Approval(statement=statement, evidence_id="ev_1", **state),))}
+    return {
+        SPEC: Approvals(held=(Approval(statement=statement, evidence_id="ev_1", **state),), trees=(TREE,))
+    }
 
 
 def model_says(verdict, confidence):
