@@ -4,7 +4,7 @@ RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test check contracts bench docs
+.PHONY: demo test check contracts branch bench docs
 
 demo: $(RUNNABLE)
 	@test -x $(BIN)/pytest || $(PIP_INSTALL) pytest
@@ -22,6 +22,11 @@ check: $(INSTALLED)
 # Each contract has `ledger: required`, so this passes only when every ledger is ready.
 contracts: $(INSTALLED)
 	$(BIN)/owed guard
+
+# specs/project.spec.md keeps this to the quick tests. A checkout with no main is compared with itself.
+BASE ?= $(shell git rev-parse --quiet --verify origin/main || git rev-parse --quiet --verify main || echo HEAD)
+branch: $(INSTALLED)
+	$(BIN)/owed check --base $(BASE) --budget 10s
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(ONLY)
