@@ -37,6 +37,10 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "parse": ("show a contract's file as owed reads it", "specs/refunds.spec.md --format json"),
         "contract": ("show a contract together with what it inherits", "specs/refunds.spec.md"),
         "record": ("run the original on a contract's cases, and save the results", "specs/wc.spec.md"),
+        "capture": (
+            "turn the original's own tests, or HTTP traffic, into recorded cases",
+            "specs/wc.spec.md -- make check",
+        ),
         "amend": (
             "record why a failing contract is being changed",
             "specs/refunds.spec.md --reason 'the limit is 30 days'",
@@ -123,6 +127,10 @@ class _Parser(ArgumentParser):
 def parse(words: Sequence[str]) -> Namespace:
     if words and words[0] in COMMANDS:
         parser = command_parser(words[0])
+        if parser.get_default("trailing") is not None and "--" in words:
+            # argparse would take a command's own `--` away.
+            at = words.index("--")
+            return parser.parse_args(words[1:at], Namespace(trailing=list(words[at + 1 :])))
         return parser.parse_args(_spelled_out(words[1:], parser))
     if words and not words[0].startswith("-"):
         from difflib import get_close_matches

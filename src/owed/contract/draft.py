@@ -208,7 +208,7 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
     for line in (siblings[-1].end_line, model.end_line, model.line - 1):
         at = ends[line - 1].start() if line <= len(ends) else len(text.rstrip("\x1a"))
         edited = text[:at] + newline.join(["", "", *lines]) + text[at:]
-        if _only_adds(before, edited, new):
+        if _only_adds(before, edited, [new]):
             return mark + edited.encode(codec)
     raise OwedError(
         "cannot-add",
@@ -217,14 +217,36 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
     )
 
 
-def _only_adds(before: Contract, edited: str, new: Scenario) -> bool:
+def with_scenarios(data: bytes, path: Path, new: Sequence[Scenario]) -> bytes:
+    """`new` go at the end, under no rule."""
+    text, codec = decode_contract(data, path), encoding_of(data)
+    before, newline = parse_contract(text, path), end[0] if (end := LINE_END.search(text)) else "\n"
+    lines = [line for each in new for line in ("", *_lines(each, ""))]
+    for heading in ([], ["", _CRITERIA[0]]):
+        added = newline * (not text.endswith(newline)) + newline.join([*heading, *lines, ""])
+        if _only_adds(before, text + added, new):
+            return data[: len(data) - len(text.encode(codec))] + (text + added).encode(codec)
+    message = f"{path}: scenarios at its end would not read back as they are meant. Try a new contract."
+    raise OwedError("cannot-add", message)
+
+
+def can_hold(scenario: Scenario) -> bool:
+    """Whether it reads back as it is written."""
+    head = f"spec: task\n---\n{_CRITERIA[0]}\n"
+    return _only_adds(
+        parse_contract(head, Path("a.spec")), head + "\n".join(_lines(scenario, "")), [scenario]
+    )
+
+
+def _only_adds(before: Contract, edited: str, new: Sequence[Scenario]) -> bool:
     try:
         after = parse_contract(edited, before.path)
     except OwedError:
         return False
-    added = [essence(each) for each in after.scenarios if each.name == new.name]
-    rest = replace(after, scenarios=tuple(each for each in after.scenarios if each.name != new.name))
-    return added == [essence(new)] and essence(rest) == essence(before)
+    names = {each.name for each in new}
+    added = [essence(each) for each in after.scenarios if each.name in names]
+    rest = replace(after, scenarios=tuple(each for each in after.scenarios if each.name not in names))
+    return added == list(map(essence, new)) and essence(rest) == essence(before)
 
 
 def _lines(scenario: Scenario, heading: str) -> Iterator[str]:

@@ -44,7 +44,7 @@ class Expectation(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> CaseKey:
-        return self.trial.cases[0].text.strip(), self.trial.file_name
+        return self.trial.cases[0].written.strip(), self.trial.file_name
 
     def wanted(self, actual: Capture) -> Capture:
         if held := self.accepted or self.recorded:

@@ -234,9 +234,11 @@ class _Pipes:
             self._stdin.close()
 
 
-def run_in_foreground(argv: Sequence[str]) -> int:
+def run_in_foreground(
+    argv: Sequence[str], *, env: Mapping[str, str] | None = None, stdout: int = subprocess.DEVNULL
+) -> int:
     """Its exit status. It stays in our process group, where Ctrl-C reaches it, and has no time limit."""
     try:
-        return subprocess.run(argv, stdout=subprocess.DEVNULL, check=False).returncode
+        return subprocess.run(argv, env=env, stdout=stdout, check=False).returncode
     except (OSError, ValueError) as error:
         raise CannotStartError(argv[0], error) from error
