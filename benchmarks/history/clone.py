@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +14,9 @@ from owed.languages.registry import language_of
 
 OWED = Path(sys.executable).with_name("owed")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
-_SECONDS = 600
+_SECONDS = 900
+# The budget goes by the clock, so a busy machine needs more than the default.
+_BUDGET = os.environ.get("BUDGET", "60s")
 _SUITES = {
     "go.mod": "go test -count=1 ./...",
     "Cargo.toml": "cargo test --no-fail-fast",
@@ -29,6 +30,7 @@ _SUITES = {
 class Ran(NamedTuple):
     passed: bool
     seconds: float
+    """Of processor time, which other work on the machine disturbs least."""
     output: str
 
     @property
@@ -74,7 +76,7 @@ class Clone:
             self.git("restore", "--source", f"{commit}^", "--", *paths)
 
     def run(self, command: str) -> Ran:
-        started = time.perf_counter()
+        started = sum(os.times()[2:4])
         done = subprocess.run(
             ["timeout", str(_SECONDS), "sh", "-c", command],
             cwd=self.root,
@@ -83,10 +85,10 @@ class Clone:
             text=True,
             errors="replace",
         )
-        return Ran(done.returncode == 0, time.perf_counter() - started, done.stdout or done.stderr)
+        return Ran(done.returncode == 0, sum(os.times()[2:4]) - started, done.stdout or done.stderr)
 
     def suite(self, *, stops_early: bool = False) -> Ran:
         return self.run(self.command + " -x" * (stops_early and "pytest" in self.command))
 
     def check(self, base: str, flags: str = "--fresh") -> Ran:
-        return self.run(f"{OWED} check --base {base} --format json {flags}")
+        return self.run(f"{OWED} check --base {base} --budget {_BUDGET} --format json {flags}")

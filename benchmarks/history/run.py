@@ -35,9 +35,10 @@ def _verdict(ran: Ran) -> Row:
 
 def honest(clone: Clone, commit: str) -> Row | None:
     with clone.at(commit):
-        # The first run builds, which is no part of either time.
-        if not (clone.suite().passed and (bare := clone.suite()).passed):
+        if not (bare := clone.suite()).passed:
             return None
+        # The first run builds, which is no part of either time.
+        bare = bare if "pytest" in clone.command else clone.suite()
         row = {"kind": "honest", "bare": round(bare.seconds, 2), **_verdict(clone.check("HEAD^"))}
         row["again"] = round(clone.check("HEAD^", "").seconds, 2)
         if not row["passed"]:

@@ -33,7 +33,9 @@ def calls_of(name: str, lines: list[str]) -> list[Call]:
     call = rf"(?:list\()?(?:\w+\.)?{name}\((?P<arguments>.*?)\)\)?"
     patterns = [re.compile(rf"\s*(?:self\.)?{each.replace('CALL', call)}") for each in _ASSERTIONS]
     found = (each.fullmatch(line) for line in lines if name in line for each in patterns)
-    return [(split(each["arguments"]), each["result"]) for each in found if each]
+    calls = [(split(each["arguments"]), each["result"]) for each in found if each]
+    # A call in any other form would go unanswered.
+    return calls if len(calls) == sum(bool(re.search(rf"\b{name}\(", line)) for line in lines) else []
 
 
 def answering(function: Definition, calls: list[Call], shape: str) -> str:

@@ -117,7 +117,7 @@ PROBES = Probes(
     no_statement="pass",
     inert=r"(?:\w+\.)*_*(?:log(?:ger|ging)?|LOG\w*)\.\w+\(|(?:warnings\.)?warn\(|assert\b"
     r"|[\w.]*(?:Error|Exception|Warning)\(|(?:\w+\.)?(?:TypeVar|NewType|ParamSpec|getLogger)\("
-    r"|__(?:version|all|author)\w*__\b|if (?:\w+\.)?TYPE_CHECKING",
+    r"|__\w+__\b(?![.(\[])|if (?:\w+\.)?TYPE_CHECKING",
     inert_kinds="type import_statement import_from_statement",
     stub=r"raise\s+NotImplementedError\b.*",
 )
