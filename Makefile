@@ -23,10 +23,10 @@ check: $(INSTALLED)
 contracts: $(INSTALLED)
 	$(BIN)/owed guard
 
-# specs/project.spec.md keeps this to the quick tests. A checkout with no main is compared with itself.
-BASE ?= $(shell git rev-parse --quiet --verify origin/main || git rev-parse --quiet --verify main || echo HEAD)
+# The base's specs/project.spec.md keeps this to the quick tests. Without one, only uncommitted work is judged.
+BASE ?= $(shell git cat-file -e origin/main:specs/project.spec.md 2>/dev/null && echo origin/main || echo HEAD)
 branch: $(INSTALLED)
-	$(BIN)/owed check --base $(BASE) --budget 10s
+	$(BIN)/owed check --base $(BASE) --budget 10s --allow-amendments
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(ONLY)

@@ -94,6 +94,8 @@ class Recall(Struct, frozen=True, kw_only=True):
     add_runtime: Callable[[str, Path], str]
     """Given a file's new text and the folder."""
     is_private: Callable[[Definition], bool]
+    seed_variable: str = "OWED_SEED"
+    """It sets the order of sets, so that a second run shows what only follows from that order."""
 
 
 class Skips(Struct, frozen=True, kw_only=True):

@@ -66,15 +66,21 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         ),
         *(_of_idle_test(each) for each in found if isinstance(each, f.IdleTest)),
     ]
+    is_red = any(each.code in ("regression", "test-failing") for each in of_tests)
     findings = [
-        *_of_suites(found, suites),
+        *(each for each in _of_suites(found, suites) if not (is_red and each.code == "no-tests")),
         *_joined(of_tests),
         *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
         *(_of_special_case(each) for each in found if isinstance(each, f.SpecialCase)),
         *(_of_import(each) for each in found if isinstance(each, f.UndeclaredImport)),
         *(finding for each in found if isinstance(each, f.Comparison) for finding in _of_comparison(each)),
         # With no test to try, that one cause is told, and not each definition.
-        *(finding for each in definitions if each.obstacle != "no-test" for finding in _of_definition(each)),
+        *(
+            finding
+            for each in definitions
+            if each.obstacle != "no-test"
+            for finding in _of_definition(each, is_red=is_red)
+        ),
     ]
     is_allowed = plan.options.allow_amendments or any(
         Validity(plan, facts, each).of_suspect_code() for each in plan.contracts
@@ -341,7 +347,7 @@ def _of_import(each: f.UndeclaredImport) -> Finding:
     return _finding("undeclared-import", each.package, message, action, location=f"{each.path}:{each.line}")
 
 
-def _of_definition(each: f.ChangedDefinition) -> Iterator[Finding]:
+def _of_definition(each: f.ChangedDefinition, *, is_red: bool) -> Iterator[Finding]:
     name = each.symbol.replace("::", ".")
 
     def finding(code: str, said: str, action: str, line: int) -> Finding:
@@ -355,7 +361,10 @@ def _of_definition(each: f.ChangedDefinition) -> Iterator[Finding]:
     elif lines := each.unreached:
         which = f"line{'s' * (len(lines) > 1)} {line_ranges(lines, each.lines)}"
         yield finding(
-            "untested", f"no test runs {which}", f"add a test that runs {which} of {each.path}", lines[0]
+            "untested",
+            f"no {'passing ' * is_red}test runs {which}",
+            f"add a test that runs {which} of {each.path}",
+            lines[0],
         )
     elif mutant := each.survivor:
         slip = _slip(mutant)

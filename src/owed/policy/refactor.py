@@ -7,7 +7,7 @@ _WHY_NOT: dict[NoComparison, tuple[str, str]] = {
         "no test calls it in the same way on both sides",
         "add a test that calls `{}`, to the base",
     ),
-    "language": ("--refactor calls only Python and JavaScript functions", "review `{}` by hand"),
+    "language": ("--refactor cannot call functions of its language", "review `{}` by hand"),
     "no-sandbox": ("guessed arguments need a sandbox", "install bubblewrap"),
     "out-of-time": ("there was no time left", "run `owed check` with a larger --budget"),
     "new-role": ("it is private, and gives its callers something else now", "review `{}` by hand"),

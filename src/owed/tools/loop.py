@@ -65,6 +65,7 @@ class CheckRequest(_Request, frozen=True, kw_only=True):
         "report"
     )
     fresh: Annotated[bool, Meta(description="run everything, even if nothing changed")] = False
+    refactor: Annotated[bool, Meta(description="Also call each changed function before and after.")] = False
 
 
 class GivenDecision(_Request, frozen=True, kw_only=True):
@@ -121,7 +122,9 @@ def contract(request: ContractRequest) -> object:
 
 
 def check(request: CheckRequest, progress: Progress) -> object:
-    options = Options(base=request.base, ledger=request.ledger, fresh=request.fresh)
+    options = Options(
+        base=request.base, ledger=request.ledger, fresh=request.fresh, refactor=request.refactor
+    )
     return gate_json.guard(check_change([Path(each) for each in request.specs], options, progress))
 
 

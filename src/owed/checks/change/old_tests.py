@@ -93,7 +93,10 @@ def _run_what_may_differ(context: Context, edits: Edits) -> Records:
         if each.file and name.startswith(each.file) and is_test(each.file)
     }
     runners = {path: runner_by_suffix.get(path.rpartition(".")[2]) for path in scopes if scopes[path] != []}
-    if not all(runners.values()) or any(scope is None for scope in scopes.values()):
+    # The project's own command may leave a file out.
+    ran = {each.file for each in context.records.values()}
+    is_chosen = bool(context.settings.test_command) and not ran.issuperset(runners)
+    if is_chosen or not all(runners.values()) or any(scope is None for scope in scopes.values()):
         return {
             name: each
             for some in context.run_whole(None, context.copy).values()

@@ -104,6 +104,7 @@ def _add_recorder(text: str, folder: Path) -> str:
 RECALL = Recall(
     wrap=_wrap,
     add_runtime=_add_recorder,
+    seed_variable="PYTHONHASHSEED",
     is_private=lambda each: any(re.fullmatch(r"_\w*[^_]", name) for name in each.names),
 )
 PROBES = Probes(

@@ -212,8 +212,10 @@ class _Comparer:
         titles = tuple({json.loads(key)[1] for key in plan or ()})
         tests = None if plan is None else [name for name in self._tests if name.endswith(titles)]
         seconds = context.job.options.budget + 3 * sum(each.seconds for each in context.passed.values())
-        # Another seed shows what only follows from the order of a set.
-        run_sandboxed(copy, self._settings, tests, {"PYTHONHASHSEED": str(seed)}, seconds)
+        recalls = (language_for(path).recall for path in files)
+        run_sandboxed(
+            copy, self._settings, tests, {each.seed_variable: str(seed) for each in recalls if each}, seconds
+        )
         copy.restore()
         lines = []
         for line in (folder / "calls").read_bytes().splitlines():
