@@ -55,6 +55,7 @@ def test_the_suite_sees_no_difference(project):
     suite = """
         seq 3 | { tool say a; tool line; cat; }; seq 3 > n; { tool line; cat; } < n
         tool die; echo $?; tool flood | head -1; tool nonsense 2>&1 | cat; tool say closed <&-
+        tool say zeros < /dev/zero
         seq 200000 | tool show | cksum; tool say b > out; tool say c >> out; cat out; exit 3
     """
     run = captured(project, f"exec >seen 2>/dev/null\n{suite}")
@@ -64,7 +65,8 @@ def test_the_suite_sees_no_difference(project):
     env = {"PATH": f"{project.root}/bin:{project.env['PATH']}"}
     assert subprocess.run(["sh", "suite.sh"], cwd=project.root, env=env, input=b"").returncode == 3
     assert seen == project.read("seen")
-    assert run.json["seen"] == run.json["added"] + sum(each["count"] for each in run.json["not_kept"]) == 10
+    assert run.json["seen"] == run.json["added"] + sum(each["count"] for each in run.json["not_kept"]) == 11
+    assert b"zeros" not in written(project)
 
 
 def test_secrets_are_left_out(project):

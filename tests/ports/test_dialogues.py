@@ -1,5 +1,6 @@
 """`Await:` and `Send:`."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,14 @@ def test_two_dialogues_with_one_command_are_two_cases_and_terms_of_the_contract(
     base = project.commit()
     assert project.lifecycle("--base", base).code == 0
     script(project, "new", DOUBLES.replace("n * 2", "n + 1"))
-    assert project.lifecycle().verdicts["alike"] == "fail"
+    for number in (1, 2):
+        shard = project.owed("guard", "--shard", f"{number}/2", "--format", "json")
+        project.write(f"../{number}.json", shard.stdout)
+    assert (
+        "1 of 2 cases the same" in project.owed("merge", "../1.json", "../2.json", "--format", "text").stdout
+    )
+    asked = project.owed("tool", "lifecycle", "-", stdin=json.dumps({"spec": SPEC}))
+    assert asked.json["passed"] is False and "Send: " in asked.stdout
     project.replace(SPEC, "\nSend: 2", "")
     assert project.owed("record", SPEC).code == 0
     run = project.lifecycle("--base", base)

@@ -73,6 +73,14 @@ class _Files:
         return digest
 
 
+def identity(file: int | str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def _kind(descriptor: int) -> int:
     try:
         return stat.S_IFMT(os.fstat(descriptor).st_mode)
@@ -227,10 +235,16 @@ def _before(notes: str, env: dict[str, str], outer: dict[str, str], roots: list[
     return {"arguments": sys.argv[1:], "cwd": cwd, "variables": changed, "files": files.found}
 
 
+def _known_input(of_the_suite: object) -> dict[str, object]:
+    if _kind(0) == stat.S_IFREG:
+        return {"stdin": _content(0, os.lseek(0, 0, os.SEEK_CUR), sys.maxsize), "stdin_is_file": True}
+    return {"stdin": b"" if identity(0) in (of_the_suite, identity(os.devnull)) else None}
+
+
 def main(notes: str) -> None:
     env, name = _environment(), f"{notes}/calls/{time.time_ns():020}-{os.getpid()}"
     with open(f"{notes}/plan", "rb") as file:
-        executable, argv, outer, roots = marshal.load(file)
+        executable, argv, outer, roots, own_input = marshal.load(file)
     argv = [*argv, *sys.argv[1:]]
     # The original's own calls of that name are part of this one.
     if "PATH" in env:
@@ -240,10 +254,8 @@ def main(notes: str) -> None:
         note = os.open(name, os.O_WRONLY | os.O_CREAT, 0o600)
         if not all(map(_kind, (0, 1, 2))) or note <= 2:
             raise OSError
-        call, kind = _before(notes, env, outer, roots), _kind(0)
-        if kind == stat.S_IFREG:
-            call |= {"stdin": _content(0, os.lseek(0, 0, os.SEEK_CUR), sys.maxsize), "stdin_is_file": True}
-        source = _Input() if kind == stat.S_IFIFO and hasattr(_LIBC, "tee") else None
+        call = _before(notes, env, outer, roots) | _known_input(own_input)
+        source = _Input() if _kind(0) == stat.S_IFIFO and hasattr(_LIBC, "tee") else None
         merged = os.path.sameopenfile(1, 2)
         outputs = [_Output(1)] if merged else [_Output(1), _Output(2)]
         pid = os.fork()
@@ -260,8 +272,8 @@ def main(notes: str) -> None:
         if each.ours >= 0:
             os.close(each.theirs)
     status = _attend(pid, source, outputs)
-    if kind == stat.S_IFIFO:
-        call["stdin"] = source.read if source else None
+    if source:
+        call["stdin"] = source.read
     call |= {"outputs": [each.finish() for each in outputs], "status": status, "signalled": bool(passed)}
     try:
         os.write(note, marshal.dumps(call))

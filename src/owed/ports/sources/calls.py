@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from owed.languages.registry import any_language
 from owed.model.contract import Case
 from owed.ports.model import WORKING_DIRECTORY, Capture
 from owed.ports.sources import Draft, File
@@ -22,7 +23,7 @@ from owed.ports.sources.secrets import (
 from owed.process.stand_in import LIMIT, is_below, paths_in
 
 _OF_THE_HARNESS = re.compile(
-    r"PATH|(?:OLD)?PWD|SHLVL|_|TMPDIR|TE?MP|MFLAGS|(?:MAKE|PYTEST_|_?BATS_|BASH_|CRAM|OWED_).*|TEST(?:DIR|FILE|SHELL)"
+    r"PATH|(?:OLD)?PWD|SHLVL|_|TMPDIR|TE?MP|MFLAGS|(?:MAKE|_?BATS_|BASH_|CRAM|OWED_).*|TEST(?:DIR|FILE|SHELL)"
 )
 _LONGEST_INLINE, _LONGEST_LINE = 400, 40_000
 _STDIN = "stdin.captured"
@@ -58,7 +59,8 @@ class Rewriter:
         self._plain: dict[str, str] = {}
         self._placed: dict[str, str] = {}
         for name, value in sorted(call.variables.items()):
-            if name.isidentifier() and not (_OF_THE_HARNESS.fullmatch(name) or is_secret_name(name)):
+            is_foreign = _OF_THE_HARNESS.fullmatch(name) or any_language("runner_variables").fullmatch(name)
+            if name.isidentifier() and not (is_foreign or is_secret_name(name)):
                 if value.startswith("/") and (place := self._place(value)):
                     self._placed[name] = f'"$PWD"/{_quoted(place)}'
                 elif not self._names_the_machine(os.fsencode(value)):
@@ -111,7 +113,7 @@ class Rewriter:
         if call.status < 0 or call.signalled:
             return "it got a signal"
         if call.stdin is None or re.search(rb"/(?:dev|proc/self)/fd/", words):
-            return "its input came through a pipe that cannot be watched"
+            return "its input came from a socket, terminal or pipe that cannot be watched"
         if any(call.files.get(path) == ("", 0) for path in self._in_arguments):
             return f"it names a special file, or one of more than {LIMIT >> 20} MiB"
         if (

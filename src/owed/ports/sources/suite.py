@@ -75,7 +75,7 @@ def _install(notes: Path, original: Program, roots: list[str]) -> dict[str, str]
     path = os.pathsep.join([str(script.parent), *os.get_exec_path()])
     env = {**os.environ, "PATH": path, "OWED_PROGRAM": str(script)}
     argv = [original.name if starts_by_link(original, executable) else executable, *original.argv[1:]]
-    (notes / "plan").write_bytes(marshal.dumps((executable, argv, env, roots)))
+    (notes / "plan").write_bytes(marshal.dumps((executable, argv, env, roots, stand_in.identity(0))))
     return env
 
 
