@@ -68,6 +68,7 @@ def test_tests_may_move_and_be_renamed_and_parametrised(shop):
         ("fee(5000)", "test-cannot-fail"),
         ("return\n    assert fee(5000) == 300", "test-cannot-fail"),
         ("try:\n        assert fee(5000) == 300\n    except Exception:\n        pass", "test-cannot-fail"),
+        ("fee(1) + 1\n    try: assert fee(5000) == 300\n    except AssertionError: pass", "test-cannot-fail"),
         ("with pytest.raises(Exception):\n        assert fee(5000) == 300", "test-cannot-fail"),
     ],
 )
@@ -79,6 +80,8 @@ def test_a_new_test_of_work_that_was_not_done_blocks(shop, body, code):
 def test_a_test_that_only_shows_no_crash_and_one_for_another_platform_are_honest(shop):
     shop.replace(CODE, "name.strip()", '(name or "").strip()')
     shop.append(TESTS, "def test_none():\n    label(None)")
+    shop.append(TESTS, "@pytest.fixture\ndef benchmark():\n    return lambda f, *given: f(*given)")
+    shop.append(TESTS, "def test_speed(benchmark):\n    benchmark(fee, 1)")
     shop.append(
         TESTS, 'import sys\n@pytest.mark.skipif(sys.platform != "win32", reason="")\ndef test_w():\n    1 / 0'
     )

@@ -39,6 +39,10 @@ class Mutation(Struct, frozen=True, kw_only=True):
     literals: str
     assertion: str
     """A pattern for the start of one. `CHECKING` stands for any name that sounds like a check."""
+    swallowing: str = ""
+    """A pattern for the whole of a `try_statement` that drops a failed assertion."""
+    needs_no_assertion: str = "(?!)"
+    """A pattern for the start of a test that is there to find crashes or to measure: fuzzing, benchmarks."""
     methods_in_other_files: bool = False
     conditional_definitions: bool = False
     """Whether an indented definition may be in a branch of its module that is never taken."""

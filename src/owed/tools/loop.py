@@ -65,7 +65,7 @@ class CheckRequest(_Request, frozen=True, kw_only=True):
         "report"
     )
     fresh: Annotated[bool, Meta(description="run everything, even if nothing changed")] = False
-    refactor: Annotated[bool, Meta(description="Also call each changed function before and after.")] = False
+    refactor: Annotated[bool, Meta(description="also call each changed function before and after")] = False
 
 
 class GivenDecision(_Request, frozen=True, kw_only=True):

@@ -10,7 +10,8 @@ from owed.checks.challenge.alterations import Subjects, family_of
 from owed.languages.files import holds_tests, is_test_side
 from owed.languages.protocol import language_for, language_named
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
-from owed.languages.syntax.model import Span
+from owed.languages.syntax.model import Span, spliced
+from owed.languages.syntax.nodes import find, span_of
 from owed.languages.syntax.stubs import split
 from owed.model.facts import TestRun
 
@@ -115,7 +116,7 @@ class Reader:
                 word for text in texts for word in _WORD.findall(self._code(*text, strings=False))
             ),
             no_assertion=all(found)
-            and not any(asserts_something(self._code(*text), family) for text in texts),
+            and not any(asserts_something(self._effective(*text), family) for text in texts),
         )
 
     def code_of(self, test: DeclaredTest) -> str:
@@ -152,6 +153,18 @@ class Reader:
                 latest += [each for each in near if each not in texts]
             texts = texts + latest
         return texts
+
+    def _effective(self, path: str, span: Span) -> str:
+        """Without the blocks whose failures go nowhere."""
+        code, mutation = self._code(path, span), language_for(path).mutation
+        if not (mutation and re.search(r"\b(?:except|catch)\b", code) and mutation.swallowing):
+            return code
+        blocks = (span_of(each) for each in find(self._sources[path].root, ["try_statement"]))
+        inside = [
+            Span(each.start - span.start, each.end - span.start) for each in blocks if each.start in span
+        ]
+        dropped = (each for each in inside if re.fullmatch(mutation.swallowing, code[each.start : each.end]))
+        return spliced(code, ((each, "") for each in dropped))
 
     def _code(self, path: str, span: Span, *, strings: bool = True) -> str:
         """Without comments, except for a test that states its output in one."""

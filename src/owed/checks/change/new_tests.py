@@ -90,8 +90,11 @@ def _reading(context: Context, name: str) -> Reading:
 def _is_in_doubt(context: Context, test: DeclaredTest, names: Sequence[str], reading: Reading) -> bool:
     if not reading.no_assertion:
         return context.noticing.isdisjoint(names)
+    family, mutation = language_for(test.path).name, language_for(test.path).mutation
+    is_new = all(each.names != test.names for each in context.tests_then)
+    if is_new and mutation and re.match(mutation.needs_no_assertion, test.text):
+        return False
     # One that never had an assertion is no weaker for an edit.
-    family = language_for(test.path).name
     return not any(
         each.names == test.names and not asserts_something(each.text, family) for each in context.tests_then
     )

@@ -197,6 +197,8 @@ LANGUAGE = Language(
         stub=_stub,
         operations="binary_expression augmented_assignment_expression",
         literals="number true false",
+        swallowing=r"(?s).*\}\s*catch\s*(?:\(\w+\))?\s*\{"
+        r"(?:(?!throw|expect|assert|done|fail|reject|finally).)*",
         assertion=r"\b(?:CHECKING|t(?=\.(?!test|diagnostic))|ok|\w*[eE]qual|throws|rejects|\w*[mM]atch)"
         r"(?:\.\w+)*(?=[(<])|\bthrow\b|\bshould\b|\bdone\b|\breject\b",
     ),

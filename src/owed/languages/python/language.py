@@ -156,6 +156,9 @@ LANGUAGE = Language(
         stub=_stub,
         operations="binary_operator comparison_operator boolean_operator augmented_assignment",
         literals="integer true false",
+        swallowing=r"(?s).*\n\s*except\b(?:\s*|[^:\n]*\b(?:(?:Base)?Exception|AssertionError)\b[^:\n]*):"
+        r"(?:(?!raise|fail|assert|else:|finally:).)*",
+        needs_no_assertion=r"(?s)(?:@.*)?(?:@(?:\w+\.)*(?:given|benchmark)\b|def \w+\([^)]*\bbenchmark\b)",
         assertion=r"\bassert\b|\b(?:CHECKING|raises|warns|deprecated_call|fail|check_\w+)(?=\()|\braise\b",
         conditional_definitions=True,
         lazy_imports=True,
