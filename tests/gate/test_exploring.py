@@ -234,10 +234,11 @@ def test_the_flag_of_an_optional_rule_is_not_held_against_a_required_one(project
     assert "--help" not in run.json["uncovered_flags"]
 
 
-def test_what_cannot_be_kept_in_the_state_folder_can_still_be_added_to_the_contract(project):
+def test_a_difference_is_kept_though_the_state_folder_cannot_be_written(project):
     original = '#!/bin/sh\nwhile read -r line; do echo "> $line"; seen=1; done\n'
     pair(project, f'{original}[ -n "$seen" ] || echo nothing\n', original)
     project.write(".owed", "a file in the folder's place")
-    assert "--add" in explore(project, "--no-sandbox", "--cases", 1).json["error"]["message"]
+    assert explore(project, "--no-sandbox", "--cases", 1).json["differences"]
+    assert "kept-counterexample" in project.read("specs/task.evidence.jsonl")
     (name,) = explore(project, "--no-sandbox", "--cases", 1, "--add").json["added"]
     assert f"Scenario: {name}" in project.read(SPEC)

@@ -68,7 +68,12 @@ def scope_of(
     seeded = {probe.scenario for probe in found}
     gaps = [f"`{name}` was not varied: its contract overrules the original" for name in deviating]
     gaps += [
-        f"`{each.name}` was not varied: no plain call of the program was seen in it"
+        f"`{each.name}` was not varied: "
+        + (
+            "its service or `Setup:` reads `$FILE`"
+            if _needs_its_file(each)
+            else "no plain call of the program was seen in it"
+        )
         for each in contract.scenarios
         if each.cases and each.name not in seeded and each.name not in apart
     ]
@@ -115,6 +120,12 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
         for probe in next(found[kind]):
             seeds.setdefault(probe, replace(probe, scenario=name))
     return list(seeds.values())
+
+
+def _needs_its_file(scenario: Scenario) -> bool:
+    """A variation has no `$FILE` for a service or a `Setup:` to read."""
+    is_service = any(case.via == "request" for case in scenario.cases)
+    return bool(scenario.each) and (is_service or "FILE" in "".join(scenario.setup))
 
 
 def _sample(trials: Sequence[Trial]) -> Sequence[Trial]:
