@@ -150,6 +150,7 @@ def test_proven_stands_against_owed_and_an_opinion_is_not_counted_as_proof(visit
         "1 of 3 contracts proven",
         "1 of 2 obligations proven",
         "3 of 5 scenarios proven",
+        "3 of 4 cases the same",
     ]
     assert "tusk" in page.inner_text(".contract:has(.badge:text-is('broken'))")
 

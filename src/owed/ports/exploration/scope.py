@@ -107,9 +107,7 @@ def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[
         (scenario.name, kind_of(trial), trial)
         for scenario in contract.scenarios
         for trial in _sample(unaccepted(scenario))
-        # A variation has no `$FILE` for a service or a `Setup:` to read.
-        if not (trial.signal or (trial.file and (trial.setup or trial.is_service)))
-        and (trial.cases[0].actions or not trial.terminal)
+        if not (trial.signal or _needs_its_file(scenario)) and (trial.cases[0].actions or not trial.terminal)
     ]
     found = {
         kind: iter(kind.seeds([trial for _, its, trial in trials if its is kind], original, run))

@@ -1,6 +1,6 @@
 """The page's two drawings: which obligation needs which, and what was still owed after each run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from owed.app.history import Entry
 from owed.app.history.timeline import Timeline
@@ -86,7 +86,7 @@ def _figure(name: str, timeline: Timeline) -> Iterator[Content]:
     yield [tag("b", name), tag("p.aside", history.headline(timeline))]
     # A run that was stopped or cut down says too little about what was owed.
     if whole := [run for run in timeline.runs if not (run.refused or run.layers_left_out)]:
-        yield _chart(whole)
+        yield _charts(whole)
     rows = history.shown_rows(timeline)
     runs = (
         [
@@ -104,14 +104,18 @@ def _known(*cells: str) -> str:
     return "; ".join(cell for cell in cells if cell != "-")
 
 
-def _chart(runs: Sequence[Entry]) -> Content:
+def _charts(runs: Sequence[Entry]) -> Iterator[Content]:
+    # Thousands of cases would flatten the other lines, so they are drawn apart.
+    if cases := [(run, each.different + each.unknown - each.carried) for run in runs if (each := run.cases)]:
+        yield _chart(runs, {"cases": cases})
     series = {
         "results": [(run, run.summary.total - run.summary.passed + run.not_rechecked) for run in runs],
         "obligations": [(run, run.ledger.owed) for run in runs if run.ledger and run.ledger.required],
     }
-    # Thousands of cases would flatten the other lines, so they are drawn alone.
-    if cases := [(run, each.different + each.unknown - each.carried) for run in runs if (each := run.cases)]:
-        series = {"cases": cases}
+    yield _chart(runs, series)
+
+
+def _chart(runs: Sequence[Entry], series: Mapping[str, Sequence[tuple[Entry, int]]]) -> Content:
     names = {"results": "results not passed", "obligations": "obligations owed", "cases": "cases owed"}
     most = max(1, *(owed for points in series.values() for _, owed in points))
     first, last = runs[0].number, runs[-1].number
