@@ -49,3 +49,26 @@ def service(project, body, front=""):
     project.write("new.py", LOGINS.replace("dumps(body)", "dumps(body, indent=1)"))
     sides = "original: python ./old.py\nrebuild: python ./new.py\nprogram: svc\nserve: $PORT\nledger: report"
     project.spec(f"## Completion Criteria\n\n{body}\n", f"{sides}\n{front}")
+
+
+NOTES = r"""
+case "$*" in
+  --help) printf 'Usage: tool COMMAND\n\nCommands:\n  init  start\n  add   add one\n  tag   tags\n'
+          printf '  ghost  not a command\n'; exit ;;
+  "init -h"|"add -h"|"tag list -h") echo "Usage: tool ${*%-h}"; [ $1 != add ] ||
+          printf '  -l, --loud  shout\n  -i, --idle  nothing\n  -n, --number N  repeat\n'; exit ;;
+  "tag -h") echo 'Usage: tool tag list'; exit ;;
+  init) echo started; : > notes; exit ;;
+  "tag list") [ -s notes ] && exec cat notes; echo 'no notes' >&2; exit 1 ;;
+  add\ *) [ -e notes ] || { echo 'not started' >&2; exit 1; } ;;
+  *) echo "unknown: $*" >&2; exit 2 ;;
+esac
+shift
+while getopts lin: flag; do
+  case $flag in l) end=! ;; n) start=$OPTARG ;; i) ;; *) exit 2 ;; esac
+done
+shift $((OPTIND - 1))
+[ $# = 1 ] || exit 2
+echo "$start$1$end" | tee -a notes
+"""
+"""A program with subcommands, one of them nested, that need what an earlier one made."""

@@ -12,7 +12,7 @@ import pytest
 from owed.contract.load import load_contract
 from owed.contract.values import parse_request
 from owed.ports.cases import make_program
-from owed.ports.exploration.help_text import flags_in, manual_as_help
+from owed.ports.documented.flags import flags_in, manual_as_help
 from owed.ports.exploration.scope import seeds_of
 from owed.ports.exploration.search import Variations
 from owed.ports.kinds.command.probes import CommandProbe as Probe

@@ -14,10 +14,12 @@ from owed.model.approvals import Approvals
 from owed.model.attempts import Attempts
 from owed.model.claims import Claim, Contradiction, Observation, claim_of
 from owed.model.contract import Contract
+from owed.model.coverage import Coverage
 from owed.model.decision import AiAnswers
 from owed.model.names import evidence_path
 from owed.model.plan import Facts
 from owed.policy.ai import obstacle
+from owed.policy.coverage import coverage_of
 from owed.policy.decide import verdicts
 from owed.policy.findings import is_red
 from owed.policy.results import is_unproven
@@ -96,10 +98,20 @@ def claims(job: Job, found: Sequence[f.Fact]) -> dict[Path, tuple[Claim, ...]]:
         key = contract.path, obligation.id
         claim = claim_of(contract, obligation, job.ownerships[key], observations, tree_sha256)
         made[key] = replace(claim, contradictions=tuple(against[key])) if key in against else claim
+    covered = {each.path: _coverage(job, each) for each in job.contracts if each.settings.original}
+    made |= {
+        key: replace(claim, coverage=covered[key[0]]) for key, claim in made.items() if key[0] in covered
+    }
     return {
         each.path: tuple(made[one.path, it.id] for one, it in job.catalogue.owed_by([each]))
         for each in job.contracts
     }
+
+
+def _coverage(job: Job, contract: Contract) -> Coverage:
+    from owed.ports.coverage import stored
+
+    return coverage_of(contract, stored.load(contract), job.originals.counted(contract))
 
 
 def approvals(job: Job, contracts: Iterable[Contract], *, verify: bool) -> dict[Path, Approvals]:

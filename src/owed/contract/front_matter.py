@@ -17,7 +17,9 @@ _LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "
 # A `#` in these may be part of the value, unless the value is in quotes.
 _FREE_TEXT = frozenset({"name", "test_command", "original", "rebuild", "build", "serve", "mask", "env"})
 _MAY_BE_EMPTY = frozenset({"name", "inherits", "estimate", "capability", "risk"})
-_OTHER_WORDS = frozenset({"task", "server", "date", "rank", "origin", "built", "game", "same", "end"})
+_OTHER_WORDS = frozenset(
+    {"task", "server", "date", "rank", "origin", "built", "game", "same", "end", "sources", "owner"}
+)
 _MEANT = {"extends": "inherits", "parent": "inherits", "test_cmd": "test_command", "test_runner": "runner"}
 _ENTRY = re.compile(r"""["']?([^\W\d][\w .-]{0,40}?)["']?\s?[:：](.*)""")
 _DASHES = re.compile(r"-{3,}|\.\.\.|—-?")
@@ -174,7 +176,16 @@ def _settings(fields: Fields) -> Settings:
         timeout=fields.duration("timeout"),
         ledger=fields.choice("ledger", ("required", "report")),
         exclude=fields.items("exclude") or None,
+        source=fields.text("source"),
+        cover=_percentage(written) if (written := fields.get("cover")) else None,
     )
+
+
+def _percentage(written: Value) -> float:
+    found = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,3})?) ?%", written.text())
+    if not (found and 0 < float(found[1]) <= 100):
+        raise written.refuse("Write a share above 0% and up to 100%, such as `90%`.")
+    return float(found[1])
 
 
 def _contract_id(written: Value | None, path: Path) -> str:

@@ -32,6 +32,8 @@ FRONT_KEYS = {
     "timeout": "超时",
     "ledger": "台账",
     "exclude": "排除",
+    "source": "源码",
+    "cover": "覆盖",
 }
 RULE_FIELDS = {
     "owner": "归属",

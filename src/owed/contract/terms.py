@@ -23,6 +23,8 @@ def differences(then: Terms, now: Terms) -> Iterator[str]:
         old, new = term.values, now[label].values if label in now else ()
         if old == new or (term.leeway == "append" and new[: len(old)] == old):
             continue
+        if term.leeway == "rise" and (not old or (new and float(new[0][:-1]) >= float(old[0][:-1]))):
+            continue
         had, has = set(old), set(new)
         gone, come = [each for each in old if each not in has], [each for each in new if each not in had]
         if (term.leeway == "grow" and not gone) or (term.leeway == "shrink" and not come):

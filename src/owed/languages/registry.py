@@ -57,6 +57,10 @@ class Names(Struct, frozen=True, kw_only=True):
     """A change to one may remove an installed package."""
     has_toolchain: bool = False
     """Whether its folder has a `toolchain.py` with a `TOOLCHAIN`."""
+    has_meter: bool = False
+    """Whether its folder has a `coverage.py` with a `METER`."""
+    counter_variables: Mapping[str, str] = {}
+    """Without them, a build for coverage complains or leaves files behind. `{}` is the counters' folder."""
 
     # Starting a program. The names of programs are without their versions.
     scripts: tuple[str, ...] = ()

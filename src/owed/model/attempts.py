@@ -8,7 +8,7 @@ from owed.model.results import Remark
 
 Kind = Literal["scenario", "ban", "forbidden path", "allowed paths", "symbol"]
 FailureKey = tuple[Kind, str]
-Leeway = Literal["none", "grow", "append", "shrink"]
+Leeway = Literal["none", "grow", "append", "shrink", "rise"]
 
 
 class Term(Struct, frozen=True, array_like=True):

@@ -8,6 +8,7 @@ from owed.evidence.canonical import digest
 from owed.evidence.levels import meets
 from owed.evidence.records import Record
 from owed.model.contract import Contract, Scenario
+from owed.model.coverage import Coverage
 from owed.model.essence import essence
 from owed.model.obligations import Obligation, level_of
 from owed.model.results import CaseComparison, Result
@@ -59,6 +60,8 @@ class Claim(Struct, frozen=True, kw_only=True):
     id: str
     contradictions: tuple[Contradiction, ...] = ()
     """They are no part of its id."""
+    coverage: Coverage | None = None
+    """That of its whole contract, if that is a port. No part of its id either."""
 
     @property
     def location(self) -> str:

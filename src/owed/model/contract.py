@@ -226,6 +226,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     ledger: Literal["required", "report"] | None = None
     exclude: tuple[str, ...] | None = None
     """Globs of the code whose changes `owed check` does not ask tests for."""
+    source: str | None = None
+    """The original's, from the code root."""
+    cover: float | None = None
+    """A percentage."""
 
 
 class Contract(Struct, frozen=True, kw_only=True):

@@ -195,6 +195,11 @@ CODES = {
         "The ledger is required, and an obligation is not verified.",
         "`owed ledger` lists what would close it.",
     ),
+    "under-covered": Code(
+        "skip",
+        "The cases reach less of the original than `cover:` asks, or that was not measured.",
+        "`owed coverage` measures it and lists the gaps. Add cases, or run `owed explore --grow`.",
+    ),
     # Reviews, and what was not run
     "needs-review": Code(
         "pending_review",

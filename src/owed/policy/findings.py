@@ -10,6 +10,7 @@ from owed.model.lint import LintReport
 from owed.model.options import Options
 from owed.model.results import Result, TestOutput
 from owed.phrases import count, shell_word
+from owed.policy.proofs import coverage_id
 from owed.policy.report import ContractReport, Finding, Report
 from owed.policy.results import by_urgency
 
@@ -97,6 +98,8 @@ def _of_verdicts(part: ContractReport) -> Iterator[Finding]:
     yield from _carried(part.scenarios, options)
     for debt in part.debts:
         finding = _other("obligation-open", f"the obligation is {debt.status}", "", options)
+        if part.coverage and debt.obligation_id == coverage_id(part.contract):
+            finding = replace(finding, code="under-covered", message=part.coverage.sentence)
         yield replace(
             finding,
             title=f"[ledger] {debt.obligation_id}",

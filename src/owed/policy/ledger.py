@@ -10,8 +10,8 @@ from owed.model.claims import Claim, Proof
 from owed.model.obligations import level_of
 from owed.model.results import Result
 from owed.phrases import shell_word
-from owed.policy import limits
-from owed.policy.proofs import Proven, build_request
+from owed.policy import coverage, limits
+from owed.policy.proofs import Proven, build_request, coverage_id, owing_coverage
 from owed.policy.report import Account, Debt
 from owed.policy.results import by_urgency, result
 
@@ -63,7 +63,19 @@ def account_of(entries: Sequence[Proven], outside: Mapping[str, Status] | None =
         for claim, proof in entries
         if statuses[claim.obligation.id] != "verified"
     )
-    return Account(ledger, debts)
+    gaps = tuple(
+        Debt(
+            obligation_id=coverage_id(contract),
+            status=statuses[coverage_id(contract)],
+            required=each.is_short,
+            location=f"{contract.path}:1",
+            to_prove=(),
+            beyond_verdicts=coverage.actions(contract, each),
+        )
+        for contract, each in owing_coverage(entries)
+    )
+    covered = {claim.contract.path: claim.coverage for claim, _ in entries if claim.coverage}
+    return Account(ledger, debts + gaps, covered)
 
 
 def results_now(claim: Claim, proof: Proof | None) -> tuple[Result, ...]:

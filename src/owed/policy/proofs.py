@@ -23,8 +23,11 @@ from owed.ledger.request import (
     VerifierStatus,
 )
 from owed.model.claims import Claim, Owned, Proof
+from owed.model.contract import Contract
+from owed.model.coverage import Coverage
 from owed.model.obligations import level_of
 from owed.model.results import Result
+from owed.policy.coverage import describe
 
 VERIFIER = "owed.lifecycle"
 Proven = tuple[Claim, Proof | None]
@@ -90,10 +93,55 @@ def build_request(entries: Sequence[Proven]) -> Request:
             records += found.captures
             cited = tuple(record.evidence_id for record in found.captures)
             contradictions.append(Contradiction(obligation_id=claim.obligation.id, evidence_ids=cited))
+    for contract, coverage in owing_coverage(entries):
+        records.append(statement := _coverage_statement(contract, coverage))
+        obligations.append(_coverage_obligation(contract, coverage, statement))
     return Request(
         evidence_bundle=bundle_of(records),
         reviewed_obligations=tuple(obligations),
         manifest=Manifest(bindings=tuple(bindings), contradictions=tuple(contradictions)),
+    )
+
+
+def owing_coverage(entries: Sequence[Proven]) -> list[tuple[Contract, Coverage]]:
+    """The ports with a part that no case reaches. Each has one more obligation, required by `cover:`."""
+    found = {claim.contract.path: (claim.contract, claim.coverage) for claim, _ in entries if claim.coverage}
+    return [(contract, each) for contract, each in found.values() if each.is_short or each.owed]
+
+
+def coverage_id(contract: Contract) -> str:
+    """No rule's id has a colon."""
+    return f"{contract.id}:coverage"
+
+
+def _coverage_statement(contract: Contract, coverage: Coverage) -> Record:
+    return mint(
+        predicate_type="owed.contract",
+        operation="read_coverage",
+        parameters={"obligation_id": coverage_id(contract)},
+        result={"covered": coverage.deciding.covered, "total": coverage.deciding.total},
+        authority="historical-reference",
+    )
+
+
+def _coverage_obligation(contract: Contract, coverage: Coverage, statement: Record) -> ReviewedObligation:
+    return ReviewedObligation(
+        obligation_id=coverage_id(contract),
+        obligation_version=1,
+        title=coverage.sentence,
+        application_layer="cli",
+        family=contract.id,
+        target=Target(location=coverage_id(contract)),
+        required=coverage.is_short,
+        required_case_kinds=("positive",),
+        required_original_authority="process",
+        required_fixture_authority="packaged-process",
+        required_verifier_authority="packaged-process",
+        requires_parser_type=False,
+        dependency_obligation_ids=(),
+        residual_unknown_ids=(),
+        unavailable_authority=tuple(map(describe, coverage.owed)) or (coverage.sentence,),
+        review_evidence_ids=(statement.evidence_id,),
     )
 
 

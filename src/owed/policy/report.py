@@ -11,12 +11,14 @@ from owed.ledger.result import Ledger
 from owed.model.candidates import Candidate
 from owed.model.claims import Proof
 from owed.model.contract import Contract
+from owed.model.coverage import Coverage
 from owed.model.facts import ChangedDefinition
 from owed.model.lint import LintReport
 from owed.model.obligations import ledger_gates
 from owed.model.options import Options
 from owed.model.results import Advice, CaseCounts, NotChecked, Remark, Result, Summary, summarise
 from owed.policy.cases import Group, added_up, groups_in
+from owed.policy.proofs import coverage_id
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -73,6 +75,7 @@ class Account(Struct, frozen=True):
 
     ledger: Ledger
     debts: tuple[Debt, ...]
+    coverage: dict[Path, Coverage] = {}
 
 
 class ContractReport(Struct, frozen=True, kw_only=True):
@@ -141,8 +144,14 @@ class ContractReport(Struct, frozen=True, kw_only=True):
 
     @property
     def debts(self) -> tuple[Debt, ...]:
-        account = self.required_account
-        return tuple(debt for debt in account.debts if debt.required) if account else ()
+        """`cover:` gates even where the rest of the ledger does not."""
+        debts = (debt for debt in (self.account.debts if self.account else ()) if debt.required)
+        gates = self.required_account is not None
+        return tuple(debt for debt in debts if gates or debt.obligation_id == coverage_id(self.contract))
+
+    @property
+    def coverage(self) -> Coverage | None:
+        return self.account.coverage.get(self.contract.path) if self.account else None
 
     @property
     def summary(self) -> Summary:

@@ -5,6 +5,8 @@ import shlex
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from owed.contract.corpus import files_of
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario, Settings
@@ -56,7 +58,8 @@ def program_of(
     if line is None:
         return None
     name = settings.program or default_name(settings.original or line)
-    return make_program(line, name=name, root=root, serve=settings.serve, path=path)
+    program = make_program(line, name=name, root=root, serve=settings.serve, path=path)
+    return replace(program, may_count=side == "original" and settings.source is not None)
 
 
 def make_program(

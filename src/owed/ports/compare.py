@@ -102,8 +102,12 @@ def comparison_record(
 
 
 def capture_digest(capture: Capture) -> str:
-    # Without `calls`, the digest is the one that stored records cite.
-    fields = {key: value for key, value in msgspec.structs.asdict(capture).items() if value or key != "calls"}
+    # Without the newer fields, the digest is the one that stored records cite.
+    fields = {
+        key: value
+        for key, value in msgspec.structs.asdict(capture).items()
+        if value or key not in ("calls", "points")
+    }
     try:
         return sha256(msgspec.msgpack.encode(fields)).hexdigest()
     except UnicodeEncodeError:  # A name that is not UTF-8.

@@ -8,7 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.contract.corpus import CorpusFile
+from owed.languages.coverage import Meter
 from owed.model.contract import Case, Dimension, OutputFormat, PathTerm, Signal
+from owed.model.coverage import Point
 from owed.model.facts import Secret
 
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
@@ -31,6 +33,10 @@ class Program(Struct, frozen=True, kw_only=True):
     """The code root, whose path a capture must not hold."""
     path: str | None = None
     """The `PATH` on which it is found and runs. By default, this process's."""
+    may_count: bool = False
+    """It may be a build for coverage, which needs a folder for its counters in every run."""
+    meter: Meter | None = None
+    """What reads those, to fill a capture's `points`."""
 
 
 class Trial(Struct, frozen=True, kw_only=True):
@@ -134,6 +140,8 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The arguments and status of each call of the program, if the trial asks for `every_status`."""
     reached: tuple[Secret, ...] = ()
     """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
+    points: tuple[Point, ...] = ()
+    """The code that it ran, if the program has a meter. They are not recorded or compared either."""
 
     @property
     def is_whole(self) -> bool:
@@ -170,6 +178,8 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 Run = Callable[[Program, Sequence[Trial]], list[Capture]]
+Differ = Callable[[int, Capture, Capture], bool]
+"""Whether two runs differ, on the terms of the trial with that index."""
 Status = Literal["unchanged", "changed", "unknown"]
 
 

@@ -25,6 +25,17 @@ class Originals:
             self._expectations[key] = tuple(expectations_of(contract, scenario, self._recording(contract)))
         return self._expectations[key]
 
+    def counted(self, contract: Contract) -> dict[str, tuple[Scenario, "Expectation"]]:
+        """The cases that count for coverage, by evidence id: those that the rebuild must pass."""
+        optional = contract.optional_scenarios
+        return {
+            each.recorded.record.evidence_id: (scenario, each)
+            for scenario in contract.scenarios
+            if scenario.name not in optional
+            for each in self.of(contract, scenario)
+            if each.recorded and not each.instability
+        }
+
     def _recording(self, contract: Contract) -> "Recording | None":
         if contract.settings.original is not None and contract.path not in self._recordings:
             from owed.ports.recording import Recording

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Self
 
 from owed import process
+from owed.languages.registry import all_names
+from owed.model.coverage import Point
 from owed.phrases import one_line
 from owed.ports import snapshot
 from owed.ports.launcher import LIMITS, Launcher, hides_a_status, is_plain_pipeline, script_for
@@ -67,8 +69,25 @@ class Workspace:
         if self._trial.file:
             snapshot.lay_file(self._trial.file, self._folders[""], self._before)
         if self._trial.setup:
+            self._count_in("setup-counters")
             self.setup_failure = self._prepare()
+        self._count_in("counters")
+        if meter := self.program.meter:
+            self.env |= meter.variables(f"{self.root}/counters", self.env)
         return self
+
+    def _count_in(self, name: str) -> None:
+        if self.program.may_count:
+            os.mkdir(folder := f"{self.root}/{name}")
+            for names in all_names().values():
+                self.env |= {key: value.format(folder) for key, value in names.counter_variables.items()}
+
+    def points(self) -> tuple[Point, ...]:
+        """Those of the code that the case has run, by the program's meter."""
+        if not (meter := self.program.meter):
+            return ()
+        reading = meter.read(Path(self.root, "counters"))
+        return tuple(point for point, is_reached in reading.items() if is_reached or meter.lists_all)
 
     def _prepare(self) -> str:
         """Runs `Setup:`, and says why if it failed. Neither its calls nor its files count as the case's."""

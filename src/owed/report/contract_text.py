@@ -109,6 +109,7 @@ def _settings(settings: Settings) -> Iterator[str]:
     values = asdict(settings) | {
         "timeout": _seconds(settings.timeout),
         "cookies": "yes" if settings.cookies else None,
+        "cover": settings.cover and f"{settings.cover:g}%",
         "compare": ", ".join(settings.compare or ()),
     }
     yield from (f"{key}: {value}" for key, value in values.items() if value and isinstance(value, str))

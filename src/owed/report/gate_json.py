@@ -14,6 +14,7 @@ from owed.model.options import LAYERS
 from owed.model.results import Advice, CaseComparison, CaseCounts, Remark, Result, Summary, summarise
 from owed.policy.cases import added_up, groups_in
 from owed.policy.report import ChangeReport, ContractReport, Finding, Report
+from owed.report.coverage import Tally, tally_json
 from owed.report.gate_text import failure_summary
 from owed.report.tally import candidates_json
 
@@ -81,6 +82,7 @@ class Lifecycle(_Json, frozen=True, kw_only=True):
     regressions: tuple[str, ...]
     escalate: tuple[str, ...]
     ledger: LedgerJson | None
+    coverage: Tally | None = None
     ratchet: dict[str, bool] | None = None
     message: str | None = None
     lint_report: LintReport | None = None
@@ -260,6 +262,7 @@ def _contract(part: ContractReport, ratchet: dict[str, bool] | None) -> Lifecycl
         regressions=part.regressions,
         escalate=part.escalate,
         ledger=ledger(part),
+        coverage=tally_json(part.coverage),
         ratchet=ratchet,
     )
     if part.refusal:

@@ -9,8 +9,10 @@ from owed.app.status import Standing
 from owed.ledger.result import Ledger
 from owed.model.results import CaseCounts, Result, Summary, Verdict, summarise
 from owed.phrases import count
+from owed.policy.proofs import coverage_id
 from owed.policy.report import ContractReport, Report
 from owed.policy.results import by_urgency
+from owed.report.coverage import Tally, tally_json
 from owed.report.gate_json import FindingJson, LedgerJson, findings, ledger
 from owed.report.tally import outcome, waiting_sentence
 from owed.report.terminal import Style, one_line, safe
@@ -34,6 +36,7 @@ class ContractStatus(Struct, frozen=True, kw_only=True):
     summary: Summary | UnsetType = UNSET
     cases: CaseCounts | UnsetType = UNSET
     ledger: LedgerJson | UnsetType | None = UNSET
+    coverage: Tally | UnsetType = UNSET
     not_checked: list[str] | UnsetType = UNSET
     unproven: list[Unproven] | UnsetType = UNSET
     error: Problem | UnsetType = UNSET
@@ -72,6 +75,7 @@ def _contract(part: ContractReport) -> ContractStatus:
         summary=part.summary,
         cases=part.cases or UNSET,
         ledger=ledger(part),
+        coverage=tally_json(part.coverage) or UNSET,
         not_checked=[str(item) for item in part.not_checked],
         unproven=_unproven(part.results),
         error=Problem("lint", part.refusal) if part.refusal else UNSET,
@@ -128,6 +132,10 @@ def status_text(standing: Standing, style: Style) -> str:
 
 def beside_a_ledger(report: Report, ledger: Ledger, style: Style) -> Iterator[str]:
     """A ledger covers rules only and need not gate, so its status is not the gate's verdict."""
+    listed = {each.obligation_id for each in ledger.obligations}
+    for part in report.contracts:
+        if part.coverage and coverage_id(part.contract) not in listed:
+            yield safe(f"{part.contract.path}: {part.coverage.sentence}")
     if ledger.status == "ready" and not report.passed:
         yield f"{style.bold(style.red('The gate has not passed'))}: it judges more than the ledger's rules."
         yield from islice(
@@ -154,7 +162,7 @@ def _only_reported(report: Report) -> str | None:
         if each.scenarios
         and each.account
         and each.account.ledger.status != "ready"
-        and not each.required_account
+        and not (each.required_account or each.debts)
     ]
     return count(len(paths), "contract") if len(paths) > 1 else next(iter(paths), None)
 

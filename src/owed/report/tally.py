@@ -78,6 +78,10 @@ def tally(parts: Sequence[ContractReport], shared_checks: Sequence[Result] = ())
         said.insert(0, cases)
     if checks := [*shared_checks, *(result for part in parts for result in part.checks)]:
         said.append(_share(checks, "check", "passed"))
+    if ports := [part.coverage for part in parts if part.coverage]:
+        # Of several, the one that says least.
+        least = min(ports, key=lambda each: each.deciding.covered / max(each.deciding.total, 1))
+        said.append(f"in the least covered port, {least.sentence}" if ports[1:] else least.sentence)
     if any(part.no_sandbox for part in parts):
         said.append("no sandbox, so the rebuild could have used the original")
     return "; ".join(said)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from owed.app import amend as discipline
 from owed.app import operations
 from owed.app.check import check as check_change
+from owed.app.ports import coverage as measuring
 from owed.app.ports import explore as exploring
 from owed.app.ports import record as recorder
 from owed.app.resolve_ai import resolve
@@ -23,6 +24,7 @@ from owed.model.options import Challenge, Options, Resume
 from owed.model.results import URGENCY, CaseComparison, Result, Verdict
 from owed.report import gate_json
 from owed.report.contract_json import contract_json
+from owed.report.coverage import CoverageJson, coverage_json
 from owed.report.status import Status, status_json
 from owed.state.outputs import read_output
 from owed.tools.requests import refusal
@@ -157,6 +159,10 @@ def dispute(request: DisputeRequest) -> discipline.Disputed:
 def record(request: RecordRequest, progress: Progress) -> recorder.Summary:
     specs = [Path(each) for each in request.specs]
     return recorder.record(specs, Path(), "check" if request.check else "new", jobs=None, progress=progress)
+
+
+def coverage(request: ContractRequest, progress: Progress) -> CoverageJson:
+    return coverage_json(measuring.coverage(Path(request.spec), Path(), progress=progress))
 
 
 def explore(request: ExploreRequest, progress: Progress) -> exploring.Outcome:

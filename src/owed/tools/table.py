@@ -121,6 +121,16 @@ TOOLS = {
             contracts="specs",
         ),
         Tool(
+            name="coverage",
+            description=(
+                "Measure how much of the original the recorded cases reach. `owed` lists the subcommands and"
+                " files that need cases, largest first, with the flags or lines to read."
+            ),
+            handler="owed.tools.loop:coverage",
+            read_only=False,
+            contracts="spec",
+        ),
+        Tool(
             name="explore",
             description=(
                 "Look, in a sandbox, for inputs on which the rebuild and the original differ. Finding none"

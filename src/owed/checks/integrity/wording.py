@@ -76,12 +76,15 @@ def _of_contract(contract: Contract) -> Terms:
         asked = (each for each in contract.questions if each.resolved == resolved)
         return _flat(f"{each.label or ''} {each.text.removeprefix(each.label or '')}" for each in asked)
 
-    allowed = allowed_paths(contract)
+    allowed, cover = allowed_paths(contract), contract.settings.cover
     commands = {name: value for name, value in asdict(contract.settings).items() if isinstance(value, str)}
     return {
         # A setting that is new shows in the approved scenarios that it bears on.
         **{name: Term((value,)) for name, value in commands.items() if name != "ledger"},
         "ledger": Term(("required",) * ledger_gates(contract), "grow"),
+        "cover": Term((f"{cover:g}%",) if cover else (), "rise"),
+        # A new `source:` changes what the share is of.
+        "cover of": Term((contract.settings.source or "the surface",) if cover else (), "grow"),
         "spec": _written(contract.level),
         "name": _written(contract.name),
         "risk": _written(contract.risk, "grow"),

@@ -79,6 +79,40 @@ def run_accept(arguments: Namespace) -> int:
     return 0 if outcome.passed else 1
 
 
+def coverage_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a recorded contract with an original")
+    add_code(parser)
+    parser.add_argument("--all", action="store_true", help="measure again, though nothing seems changed")
+    _add_no_sandbox(parser)
+    add_jobs(parser)
+    output.add_format(parser, "text", "json")
+
+
+def run_coverage(arguments: Namespace) -> int:
+    from owed.app.ports.coverage import coverage
+    from owed.report.coverage import coverage_json, coverage_text
+
+    with output.progress() as progress:
+        found = coverage(
+            arguments.spec,
+            arguments.code,
+            again=arguments.all,
+            sandboxed=not arguments.no_sandbox,
+            jobs=arguments.jobs,
+            progress=progress,
+        )
+    output.print_answer(arguments, coverage_json(found), lambda: coverage_text(found, output.style()))
+    return int(found.is_short)
+
+
+def _add_no_sandbox(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-sandbox",
+        action="store_true",
+        help="run guessed arguments with your rights; they may destroy files",
+    )
+
+
 def explore_arguments(parser: ArgumentParser) -> None:
     from owed.app.ports import explore
 
@@ -91,11 +125,7 @@ def explore_arguments(parser: ArgumentParser) -> None:
     budget.add_argument("--time", type=duration, metavar="TIME", help="how long to try, such as 60s")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")
     parser.add_argument("--add", action="store_true", help="write the findings into the contract, recorded")
-    parser.add_argument(
-        "--no-sandbox",
-        action="store_true",
-        help="run guessed arguments with your rights; they may destroy files",
-    )
+    _add_no_sandbox(parser)
     add_jobs(parser)
     output.add_format(parser, "text", "json")
 

@@ -103,6 +103,7 @@ def idle_settings(contract: Contract) -> Iterator[Diagnostic]:
         (("rebuild", "program"), cases or settings.original, "a `Run:` or `Request:` case"),
         (("compare", "masks"), cases, "a `Run:` or `Request:` case"),
         (("serve", "cookies"), "request" in cases, "a `Request:` case"),
+        (("source", "cover"), settings.original, "an `original:`"),
     )
     for names, is_used, user in users:
         for name in () if is_used else names:

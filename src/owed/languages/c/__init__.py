@@ -8,4 +8,6 @@ NAMES = Names(
     tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
     runner_settings=r"(?:^|/)CTest(?:Config|Custom)\.cmake(?:\.in)?$",
     entry_points=("src/main.c", "main.c"),
+    has_meter=True,
+    counter_variables={"GCOV_PREFIX": "{}"},
 )

@@ -16,4 +16,6 @@ NAMES = Names(
     other_runners="go",
     caches=rf"(?:{USER_CACHE}/(go-build)|\$HOME/(?:\.config|Library/Application Support)/(go)/telemetry)"
     r"(?:/.*)?",
+    has_meter=True,
+    counter_variables={"GOCOVERDIR": "{}"},
 )

@@ -25,4 +25,5 @@ NAMES = Names(
     other_runners="deno|bun|tsx|npx|npm",
     caches=rf"(?:{USER_CACHE}/(node|node-gyp|deno|bun)|\$HOME/\.(npm|bun)"
     r"|\$TMPDIR/(?:node-compile-cache|v8-compile-cache-\d+|tsx-\d+))(?:/.*)?",
+    has_meter=True,
 )

@@ -27,4 +27,5 @@ NAMES = Names(
     needs_own_path="python",
     caches=rf"(?:{USER_CACHE}/(uv|pip|pypoetry|com\.apple\.python)|\$TMPDIR/uv-\w+\.lock)(?:/.*)?"
     r"|(?:.*/)?__pycache__/[^/]+\.pyc",
+    has_meter=True,
 )

@@ -17,4 +17,6 @@ NAMES = Names(
     entry_points=("src/main.rs",),
     other_runners="cargo",
     caches=r"\$HOME/\.(rustup|cargo)(?:/.*)?",
+    has_meter=True,
+    counter_variables={"LLVM_PROFILE_FILE": "{}/%p.profraw"},
 )

@@ -3,13 +3,16 @@
 Even `owed status` loads those modules, so they import what runs or varies a case only when it is needed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
+from msgspec.structs import replace
+
 from owed.model.contract import Case, Dimension, Settings
-from owed.ports.model import DIMENSIONS, Capture, Identity, Program, Run, Trial
+from owed.model.coverage import Point
+from owed.ports.model import DIMENSIONS, Capture, Differ, Identity, Program, Run, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
@@ -59,6 +62,16 @@ class CaseKind(Protocol):
     def seeds(self, trials: Sequence[Trial], original: Program, run: Run) -> Iterable[Sequence["Probe"]]:
         """For each trial, the probes that `explore` starts from. Their class varies and shrinks them."""
 
+    def surface(
+        self, original: Program, trials: Sequence[Trial], run: Run, differ: Differ
+    ) -> tuple[Sequence[Point], Sequence[Set[Point]]]:
+        """What the original offers to this kind of case, and what each case shows of that."""
+        return (), [set() for _ in trials]
+
+    def points(self, workspace: "Workspace") -> tuple[Point, ...]:
+        """The code that the trial just ran. A kind whose process serves several trials has to ask it."""
+        return workspace.points()
+
 
 def kind_of(trial: Trial) -> CaseKind:
     return _load(KINDS[trial.cases[-1].via])
@@ -67,7 +80,9 @@ def kind_of(trial: Trial) -> CaseKind:
 def captured(workspace: "Workspace", trial: Trial) -> Capture:
     if workspace.setup_failure:
         return Capture(trouble=workspace.setup_failure, cut=DIMENSIONS, started=False)
-    return kind_of(trial).capture(workspace, trial)
+    kind = kind_of(trial)
+    seen = kind.capture(workspace, trial)
+    return replace(seen, points=kind.points(workspace)) if workspace.program.meter else seen
 
 
 def kind_that_made(*captures: Capture) -> CaseKind:

@@ -6,6 +6,8 @@ import os
 import pickle
 import sys
 
+from msgspec.structs import replace
+
 from owed.errors import OwedError
 from owed.ports import kinds
 from owed.ports.capture_json import to_json
@@ -32,7 +34,8 @@ def _answer(message: bytes) -> tuple[object, tuple[str, str] | None]:
             captured = kinds.captured(workspace, trial)
             # A flood would take long to send out, and equals nothing.
             floods = tuple(name for name in captured.cut if name in ("stdout", "stderr"))
-            return to_json(captured.without(floods)), None
+            shown = to_json(replace(captured.without(floods), points=()))
+            return (shown, captured.points), None
     except OwedError as error:
         code, cause = error.code, error.message
     except OSError as error:

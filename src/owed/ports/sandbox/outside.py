@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from owed.errors import OwedError
+from owed.model.coverage import Point
 from owed.model.facts import Secret
 from owed.ports.capture_json import from_json
 from owed.ports.launcher import Launcher
@@ -102,7 +103,8 @@ class _RunningSandbox:
         captured, refusal = msgspec.json.decode(answer)
         if refusal:
             raise OwedError(*map(str, refusal))
-        return replace(from_json(captured), reached=reached)
+        points = msgspec.convert(captured[1], tuple[Point, ...])
+        return replace(from_json(captured[0]), reached=reached, points=points)
 
     def close(self) -> str:
         if not self._open.acquire(blocking=False):

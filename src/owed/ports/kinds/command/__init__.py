@@ -1,14 +1,15 @@
 """`Run:` cases. Each is one shell line, run in a fresh folder."""
 
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from owed.model.contract import Case, Dimension, Settings
+from owed.model.coverage import Point
 from owed.ports.kinds import CaseKind
-from owed.ports.model import SHELL, Capture, Identity, Program, Run, Trial
+from owed.ports.model import SHELL, Capture, Differ, Identity, Program, Run, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
@@ -74,3 +75,10 @@ class Command(CaseKind):
                 yield []
             else:
                 yield [DialogueProbe(line=case.text, actions=case.actions, setup=replace(trial, cases=()))]
+
+    def surface(
+        self, original: Program, trials: Sequence[Trial], run: Run, differ: Differ
+    ) -> tuple[Sequence[Point], Sequence[Set[Point]]]:
+        from owed.ports.kinds.command.surface import surface_of
+
+        return surface_of(original, trials, run, differ)
