@@ -114,7 +114,16 @@ def test_an_agent_goes_from_red_to_green_in_replies_that_fit(project):
         tools = (await session.client.list_tools()).tools
         assert [tool.name for tool in tools] == list(TOOLS) and not {"approve", "amend"} & set(TOOLS)
         acting = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert acting == {"check", "lifecycle", "resolve_ai", "dispute", "record", "coverage", "explore"}
+        assert acting == {
+            "check",
+            "lifecycle",
+            "resolve_ai",
+            "dispute",
+            "record",
+            "coverage",
+            "grow",
+            "explore",
+        }
 
         steps = []
 

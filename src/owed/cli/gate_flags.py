@@ -84,7 +84,7 @@ def add_run_log_dir(parser: ArgumentParser) -> None:
 def add_shard(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--shard",
-        type=_shard,
+        type=shard,
         metavar="I/N",
         help="run part I of N and exit 0 with no verdict; `owed merge` joins the parts' JSON reports",
     )
@@ -206,7 +206,7 @@ def _with_flags(usual: Options, arguments: Namespace) -> Options:
     return replace(usual, **given)
 
 
-def _shard(text: str) -> tuple[int, int]:
+def shard(text: str) -> tuple[int, int]:
     with suppress(ArgumentTypeError, ValueError):
         index, count = map(at_least(1), text.split("/"))
         if index <= count <= MOST_SHARDS:

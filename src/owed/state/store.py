@@ -36,6 +36,7 @@ Kind = Literal[
     "ai-decisions",
     "turns",
     "aside",
+    "growth",
 ]
 """Each is a folder of documents.
 
@@ -43,7 +44,7 @@ facts: what checks found, to be reused for the same inputs. proofs: the latest w
 inputs: the toolchain and the ignored files that runs used.
 counterexamples: what exploring found. discipline: what is failing, and under which terms.
 ai-requests, ai-decisions: what a model was asked, and answered. turns: the stop hook's state.
-aside: the files that owed itself put in the project.
+aside: the files that owed itself put in the project. growth: what a stopped `explore --grow` had found.
 """
 _FORMATS: dict[Kind, int] = {"proofs": 2}
 

@@ -15,6 +15,7 @@ from owed.app import operations
 from owed.app.check import check as check_change
 from owed.app.ports import coverage as measuring
 from owed.app.ports import explore as exploring
+from owed.app.ports import grow as growing
 from owed.app.ports import record as recorder
 from owed.app.resolve_ai import resolve
 from owed.app.status import read_standing
@@ -25,6 +26,7 @@ from owed.model.results import URGENCY, CaseComparison, Result, Verdict
 from owed.report import gate_json
 from owed.report.contract_json import contract_json
 from owed.report.coverage import CoverageJson, coverage_json
+from owed.report.growth import GrowthJson, growth_json
 from owed.report.status import Status, status_json
 from owed.state.outputs import read_output
 from owed.tools.requests import refusal
@@ -105,6 +107,12 @@ class ExploreRequest(_Request, frozen=True, kw_only=True):
     add: Annotated[bool, Meta(description="add the findings to the contract, recorded")] = False
 
 
+class GrowRequest(_Request, frozen=True, kw_only=True):
+    spec: _Spec
+    seconds: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    seed: int = 0
+
+
 class ShowRequest(_Request, frozen=True, kw_only=True):
     id: Annotated[str, Meta(description="an `output_id` or `evidence_id` from another answer")]
 
@@ -163,6 +171,13 @@ def record(request: RecordRequest, progress: Progress) -> recorder.Summary:
 
 def coverage(request: ContractRequest, progress: Progress) -> CoverageJson:
     return coverage_json(measuring.coverage(Path(request.spec), Path(), progress=progress))
+
+
+def grow(request: GrowRequest, progress: Progress) -> GrowthJson:
+    spec = Path(request.spec)
+    return growth_json(
+        growing.grow(spec, Path(), seconds=request.seconds, seed=request.seed, progress=progress)
+    )
 
 
 def explore(request: ExploreRequest, progress: Progress) -> exploring.Outcome:

@@ -131,6 +131,16 @@ TOOLS = {
             contracts="spec",
         ),
         Tool(
+            name="grow",
+            description=(
+                "Search, in a sandbox, for cases that reach more of the original, and add them to the"
+                " contract, recorded. A call that was stopped is resumed by the next."
+            ),
+            handler="owed.tools.loop:grow",
+            read_only=False,
+            contracts="spec",
+        ),
+        Tool(
             name="explore",
             description=(
                 "Look, in a sandbox, for inputs on which the rebuild and the original differ. Finding none"

@@ -113,8 +113,9 @@ def explore(
     keep(Store(tree.root), tree.root, contract, kept)
     added: tuple[str, ...] = ()
     if add and found.differences:
-        added = _add_scenarios(
-            contract, tree.root, found.differences, Sandbox(strict=True) if sandboxed else None
+        sandbox = Sandbox(strict=True) if sandboxed else None
+        added = add_recorded(
+            spec, tree.root, lambda now: _scenarios(now, found.differences, original.name), sandbox
         )
     return Outcome(
         passed=not found.differences,
@@ -186,16 +187,19 @@ def _found(contract: Contract, difference: Difference) -> Found:
     )
 
 
-def _add_scenarios(
-    contract: Contract, code: Path, differences: Sequence[Difference], sandbox: Sandbox | None
+def add_recorded(
+    path: Path,
+    code: Path,
+    scenarios: Callable[[Contract], list[tuple[Scenario, str]]],
+    sandbox: Sandbox | None,
 ) -> tuple[str, ...]:
-    """`--add`: each difference becomes a recorded scenario of the rule that it grew from."""
+    """Writes and records scenarios. Each comes with the name of one whose rule it joins."""
     # Read again, since a search is long enough for someone to have edited the file.
-    path, data = contract.path, contract.path.read_bytes()
+    data = path.read_bytes()
     contract = load_contract(path)
     original = program_of(contract.settings, "original", code)
     assert original
-    new = _scenarios(contract, differences, original.name)
+    new = scenarios(contract)
     if not new:
         return ()
     edited = data
@@ -235,24 +239,11 @@ def _scenarios(
         cases = difference.probe.cases(program)
         if is_written(contract, parent, cases):
             continue
-        scenario = Scenario(
-            name=_free(_name(difference.probe, program), names),
-            line=0,
-            end_line=0,
-            rule=parent.rule,
-            kind=_kind(difference.original, parent),
+        scenario = replace(
+            scenario_like(parent, difference.probe),
+            name=free_name(_name(difference.probe, program), names),
+            kind=kind_by_outcome(difference.original, parent),
             cases=cases,
-            files=parent.files if difference.probe.setup.files else None,
-            env=parent.env,
-            compare=parent.compare,
-            masks=parent.masks,
-            format=parent.format,
-            terminal=difference.probe.setup.terminal,
-            timeout=parent.timeout,
-            setup=parent.setup,
-            ignore=parent.ignore,
-            normalize=parent.normalize,
-            by_path=parent.by_path,
         )
         contract = replace(contract, scenarios=(*contract.scenarios, scenario))
         names.add(scenario.name)
@@ -260,7 +251,28 @@ def _scenarios(
     return new
 
 
-def _kind(original: Capture, parent: Scenario) -> CaseKind:
+def scenario_like(parent: Scenario, probe: Probe) -> Scenario:
+    """With its terms, and as yet no name and no case."""
+    return Scenario(
+        name="",
+        line=0,
+        end_line=0,
+        rule=parent.rule,
+        files=parent.files if probe.setup.files else None,
+        env=parent.env,
+        compare=parent.compare,
+        masks=parent.masks,
+        format=parent.format,
+        terminal=probe.setup.terminal,
+        timeout=parent.timeout,
+        setup=parent.setup,
+        ignore=parent.ignore,
+        normalize=parent.normalize,
+        by_path=parent.by_path,
+    )
+
+
+def kind_by_outcome(original: Capture, parent: Scenario) -> CaseKind:
     """By how the original took it."""
     status = original.responses[-1].status if original.responses else None
     if (status < 400) if status else original.exit == 0:
@@ -282,6 +294,6 @@ def _name(probe: Probe, program: str) -> str:
     return f"{call} matches the original{f' given {trait}' if trait else ''}"
 
 
-def _free(name: str, taken: Collection[str]) -> str:
+def free_name(name: str, taken: Collection[str]) -> str:
     numbered = (name if number == 1 else f"{name} ({number})" for number in count(1))
     return next(each for each in numbered if each not in taken)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.cli import output
-from owed.cli.gate_flags import add_code, add_jobs
+from owed.cli.gate_flags import add_code, add_jobs, shard
 from owed.cli.numbers import at_least, duration
 from owed.contract import places
 from owed.errors import UsageError
@@ -125,6 +125,20 @@ def explore_arguments(parser: ArgumentParser) -> None:
     budget.add_argument("--time", type=duration, metavar="TIME", help="how long to try, such as 60s")
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="picks the variations (default: 0)")
     parser.add_argument("--add", action="store_true", help="write the findings into the contract, recorded")
+    parser.add_argument(
+        "--grow", action="store_true", help="add cases that reach more of the original; takes 60s, or resumes"
+    )
+    parts = parser.add_mutually_exclusive_group()
+    parts.add_argument(
+        "--shard", type=shard, metavar="I/N", help="with --grow: report the cases, and add none"
+    )
+    parts.add_argument(
+        "--merge",
+        nargs="+",
+        default=(),
+        metavar="FILE",
+        help="with --grow: start from the shards' JSON reports",
+    )
     _add_no_sandbox(parser)
     add_jobs(parser)
     output.add_format(parser, "text", "json")
@@ -134,6 +148,10 @@ def run_explore(arguments: Namespace) -> int:
     from owed.app.ports import explore
     from owed.report.ports_text import exploration_text
 
+    if arguments.grow:
+        return _grow(arguments)
+    if arguments.shard or arguments.merge:
+        raise UsageError("--shard and --merge are for a search for coverage. Add --grow")
     with output.progress() as progress:
         outcome = explore.explore(
             arguments.spec,
@@ -148,3 +166,24 @@ def run_explore(arguments: Namespace) -> int:
         )
     output.print_answer(arguments, outcome, lambda: exploration_text(outcome, output.style()))
     return 0 if outcome.passed else 1
+
+
+def _grow(arguments: Namespace) -> int:
+    from owed.app.ports.grow import grow
+    from owed.report.growth import growth_json, growth_text
+
+    with output.progress() as progress:
+        growth = grow(
+            arguments.spec,
+            arguments.code,
+            cases=arguments.cases,
+            seconds=arguments.time,
+            seed=arguments.seed,
+            shard=arguments.shard,
+            merge=arguments.merge,
+            sandboxed=not arguments.no_sandbox,
+            jobs=arguments.jobs,
+            progress=progress,
+        )
+    output.print_answer(arguments, growth_json(growth), lambda: growth_text(growth, output.style()))
+    return int(growth.after.is_short and not arguments.shard)

@@ -81,7 +81,7 @@ class CallLog:
             self._last_run = time.time()
 
     def succeeds(self, call: Call) -> bool:
-        return self[call].exit == 0 and _is_recordable(self[call])
+        return self[call].exit == 0 and is_recordable(self[call])
 
     def works(self, call: Call) -> bool:
         """It succeeds, and a program that does nothing would not pass for it."""
@@ -89,12 +89,12 @@ class CallLog:
         return self.succeeds(call) and bool(seen.stdout or seen.stderr or seen.files)
 
     def fails(self, call: Call) -> bool:
-        return bool(self[call].exit) and _is_recordable(self[call])
+        return bool(self[call].exit) and is_recordable(self[call])
 
     def stable(self, calls: Iterable[Call]) -> set[Call]:
         """Those that do the same at another time and, in a sandbox, as another user on another disk."""
-        identity = _identity()
-        fit = [call for call in dict.fromkeys(calls) if not identity.search(_shown(self[call]))]
+        telltale = identity()
+        fit = [call for call in dict.fromkeys(calls) if not telltale.search(shown(self[call]))]
         if not fit:
             return set()
         time.sleep(max(0.0, int(self._last_run) + 1 - time.time()))
@@ -118,7 +118,7 @@ class CallLog:
         captures: list[Capture] = []
         for start in range(0, len(calls), _BATCH):
             self._progress(f"{self._original.name}: {len(self) + start} calls tried")
-            captures += map(_small, pool.run("original", [*map(self._trial, calls[start : start + _BATCH])]))
+            captures += map(small, pool.run("original", [*map(self._trial, calls[start : start + _BATCH])]))
         return captures
 
     def _trial(self, call: Call) -> Trial:
@@ -126,23 +126,23 @@ class CallLog:
         return Trial(cases=(Case("run", self.line(call), 0),), files=files, timeout=_TIMEOUT_SECONDS)
 
 
-def _small(capture: Capture) -> Capture:
-    if len(_shown(capture)) <= _LONGEST_OUTPUT:
+def small(capture: Capture) -> Capture:
+    if len(shown(capture)) <= _LONGEST_OUTPUT:
         return capture
     return Capture(timed_out=capture.timed_out, cut=("stdout",))
 
 
-def _is_recordable(capture: Capture) -> bool:
+def is_recordable(capture: Capture) -> bool:
     is_clean = capture.is_whole and capture.started and not capture.processes
-    return is_clean and not _HELD_BACK.search(_shown(capture))
+    return is_clean and not _HELD_BACK.search(shown(capture))
 
 
-def _shown(capture: Capture) -> bytes:
+def shown(capture: Capture) -> bytes:
     files = (part for change in capture.files for part in (os.fsencode(change.path), change.content))
     return b"\n".join((capture.stdout, capture.stderr, *files))
 
 
-def _identity() -> re.Pattern[bytes]:
+def identity() -> re.Pattern[bytes]:
     """What two runs on one day and one machine have in common, and a third elsewhere would not."""
     now, system = time.gmtime(), os.uname()
     words = {system.nodename, system.release, system.machine}

@@ -40,7 +40,7 @@ class CommandProbe(Probe, frozen=True, kw_only=True):
             contents = of_word if slot.kind == "argument" else of_input
             return (slot.write(self, content) for content in contents(slot.read(self)))
 
-        return [each_of(slot) for slot in _slots(flags, self)]
+        return [each_of(slot) for slot in slots_of(flags, self)]
 
     def misused(self, flags: Sequence[Flag]) -> Iterator[Probe]:
         words, present = self.arguments, dict(self.files)
@@ -109,7 +109,7 @@ class CommandProbe(Probe, frozen=True, kw_only=True):
             return random.choice(_enriched(self))
         if roll < 0.58:
             return _without_flags(flags, self)
-        slots = _slots(flags, self)
+        slots = slots_of(flags, self)
         slot = slots[0] if random.random() < 0.6 else random.choice(slots)
         if slot.kind == "argument":
             return slot.write(self, random.choice(list(of_word(slot.read(self)))))
@@ -232,7 +232,7 @@ def _operands_of(probe: Probe, flags: Sequence[Flag]) -> list[Slot]:
     ]
 
 
-def _slots(flags: Sequence[Flag], probe: Probe) -> list[Slot]:
+def slots_of(flags: Sequence[Flag], probe: Probe) -> list[Slot]:
     return [*_inputs_of(probe)[:3], *_operands_of(probe, flags)[-3:]] or [Slot("stdin")]
 
 

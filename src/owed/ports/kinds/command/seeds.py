@@ -63,6 +63,8 @@ def _calls(capture: Capture, trial: Trial) -> Iterator[Probe]:
             (key, value)
             for key, value in pairs
             if key.isidentifier() and key not in _OF_THE_SHELL and given.get(key) != value
+            # Such as the folder for a measured original's counters.
+            if "<case>" not in value
         ]
         yield CommandProbe(
             arguments=arguments,
