@@ -202,7 +202,7 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
     starts = [0, *(end.end() for end in ends)]
     newline = ends[model.line - 2][0]
     heading = re.match(r"[ \t]*(#+ )?", text[starts[model.line - 1] :])
-    lines = list(_lines(new, heading[0] if heading else ""))
+    lines = list(scenario_lines(new, heading[0] if heading else ""))
     siblings = [each for each in before.scenarios if each.rule == model.rule]
     # Behind the rule's last scenario, unless that ends inside a comment, say.
     for line in (siblings[-1].end_line, model.end_line, model.line - 1):
@@ -221,7 +221,7 @@ def with_scenarios(data: bytes, path: Path, new: Sequence[Scenario]) -> bytes:
     """`new` go at the end, under no rule."""
     text, codec = decode_contract(data, path), encoding_of(data)
     before, newline = parse_contract(text, path), end[0] if (end := LINE_END.search(text)) else "\n"
-    lines = [line for each in new for line in ("", *_lines(each, ""))]
+    lines = [line for each in new for line in ("", *scenario_lines(each, ""))]
     for heading in ([], ["", _CRITERIA[0]]):
         added = newline * (not text.endswith(newline)) + newline.join([*heading, *lines, ""])
         if _only_adds(before, text + added, new):
@@ -234,7 +234,7 @@ def can_hold(scenario: Scenario) -> bool:
     """Whether it reads back as it is written."""
     head = f"spec: task\n---\n{_CRITERIA[0]}\n"
     return _only_adds(
-        parse_contract(head, Path("a.spec")), head + "\n".join(_lines(scenario, "")), [scenario]
+        parse_contract(head, Path("a.spec")), head + "\n".join(scenario_lines(scenario, "")), [scenario]
     )
 
 
@@ -249,7 +249,7 @@ def _only_adds(before: Contract, edited: str, new: Sequence[Scenario]) -> bool:
     return added == list(map(essence, new)) and essence(rest) == essence(before)
 
 
-def _lines(scenario: Scenario, heading: str) -> Iterator[str]:
+def scenario_lines(scenario: Scenario, heading: str) -> Iterator[str]:
     indent = "" if "#" in heading else f"{heading}  "
     yield f"{heading}Scenario: {scenario.name}"
     yield from (indent + line if line else "" for line in _fields(scenario))

@@ -1,62 +1,42 @@
 """`owed init --original CMD --rebuild CMD`: a recorded port contract, drafted by trying the original."""
 
 import posixpath
-import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from owed.app.init import drafting
+from owed.app.init.port_text import Port, render, render_subcommands
+from owed.app.init.subcommand_rules import Drafted, draft_subcommands
+from owed.app.ports.coverage import coverage
+from owed.app.ports.explore import confined_records
+from owed.app.ports.grow import grow
 from owed.contract.load import load_contract, parse_contract
 from owed.errors import OwedError, UsageError
 from owed.languages.registry import all_names
 from owed.languages.toolchain import toolchains
-from owed.model.contract import Contract
+from owed.model.contract import Case, Contract
+from owed.model.coverage import Coverage
 from owed.model.names import evidence_path, stem
 from owed.ports.cases import default_name, make_program, missing_file, trials_of
+from owed.ports.coverage import measuring
+from owed.ports.coverage.subcommand_calls import examples_in
+from owed.ports.documented.subcommands import subcommands_of
 from owed.ports.exploration.drafting import samples
-from owed.ports.exploration.drafting.calls import Call, CallLog
-from owed.ports.exploration.drafting.effects import is_about_itself
-from owed.ports.exploration.drafting.survey import Purpose, Question, Topic, survey
+from owed.ports.exploration.drafting.calls import CallLog
+from owed.ports.exploration.drafting.survey import Topic, survey
 from owed.ports.exploration.help_text import documented_flags
 from owed.ports.launcher import locate
-from owed.ports.model import Capture
+from owed.ports.model import Capture, Program, Trial
 from owed.ports.recording import Recording, lost_in_a_clone, recorded_from
-from owed.ports.sandbox import require_for_guessing
-from owed.ports.variation.probe import Flag
+from owed.ports.sandbox import Sandbox, require_for_guessing
 
 _SOURCES = tuple(suffix for names in all_names().values() for suffix in names.scripts)
-_LONGEST_TITLE = 90
-# In the order in which scenarios are written: the kind, the name for a flag, and the name without one.
-_SCENARIOS: dict[Purpose, tuple[str, str, str]] = {
-    "effect": ("positive", "{} takes effect", "{} works without flags"),
-    "accepted": ("positive", "{} is accepted", ""),
-    "spelling": ("positive", "{} has other spellings", ""),
-    "refusal": ("negative", "{} turns some input into a failure", ""),
-    "failure": ("negative", "{} reports a missing file", "{} reports input that it cannot use"),
-    "misuse": ("malformed", "{} is refused when written wrongly", "{} refuses a wrong command line"),
-}
-_QUESTIONS: dict[Question, str] = {
-    "no-effect": "It changed nothing in any call that was tried.",
-    "unstable": "What it does differs between runs, users or machines.",
-    "never-worked": "No call with it ran to a successful end inside its own folder.",
-}
-
-
-class Port(Struct, frozen=True, kw_only=True):
-    name: str
-    program: str
-    original: str
-    rebuild: str
-    build: str | None
-    parent: str | None
-    owner: str | None
-    files: str
-    """The name of the folder of fixtures, beside the contract."""
 
 
 class DraftedPort(Struct, frozen=True, kw_only=True):
@@ -69,6 +49,7 @@ class DraftedPort(Struct, frozen=True, kw_only=True):
     """A warning, if git would not keep them all."""
     flags: int
     calls: int
+    coverage: Coverage
 
 
 def write_port(
@@ -78,6 +59,8 @@ def write_port(
     build: str | None,
     name: str | None,
     program: str | None,
+    source: str | None,
+    seconds: float,
     code: Path,
     sandboxed: bool,
     progress: Callable[[str], None],
@@ -89,7 +72,7 @@ def write_port(
     _refuse_what_exists(evidence_path(path), files)
     if not code.is_dir():
         raise OwedError("no-code", f"{code} is not a folder. Give the project's root with --code")
-    started = make_program(original, name=program, root=code)
+    started = replace(make_program(original, name=program, root=code), may_count=source is not None)
     make_program(rebuild, name=program, root=code)
     port = Port(
         name=name,
@@ -97,6 +80,7 @@ def write_port(
         original=original.strip(),
         rebuild=rebuild.strip(),
         build=build and build.strip(),
+        source=source,
         parent=drafting.parent_of("task"),
         owner=_owner(rebuild, code),
         files=files.name,
@@ -105,7 +89,60 @@ def write_port(
     locate(started)
     if sandboxed:
         require_for_guessing(program)
-    flags = documented_flags(started, sandboxed=sandboxed)
+    run = measuring.runner(sandboxed=sandboxed, jobs=None, progress=progress)
+    commands = subcommands_of(started, run)
+    if source:
+        measuring.metered(started, code / source, [Trial(cases=(Case("run", f"{program} --help", 0),))], run)
+    beside: tuple[Path, ...]
+    if commands[1:]:
+        drafted = draft_subcommands(
+            started,
+            commands,
+            code / source if source else None,
+            seconds=seconds,
+            sandboxed=sandboxed,
+            progress=progress,
+        )
+    if commands[1:] and drafted.scenarios.keys() - commands[:1]:
+        _write_subcommands(port, path, drafted, started, sandboxed=sandboxed)
+        beside, found, calls = (evidence_path(path),), len(commands), drafted.runs
+    else:
+        beside, found, calls = _write_flags(port, path, started, sandboxed=sandboxed, progress=progress)
+        if source or examples_in(commands[0].help, program):
+            calls += grow(path, code, seconds=seconds, sandboxed=sandboxed, progress=progress).runs
+    return DraftedPort(
+        contract=load_contract(path),
+        beside=beside,
+        owner=port.owner,
+        is_script=any(word.endswith(_SOURCES) for word in shlex.split(rebuild)),
+        lost_fixtures=lost_in_a_clone(files, code) if files in beside else None,
+        flags=found,
+        calls=calls,
+        coverage=coverage(path, code, sandboxed=sandboxed, progress=progress),
+    )
+
+
+def _write_subcommands(
+    port: Port, path: Path, drafted: Drafted, original: Program, *, sandboxed: bool
+) -> None:
+    text = render_subcommands(port, drafted)
+    contract = parse_contract(text, path)
+    recording, sandbox = Recording.load(contract), Sandbox(strict=True, shared=True) if sandboxed else None
+    trials = [trial for each in contract.scenarios for trial in trials_of(contract, each)]
+    records = confined_records(recording, trials, original, sandbox)
+    drafting.create(path, text, port.name)
+    try:
+        recording.save(records)
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def _write_flags(
+    port: Port, path: Path, started: Program, *, sandboxed: bool, progress: Callable[[str], None]
+) -> tuple[tuple[Path, ...], int, int]:
+    """Gives the files beside the contract, the number of flags, and the number of calls that were tried."""
+    files, flags = path.with_name(port.files), documented_flags(started, sandboxed=sandboxed)
     with tempfile.TemporaryDirectory(prefix="owed-") as scratch:
         samples.lay_out(Path(scratch, "files"))
         with CallLog(started, Path(scratch, "files"), sandboxed=sandboxed, progress=progress) as seen:
@@ -114,7 +151,7 @@ def write_port(
     calls = [call for topic in topics for call in topic.cases]
     beside = (evidence_path(path), *([files] if any(call.uses_files for call in calls) else []))
     _refuse_what_exists(*beside)
-    drafting.create(path, render(port, topics, seen.line), name)
+    drafting.create(path, render(port, topics, seen.line), port.name)
     try:
         if files in beside:
             samples.lay_out(files)
@@ -124,16 +161,7 @@ def write_port(
         path.unlink()
         shutil.rmtree(files, ignore_errors=True)
         raise
-    found = sum(topic.flag is not None for topic in topics)
-    return DraftedPort(
-        contract=contract,
-        beside=beside,
-        owner=port.owner,
-        is_script=any(word.endswith(_SOURCES) for word in shlex.split(rebuild)),
-        lost_fixtures=lost_in_a_clone(files, code) if files in beside else None,
-        flags=found,
-        calls=len(seen),
-    )
+    return beside, sum(topic.flag is not None for topic in topics), len(seen)
 
 
 def _record(contract: Contract, captures: dict[tuple[str, bool], Capture]) -> None:
@@ -178,7 +206,10 @@ def _refuse_what_cannot_run(port: Port, path: Path, code: Path) -> None:
     if missing := missing_file(port.original, code):
         raise OwedError("cannot-start", f"--original names {missing}, which is not there. Fix its path.")
     read = parse_contract(render(port, (), str), path).settings
-    if any(getattr(read, key) != getattr(port, key) for key in ("original", "rebuild", "build", "program")):
+    if any(
+        getattr(read, key) != getattr(port, key)
+        for key in ("original", "rebuild", "build", "program", "source")
+    ):
         raise UsageError("a contract would read that command back differently. Put it in a script")
 
 
@@ -189,96 +220,3 @@ def _refuse_an_empty_draft(topics: list[Topic], port: Port) -> None:
             f"no guessed call of `{port.original}` succeeded with a stable result, so nothing was written. "
             "Write the cases by hand, starting from `owed init --template rewrite-parity`.",
         )
-
-
-def render(port: Port, topics: Sequence[Topic], line_of: Callable[[Call], str]) -> str:
-    questions = [(topic.flag, topic.question) for topic in topics if topic.flag and topic.question]
-    labels = {flag: f"Q{number}" for number, (flag, _) in enumerate(questions, 1)}
-    lines = [
-        "spec: task",
-        f'name: "{port.name}"',
-        *([f"inherits: {port.parent}"] if port.parent else []),
-        f"program: {port.program}",
-        f"original: {port.original}",
-        f"rebuild: {port.rebuild}",
-        *([f"build: {port.build}"] if port.build else []),
-        "---",
-        "",
-        "## Intent",
-        f"Rebuild `{port.program}`, so that it does what the original was recorded doing in each case below.",
-    ]
-    if questions:
-        lines += [
-            "",
-            "## Questions",
-            "<!-- Add a case to the flag's rule, or decide that it needs none. Then change [ ] to [x]. -->",
-            "<!-- lint-ack: open-question — the ledger keeps a rule open until its question is answered -->",
-            *(
-                f"- [ ] {labels[flag]}: What must `{_label(flag)}` do? {_QUESTIONS[question]}"
-                for flag, question in questions
-            ),
-        ]
-    lines += ["", "## Completion Criteria"]
-    # A rule with no case could never close, so such a flag's question holds up the first rule instead.
-    pending = [labels[topic.flag] for topic in topics if topic.flag and not topic.cases]
-    taken: set[str] = set()
-    for topic in topics:
-        if topic.cases:
-            unknowns = [*pending, *([labels[topic.flag]] if topic.flag and topic.question else [])]
-            lines += _rule(port, topic, _rule_id(topic.flag, taken), unknowns)
-            lines += _scenarios(port, topic, line_of)
-            pending = []
-    return "\n".join(lines) + "\n"
-
-
-def _rule(port: Port, topic: Topic, identifier: str, unknowns: list[str]) -> Iterator[str]:
-    kinds = dict.fromkeys(kind for each, (kind, *_) in _SCENARIOS.items() if each in topic.cases.values())
-    yield from ("", f"### Rule: {identifier} — {_title(topic.flag)}")
-    if port.owner:
-        yield f"Owner: {port.owner}"
-    yield f"Requires: {', '.join(kinds)}"
-    if unknowns:
-        yield f"Unknowns: {', '.join(unknowns)}"
-    elif topic.flag and is_about_itself(topic.flag):
-        yield "Required: no"
-
-
-def _scenarios(port: Port, topic: Topic, line_of: Callable[[Call], str]) -> Iterator[str]:
-    for purpose, (kind, with_flag, without) in _SCENARIOS.items():
-        name = with_flag.format(_label(topic.flag)) if topic.flag else without.format(port.program)
-        calls = [call for call, its in topic.cases.items() if its == purpose]
-        for uses_files in sorted({call.uses_files for call in calls}):
-            yield from ("", f"Scenario: {name}{', given files' if uses_files else ''}")
-            if kind != "positive":
-                yield f"  Kind: {kind}"
-            if uses_files:
-                yield f"  Files: {port.files}"
-            yield from (f"  Run: {line_of(call)}" for call in calls if call.uses_files == uses_files)
-
-
-def _label(flag: Flag) -> str:
-    return max(flag.spellings, key=len)
-
-
-def _rule_id(flag: Flag | None, taken: set[str]) -> str:
-    word = _label(flag).lstrip("-") if flag else "plain"
-    if len(word) == 1 or not word[:1].isalpha():
-        word = f"flag-{'upper-' if word.isupper() else ''}{word}"
-    stem = identifier = re.sub(r"[^a-z0-9]+", "-", word.lower()).strip("-")
-    number = 1
-    while identifier in taken:
-        number += 1
-        identifier = f"{stem}-{number}"
-    taken.add(identifier)
-    return identifier
-
-
-def _title(flag: Flag | None) -> str:
-    if flag is None:
-        return "Without flags"
-    # The original's words must not open a comment, or reach a terminal as anything but text.
-    words = "".join(char if char.isprintable() else " " for char in flag.description.replace("<!--", ""))
-    sentence = re.split(r"(?<!\.)[.;](?:\s|$)", " ".join(words.split()))[0]
-    if len(sentence) > _LONGEST_TITLE:
-        sentence = sentence[:_LONGEST_TITLE].rpartition(" ")[0] + " …"
-    return ", ".join(flag.spellings) + (f": {sentence}" if sentence else "")

@@ -23,8 +23,8 @@ from owed.ports.cases import program_of, trials_of
 from owed.ports.exploration import search
 from owed.ports.exploration.grouping import Difference
 from owed.ports.launcher import locate
-from owed.ports.model import Capture, Program
-from owed.ports.recording import Recording, recorded_from
+from owed.ports.model import Capture, Program, Trial
+from owed.ports.recording import Inputs, Recorded, Recording, recorded_from
 from owed.ports.sandbox import Sandbox, require_for_guessing
 from owed.ports.variation.probe import Probe
 from owed.repo.tree import Tree
@@ -205,14 +205,10 @@ def add_recorded(
     edited = data
     for scenario, parent in new:
         edited = with_scenario(edited, path, scenario, like=parent)
-    # The arguments were guessed, so they are recorded where they were found: in the sandbox.
     recording = Recording.load(contract)
-    trials = [trial for scenario, _ in new for trial in trials_of(contract, scenario)]
-    due = {key: trial for trial in trials if (key := recording.inputs_of(trial)) not in recording.held}
-    runs = [(original, trial) for trial in due.values() for _ in range(2)]
-    captures = list(capture_all(runs, jobs=None, sandbox=sandbox))
-    pairs = zip(due, captures[::2], captures[1::2], strict=True)
-    recorded = {key: recorded_from(key, first, second) for key, first, second in pairs}
+    recorded = confined_records(
+        recording, [it for each, _ in new for it in trials_of(contract, each)], original, sandbox
+    )
     if path.read_bytes() != data:
         raise OwedError("cannot-add", f"{path} changed meanwhile, so nothing was added. Run it again.")
     # First, so that no guessed case is ever left for `owed record`, which has no sandbox.
@@ -223,6 +219,17 @@ def add_recorded(
         message = f"{path}: cannot write the contract: {error.strerror}. Fix that, and run this again."
         raise OwedError("cannot-add", message) from None
     return tuple(scenario.name for scenario, _ in new)
+
+
+def confined_records(
+    recording: Recording, trials: Sequence[Trial], original: Program, sandbox: Sandbox | None
+) -> dict[Inputs, Recorded]:
+    """The arguments were guessed, so they are recorded where they were found: in the sandbox."""
+    due = {key: trial for trial in trials if (key := recording.inputs_of(trial)) not in recording.held}
+    runs = [(original, trial) for trial in due.values() for _ in range(2)]
+    captures = list(capture_all(runs, jobs=None, sandbox=sandbox))
+    pairs = zip(due, captures[::2], captures[1::2], strict=True)
+    return {key: recorded_from(key, first, second) for key, first, second in pairs}
 
 
 def _scenarios(

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from owed.app.init import drafting
+from owed.cli.numbers import duration
 from owed.cli.output import print_text, progress
 from owed.errors import UsageError
 from owed.model.names import stem
@@ -40,6 +41,13 @@ def init_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--program", metavar="NAME", help="what cases call either one (default: the original's base name)"
     )
+    parser.add_argument("--source", metavar="PATH", help="the original's source, to find cases that cover it")
+    parser.add_argument(
+        "--time",
+        type=duration,
+        metavar="TIME",
+        help="how long to search subcommands or source (default: 60s)",
+    )
     parser.add_argument(
         "--no-sandbox",
         action="store_true",
@@ -55,6 +63,8 @@ def run_init(arguments: Namespace) -> int:
         return _draft_a_port(arguments)
     if arguments.no_sandbox or {arguments.rebuild, arguments.build, arguments.program} != {None}:
         raise UsageError("--rebuild, --build, --program and --no-sandbox are for a port. Add --original CMD")
+    if arguments.source or arguments.time:
+        raise UsageError("--source and --time are for a port. Add --original CMD")
     level = arguments.level
     name = level if arguments.name is None else arguments.name
     if level != "task" and (arguments.from_tests or arguments.template == "rewrite-parity"):
@@ -81,6 +91,7 @@ def _gate_command(spec: Path, code: Path) -> str:
 
 def _draft_a_port(arguments: Namespace) -> int:
     from owed.app.init.port_drafting import write_port
+    from owed.app.ports.grow import DEFAULT_SECONDS
 
     if arguments.rebuild is None:
         raise UsageError("--original needs --rebuild CMD, such as 'python3 ./port.py'. It need not exist yet")
@@ -93,6 +104,8 @@ def _draft_a_port(arguments: Namespace) -> int:
             build=arguments.build,
             name=arguments.name,
             program=arguments.program,
+            source=arguments.source,
+            seconds=arguments.time or DEFAULT_SECONDS,
             code=arguments.code,
             sandboxed=not arguments.no_sandbox,
             progress=tell,
@@ -104,6 +117,8 @@ def _draft_a_port(arguments: Namespace) -> int:
         f"chosen from {count(port.calls, 'call')} of the original",
         f"Wrote {' and '.join(map(str, port.beside))}",
     ]
+    if port.coverage.owed:
+        lines.append(f"Its {port.coverage.sentence}: `owed coverage` lists the rest")
     if not port.flags:
         lines.append("Found no flag in its --help or its manual. If it has some, add their rules by hand")
     if contract.questions:

@@ -16,6 +16,7 @@ from owed.ports.coverage.search import BATCH, Find, Search, works
 from owed.ports.coverage.subcommand_calls import split
 from owed.ports.documented.subcommands import Subcommand
 from owed.ports.kinds.command.probes import CommandProbe, slots_of
+from owed.ports.kinds.command.surface import point_of
 from owed.ports.variation.probe import Probe, uses
 
 _LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'""")
@@ -80,21 +81,22 @@ class Mutator:
         self._constants = list(constants_of(meter, sorted(files))) if meter else []
         self._all = list(dict.fromkeys([*(text for _, _, text in self._constants), *_USUAL]))
         self._near, self._finds_then = self._all, -1
+        self._missed = set(search.missed())
         self._uses: Counter[object] = Counter()
 
     def run(self, until: float) -> None:
         while self._search.spent < until:
             if self._finds_then != len(self._search.finds):
+                self._missed = set(self._search.missed())
                 self._finds_then, self._near = len(self._search.finds), self._next_to_missed() or self._all
             self._search.offer(self._varied() for _ in range(BATCH))
 
     def _next_to_missed(self) -> list[bytes]:
         """The constants that guard code which is not reached, where code just above is."""
-        missed = set(self._search.missed())
         lines: dict[tuple[str, bool], set[int]] = defaultdict(set)
         for point in self._search.points:
             if point.kind in ("line", "branch"):
-                lines[point.place, point in missed].add(point.line)
+                lines[point.place, point in self._missed].add(point.line)
         near = (
             text
             for name, line, text in self._constants
@@ -136,7 +138,8 @@ class Mutator:
         return replace(probe, arguments=(*lead, *probe.arguments))
 
     def _as_explore_does(self, probe: Probe, command: Subcommand) -> Probe:
-        return probe.mutated(command.flags, self._random)
+        unshown = [flag for flag in command.flags if point_of(command, flag) in self._missed]
+        return probe.mutated(self._random.choice((unshown or command.flags, command.flags)), self._random)
 
     def _in_data(self, probe: Probe, command: Subcommand) -> Probe:
         random = self._random

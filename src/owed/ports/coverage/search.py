@@ -17,13 +17,14 @@ from owed.ports.documented.subcommands import Subcommand, called
 from owed.ports.exploration.drafting.calls import identity, is_recordable, shown, small
 from owed.ports.exploration.probing import TrialPool
 from owed.ports.kinds.command.surface import point_of, without_each_flag
-from owed.ports.model import Capture, Program, Terms
+from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, Capture, Program, Terms
 from owed.ports.sandbox import Sandbox
 from owed.ports.variation.probe import Probe, line_of, simpler, trial_of
 
 BATCH = 12
 _TIMEOUT_SECONDS = 3.0
 _LONGEST_LINE = 1500
+_LONGEST_OUTPUT = 60_000
 _TRIES_OF_A_FLAG = 40
 _TRIES_TO_SHRINK = 4
 
@@ -68,7 +69,8 @@ class Search:
         self._known = self.reached = self._both(self._bits.of(known))
         self._tried: set[Probe] = set()
         self._flag_tries: Counter[Point] = Counter()
-        self._identity, self._exits = identity(), ExitStack()
+        # A run as another user shows whether a word such as "root" is this one's name.
+        self._identity, self._exits = identity(of_user=not sandboxed), ExitStack()
         self.finds: list[Find] = []
         self.runs = 0
         self.unstable_paths: set[str] = set()
@@ -107,13 +109,13 @@ class Search:
         self._tried.update(fresh)
         # So that a search with nothing left to try still ends.
         self.runs += not fresh
-        results = self._evaluated(fresh, ~self.reached)
+        results = self.evaluated(fresh, ~self.reached)
         new, promised = [], self.reached
         for each in sorted(results, key=lambda each: each.probe.size()):
             if each.reach & ~promised:
                 new.append(each)
                 promised |= each.reach
-        for each in self._stable(new):
+        for each in self.stable(new):
             self.finds.append(each)
             self.reached |= each.reach
         self._progress(self)
@@ -132,14 +134,14 @@ class Search:
                 if self.spent >= 1 or not (tries := list(islice(smaller[at], _TRIES_TO_SHRINK))):
                     del smaller[at]
                     continue
-                fitting = self._evaluated(list(filter(self._fits, tries)), needed)
+                fitting = self.evaluated(list(filter(self._fits, tries)), needed)
                 for each in [each for each in fitting if each.reach & needed == needed][:1]:
-                    if self._stable([each]):
+                    if self.stable([each]):
                         shrunk[at], smaller[at] = each, simpler(each.probe)
                 self._progress(self)
         # What depends on the second, or on chance, gets one more occasion to show it.
         time.sleep(1 if shrunk else 0)
-        return self._cover(self._stable(shrunk))
+        return self._cover(self.stable(shrunk))
 
     def ignored(self, find: Find) -> tuple[str, ...]:
         """With `Setup:`, a call may or may not refresh such a file."""
@@ -176,10 +178,13 @@ class Search:
         self.runs += len(probes)
         trials = (trial_of(probe, self.original.name) for probe in probes)
         # A scenario that states its time limit needs it.
-        limited = [replace(each, timeout=_TIMEOUT_SECONDS) if each.timeout == 30 else each for each in trials]
-        return list(map(small, pool.run("original", limited)))
+        limited = [
+            replace(each, timeout=_TIMEOUT_SECONDS) if each.timeout == DEFAULT_TIMEOUT_SECONDS else each
+            for each in trials
+        ]
+        return [small(each, _LONGEST_OUTPUT) for each in pool.run("original", limited)]
 
-    def _evaluated(self, probes: Sequence[Probe], wanted: int) -> list[Find]:
+    def evaluated(self, probes: Sequence[Probe], wanted: int) -> list[Find]:
         """A flag's effect costs a run without it, and is looked for only if it is `wanted`."""
         pairs = zip(probes, self._run(probes, self._pool), strict=True)
         ran = {probe: seen for probe, seen in pairs if is_recordable(seen) and not seen.signal}
@@ -209,12 +214,12 @@ class Search:
         terms = self._terms[probe.scenario]
         return compare(one, other, replace(terms, ignore=(*terms.ignore, *self.unstable_paths))).status
 
-    def _stable(self, finds: Sequence[Find]) -> list[Find]:
+    def stable(self, finds: Sequence[Find]) -> list[Find]:
         """Those that do the same as another user on another disk, and show nothing of this day or machine."""
         again = self._run([each.probe for each in finds], self._elsewhere)
         if again and all(each.trouble for each in again):
             # Some systems allow a sandbox, but no change of user within it.
-            again = self._run([each.probe for each in finds], self._pool)
+            again, self._identity = self._run([each.probe for each in finds], self._pool), identity()
         kept = []
         for find, second in zip(finds, again, strict=True):
             others = {file.path: file for file in second.files}

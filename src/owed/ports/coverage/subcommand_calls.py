@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from owed.ports.coverage.search import BATCH, Find, Search, works
 from owed.ports.documented.flags import manual_of
 from owed.ports.documented.subcommands import Subcommand, Words, called
-from owed.ports.kinds.command.surface import counted_flags, point_of
-from owed.ports.model import Program
+from owed.ports.kinds.command.surface import MISUSE, counted_flags, point_of
+from owed.ports.model import Capture, Program
 from owed.ports.variation.probe import Flag, Probe, line_of, values_for
 
 _FILE = "words.txt"
@@ -25,7 +25,7 @@ _OPERANDS: tuple[Words, ...] = (
     ("apple", _FILE),
 )
 _FIXED = {"NAME": "Tester", "EMAIL": "tester@example.invalid", "DATE": "2020-02-29T12:00:00Z"}
-_LEADING = 30
+_LEADING = 24
 _LONGEST_SETUP = 7
 _TRIES_OF_A_FLAG = 4
 
@@ -83,13 +83,23 @@ def _call(
 ) -> tuple[list[Find], list[Subcommand]]:
     """A call that works for each command that has one, and the other commands."""
     found: dict[Subcommand, Find] = {}
+    last: dict[Subcommand, Capture] = {}
     queues = {each: _shapes(each) for each in commands}
     while search.spent < until and queues:
         due = {each: shape for each, shapes in queues.items() if (shape := next(shapes, None)) is not None}
         probes = {replace(state, arguments=(*each.words, *shape)): each for each, shape in due.items()}
         waiting = iter(probes)
         while search.spent < until and (batch := list(islice(waiting, 2 * BATCH))):
-            found |= {probes[each.probe]: each for each in search.offer(batch) if works(each.seen)}
+            for find in search.offer(batch):
+                command = probes[find.probe]
+                if works(find.seen):
+                    found[command] = find
+                # The same short complaint about other operands is one about the state.
+                elif (
+                    find.seen == last.get(command) and find.seen.exit and not MISUSE.search(find.seen.stderr)
+                ):
+                    del due[command]
+                last[command] = find.seen
         queues = {each: queues[each] for each in due if each not in found}
     return [found[each] for each in commands if each in found], [
         each for each in commands if each not in found
@@ -104,10 +114,14 @@ def _shapes(command: Subcommand) -> Iterator[Words]:
     yield from _OPERANDS[3:]
 
 
+def examples_in(text: str, name: str) -> list[Words]:
+    lines = re.findall(rf"(?m)^\s+(?:\$ )?{re.escape(name)} ([\w .=-]+?)\s+#", text)
+    return [tuple(line.split()) for line in lines]
+
+
 def _call_examples(search: Search, empty: Probe) -> None:
     """Those of its help, each after those above it. The plain words of the first are taken for files."""
-    pattern = rf"(?m)^\s+(?:\$ )?{re.escape(search.original.name)} ([\w .=-]+?)\s+#"
-    if not (examples := [tuple(line.split()) for line in re.findall(pattern, search.commands[0].help)]):
+    if not (examples := examples_in(search.commands[0].help, search.original.name)):
         return
     start = called(examples[0], search.commands)[-1][1]
     names = [word for word in examples[0][start:] if word.isalnum()] or [_FILE]
@@ -135,9 +149,9 @@ def call_with_flags(search: Search, probes: Sequence[Probe], until: float, most:
 
     def uses(command: Subcommand, flag: Flag) -> Iterator[Probe]:
         lead, rest = bases[command]
-        for value in (values_for(flag, rest.files) if flag.value == "required" else ())[:2] or [None]:
-            words = (flag.spellings[0],) if value is None else (flag.spellings[0], value)
-            yield replace(rest, arguments=(*lead, *words, *rest.arguments))
+        values = dict.fromkeys((*values_for(flag, rest.files)[:1], "2"))
+        for value in [(each,) for each in values] if flag.value == "required" else [()]:
+            yield replace(rest, arguments=(*lead, flag.spellings[0], *value, *rest.arguments))
         for each in islice(dict.fromkeys(islice(rest.with_flag(flag, command.flags), 12)), _TRIES_OF_A_FLAG):
             # Data that the call did not have would only make the case longer.
             stdin = b"" if rest.setup.setup and not rest.stdin else each.stdin

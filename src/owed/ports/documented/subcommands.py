@@ -35,8 +35,20 @@ class Subcommand(Struct, frozen=True):
     help: str = ""
 
 
+_found: dict[object, list[Subcommand]] = {}
+"""A search asks before, during and after, and a large program takes hundreds of runs to answer."""
+
+
 def subcommands_of(original: Program, run: Run) -> list[Subcommand]:
     """The program comes first, and then those that its own help lists, in that order."""
+    files = (Path(word) for word in (locate(original), *original.argv[1:]) if word.startswith("/"))
+    key = (original.name, original.argv, *(file.stat().st_mtime_ns for file in files if file.exists()))
+    if key not in _found:
+        _found[key] = _discover(original, run)
+    return _found[key]
+
+
+def _discover(original: Program, run: Run) -> list[Subcommand]:
     (text,) = _ask(original, [("--help",)], run)
     if not flags_in(text):
         text += _ask(original, [("-h",)], run)[0]

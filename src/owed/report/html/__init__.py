@@ -13,7 +13,7 @@ from owed.model.results import AiAnalysis, Approved, CaseComparison, NotChecked
 from owed.phrases import count
 from owed.policy.cases import added_up
 from owed.policy.report import ContractReport
-from owed.report.html import change, contracts, results
+from owed.report.html import change, contracts, coverage, results
 from owed.report.html.charts import burn_down, dependencies
 from owed.report.html.contracts import JudgedObligation
 from owed.report.html.markup import Content, Html, badge, card, listing, prose, tag
@@ -70,6 +70,7 @@ def _body(overview: Overview) -> Content:
         change.sections(overview.check) if overview.check else None,
         _across_contracts(standing),
         (contracts.section(*part) for part in parts),
+        (coverage.section(part, overview.originals.get(part.contract.path)) for part, _ in parts),
         id="ledger",
     )
     said = tag(

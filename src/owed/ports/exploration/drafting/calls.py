@@ -126,8 +126,8 @@ class CallLog:
         return Trial(cases=(Case("run", self.line(call), 0),), files=files, timeout=_TIMEOUT_SECONDS)
 
 
-def small(capture: Capture) -> Capture:
-    if len(shown(capture)) <= _LONGEST_OUTPUT:
+def small(capture: Capture, longest: int = _LONGEST_OUTPUT) -> Capture:
+    if len(shown(capture)) <= longest:
         return capture
     return Capture(timed_out=capture.timed_out, cut=("stdout",))
 
@@ -142,13 +142,13 @@ def shown(capture: Capture) -> bytes:
     return b"\n".join((capture.stdout, capture.stderr, *files))
 
 
-def identity() -> re.Pattern[bytes]:
+def identity(*, of_user: bool = True) -> re.Pattern[bytes]:
     """What two runs on one day and one machine have in common, and a third elsewhere would not."""
     now, system = time.gmtime(), os.uname()
     words = {system.nodename, system.release, system.machine}
     with suppress(KeyError):
         user = pwd.getpwuid(os.getuid())
-        words |= {user.pw_name, user.pw_dir}
+        words |= {user.pw_name, user.pw_dir} if of_user else set()
     words |= {time.strftime(form, now) for form in ("%Y", "%Y%m%d", "%D", "%b %e", "%b %d", "%d %b", "%A")}
     own = b" ".join(samples.TEXTS.values())
     patterns = [re.escape(word) for word in map(os.fsencode, words) if len(word) > 1 and word not in own]

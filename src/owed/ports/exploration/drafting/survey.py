@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import Call, CallLog
 from owed.ports.exploration.drafting.effects import Effects, Try, choices_of, is_about_itself
+from owed.ports.model import Capture
 from owed.ports.variation.probe import MISSING_FILE, Flag
 
 Purpose = Literal["effect", "spelling", "accepted", "refusal", "failure", "misuse"]
@@ -43,9 +44,12 @@ def survey(seen: CallLog, flags: Sequence[Flag]) -> list[Topic]:
         for flag, cases in proposed.items()
     }
     stable = seen.stable(call for cases in fitting.values() for call in cases)
-    topics = []
+    topics, told = [], set[Capture]()
     for flag, cases in fitting.items():
         kept = _reliable(cases, stable)
+        # A flag adds nothing to a missing file that is reported just as it is without.
+        kept = {call: its for call, its in kept.items() if its != "failure" or seen[call] not in told}
+        told.update(seen[call] for call, its in kept.items() if its == "failure" and not flag)
         topics.append(Topic(flag, kept, _question(set(cases.values()), set(kept.values())) if flag else None))
     return topics
 

@@ -43,12 +43,16 @@ def counted_flags(command: Subcommand) -> list[Flag]:
     return [flag for flag in command.flags if _ABOUT_ITSELF.isdisjoint(flag.spellings)]
 
 
+def surface_points(commands: Sequence[Subcommand]) -> list[Point]:
+    flags = (point_of(each, flag) for each in commands for flag in counted_flags(each))
+    return [*map(point_of, commands[1:]), *flags]
+
+
 def surface_of(
     original: Program, trials: Sequence[Trial], run: Run, differ: Differ
 ) -> tuple[list[Point], list[set[Point]]]:
     commands = subcommands_of(original, run)
-    points = [point_of(each) for each in commands[1:]]
-    points += (point_of(each, flag) for each in commands for flag in counted_flags(each))
+    points = surface_points(commands)
     shown: list[set[Point]] = [set() for _ in trials]
     if not points:
         return points, shown
