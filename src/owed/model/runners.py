@@ -6,6 +6,8 @@ The table is here because the contract reader checks the names, and may not impo
 # A `test_command` that names two runners, as `node node_modules/.bin/jest` does, means the first.
 RUNNERS = {
     "pytest": "python.pytest:",
+    "unittest": "python.unittest:UNITTEST",
+    "django": "python.unittest:DJANGO",
     "cargo": "rust.cargo:",
     "go": "go.gotest:",
     "vitest": "javascript.vitest:RUNNER",
@@ -13,6 +15,11 @@ RUNNERS = {
     "mocha": "javascript.mocha:RUNNER",
     "node": "javascript.node:RUNNER",
     "junit": "generic.junit:",
+}
+# How a `test_command` names a runner, where that is not by the runner's name.
+COMMANDS = {
+    "unittest": r"-m\s*unittest",
+    "django": r"(?:-m\s*django|django-admin|manage\.py)\s+test",
 }
 
 

@@ -11,9 +11,13 @@ from owed.contract import draft
 from owed.contract.load import load_contract, parse_contract
 from owed.contract.places import open_tree
 from owed.errors import OwedError, UsageError
+from owed.languages.files import is_test, is_vendored
+from owed.languages.registry import language_of
 from owed.languages.runners import registry
 from owed.languages.runners.common import cannot_list
 from owed.languages.runners.protocol import Query
+from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.versions import text_of
 from owed.model.contract import Level, RunnerName, Settings
 from owed.model.facts import Outcome
 from owed.model.names import CONTRACT_SUFFIXES
@@ -32,6 +36,8 @@ class Drafted(Struct, frozen=True):
     """Tests that did not run, and so could prove nothing."""
     benchmarks: int = 0
     """How many tests were left out for measuring rather than checking."""
+    uncollected: tuple[tuple[str, int], ...] = ()
+    """The files in which no runner found a test, each with the number that it seems to declare."""
 
 
 def write_template(level: Level, name: str, language: draft.Language, template: draft.Template) -> Drafted:
@@ -66,7 +72,24 @@ def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted
         raise OwedError("no-tests", f"every test in {tree.root} is skipped. Make one run, and try again")
     heading = draft.Heading("task", name, language, parent)
     create(path, draft.from_tests(heading, bound, left_out, runner), name)
-    return Drafted(path, tuple(bound), tuple(failing), tuple(left_out), len(selectors) - len(tests))
+    benchmarks = len(selectors) - len(tests)
+    return Drafted(
+        path, tuple(bound), tuple(failing), tuple(left_out), benchmarks, _uncollected(tree, selectors)
+    )
+
+
+def _uncollected(tree: Tree, selectors: list[str]) -> tuple[tuple[str, int], ...]:
+    """Known only for the languages whose tests are named after their files."""
+    own = set(tree.files)
+    seen = own.intersection(re.split(r"::| > ", each)[0] for each in selectors)
+    kinds = set(filter(None, map(language_of, seen)))
+    files = (path for path in sorted(own - seen) if language_of(path) in kinds and is_test(path))
+    found = (
+        (path, declared_tests(path, text_of(tree.read(path)))) for path in files if not is_vendored(path)
+    )
+    # A base class has its tests run under the names of other files.
+    words = {word for each in selectors for word in re.split(r"::| > |/", each)}
+    return tuple((path, len(tests)) for path, tests in found if any(each.name not in words for each in tests))
 
 
 def _outcomes(

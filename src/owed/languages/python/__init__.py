@@ -10,13 +10,13 @@ NAMES = Names(
     installed=r"(?:^|/)(?:site-packages|\.venv)/",
     tests=r"(?:^|/)(?:test_[^/]*|conftest|tests?)\.py$|_test\.py$",
     test_support=rf"{TEST_HELPER}\.py$|_tests\.py$",
-    runner_settings=r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|(?:site|user)customize[./].*"
+    runner_settings=r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|(?:site|user)customize[./].*|(?:manage|run_?tests)\.py"
     r"|[^/]*\.(?:egg|dist)-info/entry_points\.txt)$",
     loads_itself=r"(?:^|/)(?:conftest\.py|__main__\.py|(?:site|user)customize|_?pytest\b)",
     tool_settings=r"(?:^|/)noxfile\.py$",
     not_mutated=r"(?:^|/)(?:setup|noxfile)\.py$|\.pyi$",
     package_file=r"/__init__\.py$",
-    runner_variables=r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+)",
+    runner_variables=r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_\w+)|OWED_TEST",
     dependency_files=r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|environment\.ya?ml)$"
     r"|requirements(?:/|[^/]*\.(?:txt|in)$)",
     has_toolchain=True,

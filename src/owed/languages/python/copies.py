@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from owed.languages.python.environments import find_environment
 from owed.languages.python.naming import is_within
-from owed.languages.python.toolchain import SOURCE_FOLDERS, find_environment, snapshots
+from owed.languages.python.toolchain import SOURCE_FOLDERS, snapshots
 from owed.languages.runners.builds import differs, is_older, outdated
 from owed.repo.tree import Tree
 

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Iterator
 
+from owed.languages.python.environments import find_environment
 from owed.languages.python.syntax import read_import
-from owed.languages.python.toolchain import find_environment
 from owed.languages.syntax.nodes import Node, find, line_of
 from owed.languages.syntax.source import Source
 from owed.languages.versions import read_settings, table_at, text_of, value_at

@@ -60,7 +60,7 @@ class Recorder:
         return decorate
 
     def note(self, name: str, function: Any, given: list[Any], seen: set[str]) -> None:
-        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0] or os.environ.get("OWED_TEST")
         key = json.dumps([name, test, self.shown(given, _DEPTH, opens=False)])
         if not test or key in seen:
             return

@@ -7,7 +7,6 @@ import csv
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
@@ -16,6 +15,13 @@ from urllib.parse import unquote
 import msgspec
 from msgspec import Struct
 
+from owed.languages.python.environments import (
+    find_environment,
+    is_of_tox,
+    local_environments,
+    managed_environments,
+    project_folders,
+)
 from owed.languages.python.naming import spelled
 from owed.languages.toolchain import Toolchain, Where
 from owed.repo.relocation import Relocation, children
@@ -41,7 +47,7 @@ class PythonToolchain(Toolchain):
     found_by_name = r"(?:conftest|sitecustomize|test_.*|.*_test)\.py|\.?pytest\.(?:ini|toml)|\.python-version"
 
     def installed(self, root: Path, home: Path, programs: Mapping[str, Path]) -> Iterable[Path]:
-        prefixes = [*_local_environments(root), home / ".local"]
+        prefixes = [*local_environments(root), home / ".local"]
         prefixes += (program.parent.parent for name, program in programs.items() if name.startswith("py"))
         prefixes += (
             Path(value) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (value := os.environ.get(name))
@@ -66,6 +72,8 @@ class PythonToolchain(Toolchain):
     def set_up_copy(
         self, tree: Tree, files: Iterable[str], moved: Relocation, scratch: Path
     ) -> AbstractContextManager[dict[str, str]]:
+        for folder in project_folders(tree):
+            _bring_environment(folder, find_environment(folder, tree.env), moved)
         return nullcontext(_variables(tree.root, moved, scratch))
 
     def prepare_command(self, tree: Tree, scratch: Path, env: dict[str, str]) -> None:
@@ -84,19 +92,6 @@ class PythonToolchain(Toolchain):
 TOOLCHAIN = PythonToolchain()
 
 
-def find_environment(folder: Path, env: Mapping[str, str]) -> Path | None:
-    """The active environment or the project's, whichever first has pytest."""
-    local = list(_local_environments(folder))
-    active, conda = (env.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-    # It may have been activated only to get at `owed`.
-    if active and local and Path(active).resolve() == Path(sys.prefix).resolve():
-        active = None
-    named = [Path(each) for each in (active, None if local else conda) if each]
-    found = [*filter(_has_python, named), *local]
-    with_pytest = (each for each in found if any(each.glob("lib/*/site-packages/pytest")))
-    return next(with_pytest, found[0] if found else None)
-
-
 def activated(tree: Tree, scratch: Path, environment: Path | None) -> dict[str, str]:
     """Drop stale bytecode, and give the variables of a shell in which `environment` is active."""
     env = dict(tree.env)
@@ -104,25 +99,15 @@ def activated(tree: Tree, scratch: Path, environment: Path | None) -> dict[str, 
         env["PATH"] = f"{environment / 'bin'}{os.pathsep}{env.get('PATH', os.defpath)}"
         if (environment / "pyvenv.cfg").exists():
             env["VIRTUAL_ENV"] = str(environment)
+        # tox installs a copy of the project anew for each run, so the one that is there may be old.
+        if is_of_tox(environment) and (sources := environment.parents[1] / "src").is_dir():
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), str(sources))))
     # Committed bytecode need not be its source's, and is not ours to delete.
     if not any(path.endswith(".pyc") and "__pycache__/" in path for path in tree.files):
         with suppress(OSError):
             _drop_stale_bytecode(tree, env.get("PYTHONPYCACHEPREFIX"))
             return env
     return {**env, "PYTHONPYCACHEPREFIX": str(scratch / "bytecode")}
-
-
-def _has_python(environment: Path) -> bool:
-    # A dangling link counts: a broken environment is reported, not passed over.
-    return os.path.lexists(environment / "bin" / "python")
-
-
-def _local_environments(folder: Path) -> Iterator[Path]:
-    """In the folder and, as in a workspace, above it as far as the top of its repository."""
-    upward = [folder, *folder.parents]
-    top = next((at for at, each in enumerate(upward) if (each / ".git").exists()), 0)
-    for each in upward[: top + 1]:
-        yield from filter(_has_python, (each / ".venv", each / "venv"))
 
 
 def _drop_stale_bytecode(tree: Tree, prefix: str | None) -> None:
@@ -167,6 +152,16 @@ def _mirror(source: Path, copy: Path, moved: Relocation) -> None:
             shutil.copy2(entry, copy / entry.name)
         else:
             (copy / entry.name).symlink_to(entry)
+
+
+def _bring_environment(folder: Path, found: Path | None, moved: Relocation) -> None:
+    """Poetry's is found by the project's path, and `.tox` is not copied."""
+    if found and found in managed_environments(folder) and _is_environment(found):
+        copy = moved.of(found if is_of_tox(found) else folder / ".venv")
+        if not os.path.lexists(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            moved.add(found, copy)
+            _mirror(found, copy, moved)
 
 
 def _variables(root: Path, moved: Relocation, scratch: Path) -> dict[str, str]:

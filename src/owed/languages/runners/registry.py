@@ -17,7 +17,7 @@ from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Run
 from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
 from owed.model.facts import Record
-from owed.model.runners import RUNNERS, runners_in
+from owed.model.runners import COMMANDS, RUNNERS, runners_in
 from owed.repo.tree import Tree
 
 _DETECTABLE = {name: each for each in toolchains() for name in runners_in(each.folder)}
@@ -123,8 +123,8 @@ def _chosen(
     """The runner that the contract names or implies, or else those that the project seems to use."""
     if runner or report:
         return [runner or "junit"]
-    words = set(re.split(r"[\s/]+", command or ""))
-    return [name for name in _DETECTABLE if name in words][:1] or _detected(tree)
+    words = {name: rf"(?<![^\s/]){COMMANDS.get(name, name)}(?![^\s/])" for name in _DETECTABLE}
+    return [name for name in words if re.search(words[name], command or "")][:1] or _detected(tree)
 
 
 def _detected(tree: Tree) -> list[RunnerName]:

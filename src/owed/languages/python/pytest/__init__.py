@@ -10,6 +10,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from owed.languages.python.detection import (
+    MANIFESTS,
+    SETTINGS_FILES,
+    has_manifest,
+    has_settings,
+    is_own_project,
+    is_test_file,
+    runner_of,
+)
 from owed.languages.python.naming import is_within, spelled
 from owed.languages.python.pytest.session import Session, Wanted
 from owed.languages.python.pytest.shadowed import with_shadowed
@@ -19,15 +28,11 @@ from owed.languages.runners.protocol import BUILD_SECONDS, EVERY_TEST, Answers, 
 from owed.model.facts import Record
 from owed.repo.tree import Tree
 
-_OWN_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_SHARED_FILES = ("pyproject.toml", "tox.ini", "setup.cfg")
-_MANIFESTS = ("pyproject.toml", "setup.py")
-_SETTINGS = re.compile(rb"^\[(tool[.:])?pytest\b", re.MULTILINE)
 _DEFINITION = re.compile(r"^([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)", re.MULTILINE)
 
 
 def detect(tree: Tree) -> bool:
-    return any(map(is_test_file, tree.files)) or _has_settings(tree.root)
+    return runner_of(tree) == "pytest"
 
 
 def claims(tree: Tree, queries: Sequence[Query]) -> set[Query]:
@@ -47,7 +52,7 @@ def run(batch: Batch) -> Answers:
     wanted = [
         (query, part)
         for query, seconds in batch.timeouts.items()
-        for part in _by_settings(batch.tree, _wanted(batch.tree, query, seconds), nested)
+        for part in _by_settings(batch.tree, wanted_by(batch.tree, query, seconds), nested)
     ]
     homes = {place: _home(batch, place) for place in {each.place for _, each in wanted}}
     records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
@@ -58,7 +63,7 @@ def run(batch: Batch) -> Answers:
         asked = [each for _, each in group]
         session = Session(batch, home, asked, sorted({each.place for each in asked}), settings)
         session.run()
-        for (query, _), found in zip(group, _records(batch.tree, session, asked), strict=True):
+        for (query, _), found in zip(group, records_of(batch.tree, session, asked), strict=True):
             judged = {record.name.partition("::")[0] for record in records[query] if record.file}
             records[query] += [each for each in found if each.name.partition("::")[0] not in judged]
         known |= session.known
@@ -73,13 +78,13 @@ def _run_whole(batch: Batch) -> Answers:
     homes = {_home(batch, folder) for folder in folders} or {top}
     # Below a root with settings, a project is an example or a fixture, unless those settings reach it.
     records: list[Record] = []
-    for home, settings in [top] if root in dict(homes) and _has_settings(root) else sorted(homes):
+    for home, settings in [top] if root in dict(homes) and has_settings(root) else sorted(homes):
         session = Session(batch, home, [Wanted("*", "", seconds)], [""], settings)
         session.run()
         found = [*(each for some in session.tests.values() for each in some), *session.unloaded.values()]
         others = homes - {top} if settings == root else set()
         own = [each for each in found if not others or _home(batch, each.file or "") not in others]
-        own = found if _has_settings(root) else own
+        own = found if has_settings(root) else own
         records += without_passes(own, session.run_error) if session.run_error else own
     return Answers(with_shadowed(batch.tree, {EVERY_TEST: records}))
 
@@ -87,7 +92,7 @@ def _run_whole(batch: Batch) -> Answers:
 def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | None]]:
     from owed.languages.python.pytest.serving import server
 
-    asked = [_wanted(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()]
+    asked = [wanted_by(batch.tree, query, seconds) for query, seconds in batch.timeouts.items()]
     places = sorted({each.place for each in asked})
     if len(homes := {_home(batch, place) for place in places}) > 1:
         return nullcontext(lambda _: None)
@@ -98,12 +103,21 @@ def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | N
 
 
 def list_tests(batch: Batch) -> Sequence[str]:
-    session = Session(batch, batch.tree.root, [], [""])
-    session.run()
-    faults = [record for record in session.unloaded.values() if record.outcome == "broken"]
-    if fault := session.run_error or (faults[0] if faults else None):
-        raise cannot_list(fault.reason)
-    return sorted({re.sub(r"(::[^\[]*)\[.*", r"\1", name, flags=re.DOTALL) for name in session.known})
+    root, nested = batch.tree.root, _nested_settings(batch)
+    files = (path for path in batch.tree.files if is_test_file(path))
+    homes = {_home(batch, posixpath.dirname(path))[0] for path in files} if nested else {root}
+    return listed(Session(batch, home, [], [""]) for home in ([root] if root in homes else sorted(homes)))
+
+
+def listed(sessions: Iterable[Session]) -> list[str]:
+    names: set[str] = set()
+    for session in sessions:
+        session.run()
+        faults = [record for record in session.unloaded.values() if record.outcome == "broken"]
+        if fault := session.run_error or (faults[0] if faults else None):
+            raise cannot_list(fault.reason)
+        names.update(re.sub(r"(::[^\[]*)\[.*", r"\1", name, flags=re.DOTALL) for name in session.known)
+    return sorted(names)
 
 
 def _folder(package: str | None) -> str:
@@ -111,7 +125,7 @@ def _folder(package: str | None) -> str:
     return "" if folder == "." else folder
 
 
-def _wanted(tree: Tree, query: Query, seconds: float) -> Wanted:
+def wanted_by(tree: Tree, query: Query, seconds: float) -> Wanted:
     """A selector that starts with the path of a file means that file, and no other need be imported."""
     selector, folder = query.filter.removeprefix("./"), _folder(query.package)
     path = selector.partition("::")[0]
@@ -127,32 +141,27 @@ def _exists(tree: Tree, place: str) -> bool:
     return not place.startswith(("/", "..")) and os.path.exists(tree.root / place)  # noqa: PTH110
 
 
-def _has_settings(folder: Path) -> bool:
-    if any((folder / name).is_file() for name in _OWN_FILES):
-        return True
-    shared = (folder / name for name in _SHARED_FILES)
-    return any(file.is_file() and _SETTINGS.search(file.read_bytes()) for file in shared)
-
-
 def _home(batch: Batch, place: str) -> tuple[Path, Path]:
     """The nearest project with settings, in which pytest starts, and the nearest folder with settings."""
     root = batch.tree.root
     if not place or batch.command or not _exists(batch.tree, place):
         return root, root
-    folders = [*filter(_has_settings, (root / each for each in (Path(place), *Path(place).parents))), root]
-    projects = (each for each in folders if any((each / name).is_file() for name in _MANIFESTS))
+    above = (root / each for each in (Path(place), *Path(place).parents))
+    folders = [*(each for each in above if has_settings(each) or is_own_project(root, each)), root]
+    projects = (each for each in folders if has_manifest(each) or is_own_project(root, each))
     return next(projects, root), folders[0]
 
 
 def _nested_settings(batch: Batch) -> list[str]:
     """The folders with settings, innermost first, unless the root has its own."""
     root = batch.tree.root
-    if batch.command or _has_settings(root):
+    if batch.command or has_settings(root):
         return []
     folders = {
-        posixpath.dirname(path) for path in batch.tree.files if path.endswith(_OWN_FILES + _SHARED_FILES)
+        posixpath.dirname(path) for path in batch.tree.files if path.endswith((*SETTINGS_FILES, *MANIFESTS))
     }
-    return sorted((folder for folder in folders if _has_settings(root / folder)), reverse=True)
+    own = (each for each in folders if has_settings(root / each) or is_own_project(root, root / each))
+    return sorted(own, reverse=True)
 
 
 def _by_settings(tree: Tree, wanted: Wanted, nested: Sequence[str]) -> list[Wanted]:
@@ -169,7 +178,7 @@ def _by_settings(tree: Tree, wanted: Wanted, nested: Sequence[str]) -> list[Want
     return [replace(wanted, place=place) for place in places] or [wanted]
 
 
-def _records(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
+def records_of(tree: Tree, session: Session, asked: Sequence[Wanted]) -> list[list[Record]]:
     found: list[list[Record]] = [[] for _ in asked]
     for name, positions in session.covered.items():
         for at in positions:
@@ -190,11 +199,6 @@ def _hidden_by(tree: Tree, unloaded: str, asked: Sequence[Wanted]) -> Iterator[i
             files = [place]
         defined = seem_defined(tree, files, group.values(), unloaded)
         yield from (at for at, selector in group.items() if selector in defined)
-
-
-def is_test_file(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name.endswith("_test.py") or (name.startswith("test") and name.endswith(".py"))
 
 
 def seem_defined(tree: Tree, files: Iterable[str], selectors: Iterable[str], within: str = "") -> set[str]:

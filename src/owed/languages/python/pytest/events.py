@@ -10,7 +10,7 @@ from owed.model.facts import Outcome, Record
 
 _FRAME = re.compile(r"^(\S.*?):(\d+): in \S+$", re.MULTILINE)
 _PROBLEMS: dict[str, tuple[Outcome, str]] = {
-    "false": ("failed", "the test returned False, which pytest ignores: use `assert`"),
+    "false": ("failed", "the test returned False, which the runner ignores: use `assert`"),
     "unawaited": ("skipped", "this `async def` test was never awaited: use `IsolatedAsyncioTestCase`"),
     "unstarted": ("skipped", "the test's body never ran: remove its `yield`, or await what it returns"),
     "raised": (
@@ -110,7 +110,7 @@ def _without_failure(test: Event) -> tuple[Outcome, str]:
     if any(report.outcome != "passed" for report in test.reports):
         return "broken", "the test is flaky: it failed, and passed only when run again"
     if not {"call", "teardown"} <= {report.when for report in test.reports}:
-        return "broken", "pytest did not report the test's body as run: look for a hook that replaces it"
+        return "broken", "the runner did not report the test's body as run: look for a hook that replaces it"
     if name := test.dead_assertion:
         return "broken", f"`{name}` accepts what is false: remove what patches it or switches it off (`-O`)"
     return _PROBLEMS.get(test.problem, ("passed", ""))

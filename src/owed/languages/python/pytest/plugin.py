@@ -11,7 +11,6 @@ import inspect
 import io
 import json
 import os
-import sys
 import time
 from collections.abc import Generator
 from functools import lru_cache, partial
@@ -23,6 +22,7 @@ from _pytest.reports import TestReport as _TestReport
 
 from ...runners.matching import Index
 from ..naming import is_within, spelled
+from ..watching import loaded_files
 from . import canary, forking
 
 _HOME = Path(__file__).parents[3]
@@ -34,7 +34,6 @@ _write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closef
 _dumps = json.dumps
 # freezegun moves the usual clocks, and pytest's own durations with them.
 _now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
-_STANDARD_LIBRARY = f"{Path(os.__file__).parent}/"
 _unloadable = set(_PLAN["unloadable"])
 
 # Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
@@ -164,16 +163,6 @@ def _describe(report: Any) -> dict[str, object]:
     return described
 
 
-def _file_of(module: object) -> str | None:
-    """None for the standard library. A lazy module would load itself if asked in the usual way."""
-    try:
-        file = object.__getattribute__(module, "__dict__").get("__file__")
-    except (AttributeError, TypeError):
-        return None
-    is_foreign = isinstance(file, str) and ("-packages/" in file or not file.startswith(_STANDARD_LIBRARY))
-    return str(file) if is_foreign else None
-
-
 def _is_never_awaited(item: Any) -> bool:
     """A plain `TestCase` calls an `async def` test, drops the coroutine and reports a pass."""
     if not (base := canary.unittest_base(item)):
@@ -205,8 +194,7 @@ class _Recorder:
 
     def _log_modules(self) -> None:
         """Also after collection, since a test may crash, or put `sys.modules` back."""
-        files = {name: _file_of(module) for name, module in list(sys.modules.items())}
-        _emit("imported", modules={name: file for name, file in files.items() if file})
+        _emit("imported", modules=loaded_files())
 
     def pytest_sessionstart(self) -> None:
         if not self._worker:

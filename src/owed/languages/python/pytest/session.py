@@ -16,20 +16,15 @@ from msgspec.structs import replace
 
 from owed import process
 from owed.languages.python.copies import stale_code
+from owed.languages.python.environments import environment_for
 from owed.languages.python.pytest.events import Event, finished_record, last_error, load_record
-from owed.languages.python.toolchain import activated, find_environment
+from owed.languages.python.toolchain import activated
 from owed.languages.runners.common import broken, cause_of_error, ending, timed_out, unproven
 from owed.languages.runners.protocol import START_UP_SECONDS, Batch
 from owed.model.facts import Record
 
 _PACKAGE = "_owed_gate"
-_PLUGIN_FILES = (
-    "runners/matching.py",
-    "python/naming.py",
-    "python/pytest/canary.py",
-    "python/pytest/forking.py",
-    "python/pytest/plugin.py",
-)
+_SHARED_FILES = ("runners/matching.py", "python/naming.py", "python/watching.py")
 _DAMAGED = (ValueError, LookupError, RecursionError, msgspec.MsgspecError)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # pytest's exit statuses for an internal error and a usage error.
@@ -55,6 +50,14 @@ class _Busy(Struct, frozen=True):
 
 class Session:
     """All that one project's pytest says about some selectors, over as many starts as it takes."""
+
+    tool = "pytest"
+    _files: tuple[str, ...] = (
+        "python/pytest/canary.py",
+        "python/pytest/forking.py",
+        "python/pytest/plugin.py",
+    )
+    _variables = "PYTHONPATH and PYTEST_ADDOPTS"
 
     def __init__(
         self,
@@ -90,7 +93,7 @@ class Session:
                 pass
         except process.CannotStartError as error:
             reason = f"{error.message}; create the project's `.venv`, or set `test_command`"
-            self.run_error = broken("pytest", reason)
+            self.run_error = broken(self.tool, reason)
         for name in self._voided.keys() & self.tests.keys():
             self.tests[name] = [
                 replace(each, outcome="failed", reason=self._voided[name])
@@ -124,17 +127,19 @@ class Session:
         if self.serves:
             return bool(progressed and not self._collected)
         if not excused and (fault := self._fault(finished, argv)):
-            self.run_error = broken("pytest", fault, finished.text, cause_of_error(fault))
+            self.run_error = broken(self.tool, fault, finished.text, cause_of_error(fault))
         elif not self._collected or self.covered.keys() - self.tests.keys():
             if progressed and not self.run_error:
                 return True
-            self.run_error = broken("pytest", "pytest ended before it had run every test", finished.text)
+            self.run_error = broken(
+                self.tool, f"{self.tool} ended before it had run every test", finished.text
+            )
         return False
 
     def _install(self) -> Path:
         """Copy the plugin to a folder of its own, so that nothing else of ours can be imported."""
         folder = self._batch.scratch.resolve() / "pytest-plugin"
-        for module in map(Path, _PLUGIN_FILES):
+        for module in map(Path, (*_SHARED_FILES, *self._files)):
             (folder / _PACKAGE / module.parent).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(Path(__file__).parents[2] / module, folder / _PACKAGE / module)
             for package in module.parents:
@@ -157,20 +162,25 @@ class Session:
 
     def _command(self, plugin: Path) -> tuple[list[str], dict[str, str]]:
         """The plugin travels in the environment, so that any wrapper of pytest can be the command."""
-        found = find_environment(self._home, self._batch.tree.env)
+        found = environment_for(self._batch.tree, self._home, may_install=not self._batch.command)
         env = activated(self._batch.tree, self._batch.scratch, found)
         env = {name: value for name, value in env.items() if not name.startswith(_STALE_VARIABLES)}
-        env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (str(plugin), env.get("PYTHONPATH"))))
         env["COVERAGE_FILE"] = str(plugin / "coverage")
+        argv = self._launch(plugin, found, env)
         if command := self._batch.command:
             kept = f"PYTHONPATH={shlex.quote(str(plugin))}{os.pathsep}"
             return ["/bin/sh", "-c", re.sub(r"(?<![^\s;&(])PYTHONPATH=", lambda _: kept, command)], env
+        return argv, env
+
+    def _launch(self, plugin: Path, found: Path | None, env: dict[str, str]) -> list[str]:
+        """Makes the runner load the plugin, and gives the command for a project that names none."""
+        env["PYTEST_ADDOPTS"] = f"-p {_PACKAGE}.python.pytest.plugin"
         if found:
-            return [str(found / "bin" / "python"), "-m", "pytest", *self._arguments], env
+            return [str(found / "bin" / "python"), "-m", "pytest", *self._arguments]
         script = shutil.which("pytest", path=env.get("PATH"))
         python = shutil.which("python3", path=Path(script).parent) if script else "python3"
-        return [*([python, "-m"] if python else []), "pytest", *self._arguments], env
+        return [*([python, "-m"] if python else []), "pytest", *self._arguments]
 
     def _follow(self, log: BinaryIO) -> float | None:
         """Take in new events, and give the seconds that pytest has from now on."""
@@ -179,7 +189,7 @@ class Session:
             try:
                 self._take(_decode(line))
             except _DAMAGED:
-                self.run_error = broken("pytest", "something else wrote to the log of test results")
+                self.run_error = broken(self.tool, "something else wrote to the log of test results")
         if not lines:
             return None
         if self._busy:
@@ -236,7 +246,7 @@ class Session:
         elif finished.timed_out:
             reason = f"{what} {timed_out(self._limit(busy.name))}"
         else:
-            reason = f"{what} ended pytest ({ending(finished)}) before it had a result"
+            reason = f"{what} ended {self.tool} ({ending(finished)}) before it had a result"
         # No excerpt: pytest's progress display says nothing about one test.
         record = Record(
             name=busy.name,
@@ -255,23 +265,25 @@ class Session:
         """An error of the run that no single test or file caused."""
         how = ending(finished)
         if finished.timed_out:
-            return f"pytest timed out after {self._idle_limit:g}s outside any test"
+            return f"{self.tool} timed out after {self._idle_limit:g}s outside any test"
         if re.search(r"No module named '?pytest\b", finished.text) and not self._collected:
             where = self._batch.command or argv[0]
             return f"pytest is not installed for `{where}`: install it there, or set `test_command`"
         if not self._collected:
             if finished.ok or f"No module named '{_PACKAGE}'" in finished.text:
-                return "pytest reported no results: the command must pass on PYTHONPATH and PYTEST_ADDOPTS"
-            return f"pytest did not start: {last_error(finished.text)}"
+                return f"{self.tool} reported no results: the command must pass on {self._variables}"
+            return f"{self.tool} did not start: {last_error(finished.text)}"
         if self._open_sessions:
-            return f"pytest stopped ({how}) before the end of its run: {last_error(finished.text)}"
+            return f"{self.tool} stopped ({how}) before the end of its run: {last_error(finished.text)}"
         if finished.status in _OWN_ERRORS and not self.unloaded:
-            return f"pytest failed ({how}): {last_error(finished.text)}"
-        explained = any(record.outcome in ("failed", "broken") for record in self._fresh)
+            return f"{self.tool} failed ({how}): {last_error(finished.text)}"
+        explained = bool(self._voided) or any(
+            record.outcome in ("failed", "broken") for record in self._fresh
+        )
         nothing_ran = all(record.name in self.unloaded for record in self._fresh)
         if finished.ok or explained or nothing_ran:
             return ""
-        return f"pytest failed ({how}) though no test did: read its output"
+        return f"{self.tool} failed ({how}) though no test did: read its output"
 
 
 def _decode(line: bytes) -> Event:
