@@ -69,6 +69,10 @@ def test_lowering_cover_is_an_amendment(project, cover, passes):
     measured(project)
     base = project.commit()
     project.replace(SPEC, "cover: 10%", cover)
+    if passes:
+        # An honest branch also adds a case, and measures again.
+        project.replace(SPEC, "-li x\n", "-li x\n  Run: tool add -n 2 x\n")
+        assert measured(project).json["surface"]["covered"] == 3
     gate = project.lifecycle("--base", base)
     assert (gate.code == 0) is passes and ("- cover: 10%" in gate.stdout) is not passes, gate
 
@@ -83,6 +87,19 @@ def test_bad_settings_and_a_damaged_record_are_named(project):
     measured(project)
     project.replace(EVIDENCE, '"history":[[1,2,7]]', '"history":[[1,7,7]]')
     assert f"{EVIDENCE}:2" in project.owed("status").stderr
+
+
+def test_completions_name_what_the_help_leaves_out(project):
+    script(project, "bin/tool", NOTES.replace("  init  start\\n", ""))
+    lines = [
+        "-n __fish_use_subcommand -a init",
+        "-n '__fish_seen_subcommand_from init' -s b -l bare -d 'No tree'",
+    ]
+    project.write(
+        "share/fish/vendor_completions.d/tool.fish", "".join(f"complete -c tool {it}\n" for it in lines)
+    )
+    project.spec(CASES, "original: ./bin/tool")
+    assert {"init", "init --bare"} < set(measured(project).json["surface"]["uncovered"])
 
 
 # In each, line 3 runs only when there is an argument, and the function `unused` never does.

@@ -18,8 +18,8 @@ _FILE = "words.txt"
 _EDIT = f"echo fig >> {_FILE}"
 _OPERANDS: tuple[Words, ...] = (
     (),
-    (_FILE,),
     ("apple",),
+    (_FILE,),
     (_FILE, "new.txt"),
     (".", "apple"),
     ("apple", _FILE),
