@@ -4,10 +4,12 @@ import codecs
 import os
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice, zip_longest
 from random import Random
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -22,6 +24,7 @@ from owed.ports.variation.probe import Probe, uses
 _LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'""")
 _TOKEN = re.compile(rb'"(?:[^"\\\n]|\\.)*+"|[\w.+-]+|\S')
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*=?")
+_T = TypeVar("_T")
 _LONGEST_CONSTANT = 24
 _LINES_AHEAD, _LINES_BEHIND = 2, 12
 # What code tests for by a range or a pattern, and so holds no constant for.
@@ -80,60 +83,83 @@ class Mutator:
         meter, files = search.original.meter, {each.place for each in search.points if each.kind == "line"}
         self._constants = list(constants_of(meter, sorted(files))) if meter else []
         self._all = list(dict.fromkeys([*(text for _, _, text in self._constants), *_USUAL]))
-        self._near, self._finds_then = self._all, -1
+        self._near: list[tuple[bytes, int]] = []
+        self._aimed: bytes | None = None
+        """The constant that the next change is to use."""
+        self._finds_then = -1
         self._missed = set(search.missed())
         self._uses: Counter[object] = Counter()
 
     def run(self, until: float) -> None:
+        queues = [queue for each in self._seeds[:BATCH] for queue in each.probe.edge_cases(())[:1]]
+        edges = (probe for probes in zip_longest(*queues) for probe in probes if probe)
         while self._search.spent < until:
             if self._finds_then != len(self._search.finds):
                 self._missed = set(self._search.missed())
-                self._finds_then, self._near = len(self._search.finds), self._next_to_missed() or self._all
-            self._search.offer(self._varied() for _ in range(BATCH))
+                self._finds_then, self._near = len(self._search.finds), self._next_to_missed()
+            self._search.offer([*islice(edges, 2), *(self._varied() for _ in range(BATCH))])
 
-    def _next_to_missed(self) -> list[bytes]:
-        """The constants that guard code which is not reached, where code just above is."""
-        lines: dict[tuple[str, bool], set[int]] = defaultdict(set)
-        for point in self._search.points:
-            if point.kind in ("line", "branch"):
-                lines[point.place, point in self._missed].add(point.line)
-        near = (
-            text
+    def _next_to_missed(self) -> list[tuple[bytes, int]]:
+        """The constants that guard unreached code, each with the bit of a reached line above it."""
+        missed, reached = set(), {}
+        for bit, point in enumerate(self._search.points):
+            if point.kind in ("line", "branch") and point in self._missed:
+                missed.add((point.place, point.line))
+            elif point.kind == "line":
+                reached[point.place, point.line] = bit
+        return [
+            (text, above[0])
             for name, line, text in self._constants
-            if not lines[name, True].isdisjoint(range(line, line + _LINES_AHEAD + 1))
-            and not lines[name, False].isdisjoint(range(line - _LINES_BEHIND, line + 1))
-        )
-        return list(dict.fromkeys(near))
+            if any((name, line + more) in missed for more in range(_LINES_AHEAD + 1))
+            and (
+                above := [
+                    reached[at] for less in range(_LINES_BEHIND) if (at := (name, line - less)) in reached
+                ]
+            )
+        ]
 
-    def _constant(self, fits: Callable[[bytes], object] = lambda _: True) -> bytes:
-        """Of a few, the one that was tried least."""
-        pool = self._random.choices((self._near, self._all, _USUAL), (6, 1, 3))[0]
-        fitting = list(filter(fits, pool)) or list(filter(fits, self._all)) or [b"a"]
-        chosen = min(self._random.choices(fitting, k=3), key=self._uses.__getitem__)
+    def _least_used(self, choices: Sequence[_T]) -> _T:
+        chosen = min(self._random.choices(choices, k=3), key=self._uses.__getitem__)
         self._uses[chosen] += 1
         return chosen
 
-    def _parent(self) -> Find:
+    def _constant(self, fits: Callable[[bytes], object] = lambda _: True) -> bytes:
+        aimed, self._aimed = self._aimed, None
+        if aimed and fits(aimed):
+            return aimed
+        pool = self._random.choice((self._all, _USUAL))
+        return self._least_used(list(filter(fits, pool)) or list(filter(fits, self._all)) or [b"a"])
+
+    def _parent(self, bit: int | None = None) -> Find:
         """One that works gets further, and a small one is sooner changed at the place that matters."""
-        drawn = self._random.choices([*self._seeds, *self._search.finds], k=4)
-        chosen = min(
-            drawn,
-            key=lambda each: (
-                (self._uses[each.probe] + 2) * (3 - 2 * works(each.seen)) * (each.probe.size() + 40)
-            ),
-        )
+        finds = [*self._seeds, *self._search.finds]
+        reaching = [each for each in finds if bit is not None and each.reach >> bit & 1]
+
+        def cost(find: Find) -> int:
+            return (self._uses[find.probe] + 8) * (1 if works(find.seen) else 5) * (find.probe.size() + 40)
+
+        chosen = min(self._random.choices(reaching or finds, k=4), key=cost)
         self._uses[chosen.probe] += 1
         return chosen
 
     def _varied(self) -> Probe:
-        parent, random = self._parent(), self._random
+        random = self._random
+        self._aimed, bit = (
+            self._least_used(self._near) if self._near and random.random() < 0.5 else (None, None)
+        )
+        parent = self._parent(bit)
         if not isinstance(parent.probe, CommandProbe):
             return parent.probe.mutated((), random)
         command, lead, probe = split(parent.probe, self._search.commands)
         # A program that is given its input is mostly a reader of that. Any other is steered by its arguments.
         of_data = 12 if probe.stdin or any(name in probe.arguments for name, _ in probe.files) else 1
         changes = (self._in_data, self._in_arguments, self._around, self._spliced, self._as_explore_does)
-        for change in random.choices(changes, (of_data, 2, 1, 2, 3), k=random.choice((1, 1, 2, 3))):
+        if self._aimed:
+            is_flag = self._aimed.startswith(b"--") or (of_data == 1 and len(self._aimed) == 1)
+            chosen = random.choices(changes[:3], (0, 1, 0) if is_flag else (of_data, 2, 1))
+        else:
+            chosen = random.choices(changes, (of_data, 2, 1, 4, 5), k=random.choice((1, 1, 2, 3)))
+        for change in chosen:
             probe = change(probe, command)
         return replace(probe, arguments=(*lead, *probe.arguments))
 
@@ -148,10 +174,8 @@ class Mutator:
         data = slot.read(probe)
         start, end = random.choice([each.span() for each in _TOKEN.finditer(data)] or [(0, 0)])
         inside = random.randint(start, end)
-        piece = b"".join(
-            self._constant(lambda text: not _FLAG.fullmatch(os.fsdecode(text)))
-            for _ in range(random.choice((1, 1, 2)))
-        )
+        is_aimed, piece = self._aimed, self._constant()
+        piece += self._constant() if random.random() < 0.25 else b""
         # A value is more often what a reader tells apart than the signs between values are.
         values = [each.span() for each in _TOKEN.finditer(data) if each[0][-1:].isalnum() or len(each[0]) > 1]
         first, last = random.choice(values or [(start, end)])
@@ -169,7 +193,9 @@ class Mutator:
             data[:inside] + data[inside + 1 :],
             piece,
         )
-        return slot.write(probe, random.choice(changed))
+        # A word that the code looks for mostly stands alone.
+        ways = changed[:3] if is_aimed and len(piece) > 2 else changed[:7] if is_aimed else changed
+        return slot.write(probe, random.choice(ways))
 
     def _word(self, probe: Probe) -> str:
         if probe.files and self._random.random() < 0.3:
@@ -182,6 +208,8 @@ class Mutator:
         places = [value for _, _, value in uses(words, command.flags) if value is not None]
         valued = [flag for flag in command.flags if flag.value]
         roll = random.random()
+        if self._aimed and re.fullmatch(rb"--[\w-]+=?|[A-Za-z]", self._aimed):
+            self._aimed, roll = self._aimed.rjust(2, b"-"), random.uniform(0.5, 0.7)
         if roll < 0.25 and places:
             at = random.choice(places)
             return replace(probe, arguments=(*words[:at], self._word(probe), *words[at + 1 :]))
