@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from owed.app.check import SETTINGS_FILE
 from owed.checks.approvals import (
     FORMAT,
     StoredApproval,
@@ -17,6 +16,7 @@ from owed.checks.approvals import (
     sign,
     signer_of,
 )
+from owed.checks.base import SETTINGS_FILE
 from owed.checks.owners import Owners
 from owed.contract import places
 from owed.contract.load import load_contract, scenario_named

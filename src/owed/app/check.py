@@ -9,17 +9,15 @@ from owed.app.collect import collect
 from owed.app.last_check import save_check
 from owed.app.operations import conclude
 from owed.app.plan import load, plan, silent
-from owed.checks.base import approved_path, approved_revision, load_approved
+from owed.checks.base import approved_path, project_settings
 from owed.checks.protocol import Job, Progress
 from owed.contract import places
-from owed.contract.load import find_contracts, load_contract
-from owed.errors import OwedError
-from owed.model.contract import Settings
+from owed.contract.load import find_contracts
+from owed.model.facts import Unchecked
+from owed.model.names import is_spec_file
 from owed.model.options import Options
 from owed.policy.report import Report
 from owed.repo.git import GitError
-
-SETTINGS_FILE = "project.spec.md"
 
 
 def check(named: Sequence[Path], options: Options, progress: Progress = silent) -> Report:
@@ -29,8 +27,16 @@ def check(named: Sequence[Path], options: Options, progress: Progress = silent) 
     )
     contracts = load(folder if folder.is_dir() and find_contracts(folder) else None, named)
     job = plan(contracts, options, progress, named=named, folder=folder)
-    project = _settings(job, folder / SETTINGS_FILE)
-    job, facts = collect(replace(job, project=project, held=_not_in_hand(job)))
+    held, notes = _not_in_hand(job), list[Unchecked]()
+    if any(map(is_spec_file, job.tree.files)):
+        from owed.checks.spec_files import for_check
+
+        in_hand, others, notes = for_check(job)
+        held |= {each.path for each in others}
+        if in_hand or others:
+            job = plan([*contracts, *in_hand, *others], options, progress, named=named, folder=folder)
+    job, facts = collect(replace(job, project=project_settings(job), held=held))
+    facts = replace(facts, found=(*facts.found, *notes))
     save_check(job, report := conclude(job, facts))
     return report
 
@@ -53,14 +59,3 @@ def default_base(code: Path) -> str:
             "`owed check` compares with a commit, and this repository has none. Make a first commit."
         )
     return repository.default_branch()
-
-
-def _settings(job: Job, file: Path) -> Settings:
-    """Those of the base, since a change must not choose how it is tested."""
-    if job.options.allow_amendments:
-        return load_contract(file).settings if file.is_file() else Settings()
-    if not (revision := approved_revision(job)).is_file(file):
-        return Settings()
-    if isinstance(found := load_approved(revision, file), OwedError):
-        raise found
-    return found.settings

@@ -86,6 +86,7 @@ def plan(
         runnable=(*admitted, *supporting),
         revisit=revisit,
     )
+    job = _with_tests(job) if any(each.origin for each in admitted) else job
     if not (admitted and options.runs("integrity")):
         return job
     from owed.checks.integrity.moved_tests import MovedTests
@@ -94,6 +95,20 @@ def plan(
     return replace(
         job,
         runnable=tuple(replace(each, scenarios=tuple(map(follow, each.scenarios))) for each in job.runnable),
+    )
+
+
+def _with_tests(job: Job) -> Job:
+    from owed.checks.spec_files import bound
+
+    found = {each.path: bound(job, each) for each in job.contracts}
+    contracts = tuple(found.values())
+    return replace(
+        job,
+        contracts=contracts,
+        linted=tuple((found.get(each.path, each), report) for each, report in job.linted),
+        catalogue=Catalogue(contracts),
+        runnable=(*contracts, *job.supporting),
     )
 
 

@@ -145,7 +145,8 @@ def read(job: Job, contract: Contract, *, verify: bool) -> Approvals:
         if any(each.statement.scenario is None for each in stored):
             is_cut_down = any(other.path == contract.path for other in job.supporting)
             terms = present_terms(
-                load_contract(contract.path) if is_cut_down else contract, read_entries(path)
+                load_contract(contract.path) if is_cut_down or contract.origin else contract,
+                read_entries(path),
             )
     except OwedError as error:
         return Approvals(unreadable=error.message)

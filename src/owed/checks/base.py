@@ -2,25 +2,33 @@
 
 import hashlib
 import os
+import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from owed.checks.protocol import Job
 from owed.contract.load import Disk, decode_contract, load_contract
 from owed.errors import OwedError
+from owed.languages.files import is_vendored
 from owed.languages.versions import Edits as Edits
 from owed.languages.versions import text_of as text_of
-from owed.model.contract import Contract
-from owed.model.names import CONTRACT_SUFFIXES
+from owed.model.contract import Contract, Settings
+from owed.model.names import CONTRACT_SUFFIXES, is_archived, is_spec_file
 from owed.repo.changes import relative
 from owed.repo.committed import Committed
 from owed.repo.git import GitError, Repository, is_checkout
 
+if TYPE_CHECKING:
+    from owed.checks.binding import Binder
+
+SETTINGS_FILE = "project.spec.md"
+_SAMPLES = re.compile(r"(?:^|/)(?:_*fixtures_*|test[_-]?data|node_modules|site-packages)/")
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 40
 
@@ -198,7 +206,46 @@ def approved_contract(job: Job, contract: Contract) -> Contract | None:
     if not job.base or (path := approved_path(job, contract)) is None:
         return None
     found = load_approved(approved_revision(job), path)
+    if isinstance(found, Contract) and found.origin:
+        name = relative(path.resolve(), job.tree.root)
+        found = approved_binder(job).bound(found, name, project_settings(job))
     return replace(found, path=contract.path) if isinstance(found, Contract) else None
+
+
+def spec_file_paths(paths: Iterable[str]) -> list[str]:
+    """Without samples and other people's files."""
+    return [path for path in paths if is_spec_file(path) and not (_SAMPLES.search(path) or is_vendored(path))]
+
+
+def approved_binder(job: Job) -> "Binder":
+    return _binder(approved_revision(job), job.tree.root)
+
+
+@lru_cache(maxsize=1)
+def _binder(revision: Revision, root: Path) -> "Binder":
+    from owed.checks.binding import Binder
+
+    paths = list(revision.below(root))
+
+    def load() -> Iterator[Contract]:
+        found = (
+            load_approved(revision, root / each) for each in spec_file_paths(paths) if not is_archived(each)
+        )
+        return (each for each in found if isinstance(each, Contract))
+
+    return Binder(paths, lambda path: revision.content(root / path), load)
+
+
+def project_settings(job: Job) -> Settings:
+    """Those of the base, since a change must not choose how it is tested."""
+    file = job.options.code / "specs" / SETTINGS_FILE
+    if job.options.allow_amendments or not job.base:
+        return load_contract(file).settings if file.is_file() else Settings()
+    if not (revision := approved_revision(job)).is_file(file):
+        return Settings()
+    if isinstance(found := load_approved(revision, file), OwedError):
+        raise found
+    return found.settings
 
 
 def approved_path(job: Job, contract: Contract) -> Path | None:

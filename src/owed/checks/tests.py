@@ -30,7 +30,8 @@ def collect(job: Job) -> Iterator[ScenarioRun]:
             answers = _run(job, bindings)
             nearest = NearestNames(name for found in answers.values() for name in found.known)
             for contract, scenario, selector in bindings:
-                tests = _test_run(job, selector, _time_limit(contract, scenario), answers, nearest, outputs)
+                limit, queries = _time_limit(contract, scenario), _queries(scenario)
+                tests = _test_run(job, selector, queries, limit, answers, nearest, outputs)
                 yield ScenarioRun(contract=contract.path, scenario=scenario.name, tests=tests)
 
 
@@ -101,9 +102,9 @@ def _by_setup(contracts: Sequence[Contract]) -> dict[_Setup, list[_Binding]]:
 
 def _run(job: Job, bindings: Sequence[_Binding]) -> dict[RunnerName, Answers]:
     timeouts: dict[Query, float] = {}
-    for contract, scenario, selector in bindings:
-        query = Query(selector.filter, selector.package)
-        timeouts[query] = max(_time_limit(contract, scenario), timeouts.get(query, 0.0))
+    for contract, scenario, _ in bindings:
+        for query in _queries(scenario):
+            timeouts[query] = max(_time_limit(contract, scenario), timeouts.get(query, 0.0))
     job.progress(f"running the tests of {count(len(bindings), 'scenario')}")
     contract = bindings[0][0]
 
@@ -115,6 +116,10 @@ def _run(job: Job, bindings: Sequence[_Binding]) -> dict[RunnerName, Answers]:
     from owed.checks.port_tests import on_the_rebuild
 
     return on_the_rebuild(job.tree, contract, run)
+
+
+def _queries(scenario: Scenario) -> list[Query]:
+    return [Query(each.filter, each.package) for each in scenario.selectors]
 
 
 def _time_limit(contract: Contract, scenario: Scenario) -> float:
@@ -131,14 +136,15 @@ def _in_time(record: Record, limit: float) -> Record:
 def _test_run(
     job: Job,
     selector: Selector,
+    queries: Sequence[Query],
     limit: float,
     answers: Mapping[RunnerName, Answers],
     nearest: NearestNames,
     outputs: Outputs,
 ) -> TestRun:
-    query = Query(selector.filter, selector.package)
-    found = {name: answer for name, answer in answers.items() if answer.records.get(query)}
-    records = [_in_time(record, limit) for answer in found.values() for record in answer.records[query]]
+    found = {name: answer for name, answer in answers.items() if any(map(answer.records.get, queries))}
+    own = (answer.records.get(query, ()) for answer in found.values() for query in queries)
+    records = [_in_time(record, limit) for some in own for record in some]
     if not records:
         return TestRun(
             selector=selector, runners=() if answers else None, nearest=tuple(nearest.to(selector.filter))

@@ -5,6 +5,7 @@ import re
 from owed.contract import keywords
 from owed.contract.markdown import Line, Scanner
 from owed.contract.mistakes import LineError, near_miss, quote
+from owed.contract.outlines import written_out
 from owed.contract.scenarios import RuleBuilder, ScenarioBuilder, StepBuilder
 from owed.contract.values import Value, unticked
 from owed.model.contract import MalformedRule, Unread
@@ -26,7 +27,6 @@ _MEANT = {
     "exit code": "exit",
 }
 _NOTE = r">|//|[*_]*(?:[A-Z][\w-]*(?: \w+)?|[^\x00-\x7f]{1,2})[*_]*[:：]"
-_UNSUPPORTED = ("scenario outline", "scenario template", "场景大纲")
 
 
 class CriteriaReader:
@@ -42,7 +42,7 @@ class CriteriaReader:
 
     def read(self, section: list[Line]) -> None:
         self._scenario = self._rule = self._open_step = None
-        lines = self._unwrapped(section)
+        lines = written_out(self._unwrapped(section))
         taken, beside_cases = None, _beside_cases(lines)
         for line, below in zip(lines, [*lines[1:], None], strict=False):
             if line is taken:
@@ -60,7 +60,7 @@ class CriteriaReader:
             elif not self._step(line, below, open_step):
                 self._other(line, below)
             if self._scenario:
-                self._scenario.end_line = max(line.last, taken.last if taken else 0)
+                self._scenario.end_line = max(self._scenario.line, line.last, taken.last if taken else 0)
 
     def _unwrapped(self, section: list[Line]) -> list[Line]:
         """Without blank lines. A `gherkin` fence only colours its scenarios, unless it is a step's data."""
@@ -207,15 +207,9 @@ def _case_field(scenario: ScenarioBuilder, value: Value, below: Line | None) -> 
 
 
 def _refuse_label(label: str, value: str, line: Line, below: Line | None, starts_scenario: bool) -> None:
-    has_table = bool(below and below.text.startswith("|"))
-    if (
-        label in _UNSUPPORTED
-        or (label in ("background", "背景") and starts_scenario and not value)
-        or (label == "examples" and has_table)
-    ):
+    if label == "examples" and below and below.text.startswith("|"):
         raise LineError(
-            line.number,
-            f"`{label.title()}:` is not supported. Write each case in full, under `Scenario: NAME`.",
+            line.number, "`Examples:` belongs to an outline. Put `Scenario Outline: NAME` above it."
         )
     if label in _OTHER_WORDS or (
         label in ("scenarios", "examples", "rules") and not value and not starts_scenario

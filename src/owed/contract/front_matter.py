@@ -42,7 +42,7 @@ def read_front_matter(lines: list[str], path: Path, unread: list[Unread]) -> tup
     languages = {language.lower()[:2] for language in fields.items("lang")}
     contract = Contract(
         path=path,
-        id=_contract_id(fields.get("id"), path),
+        id=contract_id(fields.get("id"), path),
         level=level,
         name=fields.text("name") or "unnamed",
         settings=_settings(fields),
@@ -188,7 +188,7 @@ def _percentage(written: Value) -> float:
     return float(found[1])
 
 
-def _contract_id(written: Value | None, path: Path) -> str:
+def contract_id(written: Value | None, path: Path) -> str:
     if written:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,59}", written.text()):
             raise written.refuse("Write a letter, then up to 59 letters, digits, `.`, `_` or `-`.")
@@ -205,5 +205,5 @@ def _contract_id(written: Value | None, path: Path) -> str:
 
     composed = normalize("NFC", name)
     if composed != name:
-        return _contract_id(None, Path(f"{composed}.spec"))
+        return contract_id(None, Path(f"{composed}.spec"))
     return f"{legal[:51]}-{crc32(name.encode(errors='replace')):08x}"

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from owed.contract import corpus
+from owed.contract import corpus, formats
 from owed.contract.body import assemble
 from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario, Settings
-from owed.model.names import CONTRACT_SUFFIXES, stem
+from owed.model.names import CONTRACT_SUFFIXES, stem, tasks_of
 from owed.phrases import shell_word
 from owed.state.decoding import decode
 
@@ -47,14 +47,33 @@ def parse_contract(text: str, path: Path) -> Contract:
     try:
         return assemble(split_lines(text), path)
     except LineError as error:
-        raise OwedError("bad-contract", f"{path}:{error.line}: {error.message}") from None
+        raise _refusal(path, error) from None
+
+
+def _refusal(path: Path, error: LineError) -> OwedError:
+    return OwedError("bad-contract", f"{path}:{error.line}: {error.message}")
 
 
 def read_contract(path: Path, disk: Disk = _DISK) -> Contract:
     """One file, without its parents."""
     if path.name.lower().endswith(CONTRACT_SUFFIXES) and not path.name.endswith(CONTRACT_SUFFIXES):
         raise OwedError("bad-contract", f"{path}: rename it to end in `.spec.md` or `.spec`, in lower case.")
-    return parse_contract(disk.text(path), path)
+    text = disk.text(path)
+    try:
+        return parse_contract(text, path)
+    except OwedError:
+        if path.name.endswith(CONTRACT_SUFFIXES) or not (name := formats.format_of(path, text)):
+            raise
+    try:
+        contract = formats.read(name, split_lines(text) if text.strip() else [], path)
+    except LineError as error:
+        raise _refusal(path, error) from None
+    if not (contract.origin and (file := tasks_of(path)) and disk.is_file(file)):
+        return contract
+    from owed.contract.formats.tasks import ticked
+
+    tasks = tuple(ticked(contract, LINE_END.split(disk.text(file)), file))
+    return replace(contract, origin=replace(contract.origin, ticked=tasks))
 
 
 def load_contract(path: Path, disk: Disk = _DISK) -> Contract:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from owed.errors import OwedError
+from owed.model.names import is_archived, is_spec_file
 from owed.repo.tree import Tree
 
 _is_rooted_here = False
@@ -49,9 +50,17 @@ def contracts_under(folder: Path) -> list[Path]:
 
     if not folder.is_dir():
         raise OwedError("no-contracts", f"{folder} is not a folder; check its name, or run `owed init`")
-    if not (paths := find_contracts(folder)):
+    if not (paths := find_contracts(folder) or _spec_files(folder)):
         raise OwedError("no-contracts", f"{folder} holds no *.spec.md or *.spec file; `owed init` writes one")
     return paths
+
+
+def _spec_files(folder: Path) -> list[Path]:
+    """OpenSpec's archive would count its changes twice."""
+    files = (folder / name for name in Tree(folder).files)
+    return [
+        each for each in files if is_spec_file(path := each.absolute().as_posix()) and not is_archived(path)
+    ]
 
 
 def distinct(paths: Iterable[Path]) -> list[Path]:

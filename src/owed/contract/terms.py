@@ -39,7 +39,7 @@ def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
     """All that bears on its verdict, or on whether that counts."""
     optional = any(rule.id == scenario.rule and rule.required is False for rule in contract.rules)
     terms = {
-        "step": Term(tuple(map(_step, scenario.steps))),
+        "step": Term(tuple(map(step_text, scenario.steps))),
         "Required": Term(("no",) * optional, "shrink"),
         "Review": Term(("ai",) * (scenario.review == "ai"), "shrink"),
         "review by": Term(("a person",) * (scenario.review == "human"), "grow"),
@@ -47,6 +47,9 @@ def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
         "Depends": Term(tuple(sorted(scenario.depends_on))),
         "Timeout": _one(scenario.timeout or contract.settings.timeout),
     }
+    if contract.origin:
+        # Its tests are named in their own files.
+        return terms | {"row": Term(tuple(each.text for each in scenario.examples), "grow")}
     if selector := scenario.selector:
         terms["Test"], terms["Package"] = _one(selector.filter), _one(selector.package)
         terms |= _settings(contract, "runner", "test_command", "test_report", "build")
@@ -94,7 +97,7 @@ def _one(value: object) -> Term:
     return Term(() if value is None else (str(value),))
 
 
-def _step(step: Step) -> str:
+def step_text(step: Step) -> str:
     rows = (f"| {' | '.join(row)} |" for row in step.table)
     return " ".join([step.kind, *step.text.split(), *rows, *([repr(step.block)] if step.block else [])])
 

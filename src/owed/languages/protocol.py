@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from owed.languages.registry import all_names, folder_of, language_of, load
 from owed.languages.syntax.calls import CallRules
+from owed.languages.syntax.declared_tests import DeclaredTest
 from owed.languages.syntax.model import Definition, Resolution, Span, spliced
 from owed.languages.syntax.nodes import Node, never, nothing, parse
 from owed.languages.syntax.references import Sources
@@ -22,6 +23,7 @@ from owed.languages.syntax.rigging import Rigging, Suspects
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Function
 from owed.languages.versions import Revisions
+from owed.model.contract import Scenario, Selector
 from owed.repo.tree import Tree
 
 Changes = Iterable[tuple[Span, str]]
@@ -138,6 +140,22 @@ class InlineTests(Struct, frozen=True, kw_only=True):
     append: Callable[[str, str], str]
 
 
+class Texts(Struct, frozen=True, eq=False):
+    """One revision's files."""
+
+    paths: Sequence[str]
+    read: Callable[[str], str]
+
+
+class FeatureTests(Struct, frozen=True):
+    """How a Gherkin runner runs one `.feature` file."""
+
+    selectors: Mapping[str, Sequence[str]]
+    """By the name of a scenario."""
+    runner: str | None = None
+    """`None` if they are tests like any other."""
+
+
 class Language(Struct, frozen=True, kw_only=True):
     name: str
     """That of its folder."""
@@ -154,6 +172,9 @@ class Language(Struct, frozen=True, kw_only=True):
     recall: Recall | None = None
     symbol_providers: Mapping[str, Callable[[Sources], Callable[[str], Resolution]]] = {}
     """What resolves a contract's `provider: reference`."""
+
+    selector_of: Callable[[DeclaredTest], Selector] = lambda test: Selector(".".join(test.names))
+    feature_tests: Callable[[Texts, str, Sequence[Scenario]], FeatureTests | None] = lambda _, __, ___: None
 
     # What a file loads.
     imported_modules: Callable[[str], Iterable[str]] | None = None

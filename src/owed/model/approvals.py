@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from owed.evidence.canonical import canonical, digest
 from owed.evidence.records import Digest
-from owed.model.contract import Contract, Scenario
+from owed.model.contract import Contract, Scenario, Settings
 from owed.model.essence import essence
 
 SIGNERS = "specs/allowed_signers"
@@ -88,6 +88,12 @@ class Approvals(Struct, frozen=True, kw_only=True):
 
 
 def scenario_terms(contract: Contract, scenario: Scenario) -> ScenarioTerms:
+    if contract.origin:
+        # A spec file holds neither its tests nor its settings.
+        contract, scenario = (
+            replace(contract, settings=Settings()),
+            replace(scenario, selector=None, more_tests=()),
+        )
     return ScenarioTerms(
         name=scenario.name,
         scenario_sha256=digest(essence(scenario)),

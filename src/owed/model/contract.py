@@ -20,6 +20,7 @@ Review = Literal["auto", "human", "ai"]
 Mode = Literal["standard", "optimize"]
 ConstraintCategory = Literal["must", "must_not", "decided", "general"]
 BoundaryCategory = Literal["allow", "deny", "symbols", "general"]
+SpecFormat = Literal["speckit", "openspec", "kiro", "gherkin"]
 SectionKind = Literal[
     "intent", "constraints", "decisions", "boundaries", "acceptance_criteria", "out_of_scope", "questions"
 ]
@@ -72,9 +73,12 @@ class MalformedRule(Struct, frozen=True):
 
 
 class Unread(Struct, frozen=True):
-    """Text without effect. A `scenario` is in a comment or fence, a `boundary` in a table or unknown list."""
+    """Text without effect. A `scenario` is in a comment or fence, a `boundary` in a table or unknown list.
 
-    kind: Literal["prose", "key", "scenario", "boundary"]
+    A `stray` reads like a scenario, in a part of a spec file that holds none.
+    """
+
+    kind: Literal["prose", "key", "scenario", "boundary", "stray"]
     text: str
     line: int
 
@@ -161,6 +165,13 @@ class PathTerm(Struct, frozen=True):
         return f"{self.field.title()}: `{self.value}` in `{self.path}`"
 
 
+class Example(Struct, frozen=True):
+    """A row of a Gherkin outline."""
+
+    text: str
+    line: int
+
+
 class Scenario(Struct, frozen=True, kw_only=True):
     """Fields hold what is written under the scenario; `Settings` holds the defaults."""
 
@@ -189,6 +200,20 @@ class Scenario(Struct, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
     normalize: tuple[str, ...] = ()
     by_path: tuple[PathTerm, ...] = ()
+    # The rest is for the scenarios of spec files.
+    title: str = ""
+    label: str = ""
+    """An id by position, such as `US1.2`."""
+    examples: tuple[Example, ...] = ()
+    more_tests: tuple[Selector, ...] = ()
+    """Those of them that exist must pass too."""
+    why_unbound: str = ""
+    comment: str = ""
+    """What a test's `owed: proves` comment would say to bind it."""
+
+    @property
+    def selectors(self) -> tuple[Selector, ...]:
+        return (self.selector, *self.more_tests) if self.selector else ()
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -205,6 +230,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     authority: ProofLevel | None = None
     version: int | None = None
     required: bool | None = None
+    text: str = ""
+    """What a spec file's requirement says."""
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -230,6 +257,28 @@ class Settings(Struct, frozen=True, kw_only=True):
     """The original's, from the code root."""
     cover: float | None = None
     """A percentage."""
+
+
+class TickedTask(Struct, frozen=True):
+    text: str
+    path: Path
+    line: int
+    cites: tuple[str, ...]
+    """Names of scenarios."""
+
+
+class SpecFile(Struct, frozen=True):
+    """What a contract has if it was read from another tool's file."""
+
+    format: SpecFormat
+    scope: str
+    """Its feature or capability, which tells its ids and titles from those of other files."""
+    removed: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()
+    """These three name the requirements that an OpenSpec delta changes."""
+    ticked: tuple[TickedTask, ...] = ()
+    is_bound: bool = False
 
 
 class Contract(Struct, frozen=True, kw_only=True):
@@ -262,6 +311,7 @@ class Contract(Struct, frozen=True, kw_only=True):
     estimate: str | None = None
     capability: str | None = None
     parents: tuple["Contract", ...] = ()
+    origin: SpecFile | None = None
 
     @property
     def lineage(self) -> tuple["Contract", ...]:

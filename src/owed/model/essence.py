@@ -7,6 +7,7 @@ from msgspec import NODEFAULT, Struct
 from owed.model.contract import Scenario, Settings
 
 _LAYOUT = frozenset({"line", "end_line", "inherits_line", "path", "sections", "unread", "lint_acks"})
+_LAYOUT |= {"ticked", "is_bound", "why_unbound", "comment"}
 
 
 def essence(item: object) -> object:

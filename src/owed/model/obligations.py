@@ -48,7 +48,7 @@ def obligations_of(contract: Contract) -> tuple[Obligation, ...]:
 
 def ledger_gates(contract: Contract) -> bool:
     """Whether the ledger must be ready for a pass, or is only reported."""
-    if contract.settings.ledger:
+    if contract.settings.ledger or contract.origin:
         return contract.settings.ledger == "required"
     return any(rule != Rule(id=rule.id, name=rule.name, line=rule.line) for rule in contract.rules)
 

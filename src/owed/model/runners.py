@@ -14,6 +14,8 @@ RUNNERS = {
     "jest": "javascript.jest:RUNNER",
     "mocha": "javascript.mocha:RUNNER",
     "node": "javascript.node:RUNNER",
+    "behave": "python.behave:",
+    "cucumber-js": "javascript.cucumber:",
     "junit": "generic.junit:",
 }
 # How a `test_command` names a runner, where that is not by the runner's name.

@@ -23,7 +23,7 @@ CODES = {
     "test-skipped": Code("skip", "A test is skipped or expected to fail.", "Make it run and pass."),
     "test-missing": Code(
         "skip",
-        "A scenario has no `Test:` line, or no test matches it.",
+        "A scenario is bound to no test, or no test matches its selector.",
         "Write the test, or correct the selector.",
     ),
     "expectation-changed": Code(
@@ -184,6 +184,11 @@ CODES = {
     ),
     "no-scenario": Code(
         "skip", "A rule or a contract has no required scenario, so it proves nothing.", "Add one."
+    ),
+    "ticked-unproven": Code(
+        "skip",
+        "A task is ticked in `tasks.md`, and what it cites is not proven.",
+        "Prove that, or untick it.",
     ),
     "risk": Code(
         "skip",

@@ -165,10 +165,11 @@ def _of_contract(
         results[name] = _reviewed(validity, scenario, results[name])
     if answers and not answers.can_write_requests:
         notes.append(NotChecked(ai.LAYER, f"the requests could not be written to {AI_REQUESTS_FILE}"))
+    own = (*limits.empty_rules(contract), *limits.ticked_tasks(contract, results))
     return ContractReport(
         contract=contract,
         options=plan.options,
-        checks=(*(each for each in outcomes if isinstance(each, Result)), *limits.empty_rules(contract)),
+        checks=(*(each for each in outcomes if isinstance(each, Result)), *own),
         scenarios=tuple(
             each if each.location else replace(each, location=f"{contract.path}:{by_name[name].line}")
             for name, each in prerequisites.apply(contract, results).items()

@@ -15,7 +15,7 @@ from owed.policy.report import ContractReport, Finding, Report
 from owed.policy.results import by_urgency
 
 # Under `--ratchet` these are work that is still to come. Any other red check blocks.
-_STILL_TO_COME = ("symbols", "rule", "counterexample")
+_STILL_TO_COME = ("symbols", "rule", "tasks", "counterexample")
 
 
 def refusal(contract: Contract, lint: LintReport | None, min_score: float) -> str | None:

@@ -1,17 +1,17 @@
 """The verdicts on what a contract asks beside its scenarios: bans, paths, symbols, size, and exploring."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from owed.model.claims import Contradiction
-from owed.model.contract import Contract
+from owed.model.contract import Contract, TickedTask
 from owed.model.facts import BanSearch, Exploration, LineCounts, PathMatch, PathMatches, SymbolSearch
 from owed.model.obligations import ban_bullets
 from owed.model.results import CodeSnippet, NotChecked, PatternMatch, Result, StepResult, Verdict
-from owed.phrases import few_lines, first_lines, first_names, one_line
-from owed.policy.results import PASS, result, verdict_of
+from owed.phrases import few_lines, first_lines, first_names, one_line, printable
+from owed.policy.results import PASS, is_unproven, result, verdict_of
 
 _TITLE_LENGTH = 50
 _LINES_SHOWN = 5
@@ -31,6 +31,7 @@ _PATH_REASONS = {
 }
 _UNREAD = {
     "scenario": "stands in a comment or a code fence",
+    "stray": "reads like a scenario, but stands under no story or requirement",
     "key": "is no front matter key of owed's",
     "boundary": "is no bullet under a heading that allows or forbids",
 }
@@ -41,6 +42,8 @@ def unread(contract: Contract) -> Iterator[NotChecked]:
         for item in member.unread:
             if why := _UNREAD.get(item.kind):
                 yield NotChecked("contract", f"{member.path}:{item.line}: `{item.text}` {why}")
+    if contract.origin and (loose := [each.name for each in contract.rules if each.required is False]):
+        yield NotChecked("contract", f"{contract.path} ties no scenario to {first_names(loose, 3)}")
 
 
 def empty_rules(contract: Contract) -> Iterator[Result]:
@@ -50,9 +53,31 @@ def empty_rules(contract: Contract) -> Iterator[Result]:
         if rule.id not in covered and rule.required is not False:
             reason = "this rule has no scenario, so nothing checked it"
             action = f"add a scenario under `Rule: {rule.id}` in {contract.path}"
+            if contract.origin:
+                action = f"add a scenario under `{rule.name}` in {contract.path}"
             yield result(
                 "rule", rule.id, "no-scenario", reason, action, location=f"{contract.path}:{rule.line}"
             )
+
+
+def ticked_tasks(contract: Contract, results: Mapping[str, Result]) -> Iterator[Result]:
+    """Tasks that wait for the same scenarios are told together."""
+    labels = {each.name: each.label or each.name for each in contract.scenarios}
+    waiting: dict[tuple[str, ...], list[TickedTask]] = {}
+    for task in contract.origin.ticked if contract.origin else ():
+        if unproven := tuple(labels[name] for name in task.cites if is_unproven(results[name])):
+            waiting.setdefault(unproven, []).append(task)
+    for unproven, (first, *more) in waiting.items():
+        names = first_names([f"`{each}`" for each in unproven], 3)
+        yield result(
+            "tasks",
+            f"{first.path.name}:{first.line} {printable(first.text[:60])}",
+            "ticked-unproven",
+            (f"this task and {len(more)} more are" if more else "it is")
+            + f" ticked, with no proof of {names}",
+            f"prove what is ticked in {printable(str(first.path))}, or untick it",
+            location=f"{first.path}:{first.line}",
+        )
 
 
 def places(snippets: Sequence[CodeSnippet]) -> str:

@@ -74,6 +74,9 @@ def notes(run: ScenarioRun) -> Iterator[NotChecked]:
 
 def _unbound(contract: Contract, scenario: Scenario) -> Result:
     reason, action = "it is bound to no test", f"add a `Test:` line to `{scenario.name}` in {contract.path}"
+    if contract.origin:
+        reason += f"; {scenario.why_unbound}" * bool(scenario.why_unbound)
+        action = f"put this comment above its test: `owed: proves {scenario.comment}`"
     if scenario.review == "ai":
         reason, action = "it is left to AI, which is off", "run the gate with --ai-mode caller"
     return result("tests", scenario, "test-missing", reason, action)

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.errors import OwedError
-from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES, CONTRACT_SUFFIXES, EVIDENCE_SUFFIX
+from owed.model.names import CONTRACT_AND_EVIDENCE_SUFFIXES, CONTRACT_SUFFIXES, EVIDENCE_SUFFIX, is_spec_file
 from owed.repo.tree import Tree
 
 MOST_BYTES = 4 * 2**30
@@ -132,7 +132,9 @@ def _holds_terms(root: Path, path: str) -> bool:
         return f"/{path}".endswith("/specs/allowed_signers")
     if path.startswith("specs/"):
         return True
-    is_evidence = path.endswith(EVIDENCE_SUFFIX)
+    is_evidence, stem = path.endswith(EVIDENCE_SUFFIX), path.removesuffix(EVIDENCE_SUFFIX)
+    if is_evidence and any(is_spec_file(each) and (root / each).is_file() for each in (stem, f"{stem}.md")):
+        return True
     for contract in [
         path.removesuffix(EVIDENCE_SUFFIX) + each for each in CONTRACT_SUFFIXES if is_evidence
     ] or [path]:

@@ -24,7 +24,7 @@ from owed.errors import OwedError
 from owed.model.approvals import SIGNERS
 from owed.model.contract import Contract
 from owed.model.facts import ContractChange, Differences, Fact, FileChange, NewContract, ParentChange
-from owed.model.names import evidence_path
+from owed.model.names import evidence_path, is_spec_file
 from owed.phrases import printable
 from owed.ports.cases import program_of
 from owed.repo.byproducts import is_made_by_a_run
@@ -35,8 +35,13 @@ from owed.state.files import STATE_FOLDER
 def collect(job: Job) -> Iterator[Fact]:
     gone = removed_contracts(job, approved_revision(job))
     for contract in (*job.contracts, *(load_contract(each.path) for each in job.supporting)):
-        yield from _of_contract(job, contract, gone)
+        yield from () if contract.origin else _of_contract(job, contract, gone)
     yield from file_changes(job, gone)
+    has_spec_files = any(each.origin for each in job.contracts)
+    if has_spec_files or (job.options.judges_change and any(map(is_spec_file, job.changed or ()))):
+        from owed.checks import spec_files
+
+        yield from spec_files.amendments(job)
 
 
 def _of_contract(job: Job, now: Contract, gone: list[Path]) -> Iterator[Fact]:

@@ -35,6 +35,8 @@ _CHECKS = (
 def lint(contract: Contract, *, allow_unbound: bool = False) -> LintReport:
     """`allow_unbound` is for a run in which something other than a test judges the unbound scenarios."""
     checks = [check for check in _CHECKS if not (allow_unbound and check is structure.bindings)]
+    # Another tool's file is not ours to reword, and its tests are bound elsewhere.
+    checks = [structure.presence] if contract.origin else checks
     found = [diagnostic for check in checks for diagnostic in check(contract)]
     waived = {ack.code for ack in contract.lint_acks}
 

@@ -18,6 +18,13 @@ _PROOFS = {
     "renderer": "a `Run:` case",
     "packaged-process": "a `Run:` case",
 }
+_FIRST_SCENARIO = {
+    "": "Under `## Completion Criteria`, add a `Scenario:` with a `Test:` line.",
+    "speckit": "Under a story's `**Acceptance Scenarios**:`, add a numbered Given, When and Then.",
+    "openspec": "Under a `### Requirement:`, add a `#### Scenario:`.",
+    "kiro": "Under a requirement's `#### Acceptance Criteria`, add a numbered criterion.",
+    "gherkin": "Under `Feature:`, add a `Scenario:`.",
+}
 
 
 def implicit_inputs(contract: Contract) -> Iterator[Diagnostic]:
@@ -48,7 +55,7 @@ def presence(contract: Contract) -> Iterator[Diagnostic]:
             "error",
             "scenario-presence",
             "this task has no scenario, so nothing can prove it done",
-            "Under `## Completion Criteria`, add a `Scenario:` with a `Test:` line.",
+            _FIRST_SCENARIO[contract.origin.format if contract.origin else ""],
         )
 
 

@@ -19,7 +19,7 @@ NAMES = Names(
     tests=r"(?:^|/)(?:tests?|testdata)/|_(?:test\.(?:rb|exs)|spec\.rb)$",
     test_support=r"(?:^|/)(?:__(?:fixtures|snapshots|test)__"
     r"|test[_-]?(?:data|utils?|helpers?|support|fixtures|cases))/"
-    r"|^(?:testing|fixtures|e2e)/|\.(?:snap|snapshot|golden|ambr)$"
+    r"|^(?:testing|fixtures|e2e)/|\.(?:snap|snapshot|golden|ambr|feature)$"
     r"|(?:^|/)(?:expected|goldens?|snapshots)(?:/.*|[._-][^/]*|)\.(?:txt|json|ya?ml|csv|out|xml|html)$",
     runner_settings=r"(?:^|/)(?:\.rspec(?:-local)?|(?:spec|rails)_helper\.rb|spec/support/.*\.rb|\.busted"
     r"|phpunit(?:\.dist)?\.xml(?:\.dist)?|[^/]*\.runsettings|xunit\.runner\.json|setup_suite\.bash)$",

@@ -14,6 +14,7 @@ from owed.languages.syntax.rigging import VARIABLES, Suspects, always_gives, nam
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Constants, Function
 from owed.languages.versions import Revisions, text_of
+from owed.model.contract import Selector
 
 _HINT = rf"Equal|[Tt]est|\bIs\(|go-build|{VARIABLES}"
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
@@ -161,6 +162,7 @@ _CALLS = CallRules(
 )
 LANGUAGE = Language(
     name="go",
+    selector_of=lambda test: Selector(test.name, f"./{posixpath.dirname(test.path)}".rstrip("/")),
     titles=("Go",),
     calls=_CALLS,
     rigging=_rigging,

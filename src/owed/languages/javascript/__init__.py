@@ -9,9 +9,10 @@ NAMES = Names(
     build_files=r"package\.json$",
     installed=r"(?:^|/)node_modules/",
     tests=r"(?:^|/)__(?:tests|mocks)__/|(?:^|/)tests?\.[cm]?[jt]s$|\.(?:test|spec)\.[cm]?[jt]sx?$",
-    test_support=rf"(?:{TEST_HELPER}|(?:^|/)(?:specs?/.*|test-[^/]*)|[_-](?:test|spec))\.[cm]?[jt]sx?$",
+    test_support=rf"(?:{TEST_HELPER}|(?:^|/)(?:specs?/.*|test-[^/]*)|[_-](?:test|spec))\.[cm]?[jt]sx?$"
+    r"|(?:(?:^|/)step[_-]definitions/.*|^features/(?:steps|support)/[^/]*)\.[cm]?[jt]s$",
     runner_settings=r"(?:^|/)(?:(?:jest|vitest)[.-](?:[\w-]+\.)*(?:config|setup|workspace)\.[\w.]+"
-    r"|\.mocharc(?:\.\w+)*|node\.config\.json)$",
+    r"|\.mocharc(?:\.\w+)*|node\.config\.json|cucumber\.(?:[cm]?js|json|ya?ml))$",
     loads_itself=r"(?:^|/)(?:__mocks__/|(?:jest|vitest)[.-])",
     tool_settings=r"(?:^|/)(?:(?:babel|vite|webpack|rollup|eslint|next|nuxt|metro|playwright|postcss|svelte"
     r"|astro|tsup)\.config(?:\.\w+)+|\.\w+rc\.[cm]?js)$",

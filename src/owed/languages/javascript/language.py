@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from owed.languages.generic.scripts import PRELOADED
-from owed.languages.javascript import rigging
+from owed.languages.javascript import cucumber, rigging
 from owed.languages.javascript.packages import undeclared_packages
 from owed.languages.javascript.probes import PROBES, RECALL
+from owed.languages.javascript.running.sources import as_glob, full_name
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips
 from owed.languages.syntax import stubs
 from owed.languages.syntax.calls import CallRules, word_set
@@ -17,6 +18,7 @@ from owed.languages.syntax.nodes import Node, parts, span_of
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Constants, Function
 from owed.languages.versions import Revisions, Table, merged, put_back, table_at, text_of
+from owed.model.contract import Selector
 
 _FUNCTIONS = (
     "function_declaration generator_function_declaration method_definition arrow_function"
@@ -188,6 +190,8 @@ _CALLS = CallRules(
 )
 LANGUAGE = Language(
     name="javascript",
+    selector_of=lambda test: Selector(full_name(test.path, tuple(map(as_glob, test.names)))),
+    feature_tests=cucumber.feature_tests,
     titles=("JavaScript", "TypeScript"),
     calls=_CALLS,
     rigging=rigging.patterns,

@@ -9,9 +9,9 @@ NAMES = Names(
     build_files=r"(?:pyproject\.toml|setup\.cfg|requirements.*\.txt)$",
     installed=r"(?:^|/)(?:site-packages|\.venv)/",
     tests=r"(?:^|/)(?:test_[^/]*|conftest|tests?)\.py$|_test\.py$",
-    test_support=rf"{TEST_HELPER}\.py$|_tests\.py$",
+    test_support=rf"{TEST_HELPER}\.py$|_tests\.py$|(?:^|/)features/(?:steps/.*|environment)\.py$",
     runner_settings=r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|(?:site|user)customize[./].*|(?:manage|run_?tests)\.py"
-    r"|[^/]*\.(?:egg|dist)-info/entry_points\.txt)$",
+    r"|behave\.ini|\.behaverc|[^/]*\.(?:egg|dist)-info/entry_points\.txt)$",
     loads_itself=r"(?:^|/)(?:conftest\.py|__main__\.py|(?:site|user)customize|_?pytest\b)",
     tool_settings=r"(?:^|/)noxfile\.py$",
     not_mutated=r"(?:^|/)(?:setup|noxfile)\.py$|\.pyi$",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from owed.languages.protocol import Changes, Commands, IsUsed, Language, Mutation, Skips, with_doc_tests
-from owed.languages.python import calls, rigging, test_side
+from owed.languages.python import calls, features, rigging, test_side
 from owed.languages.python.packages import undeclared_packages
 from owed.languages.python.probes import PROBES, RECALL
 from owed.languages.python.syntax import docstrings
@@ -14,6 +14,7 @@ from owed.languages.syntax.model import Definition, Span, spliced
 from owed.languages.syntax.nodes import Node, find, parse, span_of
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Constants, Function
+from owed.model.contract import Selector
 
 _FUNCTIONS = "function_definition lambda"
 _TYPES = {
@@ -146,6 +147,8 @@ def _is_removable(definition: Definition) -> bool:
 
 LANGUAGE = Language(
     name="python",
+    selector_of=lambda test: Selector("::".join((test.path, *test.names))),
+    feature_tests=features.feature_tests,
     titles=("Python",),
     calls=calls.CALLS,
     rigging=rigging.patterns,

@@ -13,6 +13,7 @@ from owed.languages.syntax.model import Definition, Span
 from owed.languages.syntax.nodes import Node, span_of
 from owed.languages.syntax.source import Source
 from owed.languages.syntax.stubs import Constants, Function
+from owed.model.contract import Selector
 
 _CALLS = CallRules(
     scope="path",
@@ -133,6 +134,7 @@ def _included_files(text: str) -> list[str]:
 
 LANGUAGE = Language(
     name="rust",
+    selector_of=lambda test: Selector("::".join(test.names)),
     titles=("Rust",),
     calls=_CALLS,
     rigging=rigging.patterns,

@@ -29,7 +29,7 @@ _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _TEST_NAME = re.compile(r"(^|[/._-])(test|spec)\.[cm]?[jt]sx?$|(^|/)test-[^/]*$")
 _TEST_FOLDER = re.compile(r"(^|/)(__tests__|tests?|specs?)/")
 _NOT_TESTS = re.compile(r"(^|/)(node_modules|_*fixtures?_*)/|\.d\.[cm]?ts$|\.config\.\w+$")
-_FRAMEWORKS = runners_in("javascript")
+_FRAMEWORKS = [name for name in runners_in("javascript") if name != "cucumber-js"]
 # A framework is imported by its own name, but for these.
 _MODULES = {"node": "node:test", "jest": "@jest/globals"}
 _IMPORTED = {_MODULES.get(name, name): name for name in _FRAMEWORKS}
