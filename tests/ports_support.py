@@ -72,3 +72,16 @@ shift $((OPTIND - 1))
 echo "$start$1$end" | tee -a notes
 """
 """A program with subcommands, one of them nested, that need what an earlier one made."""
+
+
+def library(project, lines, old, new, *, sides=("js:./old.js", "python:./new.py"), front="", status=0):
+    """Records calls. Each line that holds `Scenario:` starts another; the first is `alike`."""
+    for side, code in zip(sides, (old, new), strict=True):
+        if code is not None:
+            project.write(side.partition(":")[2], code)
+    body = "\n".join(line if ":" in line.split()[0] else f"Call: {line}" for line in lines)
+    matter = f"original: {sides[0]}\nrebuild: {sides[1]}\nledger: report\n{front}"
+    project.spec(f"## Completion Criteria\n\nScenario: alike\n{body}\n", matter)
+    run = project.owed("record", SPEC)
+    assert run.code == status, run
+    return run

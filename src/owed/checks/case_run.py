@@ -17,7 +17,7 @@ from owed.state.outputs import FAILING_CHARS, Outputs, shorten
 def case_run(program: Program, expectation: Expectation, actual: Capture | None, outputs: Outputs) -> CaseRun:
     """Without `actual`, the case has nothing to be compared with, or is carried over."""
     trial, (text, file) = expectation.trial, expectation.key
-    line, lack = trial.cases[0].line, expectation.lack
+    line, lack = trial.case.line, expectation.lack
     if actual is None:
         return CaseRun(text=text, line=line, file=file, lack=lack, carried=not lack, started=not lack)
     wanted, reason = expectation.wanted(actual), expectation.reason_accepted

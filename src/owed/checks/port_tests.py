@@ -29,7 +29,13 @@ exec {command} "$@"
 def on_the_rebuild(tree: Tree, contract: Contract, run: Callable[[Tree], _Found]) -> _Found:
     path = tree.env.get("PATH", os.defpath)
     rebuild = program_of(contract.settings, "rebuild", tree.root, path)
-    if not rebuild or "/" in rebuild.name or "\0" in rebuild.name or not rebuild.name.strip("."):
+    if (
+        not rebuild
+        or rebuild.library
+        or "/" in rebuild.name
+        or "\0" in rebuild.name
+        or not rebuild.name.strip(".")
+    ):
         return run(tree)
     command = shlex.join([which(rebuild.argv[0], path=path) or rebuild.argv[0], *rebuild.argv[1:]])
     with registry.scratch_folder() as folder:

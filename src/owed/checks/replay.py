@@ -114,7 +114,11 @@ def _replays(
 
 def _is_unwritten(program: Program, root: Path) -> bool:
     """Whether it, or its script, is a file that the project does not have."""
-    files = (root / word for word in (program.argv[0], script_word(program)) if word and "/" in word)
+    files = (
+        root / word
+        for word in (program.argv[0], script_word(program), program.library and program.library.target)
+        if word and "/" in word
+    )
     return any(file.is_relative_to(root) and not os.path.exists(file) for file in files)  # noqa: PTH110
 
 

@@ -12,7 +12,7 @@ from owed.contract.front_matter import read_front_matter
 from owed.contract.markdown import Line, Scanner
 from owed.contract.mistakes import LineError, did_you_mean, near_miss, quote
 from owed.contract.scenarios import unique
-from owed.model.contract import Contract, Decision, LintAck, Section, SectionKind, Unread
+from owed.model.contract import LIBRARY, Contract, Decision, LintAck, Section, SectionKind, Unread
 
 _NAMES = (
     "Intent",
@@ -132,7 +132,8 @@ def assemble(lines: list[str], path: Path) -> Contract:
         for part in each("decisions")
         for item in lists.plain_items(part, unread)
     )
-    criteria = CriteriaReader(scanner, unread)
+    sides = (contract.settings.original, contract.settings.rebuild)
+    criteria = CriteriaReader(scanner, unread, is_library=any(LIBRARY.match(side or "") for side in sides))
     for part in each("acceptance_criteria"):
         criteria.read(part)
     names = unique("scenario name", ((builder.name, builder.line) for builder in criteria.scenarios))

@@ -1,6 +1,7 @@
 """The criteria section, line by line: which scenario or rule each line belongs to."""
 
 import re
+from itertools import pairwise
 
 from owed.contract import keywords
 from owed.contract.markdown import Line, Scanner
@@ -30,7 +31,8 @@ _NOTE = r">|//|[*_]*(?:[A-Z][\w-]*(?: \w+)?|[^\x00-\x7f]{1,2})[*_]*[:：]"
 
 
 class CriteriaReader:
-    def __init__(self, scanner: Scanner, unread: list[Unread]) -> None:
+    def __init__(self, scanner: Scanner, unread: list[Unread], *, is_library: bool) -> None:
+        self._is_library = is_library
         self.scenarios: list[ScenarioBuilder] = []
         self.rules: list[RuleBuilder] = []
         self.malformed_rules: list[MalformedRule] = []
@@ -43,7 +45,7 @@ class CriteriaReader:
     def read(self, section: list[Line]) -> None:
         self._scenario = self._rule = self._open_step = None
         lines = written_out(self._unwrapped(section))
-        taken, beside_cases = None, _beside_cases(lines)
+        taken, extra = None, _case_fields(lines, self._is_library)
         for line, below in zip(lines, [*lines[1:], None], strict=False):
             if line is taken:
                 continue
@@ -52,11 +54,9 @@ class CriteriaReader:
                 self._fence(line, open_step)
             elif (found := keywords.labelled(line.text)) and found[0] in keywords.KEYWORDS:
                 taken = self._keyword(Value(found[0].title(), found[1], line.number), line, below)
-            elif (
-                found and found[0] in keywords.CASE_FIELDS and self._scenario and line.number in beside_cases
-            ):
+            elif found and self._scenario and (key := extra.get(line.number)):
                 value = Value(found[0].title(), found[1], line.number)
-                taken = _case_field(self._scenario, value, below)
+                taken = _case_field(self._scenario, key, value, below)
             elif not self._step(line, below, open_step):
                 self._other(line, below)
             if self._scenario:
@@ -184,22 +184,30 @@ class CriteriaReader:
                 )
 
 
-def _beside_cases(lines: list[Line]) -> set[int]:
-    """The numbers of the lines in scenarios that have a case."""
-    found: set[int] = set()
-    start, has_case = 0, False
-    for place, key in enumerate([*(keywords.keyword(line.text) for line in lines), "scenario"]):
-        if key in ("scenario", "rule"):
-            found.update(line.number for line in (lines[start:place] if has_case else ()))
-            start, has_case = place, False
-        has_case |= key in ("run", "request")
+def _case_fields(lines: list[Line], is_library: bool) -> dict[int, str]:
+    """By line number, the fields that only scenarios with a case have."""
+    found: dict[int, str] = {}
+    labels = [keywords.labelled(line.text) or ("", "") for line in lines]
+    keys = [keywords.KEYWORDS.get(label) for label, _ in labels]
+    starts = [0, *(place for place, key in enumerate(keys) if key in ("scenario", "rule")), len(lines)]
+    for start, end in pairwise(starts):
+        own = set(keys[start:end])
+        calls = (value for label, value in labels[start:end] if keywords.CALL_FIELDS.get(label) == "call")
+        # The library may be a parent's, which is not known yet.
+        may_call = own.isdisjoint(("test", "run", "request"))
+        if any(is_library or (may_call and re.match(r"`?[\w$. =]+\(.*\)`?$", each)) for each in calls):
+            fields = keywords.CASE_FIELDS | keywords.CALL_FIELDS
+        else:
+            fields = {} if own.isdisjoint(("run", "request")) else keywords.CASE_FIELDS
+        found |= {
+            lines[at].number: fields[labels[at][0]] for at in range(start, end) if labels[at][0] in fields
+        }
     return found
 
 
-def _case_field(scenario: ScenarioBuilder, value: Value, below: Line | None) -> Line | None:
+def _case_field(scenario: ScenarioBuilder, key: str, value: Value, below: Line | None) -> Line | None:
     """Returns the line below, if that was the value."""
-    key = keywords.CASE_FIELDS[value.label.lower()]
-    if key in ("setup", "normalize") and not value.raw and below and below.block is not None:
+    if key in ("setup", "normalize", "call") and not value.raw and below and below.block is not None:
         scenario.add(key, Value(value.label, below.content.strip(), value.line))
         return below
     scenario.add(key, value)

@@ -268,6 +268,8 @@ def _fields(scenario: Scenario) -> Iterator[str]:
         yield f"Mask: `{mask}`" if "<!--" in mask else f"Mask: {mask}"
     if scenario.format != "text":
         yield f"Format: {scenario.format}"
+    if scenario.tolerance:
+        yield f"Tolerance: {scenario.tolerance!r}"
     if scenario.timeout:
         yield f"Timeout: {f'{scenario.timeout:f}'.rstrip('0').rstrip('.')}s"
     yield from (f"Ignore: {glob}" for glob in scenario.ignore)

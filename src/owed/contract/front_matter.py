@@ -8,12 +8,13 @@ from owed.contract import keywords
 from owed.contract.markdown import refuse_conflict
 from owed.contract.mistakes import LineError, near_miss, quote
 from owed.contract.values import DIMENSIONS, Fields, Value, unquoted
-from owed.model.contract import Contract, Level, Settings, Unread
+from owed.model.contract import CALL_DIMENSIONS, LIBRARY, Contract, Level, Settings, Unread
 from owed.model.names import stem
 from owed.model.runners import RUNNERS
 
 _KEYS = {word: key for key, chinese in keywords.FRONT_KEYS.items() for word in (key, chinese)}
-_LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env"})
+_PROGRAM_KEYS = {word: key for word, key in _KEYS.items() if key not in ("names", "header")}
+_LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env", "names", "header"})
 # A `#` in these may be part of the value, unless the value is in quotes.
 _FREE_TEXT = frozenset({"name", "test_command", "original", "rebuild", "build", "serve", "mask", "env"})
 _MAY_BE_EMPTY = frozenset({"name", "inherits", "estimate", "capability", "risk"})
@@ -33,8 +34,11 @@ def read_front_matter(lines: list[str], path: Path, unread: list[Unread]) -> tup
     """A contract with no body yet, and the number of lines that the front matter takes."""
     entries, length = _entries(lines)
     fields = Fields(_LISTS)
+    sides = (entry[2].strip(" \"'`") for _, text, _ in entries if (entry := _ENTRY.match(text)))
+    # Elsewhere, contracts may have used a library's keys for notes of their own.
+    keys = _KEYS if any(map(LIBRARY.match, sides)) else _PROGRAM_KEYS
     for number, text, below in entries:
-        _read_entry(number, text, below, fields, unread)
+        _read_entry(number, text, below, fields, unread, keys)
     level = fields.choice("spec", get_args(Level))
     if not level:
         raise LineError(1, f"the front matter has no `spec:`. {_START}")
@@ -113,18 +117,23 @@ def _key(label: str) -> str:
 
 
 def _read_entry(
-    number: int, text: str, below: list[tuple[int, str]], fields: Fields, unread: list[Unread]
+    number: int,
+    text: str,
+    below: list[tuple[int, str]],
+    fields: Fields,
+    unread: list[Unread],
+    keys: dict[str, str],
 ) -> None:
     entry = _ENTRY.match(text)
     label = _key(entry[1] if entry else re.split(r"[\s=]", text, maxsplit=1)[0])
-    key = _KEYS.get(label)
+    key = keys.get(label)
     if entry and key:
         for value in _values(key, Value(label, entry[2].strip(), number), below):
             fields.add(key, value)
         return
     if key:
         raise LineError(number, f"{quote(text)} has no colon after its key. Write `{label}: value`.")
-    if entry and label not in _OTHER_WORDS and (meant := _MEANT.get(label) or near_miss(label, _KEYS)):
+    if entry and label not in _OTHER_WORDS and (meant := _MEANT.get(label) or near_miss(label, keys)):
         raise LineError(number, f"{quote(label)} is not a front matter key. Did you mean `{meant}`?")
     unread.append(Unread("key", text, number))
 
@@ -170,7 +179,7 @@ def _settings(fields: Fields) -> Settings:
         build=fields.text("build"),
         serve=fields.text("serve"),
         cookies=cookies in ("yes", "true") if cookies else None,
-        compare=fields.choices("compare", DIMENSIONS),
+        compare=fields.choices("compare", DIMENSIONS + CALL_DIMENSIONS),
         masks=tuple(value.pattern() for value in fields.every("mask")),
         env=fields.variables("env"),
         timeout=fields.duration("timeout"),
@@ -178,6 +187,8 @@ def _settings(fields: Fields) -> Settings:
         exclude=fields.items("exclude") or None,
         source=fields.text("source"),
         cover=_percentage(written) if (written := fields.get("cover")) else None,
+        names=tuple(pair for value in fields.every("names") for pair in value.renamings()) or None,
+        header=fields.items("header") or None,
     )
 
 

@@ -34,6 +34,8 @@ FRONT_KEYS = {
     "exclude": "排除",
     "source": "源码",
     "cover": "覆盖",
+    "names": "名称映射",
+    "header": "头文件",
 }
 RULE_FIELDS = {
     "owner": "归属",
@@ -80,15 +82,18 @@ CASE_FIELDS = {
     **dict.fromkeys(("capture", "捕获"), "capture"),
 }
 """Fields only in a scenario with a case. Elsewhere, contracts have long used these words as prose."""
+CALL_FIELDS = {"call": "call", "调用": "call", "tolerance": "tolerance", "容差": "tolerance"}
+"""Likewise, only in a scenario of calls."""
 KEYWORDS = {
     **dict.fromkeys(("scenario", "example", "场景", "示例", "例子"), "scenario"),
     **dict.fromkeys(("rule", "规则"), "rule"),
     **{word: key for key, chinese in (SCENARIO_FIELDS | RULE_FIELDS).items() for word in (key, chinese)},
 }
 # Their values go to a shell or a comparison, so nothing in them is a comment or a stray space.
-VERBATIM = frozenset({"run", "request", "expect", "env", "mask", "setup", "normalize"})
+VERBATIM = frozenset({"run", "request", "call", "expect", "env", "mask", "setup", "normalize"})
 ACTIONS = frozenset({"await", "send", "capture"})
 VERBATIM |= ACTIONS
+_FIELDS = KEYWORDS | CASE_FIELDS | CALL_FIELDS
 
 STEPS: dict[str, StepKind] = {
     "given": "given",
@@ -197,7 +202,7 @@ def keyword(text: str) -> str | None:
 
 def is_verbatim(text: str) -> bool:
     found = labelled(text)
-    return bool(found and (KEYWORDS.get(found[0]) or CASE_FIELDS.get(found[0])) in VERBATIM)
+    return bool(found and _FIELDS.get(found[0]) in VERBATIM)
 
 
 @lru_cache(maxsize=4096)

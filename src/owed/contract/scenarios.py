@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed.contract import calls
 from owed.contract.actions import read_action, uncaptured
 from owed.contract.keywords import ACTIONS, tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
@@ -14,6 +15,7 @@ from owed.contract.values import CASE_KINDS, DIMENSIONS, Fields, Value, unquoted
 from owed.errors import OwedError
 from owed.evidence.levels import LEVELS
 from owed.model.contract import (
+    CALL_DIMENSIONS,
     Case,
     Mode,
     OutputFormat,
@@ -77,6 +79,12 @@ class ScenarioBuilder:
                     "Write its value on the same line, or in a fenced block on the lines below."
                 )
             self.add_block(key, value, f"{unticked(value.raw)}\n")
+        elif key == "call":
+            try:
+                calls.parse_call(text := unticked(value.raw))
+            except ValueError as error:
+                raise value.refuse(f'Write it as in `f("a", [1], key=true)` or `v = f()`: {error}.') from None
+            self._cases.append(Case("call", text, value.line))
         elif key in ACTIONS:
             action = read_action(key, value, self._cases[-1] if self._cases else None)
             self._cases[-1] = replace(self._cases[-1], actions=(*self._cases[-1].actions, action))
@@ -128,6 +136,7 @@ class ScenarioBuilder:
             raise mistake
         selectors = self._selectors()
         whole = self._scenario(names, selectors[0] if selectors else None)
+        calls.check(whole)
         further = [
             replace(whole, name=f"{self.name} [{each.filter}]", selector=each, cases=(), review="auto")
             for each in selectors[1:]
@@ -162,7 +171,7 @@ class ScenarioBuilder:
             cases=tuple(self._cases),
             files=fields.text("files"),
             env=fields.variables("env"),
-            compare=fields.choices("compare", DIMENSIONS),
+            compare=fields.choices("compare", DIMENSIONS + CALL_DIMENSIONS),
             masks=tuple(value.pattern() for value in general("mask", Value.pattern)),
             format=formats.choice("format", _FORMATS) or "text",
             signal=signal.signal() if signal else None,
@@ -173,6 +182,7 @@ class ScenarioBuilder:
             ignore=tuple(glob for value in fields.every("ignore") for glob in value.globs()),
             normalize=tuple(value.shell_line() for value in general("normalize", Value.shell_line)),
             by_path=tuple(by_path),
+            tolerance=given.tolerance() if (given := fields.get("tolerance")) else 0.0,
         )
 
     def _selectors(self) -> list[Selector]:

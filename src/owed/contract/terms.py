@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import get_args
 
+from owed.contract.calls import chains, parse_call
 from owed.contract.corpus import files_of
 from owed.model.attempts import Term, Terms
-from owed.model.contract import Case, Contract, Dimension, Scenario, Step
+from owed.model.contract import Case, Contract, Scenario, Step
 from owed.phrases import printable
 from owed.repo.changes import relative
 
@@ -58,6 +58,8 @@ def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
         terms["Test"] = _one(None)
     if scenario.cases:
         terms |= _of_cases(contract, scenario)
+    if scenario.has_calls:
+        terms |= _of_calls(contract, scenario)
     return terms
 
 
@@ -68,7 +70,7 @@ def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
         "Run": Term(tuple(_case(case) for case in scenario.cases if case.via == "run"), "grow"),
         # Requests share one service, so an earlier one changes what a later one means.
         "Request": Term(tuple(_case(case) for case in scenario.cases if case.via == "request"), "append"),
-        "Compare": Term(scenario.compare or settings.compare or get_args(Dimension), "grow"),
+        "Compare": Term(settings.compared(scenario), "grow"),
         "Mask": Term(settings.masks + scenario.masks, "shrink"),
         "Format": Term((scenario.format,) * (scenario.format != "text"), "shrink"),
         "Env": Term(tuple(sorted(f"{name}={value}" for name, value in environment.items()))),
@@ -86,6 +88,18 @@ def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
         "Normalize": Term(scenario.normalize, "none" if len(scenario.normalize) > 1 else "shrink"),
         "for a path": Term(tuple(map(str, scenario.by_path)), "shrink"),
         **_settings(contract, "original", "rebuild", "program", "build", "serve"),
+    }
+
+
+def _of_calls(contract: Contract, scenario: Scenario) -> Terms:
+    cases = scenario.cases
+    # With the calls that lead to it, since one put between them changes what it means.
+    chained = chains([parse_call(case.text) for case in cases])
+    return {
+        "Call": Term(tuple("; ".join(_case(cases[at]) for at in chain) for chain in chained), "grow"),
+        "Tolerance": Term((str(scenario.tolerance),) * bool(scenario.tolerance), "shrink"),
+        "names": Term(tuple(map("=".join, contract.settings.names or ())), "grow"),
+        "header": Term(contract.settings.header or ()),
     }
 
 

@@ -9,12 +9,12 @@ from owed.contract.keywords import tidy
 from owed.contract.mistakes import LineError, did_you_mean, quote
 from owed.errors import OwedError
 from owed.evidence.levels import CaseKind
-from owed.model.contract import Dimension, Signal
+from owed.model.contract import Dimension, ProgramDimension, Signal
 
 Choice = TypeVar("Choice", bound=str)
 
 CASE_KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
-DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+DIMENSIONS: tuple[Dimension, ...] = get_args(ProgramDimension)
 _SIGNALS = ("INT", "TERM", "HUP", "QUIT", "KILL", "USR1", "USR2", "PIPE", "ALRM", "WINCH")
 _SECONDS = {"ms": 0.001, "毫秒": 0.001, "": 1, "s": 1, "秒": 1, "m": 60, "min": 60, "分钟": 60, "h": 3600}
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
@@ -99,6 +99,19 @@ class Value(Struct, frozen=True):
         if seconds := seconds_in(self.text()):
             return seconds
         raise self.refuse("Write a time above zero, such as `500ms`, `30s` or `2m`.")
+
+    def tolerance(self) -> float:
+        if re.fullmatch(r"\d*\.?\d+(?:[eE]-?\d{1,3})?", text := self.text()) and float(text) < 1:
+            return float(text)
+        raise self.refuse("Write a number below 1, such as `1e-9`.")
+
+    def renamings(self) -> list[tuple[str, str]]:
+        pairs = [
+            re.fullmatch(r"([\w$.*]+) *(?:->|[=:]) *([\w$.*]+)", item.strip("{ }")) for item in self.items()
+        ]
+        if not pairs or not all(pairs):
+            raise self.refuse("Write `old=new`, with commas between pairs. `*` stands for any name.")
+        return [(pair[1], pair[2]) for pair in pairs if pair]
 
     def variable(self) -> tuple[str, str]:
         if found := re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", unquoted(self.raw), re.DOTALL):

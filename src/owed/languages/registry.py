@@ -61,6 +61,8 @@ class Names(Struct, frozen=True, kw_only=True):
     """Whether its folder has a `coverage.py` with a `METER`."""
     counter_variables: Mapping[str, str] = {}
     """Without them, a build for coverage complains or leaves files behind. `{}` is the counters' folder."""
+    library: str = ""
+    """What a contract puts before a library's name. Its folder then has a `library` with `command`."""
 
     # Starting a program. The names of programs are without their versions.
     scripts: tuple[str, ...] = ()
@@ -111,6 +113,10 @@ def folder_of(grammar: str | None) -> str:
 @cache
 def load(folder: str, module: str) -> ModuleType:
     return import_module(f"owed.languages.{folder}.{module}")
+
+
+def library_module(language: str) -> ModuleType:
+    return load(next(folder for folder, names in all_names().items() if names.library == language), "library")
 
 
 @cache

@@ -72,7 +72,11 @@ class Claim(Struct, frozen=True, kw_only=True):
         """With their ids. A weak one is cited only where its kind has no better, to show what is owed."""
         obligation = self.obligation
         bound = [scenario for scenario in obligation.fixtures if scenario.selector or scenario.cases]
-        strong = {scenario.name for scenario in bound if meets(level_of(scenario), obligation.level)}
+        strong = {
+            scenario.name
+            for scenario in bound
+            if meets(level_of(scenario, self.contract.settings), obligation.level)
+        }
         met = {scenario.kind for scenario in bound if scenario.name in strong}
         return [
             (f"{self.id}/{rank}-{_slug(scenario.name)}", scenario)

@@ -1,9 +1,10 @@
 """A contract as data. Lines count from 1, in the file of the contract that holds the item."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,12 @@ from owed.evidence.levels import CaseKind, ProofLevel
 Level = Literal["org", "project", "capability", "task"]
 RunnerName = str
 """A key of `model.runners.RUNNERS`."""
-Dimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
+ProgramDimension = Literal["exit", "stdout", "stderr", "files", "processes", "response"]
+CallDimension = Literal["result", "arguments", "message"]
+Dimension = Literal[ProgramDimension, CallDimension]
+CALL_DIMENSIONS: tuple[Dimension, ...] = get_args(CallDimension)
+LIBRARY = re.compile(r"(python|js|c|driver): *(\S.*)")
+"""An `original:` or `rebuild:` whose cases are calls."""
 OutputFormat = Literal["text", "words", "lines", "json"]
 StepKind = Literal["given", "when", "then", "and", "but"]
 Review = Literal["auto", "human", "ai"]
@@ -128,12 +134,12 @@ class Action(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    """One `Run:` or `Request:`, with the `Expect:` and `Exit:` below it.
+    """One `Run:`, `Request:` or `Call:`, with the `Expect:` and `Exit:` below it.
 
     `expect` is the whole output wanted, so each of its lines ends in a newline.
     """
 
-    via: Literal["run", "request"]
+    via: Literal["run", "request", "call"]
     text: str
     line: int
     expect: str | None = None
@@ -200,6 +206,7 @@ class Scenario(Struct, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
     normalize: tuple[str, ...] = ()
     by_path: tuple[PathTerm, ...] = ()
+    tolerance: float = 0.0
     # The rest is for the scenarios of spec files.
     title: str = ""
     label: str = ""
@@ -214,6 +221,11 @@ class Scenario(Struct, frozen=True, kw_only=True):
     @property
     def selectors(self) -> tuple[Selector, ...]:
         return (self.selector, *self.more_tests) if self.selector else ()
+
+    @property
+    def has_calls(self) -> bool:
+        """Then it has no other cases."""
+        return bool(self.cases) and self.cases[0].via == "call"
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -257,6 +269,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     """The original's, from the code root."""
     cover: float | None = None
     """A percentage."""
+    names: tuple[tuple[str, str], ...] | None = None
+    """What the rebuild calls the original's functions."""
+    header: tuple[str, ...] | None = None
+    """The original's, and the rebuild's if that has its own."""
+
+    def compared(self, scenario: Scenario) -> tuple[Dimension, ...]:
+        asked = scenario.compare or self.compare or ()
+        if not scenario.has_calls:
+            return asked or get_args(ProgramDimension)
+        # Only a list that names the result can leave something out.
+        return asked if "result" in asked else CALL_DIMENSIONS[: 3 if "message" in asked else 2]
 
 
 class TickedTask(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec import Struct
 
 from owed.evidence.levels import CaseKind, ProofLevel
-from owed.model.contract import Contract, Rule, Scenario
+from owed.model.contract import Contract, Rule, Scenario, Settings
 
 _PORT_KINDS: tuple[CaseKind, ...] = ("positive", "negative", "malformed")
 
@@ -69,8 +69,10 @@ def ban_bullets(contract: Contract) -> dict[str, bool]:
     return bullets
 
 
-def level_of(scenario: Scenario) -> ProofLevel:
+def level_of(scenario: Scenario, settings: Settings) -> ProofLevel:
     """The level at which a scenario proves."""
+    if scenario.has_calls and _is_native(settings):
+        return "native-abi"
     if scenario.cases:
         return "protocol" if any(case.via == "request" for case in scenario.cases) else "packaged-process"
     written = (scenario.selector.level or "") if scenario.selector else ""
@@ -97,7 +99,7 @@ def _obligation(
         scenarios=scenarios,
         fixtures=fixtures,
         kinds=written.requires or default_kinds,
-        level=written.authority or (_port_level(fixtures) if is_port else "unit"),
+        level=written.authority or (_port_level(fixtures, contract.settings) if is_port else "unit"),
         needs=tuple(contract.obligation_id(need) if need in own_ids else need for need in written.needs),
         open_questions=tuple(label for label in written.unknowns if label not in answered),
         version=written.version or 1,
@@ -105,10 +107,16 @@ def _obligation(
     )
 
 
-def _port_level(fixtures: tuple[Scenario, ...]) -> ProofLevel:
+def _port_level(fixtures: tuple[Scenario, ...], settings: Settings) -> ProofLevel:
+    if _is_native(settings):
+        return "native-abi"
     return (
-        "protocol" if any(level_of(scenario) == "protocol" for scenario in fixtures) else "packaged-process"
+        "protocol" if any(level_of(each, settings) == "protocol" for each in fixtures) else "packaged-process"
     )
+
+
+def _is_native(settings: Settings) -> bool:
+    return (settings.rebuild or settings.original or "").startswith("c:")
 
 
 def needed_first(needs: Mapping[str, Sequence[str]]) -> list[str]:

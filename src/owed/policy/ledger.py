@@ -118,7 +118,11 @@ def _ownership(claim: Claim) -> Iterator[str]:
 
 def _kinds(claim: Claim) -> Iterator[str]:
     obligation = claim.obligation
-    proving = {scenario.kind for _, scenario in claim.fixtures if meets(level_of(scenario), obligation.level)}
+    proving = {
+        scenario.kind
+        for _, scenario in claim.fixtures
+        if meets(level_of(scenario, claim.contract.settings), obligation.level)
+    }
     way = "a `Test:`" if obligation.level == "unit" else _WAY_TO.get(obligation.level)
     if way is None:
         yield f"lower the `Authority:` of `{obligation.id}`: no scenario proves at `{obligation.level}`"

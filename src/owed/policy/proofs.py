@@ -159,6 +159,7 @@ def _statement(claim: Claim) -> Record:
 def _obligation(claim: Claim, statement: Record) -> ReviewedObligation:
     obligation, is_port = claim.obligation, claim.contract.settings.original is not None
     port_layer: Layer = "protocol" if obligation.level == "protocol" else "cli"
+    port_layer = "native-abi" if obligation.level == "native-abi" else port_layer
     return ReviewedObligation(
         obligation_id=obligation.id,
         obligation_version=obligation.version,
@@ -212,13 +213,18 @@ def _binding(claim: Claim, owner: Owned, statement: Record, proof: Proof | None)
 
 def _fixtures(claim: Claim, cited: str) -> tuple[Fixture, ...]:
     return tuple(
-        Fixture(fixture_id=name, case_kind=scenario.kind, authority=level_of(scenario), evidence_ids=(cited,))
+        Fixture(
+            fixture_id=name,
+            case_kind=scenario.kind,
+            authority=level_of(scenario, claim.contract.settings),
+            evidence_ids=(cited,),
+        )
         for name, scenario in claim.fixtures
     )
 
 
 def _verifier(claim: Claim, proof: Proof, cited: str) -> Verifier:
-    levels = [level_of(scenario) for _, scenario in claim.fixtures]
+    levels = [level_of(scenario, claim.contract.settings) for _, scenario in claim.fixtures]
     return Verifier(
         verifier_id=VERIFIER,
         claim_id=claim.id,

@@ -32,6 +32,11 @@ def capture_all(
     """One capture for each run, in order. `progress` is told how many are done, and of how many."""
     if not runs:
         return
+    if any(program.library for program, _ in runs):
+        from owed.ports.library.serving import call_all
+
+        yield from call_all(runs, sandbox, progress)
+        return
     with installed(dict.fromkeys(program for program, _ in runs)) as (folder, launchers):
         runner = None
         if sandbox:

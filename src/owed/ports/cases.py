@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from owed.contract.corpus import files_of
 from owed.errors import OwedError
-from owed.model.contract import Contract, Scenario, Settings
+from owed.languages.registry import library_module
+from owed.model.contract import LIBRARY, Contract, Scenario, Settings
 from owed.ports.kinds import grouped
-from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, DIMENSIONS, Program, Terms, Trial
+from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, Library, Program, Terms, Trial
 
 
 def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
@@ -40,13 +41,14 @@ def trials_of(contract: Contract, scenario: Scenario) -> tuple[Trial, ...]:
 def terms_of(contract: Contract, scenario: Scenario) -> Terms:
     has_filter = scenario.normalize or any(each.field == "normalize" for each in scenario.by_path)
     return Terms(
-        dimensions=scenario.compare or contract.settings.compare or DIMENSIONS,
+        dimensions=contract.settings.compared(scenario),
         masks=contract.settings.masks + scenario.masks,
         format=scenario.format,
         ignore=scenario.ignore,
         normalize=scenario.normalize,
         by_path=scenario.by_path,
         folder=str(contract.path.parent.absolute()) if has_filter else "",
+        tolerance=scenario.tolerance,
     )
 
 
@@ -58,8 +60,25 @@ def program_of(
     if line is None:
         return None
     name = settings.program or default_name(settings.original or line)
-    program = make_program(line, name=name, root=root, serve=settings.serve, path=path)
+    if found := LIBRARY.fullmatch(line):
+        blank = Program(name=name, argv=(), root=os.path.normpath(root.absolute()), path=path)
+        program = _library(found[1], found[2], settings, side == "rebuild", blank)
+    else:
+        program = make_program(line, name=name, root=root, serve=settings.serve, path=path)
     return replace(program, may_count=side == "original" and settings.source is not None)
+
+
+def _library(language: str, target: str, settings: Settings, is_rebuild: bool, blank: Program) -> Program:
+    root, names = Path(blank.root or ""), (settings.names or ()) if is_rebuild else ()
+    if language == "driver":
+        return replace(
+            blank, argv=make_program(target, name="", root=root).argv, library=Library(language, "", names)
+        )
+    if target.startswith((".", "/")) or os.path.isfile(root / target):  # noqa: PTH113 - any text may come
+        target = os.path.normpath(root / target)
+    header = settings.header[-1 if is_rebuild else 0] if settings.header else None
+    argv = library_module(language).command(target, root, header)
+    return replace(blank, argv=tuple(argv), library=Library(language, target, names))
 
 
 def make_program(

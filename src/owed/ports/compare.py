@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import msgspec
 
 from owed.model.contract import Dimension
 from owed.ports.kinds import kind_that_made
-from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Status, Terms
+from owed.ports.kinds.call import is_opaque
+from owed.ports.model import Capture, Comparison, DimensionResult, Status, Terms
 
 if TYPE_CHECKING:
     from owed.evidence.records import Record
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 SIDES = ("original", "rebuild")
 TWO_RUNS = ("first run", "second run")
-_UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in DIMENSIONS}
+_UNCHANGED = {name: DimensionResult(dimension=name, status="unchanged") for name in get_args(Dimension)}
 
 
 def compare(
@@ -81,6 +82,7 @@ def comparison_record(
     left = capture_digest(expected)
     # Left out when empty, so that the ids of earlier comparisons stay.
     added = {"ignore": terms.ignore, "normalize": terms.normalize, "by_path": terms.by_path}
+    added["tolerance"] = (str(terms.tolerance),) * bool(terms.tolerance)
     return mint(
         predicate_type="owed.process-comparison",
         operation="compare_process_captures",
@@ -106,12 +108,14 @@ def capture_digest(capture: Capture) -> str:
     fields = {
         key: value
         for key, value in msgspec.structs.asdict(capture).items()
-        if value or key not in ("calls", "points")
+        if value or key not in ("calls", "is_call", "points")
     }
     try:
         return sha256(msgspec.msgpack.encode(fields)).hexdigest()
     except UnicodeEncodeError:  # A name that is not UTF-8.
-        return sha256(ascii(capture).replace(" calls=(),", "").encode()).hexdigest()
+        return sha256(
+            ascii(capture).replace(" calls=(),", "").replace(" is_call=False,", "").encode()
+        ).hexdigest()
 
 
 def _trouble(side: str, capture: Capture) -> str:
@@ -131,7 +135,7 @@ def _dimension(
         side, cut = (sides[0], expected.cut) if name in expected.cut else (sides[1], actual.cut)
         what = f"{side}'s {name}" if len(cut) == 1 else side
         return _unknown(name, f"the {what} went past the limit and was cut off")
-    if expected == actual and not terms.folder:
+    if expected == actual and not terms.folder and not (actual.is_call and is_opaque(actual)):
         return _UNCHANGED[name]
     from owed.ports.diffing.formats import TermError
     from owed.ports.diffing.mismatches import mismatches

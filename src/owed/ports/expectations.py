@@ -1,6 +1,7 @@
 """What a rebuild is held to: the recording, `Expect:` and `Exit:`, or the one overruled by the others."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from owed.ports.cases import terms_of, trials_of
 from owed.ports.compare import compare
 from owed.ports.kinds import kind_of
 from owed.ports.launcher import hides_a_status
-from owed.ports.model import DIMENSIONS, Capture, Comparison, Terms, Trial
+from owed.ports.model import Capture, Comparison, Terms, Trial
 from owed.ports.recording import Recorded, Recording
 
 
@@ -44,7 +45,9 @@ class Expectation(Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> CaseKey:
-        return self.trial.cases[0].written.strip(), self.trial.file_name
+        return (
+            self.trial.text if self.trial.is_call else self.trial.case.written
+        ).strip(), self.trial.file_name
 
     def wanted(self, actual: Capture) -> Capture:
         if held := self.accepted or self.recorded:
@@ -125,7 +128,7 @@ def _stated(trial: Trial) -> set[Dimension]:
 
 
 def _over(terms: Terms, dimensions: set[Dimension]) -> Terms:
-    return replace(terms, dimensions=tuple(name for name in DIMENSIONS if name in dimensions))
+    return replace(terms, dimensions=tuple(name for name in get_args(Dimension) if name in dimensions))
 
 
 def _overruled(capture: Capture, trial: Trial, actual: Capture) -> Capture:

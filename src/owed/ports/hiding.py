@@ -14,12 +14,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from owed.languages.files import is_interpreter
+from owed.languages.registry import any_language
 from owed.model.contract import Case, Contract
 from owed.model.facts import Secret
 from owed.model.names import evidence_path
 from owed.ports.cases import program_of, trials_of
 from owed.ports.kinds import kind_of
 from owed.ports.launcher import search_path
+from owed.ports.library.hiding import Files, files_of
 from owed.ports.loaded import libraries
 from owed.ports.model import SHELL, Program, Trial
 from owed.ports.sandbox import Sandbox, obstacle
@@ -55,11 +57,14 @@ def plan(
     original = program_of(contract.settings, "original", tree.root)
     trials = [trial for scenario in contract.scenarios for trial in trials_of(contract, scenario)]
     fixtures = tuple({f"{trial.files.resolve()}/" for trial in trials if trial.files})
-    word = defining_word(original, rebuild) if original else None
+    library = (
+        files_of(original, rebuild) if original and original.library and original.library.target else None
+    )
+    word = library.main if library else defining_word(original, rebuild) if original else None
     file = real_file_outside(word, rebuild) if word else None
     with _as_approved(tree, base, word) as approved:
         versions = [each for each in (file, approved) if each]
-        if original and is_original(rebuild, original, versions):
+        if original and is_original(rebuild, original, versions, library):
             return Hiding(is_original=True)
         if cause := obstacle():
             return Hiding(gaps=(f"{contract.path}: the original and the recording were not hidden: {cause}",))
@@ -70,18 +75,20 @@ def plan(
         }
         recordings = [path for path, secret in answers.items() if secret == "recording"]
         names = {file} if file else set()
-        for place, source in copies([*recordings, *versions], _places(tree, contract)):
-            if source in versions:
+        for place, source in copies(
+            [*recordings, *versions, *(library.parts if library else ())], _places(tree, contract)
+        ):
+            if source not in recordings:
                 names.add(place)
             elif not os.path.realpath(place).startswith(fixtures):
                 answers.setdefault(os.path.realpath(place), "recording")
     paths, gap = _hideable(file, names, rebuild) if file else (set(map(os.path.realpath, names)), "")
     if file or approved:
         paths |= libraries(tree, base, file or word or "", rebuild)
-    if original and not word:
-        gap = "its command names no script file, and an interpreter is not hidden"
-    elif original and not versions:
-        gap = "it is not on this machine, so a copy of it would not be recognised"
+    if library:
+        paths = _outermost(paths | library.hidden) - {library.rebuild or ""}
+    if original:
+        gap = _why_unknown(word, versions, library) or gap
     others = {Path(name).name for name in names if real_file(Path(name).name, rebuild.path) in paths} - {
         rebuild.name
     }
@@ -98,6 +105,19 @@ def plan(
         exempt=exempt,
         gaps=tuple(gaps),
     )
+
+
+def _why_unknown(word: str | None, versions: Sequence[str], library: Files | None) -> str:
+    if library and library.gap:
+        return library.gap
+    if not (word or library):
+        return "its command names no script file, and an interpreter is not hidden"
+    return "" if versions else "it is not on this machine, so a copy of it would not be recognised"
+
+
+def _outermost(paths: set[str]) -> set[str]:
+    """Nothing can be mounted inside a hidden folder."""
+    return {path for path in paths if paths.isdisjoint(map(str, Path(path).parents))}
 
 
 @contextmanager
@@ -183,8 +203,17 @@ def defining_word(original: Program, rebuild: Program) -> str | None:
     return words[0]
 
 
-def is_original(rebuild: Program, original: Program, versions: Sequence[str]) -> bool:
+def is_original(
+    rebuild: Program, original: Program, versions: Sequence[str], library: Files | None = None
+) -> bool:
     """`versions` are the files that are known to hold the original."""
+    if library:
+        # Two packages may begin with the same few imports, or with none.
+        is_package = any_language("package_file").search(library.rebuild or "")
+        is_copy = not is_package and _holds(library.rebuild, versions, None)
+        return (
+            rebuild.argv == original.argv or is_copy or bool(library.main and library.main == library.rebuild)
+        )
     words, theirs = _command_of(rebuild), _command_of(original)
     if len(words) == 1 or not is_interpreter(words[0]):
         return _holds(words[0], versions, rebuild.path)

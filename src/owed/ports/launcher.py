@@ -183,7 +183,7 @@ def is_plain_pipeline(line: str, program_name: str) -> bool:
 
 def hides_a_status(trial: Trial, program_name: str) -> bool:
     """Whether its line may call the program other than last, and a shell may wait between the two."""
-    if not trial.every_status or trial.signal or trial.is_service:
+    if not trial.every_status or trial.signal or trial.is_service or trial.is_call:
         return False
     return _hides_a_status(trial.text, program_name)
 

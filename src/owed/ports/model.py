@@ -9,17 +9,26 @@ from msgspec.structs import replace
 
 from owed.contract.corpus import CorpusFile
 from owed.languages.coverage import Meter
-from owed.model.contract import Case, Dimension, OutputFormat, PathTerm, Signal
+from owed.model.contract import Case, Dimension, OutputFormat, PathTerm, ProgramDimension, Signal
 from owed.model.coverage import Point
 from owed.model.facts import Secret
 
-DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+DIMENSIONS: tuple[Dimension, ...] = get_args(ProgramDimension)
+"""Those of programs."""
 MAIN_DIMENSIONS: frozenset[Dimension] = frozenset({"exit", "stdout", "response"})
 """A comparison needs one of these. The others are mostly empty, and would let any program pass."""
 DEFAULT_TIMEOUT_SECONDS = 30.0
 SHELL = "/bin/sh"
 WORKING_DIRECTORY = b"<cwd>"
 """Stands in a capture for the path of the case's working directory."""
+
+
+class Library(Struct, frozen=True):
+    language: str
+    """What stands before the colon in the contract."""
+    target: str
+    """A package, or an absolute path. Empty for a driver of the project's own."""
+    names: tuple[tuple[str, str], ...] = ()
 
 
 class Program(Struct, frozen=True, kw_only=True):
@@ -37,6 +46,8 @@ class Program(Struct, frozen=True, kw_only=True):
     """It may be a build for coverage, which needs a folder for its counters in every run."""
     meter: Meter | None = None
     """What reads those, to fill a capture's `points`."""
+    library: Library | None = None
+    """With one, `argv` starts the driver that makes calls of it."""
 
 
 class Trial(Struct, frozen=True, kw_only=True):
@@ -62,6 +73,15 @@ class Trial(Struct, frozen=True, kw_only=True):
     @property
     def is_service(self) -> bool:
         return self.cases[0].via == "request"
+
+    @property
+    def is_call(self) -> bool:
+        return self.cases[0].via == "call"
+
+    @property
+    def case(self) -> Case:
+        """The one that it is cited by. The calls before the last only prepare its variables."""
+        return self.cases[-1 if self.is_call else 0]
 
     @property
     def text(self) -> str:
@@ -92,6 +112,7 @@ class Terms(Struct, frozen=True, kw_only=True):
     by_path: tuple[PathTerm, ...] = ()
     folder: str = ""
     """Where filters run: the contract's, if there is a filter."""
+    tolerance: float = 0.0
 
 
 class FileChange(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -138,6 +159,8 @@ class Capture(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Why the trial could not go as written, such as a signal's cue that never came."""
     calls: tuple[tuple[str, int], ...] = ()
     """The arguments and status of each call of the program, if the trial asks for `every_status`."""
+    is_call: bool = False
+    """Then `stdout` is the driver's answer, and `exit` is 1 if the function raised."""
     reached: tuple[Secret, ...] = ()
     """What it tried to open of that which a sandbox hid. It is neither recorded nor compared."""
     points: tuple[Point, ...] = ()

@@ -258,7 +258,7 @@ def _remark(
     return Remark(
         code=code,
         scenario=use.scenario.name,
-        line=use.trial.cases[0].line,
+        line=use.trial.case.line,
         case="\n".join(case.written.rstrip("\n") for case in use.trial.cases),
         message=message,
         suggestion=suggestion,

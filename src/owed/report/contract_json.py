@@ -158,6 +158,7 @@ def _scenario(scenario: Scenario) -> Json:
             setup=scenario.setup,
             ignore=scenario.ignore,
             normalize=scenario.normalize,
+            tolerance=scenario.tolerance or None,
             by_path=[asdict(each) for each in scenario.by_path],
         ),
         "span": _span(scenario.line, scenario.end_line),

@@ -154,6 +154,7 @@ def _scenario(scenario: Scenario) -> Iterator[str]:
         signal=signal and f"{signal.name} after {moment}",
         terminal=terminal and f"{terminal[0]}x{terminal[1]}",
         timeout=_seconds(scenario.timeout),
+        tolerance=scenario.tolerance or None,
     )
     yield from (f"  Env: {name}={value}" for name, value in scenario.env)
     yield from (f"  Mask: {mask}" for mask in scenario.masks)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,12 +10,12 @@ from msgspec import Meta, Struct
 from owed.contract.values import mask_fault
 from owed.evidence.records import OWED, Filled, Record, read_record
 from owed.ledger.authority import REA_CAPTURES
-from owed.model.contract import Dimension, OutputFormat
+from owed.model.contract import OutputFormat, ProgramDimension
 from owed.model.names import EVIDENCE_SUFFIX
 from owed.ports.capture_json import from_json
 from owed.ports.compare import TWO_RUNS, compare, comparison_record, unless_unstable
 from owed.ports.contents import CONTENT, contents_in
-from owed.ports.model import DIMENSIONS, Capture, Comparison, DimensionResult, Terms
+from owed.ports.model import Capture, Comparison, DimensionResult, Terms
 from owed.ports.rea_captures import ReaCapture, ReaStatus, compare_rea_captures, read_rea_capture
 from owed.ports.recording import PREDICATE
 from owed.repo.tree import Tree
@@ -33,7 +33,7 @@ class CapturesRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     left_evidence_id: str | None = None
     right_evidence_id: str | None = None
     evidence_bundle: dict[str, Any] | None = None
-    compare: Annotated[tuple[Dimension, ...], Meta(min_length=1)] = DIMENSIONS
+    compare: Annotated[tuple[ProgramDimension, ...], Meta(min_length=1)] = get_args(ProgramDimension)
     masks: tuple[Filled, ...] = ()
     format: OutputFormat = "text"
 

@@ -104,7 +104,12 @@ def _named(
     has_ids = any(re.fullmatch("[0-9a-f]{8}", name) for name in names)
     wanted, unused, chosen = set(names), set(names), []
     for scenario, each in cases:
-        own = {scenario, *each.key, (has_ids and case_id(command_for(program, each.trial))) or None}
+        own = {
+            scenario,
+            each.trial.case.text,
+            *each.key,
+            (has_ids and case_id(command_for(program, each.trial))) or None,
+        }
         own |= {str(contract.path.parent / each.trial.file.name)} if each.trial.file else set()
         if not wanted.isdisjoint(own):
             chosen.append((scenario, each))

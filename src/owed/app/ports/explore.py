@@ -33,6 +33,7 @@ from owed.state.store import Store
 
 DEFAULT_CASES = 500
 
+_CALLS_FOR_A_RUN = 10
 _NAME_CHARS = 50
 _TRAITS = {
     "a NUL byte": rb"\0",
@@ -96,7 +97,7 @@ def explore(
         contract,
         original,
         rebuild,
-        cases=cases or (None if seconds else DEFAULT_CASES),
+        cases=cases or (None if seconds else DEFAULT_CASES * (_CALLS_FOR_A_RUN if original.library else 1)),
         seconds=seconds,
         seed=seed,
         sandboxed=sandboxed,
@@ -137,7 +138,9 @@ def _programs(contract: Contract, root: Path) -> tuple[Program, Program]:
         message = f"{contract.path} names no {key} to compare. Add `{key}: COMMAND` to its front matter."
         raise OwedError("nothing-to-explore", message)
     if not any(scenario.cases for scenario in contract.scenarios):
-        message = f"{contract.path} has no case to start from. Add a scenario with `Run:` or `Request:`."
+        message = (
+            f"{contract.path} has no case to start from. Add a scenario with `Run:`, `Request:` or `Call:`."
+        )
         raise OwedError("nothing-to-explore", message)
     return original, rebuild
 
@@ -276,6 +279,7 @@ def scenario_like(parent: Scenario, probe: Probe) -> Scenario:
         ignore=parent.ignore,
         normalize=parent.normalize,
         by_path=parent.by_path,
+        tolerance=parent.tolerance,
     )
 
 

@@ -209,7 +209,7 @@ def _still_serves(old: Recorded, new: Recorded, uses: Sequence[Use]) -> bool:
 
 def _nothing_to_record(contract: Contract, *, has_original: bool) -> OwedError:
     advice = (
-        "has no case. Add a `Run:` or `Request:` line to a scenario"
+        "has no case. Add a `Run:`, `Request:` or `Call:` line to a scenario"
         if has_original
         else "names no original. Add `original: COMMAND` to its front matter; "
         "cases with `Expect:` or `Exit:` need no recording"

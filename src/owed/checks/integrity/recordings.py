@@ -82,7 +82,7 @@ def _departures(
     for trial in _as_approved(then, scenario, trials):
         if not (successor := successors.get(_key(trial))) or not (old := past.find(trial)):
             continue
-        what = f"{_named(trial.cases[0].text, trial.file_name)} (scenario `{scenario.name}`)"
+        what = f"{_named(trial.case.text, trial.file_name)} (scenario `{scenario.name}`)"
         if not (new := _find(present, successor)):
             yield f"- the recording of {what}"
         elif new.record.evidence_id != old.record.evidence_id:

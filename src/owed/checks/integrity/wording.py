@@ -149,7 +149,7 @@ def _of_scenario(contract: Contract, scenario: Scenario) -> Terms:
         terms["Each"] = Term(scenario.each, "grow" if scenario.each else "none")
     elif not selector:
         # Its first case would not add to a proof, but be all of it.
-        terms["Run"] = terms["Request"] = Term(())
+        terms["Run"] = terms["Request"] = terms["Call"] = Term(())
     return terms
 
 

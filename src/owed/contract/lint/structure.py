@@ -14,6 +14,7 @@ _NAMES_SHOWN = 6
 _PROOFS = {
     "unit": "a `Test:` or a case",
     "integration": "a `Test:` of `Level: integration`, or a case",
+    "native-abi": "a `Call:` of a `c:` library",
     "protocol": "a `Request:` or `Run:` case",
     "renderer": "a `Run:` case",
     "packaged-process": "a `Run:` case",
@@ -225,7 +226,7 @@ def provability(contract: Contract) -> Iterator[Diagnostic]:
             message = f"{owed.id} has `Authority: {owed.level}`, but a port is proven by running the program"
             fix = "Remove `Authority:`, or write `packaged-process` or `protocol`."
             yield at(owed.line, "error", "unprovable-rule", message, fix)
-        elif obstacle := _obstacle(owed, is_port=is_port):
+        elif obstacle := _obstacle(owed, contract.settings, is_port=is_port):
             cause, fix = obstacle
             yield at(owed.line, "warning", "unprovable-rule", f"{owed.id} can never close: {cause}", fix)
 
@@ -245,7 +246,7 @@ def _gating(contract: Contract) -> list[Obligation]:
     return [owed for owed in obligations_of(contract) if owed.required] if ledger_gates(contract) else []
 
 
-def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
+def _obstacle(owed: Obligation, settings: Settings, *, is_port: bool) -> tuple[str, str] | None:
     """What stands in the way, and how to fix it."""
     if owed.level not in _PROOFS:
         fix = f"In `Authority:`, write one of {', '.join(_PROOFS)}."
@@ -255,7 +256,7 @@ def _obstacle(owed: Obligation, *, is_port: bool) -> tuple[str, str] | None:
         fix = f"Give it {proof}, or move it to a rule with `Required: no`."
         return "it has a `Review: ai` scenario, and an opinion is no proof", fix
     usable = owed.fixtures
-    strong = [scenario for scenario in usable if meets(level_of(scenario), owed.level)]
+    strong = [scenario for scenario in usable if meets(level_of(scenario, settings), owed.level)]
     if usable and not strong:
         return f"no scenario reaches `Authority: {owed.level}`", f"Give its scenarios {proof}, or lower it."
     proven = {scenario.kind for scenario in strong}

@@ -7,6 +7,7 @@ NAMES = Names(
     build_files=r"cmakelists\.txt$",
     tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
     runner_settings=r"(?:^|/)CTest(?:Config|Custom)\.cmake(?:\.in)?$",
+    library="c",
     entry_points=("src/main.c", "main.c"),
     has_meter=True,
     counter_variables={"GCOV_PREFIX": "{}"},

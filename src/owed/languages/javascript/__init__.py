@@ -21,6 +21,7 @@ NAMES = Names(
     runner_variables=r"JEST_WORKER_ID|VITEST(?:_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT",
     dependency_files=r"(?:^|/)(?:package(?:-lock)?\.json|pnpm-lock\.yaml)$",
     has_toolchain=True,
+    library="js",
     scripts=(".js", ".mjs", ".cjs", ".ts"),
     script_runners="node(?:js)?",
     other_runners="deno|bun|tsx|npx|npm",

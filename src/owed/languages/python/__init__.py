@@ -20,6 +20,7 @@ NAMES = Names(
     dependency_files=r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile|environment\.ya?ml)$"
     r"|requirements(?:/|[^/]*\.(?:txt|in)$)",
     has_toolchain=True,
+    library="python",
     scripts=(".py",),
     script_runners="python|pypy",
     other_runners="uvx?|poetry",

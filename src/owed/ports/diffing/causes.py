@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from owed.phrases import one_line
+from owed.ports.diffing.answers import cause_of
 from owed.ports.diffing.display import common_ends, gaps, is_binary, visible
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, TermError, Unlike, decoded
 from owed.ports.diffing.mismatches import mismatches
@@ -29,6 +30,8 @@ def causes(
 
     if actual.timed_out or actual.trouble:
         return "the rebuild runs out of time" if actual.timed_out else general(actual.trouble), ""
+    if expected.is_call:
+        return cause_of(comparison.changed[0].dimension, expected, actual, terms), ""
     found: dict[tuple[str, str], None] = {}
     for result in comparison.changed:
         try:

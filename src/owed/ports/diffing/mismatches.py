@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from owed.model.contract import Dimension
+from owed.ports.diffing.answers import differences
 from owed.ports.diffing.display import visible
 from owed.ports.diffing.filters import compared_files, normalized, terms_for
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, Unlike, decoded, masked, normal_form, unlike
@@ -44,6 +45,8 @@ def mismatches(dimension: Dimension, expected: Capture, actual: Capture, terms: 
             )
         case "processes":
             return _of_processes(expected.processes, actual.processes)
+        case "result" | "arguments" | "message":
+            return [Mismatch(each) for each in differences(dimension, expected, actual, terms)]
         case "response":
             pairs = enumerate(zip_longest(expected.responses, actual.responses), 1)
             return [found for n, pair in pairs for found in _of_response(f"response {n}", *pair, terms=terms)]

@@ -11,12 +11,14 @@ from typing import Literal
 from msgspec import Struct
 
 from owed.model.contract import Dimension
+from owed.ports.diffing.answers import cause_of
 from owed.ports.exploration.probing import Attempt, Prober
 from owed.ports.exploration.scope import Scope
-from owed.ports.model import Capture
+from owed.ports.kinds.call.probes import MISTYPED
+from owed.ports.model import Capture, Terms
 from owed.ports.variation.probe import Flag, Probe, line_of, simpler, used_in
 
-Kind = Literal["hang", "status", "accepts", "refuses", "spacing", "order", "content", "message"]
+Kind = Literal["hang", "status", "accepts", "refuses", "spacing", "order", "content", "message", "mistyped"]
 
 _TRAITS = {
     "blank line": rb"(?:^|\n)\n",
@@ -46,15 +48,17 @@ class Symptom(Struct, frozen=True):
     @property
     def stands_alone(self) -> bool:
         """Whether it names its cause, whatever the input was."""
-        return self.kind in ("status", "accepts", "message")
+        return self.kind in ("status", "accepts", "message", "mistyped")
 
 
 def symptom_of(attempt: Attempt) -> Symptom:
     """The most important one: a message says little where the output differs too."""
     changed = [each.dimension for each in attempt.comparison.changed]
     old, new = attempt.original, attempt.rebuild
-    if new.timed_out or new.trouble or changed[0] in new.cut:
-        return Symptom(changed[0], "hang")
+    if (new.timed_out or new.trouble or changed[0] in new.cut) and not _is_mistyped(attempt):
+        return Symptom(changed[0], "hang", attempt.probe.title("")[0] + new.trouble if old.is_call else "")
+    if old.is_call:
+        return _of_calls(attempt, changed[0])
     if "response" in changed:
         return _of_responses(old, new)
     # A status that is always wrong must not hide wrong output.
@@ -95,6 +99,17 @@ def behaviour(attempt: Attempt) -> object:
         tuple((file.change, file.kind) for file in seen.files[:4]),
         tuple((answer.status, _outline(answer.body)) for answer in seen.responses[-1:]),
     )
+
+
+def _of_calls(attempt: Attempt, dimension: Dimension) -> Symptom:
+    if _is_mistyped(attempt):
+        return Symptom(dimension, "mistyped", attempt.probe.title("")[0])
+    cause = cause_of(dimension, attempt.original, attempt.rebuild, Terms())
+    return Symptom(dimension, "message" if dimension == "message" else "content", cause)
+
+
+def _is_mistyped(attempt: Attempt) -> bool:
+    return attempt.original.is_call and MISTYPED in attempt.probe.features()[0]
 
 
 def _of_responses(old: Capture, new: Capture) -> Symptom:
@@ -139,7 +154,7 @@ _REPEATS = 4
 _REPEATS_IF_UNSTABLE = 24
 _EVERYDAY = {"number", "punctuation", "space"}
 _OUTPUT_KINDS = ("spacing", "order", "content")
-_WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message")
+_WEIGHT = ("hang", "content", "order", "refuses", "accepts", "status", "spacing", "message", "mistyped")
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -215,7 +230,8 @@ class Causes:
         for cause in ranked:
             # Twenty flags that the rebuild does not know are one thing to read.
             has_message = cause.symptom.kind == "refuses" and cause.attempt.rebuild.stderr
-            families.setdefault(cause.symptom if has_message else id(cause), []).append(cause)
+            family = "mistyped" if cause.symptom.kind == "mistyped" else id(cause)
+            families.setdefault(cause.symptom if has_message else family, []).append(cause)
         return tuple(self._difference(*family) for family in families.values())
 
     def _count(self, attempt: Attempt) -> bool:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import count
 from queue import LifoQueue
 from typing import Literal, Self
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from owed.errors import OwedError
 from owed.ports.capture import capture_all, cores, installed
 from owed.ports.compare import TWO_RUNS, compare
+from owed.ports.library.serving import Server
 from owed.ports.model import Capture, Comparison, Program, Terms, Trial
 from owed.ports.sandbox import Sandbox
 from owed.ports.sandbox.outside import SandboxedRunner
@@ -44,6 +45,11 @@ class TrialPool:
 
     def __enter__(self) -> Self:
         self._folder, self._launchers = self._exits.enter_context(installed(self._programs.values()))
+        self._servers = {
+            side: self._exits.enter_context(closing(Server(program, (self._sandboxes or {}).get(side))))
+            for side, program in self._programs.items()
+            if program.library
+        }
         for _ in range(self._jobs):
             pair = {
                 side: SandboxedRunner(sandbox, self._folder, [self._launchers[self._programs[side]]])
@@ -62,7 +68,9 @@ class TrialPool:
 
     def run(self, side: Side, trials: Sequence[Trial]) -> list[Capture]:
         started = time.monotonic()
-        if self._sandboxes:
+        if server := self._servers.get(side):
+            captures = server.run(trials)
+        elif self._sandboxes:
             captures = list(self._threads.map(lambda trial: self._confined(side, trial), trials))
         else:
             captures = list(capture_all([(self._programs[side], each) for each in trials], jobs=self._jobs))

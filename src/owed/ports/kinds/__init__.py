@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 KINDS = {
     "run": "owed.ports.kinds.command:Command",
     "request": "owed.ports.kinds.service:Service",
+    "call": "owed.ports.kinds.call:Calls",
 }
 """By `Case.via`. A scenario's trials run in this order. Where two kinds fit, the later one wins."""
 

@@ -18,7 +18,6 @@ from msgspec.structs import replace
 from owed.checks.change.context import Context, OutOfTimeError
 from owed.checks.change.definitions import changed_definitions
 from owed.checks.change.literals import literals_in
-from owed.checks.change.refactor.arguments import Edits, Variations, edited
 from owed.checks.change.refactor.outcomes import Outcome, as_call, described, differing
 from owed.checks.change.refactor.sandboxed import run_sandboxed
 from owed.checks.scratch import Copy
@@ -32,6 +31,7 @@ from owed.model.facts import Comparison, NoComparison
 from owed.model.runners import runners_in
 from owed.phrases import printable
 from owed.ports.sandbox import obstacle
+from owed.ports.variation.arguments import Edits, Variations, edited
 
 _CALLS_OF_A_FUNCTION = 12
 _VARIATIONS_OF_A_CALL = 120

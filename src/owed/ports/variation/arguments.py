@@ -63,35 +63,37 @@ class Variations:
                 for each in ([], at[:1], at[:-1], at[::-1], at[:1] + at, at + at[-1:], at[1:], at * 2)
             ]
         if isinstance(value, str):
-            return list(dict.fromkeys([*self._texts(value), *seen[:20]]))
-        near = self._numbers_near(value, is_signed=self._is_public or min(seen, default=0) < 0)
+            return list(dict.fromkeys([*texts_near(value, self._words, self._numbers), *seen[:20]]))
+        near = numbers_near(value, self._numbers, is_signed=self._is_public or min(seen, default=0) < 0)
         return list(dict.fromkeys([*near, *seen[:20]]))
 
-    def _numbers_near(self, value: float, *, is_signed: bool) -> Iterator[float]:
-        near = [0, 1, value + 1, value - 1, -value, -1, 2, value * 2, value * 10 + 5, value // 2]
-        near += (sign * each + step for each in self._numbers for step in (0, -1, 1) for sign in (1, -1))
-        if isinstance(value, float):
-            near += [0.5, 2.5, value + 0.5, value / 3, *(each - 0.01 for each in self._numbers)]
-        return (type(value)(each) for each in near if abs(each) < _LARGEST and (is_signed or each >= 0))
 
-    def _texts(self, value: str) -> Iterator[str]:
-        yield from ("", value.swapcase(), f" {value} ", value[:-1], value[1:], value * 2, value[:1], *_TEXTS)
-        for word in (*self._words, *sorted(set(re.findall(r"\W", value)))):
-            yield from (
-                word,
-                value + word,
-                word + value,
-                value.replace(word, "", 1),
-                value.replace(word, word * 2),
-            )
-        if digits := re.search(r"\d{1,12}", value):
-            for number in self._numbers_near(int(digits[0]), is_signed=True):
-                yield value.replace(digits[0], str(number), 1)
+def numbers_near(value: float, numbers: Sequence[float], *, is_signed: bool) -> Iterator[float]:
+    near = [0, 1, value + 1, value - 1, -value, -1, 2, value * 2, value * 10 + 5, value // 2]
+    near += (sign * each + step for each in numbers for step in (0, -1, 1) for sign in (1, -1))
+    if isinstance(value, float):
+        near += [0.5, 2.5, value + 0.5, value / 3, *(each - 0.01 for each in numbers)]
+    return (type(value)(each) for each in near if abs(each) < _LARGEST and (is_signed or each >= 0))
+
+
+def texts_near(value: str, words: Sequence[str], numbers: Sequence[float]) -> Iterator[str]:
+    yield from ("", value.swapcase(), f" {value} ", value[:-1], value[1:], value * 2, value[:1], *_TEXTS)
+    for word in (*words, *sorted(set(re.findall(r"\W", value)))):
+        yield from (
+            word,
+            value + word,
+            word + value,
+            value.replace(word, "", 1),
+            value.replace(word, word * 2),
+        )
+    if digits := re.search(r"\d{1,12}", value):
+        for number in numbers_near(int(digits[0]), numbers, is_signed=True):
+            yield value.replace(digits[0], str(number), 1)
 
 
 def edited(whole: Any, path: Path, value: Any) -> Any:
     if not path:
-        return [whole[at] for at in value["$take"]] if isinstance(value, dict) else value
+        return [whole[at] for at in value["$take"]] if isinstance(value, dict) and "$take" in value else value
     if isinstance(whole, dict):
         return {**whole, path[0]: edited(whole.get(path[0]), path[1:], value)}
     return [edited(each, path[1:], value) if at == path[0] else each for at, each in enumerate(whole)]

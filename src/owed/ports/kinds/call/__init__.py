@@ -1,0 +1,134 @@
+"""`Call:` cases. A trial is one call, after those that made or touched its variables.
+
+One driver serves many trials, so `capture_all` hands them to `ports.library` and makes no workspace.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from owed.contract.calls import chains, parse_call, parse_value
+from owed.errors import OwedError
+from owed.model.contract import CALL_DIMENSIONS, Case, Dimension, Settings
+from owed.ports.kinds import CaseKind
+from owed.ports.model import SHELL, Capture, Identity, Library, Program, Run, Trial
+
+if TYPE_CHECKING:
+    from owed.ports.variation.probe import Probe
+    from owed.ports.workspace import Workspace
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+class Calls(CaseKind):
+    dimensions: tuple[Dimension, ...] = CALL_DIMENSIONS
+    output: Dimension = "result"
+    ending: Dimension = "result"
+    is_shell_line = False
+
+    def group(self, cases: Sequence[Case]) -> list[tuple[Case, ...]]:
+        own = [case for case in cases if case.via == "call"]
+        return [
+            (*(replace(own[at], expect=None, exit=None) for at in chain[:-1]), own[chain[-1]])
+            for chain in chains([parse_call(case.text) for case in own])
+        ]
+
+    def identity(self, trial: Trial, settings: Settings) -> Identity:
+        return {"kind": "call", "requests": tuple(case.text for case in trial.cases)}
+
+    def capture(self, workspace: "Workspace", trial: Trial) -> Capture:
+        raise OwedError(
+            "bad-command",
+            f"the `Call:` on line {trial.case.line} needs a library, and `{workspace.program.name}` is a "
+            "program. Start `original:` and `rebuild:` with `python:`, `js:`, `c:` or `driver:`.",
+        )
+
+    def made(self, capture: Capture) -> bool:
+        return capture.is_call
+
+    def unstated(self, trial: Trial, actual: Capture, *, must_succeed: bool) -> Capture:
+        return Capture(is_call=True, exit=actual.exit, stdout=actual.stdout)
+
+    def overruled(self, capture: Capture, trial: Trial, actual: Capture) -> Capture:
+        case, answer = trial.case, json.loads(capture.stdout or b"{}")
+        rest = {key: answer[key] for key in ("function", "arguments") if key in answer}
+        if case.expect is not None:
+            return captured_answer({**rest, "returns": parse_value(case.expect)})
+        if case.exit == capture.exit:
+            return capture
+        if case.exit == actual.exit:
+            return replace(actual, reached=())
+        return captured_answer(
+            {**rest, **({"raises": "an error"} if case.exit else {"returns": "any value"})}
+        )
+
+    def not_refused(self, capture: Capture) -> str:
+        # Many functions refuse by returning nothing.
+        is_accepted = json.loads(capture.stdout or b"{}").get("returns")
+        return "the call is `negative`, but the original returned a value" if is_accepted else ""
+
+    def reproduce(self, program: Program, trial: Trial, env: str) -> str:
+        from owed.ports.launcher import quoted
+
+        lines = (json.dumps({"id": 1, **each}) for each in requests(trial, program.library, {}))
+        return (
+            f"printf '%s\\n' {' '.join(map(quoted, lines))} | {env} {SHELL} -c {quoted(quoted(program.name))}"
+        )
+
+    def seeds(self, trials: Sequence[Trial], original: Program, run: Run) -> Iterable[Sequence["Probe"]]:
+        from owed.ports.kinds.call.probes import seeds
+
+        return seeds(trials, original)
+
+
+def captured_answer(answer: dict[str, Any]) -> Capture:
+    # Half a surrogate pair becomes its JSON escape.
+    text = _ENCODER.encode(answer).encode(errors="backslashreplace")
+    return Capture(is_call=True, exit=int("raises" in answer), stdout=text)
+
+
+def is_opaque(capture: Capture) -> bool:
+    """Whether its answer may hold a value that does not even equal itself."""
+    return b'"$":"' in capture.stdout
+
+
+def plain_name(name: str) -> str:
+    """The same for `camelCase` and `snake_case`. A class keeps apart from a function by its capital."""
+    return name[:1] + name[1:].replace("_", "").lower()
+
+
+def export_for(name: str, library: Library | None, exports: dict[str, str]) -> str:
+    """What the library calls it. `exports` go by their names, and by their plain names."""
+    for old, new in (
+        sorted(library.names, key=lambda pair: "*" in pair[0]) if library and library.names else ()
+    ):
+        start, star, end = old.partition("*")
+        if name == old or (star and name.startswith(start) and name.endswith(end)):
+            name = new.replace("*", name.removeprefix(start).removesuffix(end))
+            break
+    if name in exports:
+        return exports[name]
+    plain = plain_name(name)
+    return exports.get(plain) or exports.get(plain[:1].swapcase() + plain[1:], name)
+
+
+def requests(trial: Trial, library: Library | None, exports: dict[str, str]) -> Iterator[dict[str, Any]]:
+    variables = set()
+    for case in trial.cases:
+        call = parse_call(case.text)
+        first, _, rest = call.name.partition(".")
+        if first in variables:
+            renamed = dict(library.names) if library else {}
+            request: dict[str, Any] = {"on": first, "call": renamed.get(rest, rest)}
+        else:
+            request = {"call": export_for(call.name, library, exports)}
+        if call.args is not None:
+            request["args"] = call.args
+        if call.named:
+            request["named"] = call.named
+        if call.keep:
+            request["keep"] = call.keep
+            variables.add(call.keep)
+        yield request
