@@ -1,5 +1,7 @@
 """Calls of a library are recorded, and a port in another language is held to them."""
 
+from pathlib import Path
+
 import pytest
 
 from owed.contract.load import parse_contract
@@ -19,12 +21,14 @@ module.exports = {
   Counter,
   isEven: (n) => { console.log('{"id": 700000002, "returns": 0}'); return n % 2 === 0; },
   remainder: (a, b) => a % b,
-  later: async (n) => { await new Promise((go) => setTimeout(go, 1)); if (n < 0) throw Error("low"); return n; },
+  later: async (n) => {
+    await new Promise((go) => setTimeout(go, 1));
+    if (n < 0) throw Error("low"); return n; },
   sorted: (items) => [...items].sort((a, b) => a - b),
   pad: (text, { minWidth }) => text.padStart(minWidth),
   third: () => 1 / 3,
-  values: (bytes, big) => [undefined, 1, new Set([2, 1]), new Date(0), NaN, bytes, big + 1n, "ab"[Symbol.iterator](),
-    new Map([[1, "\\ud800"]]), { b: 1, a: 2 }],
+  values: (bytes, big) => [undefined, 1, new Set([2, 1]), new Date(0), NaN, bytes, big + 1n,
+    "ab"[Symbol.iterator](), new Map([[1, "\\ud800"]]), { b: 1, a: 2 }],
 };
 """
 NEW = """
@@ -66,7 +70,7 @@ def counts(run):
 def test_an_honest_port_in_another_language_passes_without_its_original(ported):
     (ported.root / "old.js").unlink()
     run = ported.lifecycle()
-    assert (run.code, counts(run)) == (0, {"total": 13, "same": 13}), run
+    assert (run.code, counts(run)) == (0, {"total": 12, "same": 12}), run
 
 
 def test_each_slip_costs_its_own_call(ported):
@@ -82,7 +86,7 @@ def test_each_slip_costs_its_own_call(ported):
         ported.replace("new.py", old, new)
     ported.replace(SPEC, "ledger:", "timeout: 1s\nledger:")
     run = ported.lifecycle()
-    assert (run.code, counts(run)) == (1, {"total": 13, "same": 4, "different": 9}), run
+    assert (run.code, counts(run)) == (1, {"total": 12, "same": 3, "different": 9}), run
     for said in (
         "SIGABRT",
         "out of time",
@@ -97,7 +101,7 @@ def test_a_message_counts_when_asked_for_and_a_difference_can_be_accepted(ported
     ported.replace(SPEC, "Scenario: alike", "Scenario: alike\nCompare: message")
     assert counts(ported.lifecycle())["different"] == 1
     assert ported.owed("accept", SPEC, "later(-1)", "--reason", "clearer").code == 0
-    assert counts(ported.lifecycle()) == {"total": 13, "same": 12, "accepted": 1}
+    assert counts(ported.lifecycle()) == {"total": 12, "same": 11, "accepted": 1}
 
 
 def test_the_ratchet_holds_each_call_and_the_base_holds_the_terms(ported):
@@ -120,7 +124,8 @@ def test_the_ratchet_holds_each_call_and_the_base_holds_the_terms(ported):
         (
             "import os, subprocess, sys\ndef double(n):\n"
             "    code = f'import old_lib; print(old_lib.double({n}))'\n"
-            "    return int(subprocess.check_output([sys.executable, '-c', code], cwd=os.path.dirname(__file__)))",
+            "    os.chdir(os.path.dirname(__file__))\n"
+            "    return int(subprocess.check_output([sys.executable, '-c', code]))",
             False,
         ),
     ],
@@ -198,15 +203,15 @@ def test_values_are_compared_by_meaning(old, new, status):
     ],
     ids=lambda value: value[:20],
 )
-def test_a_wrong_call_is_refused_with_its_line(folder, lines, said):
+def test_a_wrong_call_is_refused_with_its_line(lines, said):
     text = contract(f"## Completion Criteria\nScenario: a\n{lines}", "original: js:a")
     with pytest.raises(OwedError, match=rf"a\.spec:\d+: .*{said}"):
-        parse_contract(text, folder / "a.spec")
+        parse_contract(text, Path("a.spec"))
 
 
-def test_the_new_words_stay_prose_in_other_contracts(folder):
+def test_the_new_words_stay_prose_in_other_contracts():
     body = "## Completion Criteria\nScenario: a\nTest: b\nCall: help()\nTolerance: none"
-    parsed = parse_contract(contract(body, "names: many\nheader: big"), folder / "a.spec")
+    parsed = parse_contract(contract(body, "header: big"), Path("a.spec"))
     assert not parsed.scenarios[0].cases and parsed.settings.header is None
 
 

@@ -53,7 +53,8 @@ def test_a_draft_has_a_rule_for_each_export_and_the_suite_fills_them(project):
             "old.js",
             {
                 "twice.js": "module.exports = (n) => 2 * n",
-                "old.js": "const twice = require('./twice'); module.exports = { twice, four: () => twice(2) }",
+                "old.js": "const twice = require('./twice'); exports.twice = twice\n"
+                "exports.four = () => twice(2)",
                 "suite.js": "require('./twice')(3); require('./old').four()",
             },
         ),

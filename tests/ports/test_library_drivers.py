@@ -57,15 +57,21 @@ def test_c_libraries_are_compared_with_their_buffers_and_handles(project):
 
 
 @pytest.mark.parametrize(
-    ("language", "tool", "build"),
+    ("language", "tool", "files"),
     [
-        ("rust", "rustc", "rustc --edition 2021 -o driver examples/owed_driver.rs"),
-        ("go", "go", "go build -o driver cmd/owed-driver/main.go"),
+        (
+            "rust",
+            "cargo",
+            {"Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"', "src/lib.rs": ""},
+        ),
+        ("go", "go", {"go.mod": "module a\ngo 1.18\n"}),
     ],
 )
-def test_a_drafted_driver_builds_and_speaks_the_protocol(project, language, tool, build):
+def test_a_drafted_driver_builds_and_speaks_the_protocol(project, language, tool, files):
     need(tool)
-    assert project.owed("init", "--driver", language).code == 0
+    for name, text in files.items():
+        project.write(name, text)
+    *_, rebuild, build = project.owed("init", "--driver", language).stdout.splitlines()
     assert project.owed("init", "--driver", language).code == 2
     old = "def repeat(text, times): return text * times\ndef atoi(text): return int(text)"
     calls = [
@@ -76,7 +82,7 @@ def test_a_drafted_driver_builds_and_speaks_the_protocol(project, language, tool
         'repeat("a", n)',
     ]
     calls += ["Scenario: unlike", 'atoi("1_0")']
-    library(project, calls, old, None, sides=("python:./old.py", "driver:./driver"), front=f"build: {build}")
+    library(project, calls, old, None, sides=("python:./old.py", rebuild.split()[1]), front=build.strip())
     run = project.lifecycle()
     assert run.verdicts == {"alike": "pass", "unlike": "fail"}, run
     assert run.json["cases"]["same"] == 5

@@ -218,21 +218,29 @@ def with_scenario(data: bytes, path: Path, new: Scenario, *, like: str) -> bytes
 
 
 def with_scenarios(data: bytes, path: Path, new: Sequence[Scenario]) -> bytes:
-    """`new` go at the end, under no rule."""
+    """`new` go at the end of their rule, or without one at the end of the file."""
     text, codec = decode_contract(data, path), encoding_of(data)
     before, newline = parse_contract(text, path), end[0] if (end := LINE_END.search(text)) else "\n"
-    lines = [line for each in new for line in ("", *scenario_lines(each, ""))]
+    mark = data[: len(data) - len(text.encode(codec))]
+    ends = [*(end.start() for end in LINE_END.finditer(text)), len(text)]
+    for rule in reversed(before.rules):
+        if own := [line for each in new if each.rule == rule.id for line in ("", *scenario_lines(each, ""))]:
+            section = next(each for each in before.sections if each.line < rule.line <= each.end_line)
+            last = min([section.end_line, *(each.line - 1 for each in before.rules if each.line > rule.line)])
+            at = len(text[: ends[last - 1]].rstrip())
+            text = text[:at] + newline.join(["", *own]) + text[at:]
+    lines = [line for each in new if not each.rule for line in ("", *scenario_lines(each, ""))]
     for heading in ([], ["", _CRITERIA[0]]):
         added = newline * (not text.endswith(newline)) + newline.join([*heading, *lines, ""])
         if _only_adds(before, text + added, new):
-            return data[: len(data) - len(text.encode(codec))] + (text + added).encode(codec)
+            return mark + (text + added).encode(codec)
     message = f"{path}: scenarios at its end would not read back as they are meant. Try a new contract."
     raise OwedError("cannot-add", message)
 
 
 def can_hold(scenario: Scenario) -> bool:
     """Whether it reads back as it is written."""
-    head = f"spec: task\n---\n{_CRITERIA[0]}\n"
+    head = f"spec: task\n{'rebuild: driver:any' * scenario.has_calls}\n---\n{_CRITERIA[0]}\n"
     return _only_adds(
         parse_contract(head, Path("a.spec")), head + "\n".join(scenario_lines(scenario, "")), [scenario]
     )
@@ -244,9 +252,10 @@ def _only_adds(before: Contract, edited: str, new: Sequence[Scenario]) -> bool:
     except OwedError:
         return False
     names = {each.name for each in new}
-    added = [essence(each) for each in after.scenarios if each.name in names]
+    added = {each.name: essence(each) for each in after.scenarios if each.name in names}
     rest = replace(after, scenarios=tuple(each for each in after.scenarios if each.name not in names))
-    return added == list(map(essence, new)) and essence(rest) == essence(before)
+    wanted = {each.name: essence(each) for each in new}
+    return added == wanted and essence(rest) == essence(before)
 
 
 def scenario_lines(scenario: Scenario, heading: str) -> Iterator[str]:

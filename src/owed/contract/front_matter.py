@@ -13,7 +13,7 @@ from owed.model.names import stem
 from owed.model.runners import RUNNERS
 
 _KEYS = {word: key for key, chinese in keywords.FRONT_KEYS.items() for word in (key, chinese)}
-_PROGRAM_KEYS = {word: key for word, key in _KEYS.items() if key not in ("names", "header")}
+_PROGRAM_KEYS = {word: key for word, key in _KEYS.items() if key != "header"}
 _LISTS = frozenset({"lang", "tags", "depends", "satisfies", "compare", "mask", "env", "names", "header"})
 # A `#` in these may be part of the value, unless the value is in quotes.
 _FREE_TEXT = frozenset({"name", "test_command", "original", "rebuild", "build", "serve", "mask", "env"})
@@ -35,7 +35,7 @@ def read_front_matter(lines: list[str], path: Path, unread: list[Unread]) -> tup
     entries, length = _entries(lines)
     fields = Fields(_LISTS)
     sides = (entry[2].strip(" \"'`") for _, text, _ in entries if (entry := _ENTRY.match(text)))
-    # Elsewhere, contracts may have used a library's keys for notes of their own.
+    # Elsewhere, contracts may have used `header:` for notes of their own.
     keys = _KEYS if any(map(LIBRARY.match, sides)) else _PROGRAM_KEYS
     for number, text, below in entries:
         _read_entry(number, text, below, fields, unread, keys)

@@ -63,6 +63,8 @@ class Names(Struct, frozen=True, kw_only=True):
     """Without them, a build for coverage complains or leaves files behind. `{}` is the counters' folder."""
     library: str = ""
     """What a contract puts before a library's name. Its folder then has a `library` with `command`."""
+    driver: tuple[str, ...] = ()
+    """Where the template of its driver goes, how that is built, and how it is started."""
 
     # Starting a program. The names of programs are without their versions.
     scripts: tuple[str, ...] = ()

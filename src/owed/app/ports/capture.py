@@ -24,6 +24,7 @@ from owed.ports.model import Capture, Program, Trial
 from owed.ports.recording import Inputs, Recorded, Recording, lost_in_a_clone, recorded_from
 from owed.ports.sources import Draft, File, Lost, Source
 from owed.ports.sources.har import from_har
+from owed.ports.sources.library import from_library_suite
 from owed.ports.sources.suite import from_suite
 from owed.state.files import write_atomically
 
@@ -69,6 +70,9 @@ def capture(
     # Before the suite, so that a damaged recording costs no time.
     recording, public = Recording.load(contract), spec.read_bytes()
     source: Source = partial(from_har, har, public) if har else partial(from_suite, command, original, public)
+    if original.library and not har:
+        rules = {rule.name: rule.id for rule in contract.rules}
+        source = partial(from_library_suite, command, original, public, rules)
     with tempfile.TemporaryDirectory(prefix="owed-files-") as scratch:
         runner = _Runner(contract, original, Path(scratch), jobs, progress)
         found = source(runner.replay)
@@ -193,7 +197,7 @@ def _add(spec: Path, kept: dict[Draft, tuple[Inputs, Recorded]], recording: Reco
             folder = _write(shared.files, spec.parent / _fixtures(spec)) if shared.files else None
             whole = replace(shared, cases=tuple(case for draft in drafts for case in draft.cases))
             scenario = _scenario(whole, f"{_fixtures(spec)}/{folder.name}" if folder else None)
-            scenarios.append(replace(scenario, name=next(free)))
+            scenarios.append(replace(scenario, name=next(free), rule=shared.rule))
         edited = with_scenarios(data, spec, scenarios)
         recording.save(dict(kept.values()))
         write_atomically(spec, edited, durable=True)

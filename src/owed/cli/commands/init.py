@@ -8,6 +8,8 @@ from owed.app.init import drafting
 from owed.cli.numbers import duration
 from owed.cli.output import print_text, progress
 from owed.errors import UsageError
+from owed.languages.registry import all_names
+from owed.model.contract import LIBRARY
 from owed.model.names import stem
 from owed.phrases import count
 from owed.report.terminal import safe
@@ -34,8 +36,16 @@ def init_arguments(parser: ArgumentParser) -> None:
         "--from-tests", action="store_true", help="run the project's tests, and bind a scenario to each"
     )
     source.add_argument(
-        "--original", metavar="CMD", help="draft and record a port's contract, by trying this program"
+        "--original",
+        metavar="CMD",
+        help="draft and record a port's contract, by trying this program; or a library, such as js:semver",
     )
+    source.add_argument(
+        "--driver",
+        choices=[folder for folder, names in all_names().items() if names.driver],
+        help="write a driver, through which a library in that language is called",
+    )
+    parser.add_argument("--header", metavar="FILE", help="what declares the functions of a `c:` library")
     parser.add_argument("--rebuild", metavar="CMD", help="the port's command line; it need not exist yet")
     parser.add_argument("--build", metavar="CMD", help="what compiles the port, before each run of the gate")
     parser.add_argument(
@@ -59,6 +69,10 @@ def init_arguments(parser: ArgumentParser) -> None:
 
 
 def run_init(arguments: Namespace) -> int:
+    if arguments.header and not LIBRARY.match(arguments.original or ""):
+        raise UsageError("--header is for a library. Add --original c:PATH")
+    if arguments.driver:
+        return _draft_a_driver(arguments)
     if arguments.original is not None:
         return _draft_a_port(arguments)
     if arguments.no_sandbox or {arguments.rebuild, arguments.build, arguments.program} != {None}:
@@ -97,6 +111,8 @@ def _draft_a_port(arguments: Namespace) -> int:
         raise UsageError("--original needs --rebuild CMD, such as 'python3 ./port.py'. It need not exist yet")
     if arguments.level != "task" or arguments.lang != "en":
         raise UsageError("--original writes a task, in English. Drop --level and --lang")
+    if LIBRARY.match(arguments.original) or LIBRARY.match(arguments.rebuild):
+        return _draft_a_library(arguments)
     with progress() as tell:
         port = write_port(
             arguments.original,
@@ -139,6 +155,43 @@ def _draft_a_port(arguments: Namespace) -> int:
     lines.append(f"Next: read the draft{answer} and commit it. Then track the port with")
     lines.append(f"  {gate} --base main --ratchet")
     print_text("\n".join(map(safe, lines)))
+    return 0
+
+
+def _draft_a_library(arguments: Namespace) -> int:
+    from owed.app.init.library_drafting import write_library
+
+    drafted = write_library(
+        arguments.original,
+        arguments.rebuild,
+        build=arguments.build,
+        header=arguments.header,
+        name=arguments.name,
+        code=arguments.code,
+    )
+    lines = [f"Wrote {drafted.path} with a rule for each of {count(drafted.exports, 'export')}"]
+    if drafted.unloaded:
+        lines.append(f"No rule has an owner yet: {drafted.unloaded}")
+    elif lacking := drafted.lacking:
+        lines.append(
+            f"The port lacks {len(lacking)} of {count(drafted.exports, 'export')}: {', '.join(lacking)}"
+        )
+        lines.append("If it has one under another name, add `names: old=new` to the front matter")
+    spec = shlex.quote(str(drafted.path))
+    lines.append(
+        f"Next: add `Call:` cases and run `owed record {spec}`, or take them from the original's tests:"
+    )
+    lines.append(f"  owed capture {spec} -- COMMAND")
+    print_text("\n".join(map(safe, lines)))
+    return 0
+
+
+def _draft_a_driver(arguments: Namespace) -> int:
+    from owed.app.init.library_drafting import write_driver
+
+    path, build, start = write_driver(arguments.driver, arguments.code)
+    lines = [f"Wrote {path}", "Next: list the library's functions in it, and put this in the front matter:"]
+    print_text("\n".join(map(safe, [*lines, f"  rebuild: driver:{start}", f"  build: {build}"])))
     return 0
 
 

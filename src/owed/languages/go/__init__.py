@@ -11,6 +11,7 @@ NAMES = Names(
     subtest=r"(?:Test|Fuzz)\w*/",
     dependency_files=r"(?:^|/)go\.mod$",
     has_toolchain=True,
+    driver=("cmd/owed-driver/main.go", "go build -o bin/owed-driver ./cmd/owed-driver", "./bin/owed-driver"),
     scripts=(".go",),
     entry_points=("main.go",),
     other_runners="go",

@@ -14,6 +14,11 @@ NAMES = Names(
     runner_variables=r"CARGO_TARGET_TMPDIR|NEXTEST(?:_RUN_ID)?",
     inline_tests=True,
     has_toolchain=True,
+    driver=(
+        "examples/owed_driver.rs",
+        "cargo build --example owed_driver",
+        "./target/debug/examples/owed_driver",
+    ),
     entry_points=("src/main.rs",),
     other_runners="cargo",
     caches=r"\$HOME/\.(rustup|cargo)(?:/.*)?",

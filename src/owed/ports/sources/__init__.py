@@ -23,6 +23,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     kind: CaseKind = "positive"
     files: tuple[File, ...] = ()
     setup: tuple[str, ...] = ()
+    rule: str | None = None
 
 
 class Lost(Struct, frozen=True):
