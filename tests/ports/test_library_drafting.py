@@ -75,3 +75,29 @@ def test_only_the_outermost_calls_of_a_javascript_suite_become_cases(project, ma
     run = project.owed("capture", SPEC, "--format", "json", "--", "node", "suite.js")
     assert (run.code, run.json["seen"]) == (0, 2), run
     assert "Call: twice(3)" in project.read(SPEC) and "Call: four()" in project.read(SPEC)
+
+
+@pytest.mark.parametrize(
+    ("side", "code"),
+    [
+        (
+            "python:./old.py",
+            "def sign(n):\n    if n < 0:\n        return -1\n    return 1\ndef other():\n    return 0\n",
+        ),
+        (
+            "js:./old.js",
+            "exports.sign = (n) => {\n  if (n < 0)\n    return -1\n  return 1\n}\nexports.other = () => 0\n",
+        ),
+    ],
+    ids=("python", "js"),
+)
+def test_coverage_counts_exports_and_growing_reaches_more_lines(project, side, code):
+    need("node", "bwrap")
+    source = side.partition(":")[2]
+    library(project, ["sign(3)"], code, None, sides=(side, "python:./new.py"), front=f"source: {source}")
+    before = project.owed("coverage", SPEC, "--format", "json").json
+    assert before["surface"] == {"total": 2, "covered": 1, "uncovered": ["other"]}
+    run = project.owed("explore", SPEC, "--grow", "--cases", 20, "--format", "json")
+    assert "Call: sign(-" in project.read(SPEC), run
+    after = project.owed("coverage", SPEC, "--format", "json").json
+    assert after["lines"]["covered"] == before["lines"]["covered"] + 1

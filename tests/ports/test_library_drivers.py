@@ -72,7 +72,7 @@ def test_a_drafted_driver_builds_and_speaks_the_protocol(project, language, tool
     for name, text in files.items():
         project.write(name, text)
     *_, rebuild, build = project.owed("init", "--driver", language).stdout.splitlines()
-    assert project.owed("init", "--driver", language).code == 2
+    assert project.owed("init", "--driver", language).code == 1
     old = "def repeat(text, times): return text * times\ndef atoi(text): return int(text)"
     calls = [
         'repeat("é\\n\\"😀", 2)',

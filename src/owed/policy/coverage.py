@@ -129,7 +129,7 @@ def _of_files(lines: Marked) -> Iterator[Gap]:
 def _of_subcommands(surface: Marked) -> Iterator[Gap]:
     for place, _, missed in _by_place(surface):
         yield Gap(
-            name=place or "the program",
+            name=place or ("the library" if missed[0].kind == "export" else "the program"),
             size=len(missed),
             is_reached=all(each.kind != "subcommand" for each in missed),
             read=", ".join(max(each.name.split(", "), key=len) for each in missed if each.name),

@@ -18,8 +18,9 @@ from owed.policy.results import by_urgency, result
 _WAY_TO = {
     "integration": "a `Test:` with `Level: integration`, or a `Run:` case",
     "protocol": "a `Request:` or `Run:` case",
+    "native-abi": "a `Call:` of a `c:` library",
     "renderer": "a `Run:` case",
-    "packaged-process": "a `Run:` case",
+    "packaged-process": "a `Run:` case, or a library's `Call:`",
 }
 
 

@@ -1,5 +1,6 @@
 """Compares two captures, and gives a status for each dimension."""
 
+import re
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import TYPE_CHECKING, get_args
@@ -114,7 +115,7 @@ def capture_digest(capture: Capture) -> str:
         return sha256(msgspec.msgpack.encode(fields)).hexdigest()
     except UnicodeEncodeError:  # A name that is not UTF-8.
         return sha256(
-            ascii(capture).replace(" calls=(),", "").replace(" is_call=False,", "").encode()
+            re.sub(r", (?:calls=\(\)|is_call=False|points=\(\))", "", ascii(capture)).encode()
         ).hexdigest()
 
 

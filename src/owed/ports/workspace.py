@@ -8,10 +8,12 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
+
+from msgspec.structs import replace
 
 from owed import process
 from owed.languages.registry import all_names
@@ -19,7 +21,7 @@ from owed.model.coverage import Point
 from owed.phrases import one_line
 from owed.ports import snapshot
 from owed.ports.launcher import LIMITS, Launcher, hides_a_status, is_plain_pipeline, script_for
-from owed.ports.model import SHELL, WORKING_DIRECTORY, FileChange, Trial
+from owed.ports.model import SHELL, WORKING_DIRECTORY, FileChange, Program, Trial
 from owed.process.family import Member, words_of
 from owed.process.watched import Watched
 
@@ -31,6 +33,20 @@ def variables(trial: Trial) -> dict[str, str]:
     terminal = {"TERM": "xterm"} if trial.terminal else {}
     file = {"FILE": trial.file.name} if trial.file else {}
     return {"LC_ALL": "C.UTF-8", "TZ": "UTC", **terminal, **dict(trial.env), **file}
+
+
+def counting(program: Program, folder: str, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that send its counters, if it has any, to that folder."""
+    usual = (names.counter_variables.items() for names in all_names().values() if program.may_count)
+    found = {key: value.format(folder) for items in usual for key, value in items}
+    return found | (program.meter.variables(folder, {**env, **found}) if program.meter else {})
+
+
+def points_in(program: Program, counters: Path) -> tuple[Point, ...]:
+    """Those of the code that has run, by the program's meter."""
+    if not (meter := program.meter):
+        return ()
+    return tuple(point for point, is_reached in meter.read(counters).items() if is_reached or meter.lists_all)
 
 
 class Workspace:
@@ -69,25 +85,18 @@ class Workspace:
         if self._trial.file:
             snapshot.lay_file(self._trial.file, self._folders[""], self._before)
         if self._trial.setup:
-            self._count_in("setup-counters")
+            self._count_in("setup-counters", replace(self.program, meter=None))
             self.setup_failure = self._prepare()
-        self._count_in("counters")
-        if meter := self.program.meter:
-            self.env |= meter.variables(f"{self.root}/counters", self.env)
+        self._count_in("counters", self.program)
         return self
 
-    def _count_in(self, name: str) -> None:
-        if self.program.may_count:
+    def _count_in(self, name: str, program: Program) -> None:
+        if program.may_count:
             os.mkdir(folder := f"{self.root}/{name}")
-            for names in all_names().values():
-                self.env |= {key: value.format(folder) for key, value in names.counter_variables.items()}
+            self.env |= counting(program, folder, self.env)
 
     def points(self) -> tuple[Point, ...]:
-        """Those of the code that the case has run, by the program's meter."""
-        if not (meter := self.program.meter):
-            return ()
-        reading = meter.read(Path(self.root, "counters"))
-        return tuple(point for point, is_reached in reading.items() if is_reached or meter.lists_all)
+        return points_in(self.program, Path(self.root, "counters"))
 
     def _prepare(self) -> str:
         """Runs `Setup:`, and says why if it failed. Neither its calls nor its files count as the case's."""

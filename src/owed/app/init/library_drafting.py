@@ -15,7 +15,7 @@ from owed.languages.registry import all_names
 from owed.languages.syntax.references import Sources, resolve
 from owed.model.contract import LIBRARY
 from owed.ports.cases import program_of
-from owed.ports.kinds.call import export_for, plain_name
+from owed.ports.kinds.call import by_name, export_for
 from owed.ports.library.serving import exported
 from owed.repo.tree import Tree
 
@@ -32,7 +32,7 @@ def write_library(
     original: str, rebuild: str, *, build: str | None, header: str | None, name: str | None, code: Path
 ) -> DraftedLibrary:
     if not (LIBRARY.fullmatch(original) and LIBRARY.fullmatch(rebuild)):
-        raise UsageError("start both --original and --rebuild with `python:`, `js:`, `c:` or `driver:`")
+        raise UsageError("start both --original and --rebuild with their language, as in js:semver")
     name = Path(original.partition(":")[2].split()[0]).name.partition(".")[0] if name is None else name
     path, tree = drafting.free_path(name), open_tree(code)
     given = {"inherits": drafting.parent_of("task"), "original": original, "rebuild": rebuild}
@@ -52,7 +52,7 @@ def write_library(
         ported, unloaded = exported(new), ""
     except OwedError as error:
         ported, unloaded = {}, error.message
-    known = {plain_name(each): each for each in ported} | {each: each for each in ported}
+    known = by_name(ported)
     places = {each: ported.get(export_for(each, None, known)) for each in names}
     drafting.create(path, "\n".join([*head, "## Completion Criteria", *_rules(places, tree), ""]), name)
     lacking = tuple(each for each in names if places[each] is None)

@@ -17,7 +17,7 @@ _PROOFS = {
     "native-abi": "a `Call:` of a `c:` library",
     "protocol": "a `Request:` or `Run:` case",
     "renderer": "a `Run:` case",
-    "packaged-process": "a `Run:` case",
+    "packaged-process": "a `Run:` case, or a library's `Call:`",
 }
 _FIRST_SCENARIO = {
     "": "Under `## Completion Criteria`, add a `Scenario:` with a `Test:` line.",

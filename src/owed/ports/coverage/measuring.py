@@ -38,7 +38,7 @@ def metered(
     original: Program, source: Path, trials: Sequence[Trial], run: Run
 ) -> tuple[Program, list[Point]]:
     """The original as one whose captures say what they reached, and all the points of its code."""
-    meter = meter_for(source, locate(original))
+    meter = meter_for(source, (original.library and original.library.target) or locate(original))
     listing = replace(original, meter=replace(meter, lists_all=True))
     for trial in trials[:_MOST_TRIES]:
         if points := run(listing, [trial])[0].points:

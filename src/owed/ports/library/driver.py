@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from owed.model.coverage import Point
 from owed.model.facts import Secret
 from owed.phrases import one_line
 from owed.ports import snapshot
@@ -18,13 +19,14 @@ from owed.ports.launcher import LIMITS, locate, search_path
 from owed.ports.model import SHELL, Program, Trial
 from owed.ports.sandbox import Sandbox, bwrap_command
 from owed.ports.sandbox.outside import Decoys
-from owed.ports.workspace import remove, variables
+from owed.ports.workspace import counting, points_in, remove, variables
 from owed.process.watched import STREAM_LIMIT, Watched
 
 Message = dict[str, Any]
 _FIRST_ID = 700_000_001
 """No line that a library prints has it by chance."""
 _CHUNK = 1 << 16
+_ENDING_SECONDS = 5.0
 _GLANCE_SECONDS = 0.002
 
 
@@ -63,6 +65,7 @@ class Driver:
                 snapshot.lay_out(str(self._setting.files), own[0])
             path = os.pathsep.join(search_path(self._program))
             env = {"HOME": own[1], "TMPDIR": own[2], "PATH": path, **variables(self._setting)}
+            env |= counting(self._program, own[3], env)
             argv = [SHELL, "-c", LIMITS + 'exec "$@"', "sh", locate(self._program), *self._program.argv[1:]]
             if sandbox := self._sandbox:
                 self._decoys = Decoys(sandbox.hidden, Path(folder, "decoys"))
@@ -80,6 +83,14 @@ class Driver:
         """All that it has opened of what is hidden. What it read once, it may use in any later call."""
         self._reached.update(self._decoys.opened() if self._decoys else ())
         return tuple(sorted(self._reached))
+
+    def points(self) -> tuple[Point, ...]:
+        """Lets it end, and reads what it ran."""
+        self._child.end_input()
+        deadline = time.monotonic() + _ENDING_SECONDS
+        while self._child.status is None and (left := deadline - time.monotonic()) > 0:
+            self._child.attend(left)
+        return points_in(self._program, Path(self.folder, "counters"))
 
     def ask(self, requests: Sequence[tuple[Mapping[str, Any], float]]) -> Iterator[Message]:
         """Each request has its seconds. They are sent ahead, so that neither side waits for the other."""

@@ -1,5 +1,6 @@
 """Makes the calls of many trials in one process, and starts another only after a crash or a hang."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from owed.contract.calls import parse_call
 from owed.errors import OwedError
-from owed.ports.kinds.call import captured_answer, plain_name, requests
+from owed.ports.kinds.call import EXPORTS, by_name, captured_answer, requests
 from owed.ports.library.driver import Driver, Message, NoAnswerError
 from owed.ports.model import DEFAULT_TIMEOUT_SECONDS, Capture, Program, Trial
 from owed.ports.sandbox import Sandbox
@@ -73,7 +74,9 @@ class Server:
 
     def _marked(self, seen: list[Capture]) -> list[Capture]:
         reached = self._driver.reached() if self._driver else ()
-        if not seen[-1].stdout:
+        if self._driver and self._program.meter:
+            seen = [replace(seen[0], points=self._driver.points())]
+        if self._program.meter or not seen[-1].stdout:
             self.close()
         return [replace(each, reached=reached) for each in seen] if reached else seen
 
@@ -83,6 +86,11 @@ class Server:
             yield from [Capture(is_call=True, trouble=failure)] * len(trials)
             return
         assert self._driver
+        if trials[0] == EXPORTS:
+            yield Capture(is_call=True, stdout=json.dumps(list(self._exports.values())).encode())
+            return
+        # Counters are written when the process ends, so a call that is measured has one to itself.
+        trials = trials[:1] if self._program.meter else trials
         sent = [list(requests(trial, self._program.library, self._exports)) for trial in trials]
         answers = self._driver.ask([(r, t.timeout) for t, own in zip(trials, sent, strict=True) for r in own])
         try:
@@ -104,7 +112,7 @@ class Server:
             if set(self._driver.reached()) - {"history"}:
                 return "the library does not load"
             raise
-        self._exports = {plain_name(name): name for name in names} | {name: name for name in names}
+        self._exports = by_name(names)
         return ""
 
     def _capture(self, trial: Trial, request: Message, answer: Message) -> Capture:

@@ -67,7 +67,9 @@ def _run(command: Sequence[str], original: Program) -> tuple[int, list[dict[str,
     library = original.library
     noting = library and library.target and getattr(library_module(library.language), "noting", None)
     if not (library and noting):
-        raise OwedError("nothing-captured", "only calls of a `python:` or `js:` library can be captured.")
+        raise OwedError(
+            "nothing-captured", "calls of this kind of library cannot be captured. Write them by hand."
+        )
     with tempfile.NamedTemporaryFile(prefix="owed-calls-") as log:
         env = {**os.environ, **noting(library.target, Path(original.root or ""), log.name)}
         status = run_in_foreground(command, env=env, stdout=sys.stderr.fileno())

@@ -4,7 +4,7 @@ One driver serves many trials, so `capture_all` hands them to `ports.library` an
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -12,13 +12,16 @@ from msgspec.structs import replace
 from owed.contract.calls import chains, parse_call, parse_value
 from owed.errors import OwedError
 from owed.model.contract import CALL_DIMENSIONS, Case, Dimension, Settings
+from owed.model.coverage import Point
 from owed.ports.kinds import CaseKind
-from owed.ports.model import SHELL, Capture, Identity, Library, Program, Run, Trial
+from owed.ports.model import SHELL, Capture, Identity, Library, Program, Run, Terms, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
     from owed.ports.workspace import Workspace
 
+EXPORTS = Trial(cases=(Case("call", "", 0),))
+"""Its capture holds the list of what the library exports."""
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -42,7 +45,7 @@ class Calls(CaseKind):
         raise OwedError(
             "bad-command",
             f"the `Call:` on line {trial.case.line} needs a library, and `{workspace.program.name}` is a "
-            "program. Start `original:` and `rebuild:` with `python:`, `js:`, `c:` or `driver:`.",
+            "program. Start `original:` and `rebuild:` with their language, as in `js:semver`.",
         )
 
     def made(self, capture: Capture) -> bool:
@@ -82,6 +85,25 @@ class Calls(CaseKind):
 
         return seeds(trials, original)
 
+    def surface(
+        self,
+        original: Program,
+        trials: Sequence[Trial],
+        run: Run,
+        differ: Callable[[int, Capture, Capture], bool],
+    ) -> tuple[Sequence[Point], Sequence[Set[Point]]]:
+        (listed,) = run(replace(original, meter=None), [EXPORTS])
+        names = by_name(json.loads(listed.stdout))
+        shown = [
+            {
+                Point("export", "", name=each["call"])
+                for each in requests(trial, None, names)
+                if "on" not in each
+            }
+            for trial in trials
+        ]
+        return [Point("export", "", name=name) for name in set(names.values())], shown
+
 
 def captured_answer(answer: dict[str, Any]) -> Capture:
     # Half a surrogate pair becomes its JSON escape.
@@ -99,8 +121,12 @@ def plain_name(name: str) -> str:
     return name[:1] + name[1:].replace("_", "").lower()
 
 
+def by_name(exports: Collection[str]) -> dict[str, str]:
+    return {plain_name(name): name for name in exports} | {name: name for name in exports}
+
+
 def export_for(name: str, library: Library | None, exports: dict[str, str]) -> str:
-    """What the library calls it. `exports` go by their names, and by their plain names."""
+    """What the library calls it. `exports` come from `by_name`."""
     for old, new in (
         sorted(library.names, key=lambda pair: "*" in pair[0]) if library and library.names else ()
     ):
