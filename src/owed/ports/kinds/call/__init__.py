@@ -14,7 +14,7 @@ from owed.errors import OwedError
 from owed.model.contract import CALL_DIMENSIONS, Case, Dimension, Settings
 from owed.model.coverage import Point
 from owed.ports.kinds import CaseKind
-from owed.ports.model import SHELL, Capture, Identity, Library, Program, Run, Terms, Trial
+from owed.ports.model import SHELL, Capture, Identity, Library, Program, Run, Trial
 
 if TYPE_CHECKING:
     from owed.ports.variation.probe import Probe
