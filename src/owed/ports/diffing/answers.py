@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from owed.model.contract import Dimension
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, TermError, masked
 from owed.ports.model import Capture, Terms
 
-_LONGEST = 200
+_LONGEST, _CONTEXT = 200, 16
 _ABSENT = {"$": "absent"}
 
 
@@ -36,7 +37,7 @@ def differences(dimension: Dimension, expected: Capture, actual: Capture, terms:
         return [] if both_raise else [f"the {EXPECTED} {_did(old)}, the {ACTUAL} {_did(new)}"]
     if not (found := _first(dimension, old, new, terms)):
         return []
-    was, now = _shown(found.expected), _shown(found.actual)
+    was, now = _around_the_difference(found.expected, found.actual)
     if dimension == "result":
         place = f"at `{_shown(found.path)[1:-1]}`, " if found.path else ""
         return [f"{place}the {EXPECTED} returns {was}, the {ACTUAL} {now}"]
@@ -58,6 +59,8 @@ def cause_of(dimension: Dimension, expected: Capture, actual: Capture, terms: Te
         return f"{name} returns where it should raise"
     found = _first(dimension, old, new, terms)
     was, now = (_sort(found.expected), _sort(found.actual)) if found else ("value", "value")
+    if "absent" in (was, now):
+        return f"{name} returns {'less' if now == 'absent' else 'more'}"
     return f"{name} returns another {was}" if was == now else f"{name} returns {now} for {was}"
 
 
@@ -195,6 +198,23 @@ def _did(answer: dict[str, Any]) -> str:
             f" ({_shown(answer['message'])})" if answer.get("message") else ""
         )
     return f"returns {_shown(answer.get('returns'))}"
+
+
+def _around_the_difference(old: Any, new: Any) -> tuple[str, str]:
+    """Long texts and bytes are shown from just before where they part."""
+    texts = [each["hex"] if _sort(each) == "bytes" else each for each in (old, new)]
+    if _sort(old) == _sort(new) and all(isinstance(each, str) for each in texts):
+        start = max(0, len(commonprefix(texts)) - _CONTEXT) // 2 * 2
+        width = _CONTEXT * 3 if _sort(old) == "bytes" else _LONGEST // 2
+        if max(map(len, texts)) > width:
+            was, now = (
+                "..." * bool(start)
+                + _shown(each[start : start + width])
+                + "..." * (len(each) > start + width)
+                for each in texts
+            )
+            return (f"the bytes {was}", now) if _sort(old) == "bytes" else (was, now)
+    return _shown(old), _shown(new)
 
 
 def _shown(value: Any) -> str:

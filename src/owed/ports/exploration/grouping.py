@@ -48,7 +48,9 @@ class Symptom(Struct, frozen=True):
     @property
     def stands_alone(self) -> bool:
         """Whether it names its cause, whatever the input was."""
-        return self.kind in ("status", "accepts", "message", "mistyped")
+        return self.kind in ("status", "accepts", "message", "mistyped") or (
+            self.kind == "hang" and bool(self.detail)
+        )
 
 
 def symptom_of(attempt: Attempt) -> Symptom:
@@ -56,7 +58,11 @@ def symptom_of(attempt: Attempt) -> Symptom:
     changed = [each.dimension for each in attempt.comparison.changed]
     old, new = attempt.original, attempt.rebuild
     if (new.timed_out or new.trouble or changed[0] in new.cut) and not _is_mistyped(attempt):
-        return Symptom(changed[0], "hang", attempt.probe.title("")[0] + new.trouble if old.is_call else "")
+        return Symptom(
+            changed[0],
+            "hang",
+            "" if not old.is_call else new.trouble if new.stdout else attempt.probe.title("")[0],
+        )
     if old.is_call:
         return _of_calls(attempt, changed[0])
     if "response" in changed:

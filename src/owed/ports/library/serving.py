@@ -95,7 +95,10 @@ class Server:
         answers = self._driver.ask([(r, t.timeout) for t, own in zip(trials, sent, strict=True) for r in own])
         try:
             for trial, own in zip(trials, sent, strict=True):
-                yield self._capture(trial, own[-1], list(islice(answers, len(own)))[-1])
+                got = list(islice(answers, len(own)))
+                # What cannot be called is the cause, also for the calls that needed it.
+                at = next((at for at, each in enumerate(got) if "cannot" in each), -1)
+                yield self._capture(trial.cases[at].text, own[at], got[at])
         except NoAnswerError as error:
             yield Capture(is_call=True, trouble=str(error), timed_out=not str(error))
 
@@ -115,9 +118,9 @@ class Server:
         self._exports = by_name(names)
         return ""
 
-    def _capture(self, trial: Trial, request: Message, answer: Message) -> Capture:
+    def _capture(self, text: str, request: Message, answer: Message) -> Capture:
         assert self._driver
-        name = parse_call(trial.case.text).name
+        name = parse_call(text).name
         kept: Message = {"function": name[name.find(".") :] if "on" in request and "." in name else name}
         if "raises" in answer:
             kept |= {"raises": str(answer["raises"]), "message": str(answer.get("message", ""))}

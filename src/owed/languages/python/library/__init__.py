@@ -7,7 +7,7 @@ _HERE = Path(__file__).parent
 
 
 def command(target: str, root: Path, header: str | None) -> list[str]:
-    from owed.languages.python.toolchain import find_environment
+    from owed.languages.python.environments import find_environment
 
     environment = find_environment(root, os.environ)
     python = str(environment / "bin" / "python") if environment else "python3"
