@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from owed.model.contract import Dimension
+from owed.ports.diffing.display import common_ends
 from owed.ports.diffing.formats import ACTUAL, EXPECTED, TermError, masked
 from owed.ports.model import Capture, Terms
 
@@ -204,7 +204,7 @@ def _around_the_difference(old: Any, new: Any) -> tuple[str, str]:
     """Long texts and bytes are shown from just before where they part."""
     texts = [each["hex"] if _sort(each) == "bytes" else each for each in (old, new)]
     if _sort(old) == _sort(new) and all(isinstance(each, str) for each in texts):
-        start = max(0, len(commonprefix(texts)) - _CONTEXT) // 2 * 2
+        start = max(0, common_ends(texts[0], texts[1])[0] - _CONTEXT) // 2 * 2
         width = _CONTEXT * 3 if _sort(old) == "bytes" else _LONGEST // 2
         if max(map(len, texts)) > width:
             was, now = (

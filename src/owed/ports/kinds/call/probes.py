@@ -21,7 +21,7 @@ _MOST_SEEN = 40
 class CallProbe(Probe, frozen=True, kw_only=True):
     calls: tuple[str, ...]
     types: tuple[tuple[str, ...], ...] = ()
-    """For each argument, the types that the contract's calls give it."""
+    """For each argument, the types that the contract's calls give it and its parts."""
     seen: tuple[str, ...] = ()
     """Some values of the contract's calls, as JSON."""
     is_native: bool = False
@@ -39,7 +39,7 @@ class CallProbe(Probe, frozen=True, kw_only=True):
     def features(self) -> tuple[set[str], list[bytes]]:
         given = self._given()
         own = {trait for _, value in values.places(given) for trait in values.traits(value)}
-        if any(values.type_of(each) not in known for each, known in zip(given, self.types, strict=False)):
+        if any(not _types(each) <= {*known} for each, known in zip(given, self.types, strict=False)):
             own.add(MISTYPED)
         # What is plain in a value of a library says little about the cause.
         return own, [b""]
@@ -103,6 +103,11 @@ def _fit_lengths(old: list[Any], new: list[Any]) -> bool:
     return True
 
 
+def _types(value: Any) -> set[str]:
+    """Its own, and those of its parts, each with its depth."""
+    return {f"{len(path)} {values.type_of(each)}" for path, each in values.places([value])}
+
+
 def _values(call: Call) -> list[Any]:
     return [*(call.args or ()), *call.named.values()]
 
@@ -113,7 +118,7 @@ def seeds(trials: Sequence[Trial], original: Program) -> Iterator[list[Probe]]:
     seen: dict[str, None] = {}
     for call in (chain[-1] for chain in chains):
         for at, value in enumerate(_values(call)):
-            types.setdefault((call.name, at), set()).add(values.type_of(value))
+            types.setdefault((call.name, at), set()).update(_types(value))
         seen |= {json.dumps(each): None for _, each in values.places(_values(call))}
     for number, (trial, chain) in enumerate(zip(trials, chains, strict=True)):
         slots = ((call.name, at) for call in chain for at in range(len(_values(call))))
