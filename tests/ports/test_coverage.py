@@ -102,6 +102,22 @@ def test_completions_name_what_the_help_leaves_out(project):
     assert {"init", "init --bare"} < set(measured(project).json["surface"]["uncovered"])
 
 
+def test_nested_subcommands_of_argparse_are_found(project):
+    project.write(
+        "old.py",
+        """
+        import argparse
+        top = argparse.ArgumentParser(prog="tool")
+        below = top.add_subparsers().add_parser("remote").add_subparsers()
+        below.add_parser("add", help="adds one").add_argument("--url")
+        print(top.parse_args())
+        """,
+    )
+    body = "## Completion Criteria\n\nScenario: a\n  Run: tool remote add\n"
+    project.spec(body, f"original: {sys.executable} ./old.py\nprogram: tool")
+    assert measured(project).json["surface"] == {"total": 3, "covered": 2, "uncovered": ["remote add --url"]}
+
+
 # In each, line 3 runs only when there is an argument, and the function `unused` never does.
 PROGRAMS = {
     "main.py": """\

@@ -97,6 +97,18 @@ def test_a_draft_has_a_rule_for_each_subcommand_on_the_state_that_it_needs(proje
     assert project.lifecycle(spec=spec).verdicts["tool add works"] == "fail"
 
 
+def test_a_draft_starts_from_the_examples_where_a_flag_picks_the_operation(project):
+    usage = (
+        "Usage: box\\n  box -c it.box foo  # pack\\n  box -x it.box  # unpack\\n  -c  pack\\n  -x  unpack\\n"
+    )
+    body = f"case $1 in --help) printf '{usage}' ;; -c) cp $3 $2 ;; -x) cp $2 foo ;; *) exit 2 ;; esac"
+    script(project, "box", body)
+    assert project.owed("init", "--original", "./box", "--rebuild", "./new.sh").code == 0
+    assert "Setup: box -c it.box foo\n  Setup: rm -f foo\n  Run: box -x it.box" in project.read(
+        "specs/box.spec.md"
+    )
+
+
 @pytest.mark.parametrize("word", ["/etc", "-o/x", "--out=../x", "a/../../b", "~", "scheme://name"])
 def test_no_guessed_word_leads_out_of_the_folder_unless_a_case_had_it(word):
     probe, commands = CommandProbe(arguments=("a/b", word)), [Subcommand((), ())]

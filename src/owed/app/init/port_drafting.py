@@ -32,7 +32,7 @@ from owed.ports.exploration.drafting.calls import CallLog
 from owed.ports.exploration.drafting.survey import Topic, survey
 from owed.ports.exploration.help_text import documented_flags
 from owed.ports.launcher import locate
-from owed.ports.model import Capture, Program, Trial
+from owed.ports.model import Capture, Program, Run, Trial
 from owed.ports.recording import Recording, lost_in_a_clone, recorded_from
 from owed.ports.sandbox import Sandbox, require_for_guessing
 
@@ -94,7 +94,11 @@ def write_port(
     if source:
         measuring.metered(started, code / source, [Trial(cases=(Case("run", f"{program} --help", 0),))], run)
     beside: tuple[Path, ...]
-    if commands[1:]:
+    examples = examples_in(commands[0].help, program)
+    # As in tar, whose flags do nothing until one of them has picked the operation.
+    has_modes = examples and all(each[0].startswith("-") for each in examples) and _fails_alone(started, run)
+    drafted = Drafted({}, (), 0)
+    if commands[1:] or has_modes:
         drafted = draft_subcommands(
             started,
             commands,
@@ -103,12 +107,12 @@ def write_port(
             sandboxed=sandboxed,
             progress=progress,
         )
-    if commands[1:] and drafted.scenarios.keys() - commands[:1]:
+    if drafted.scenarios and (has_modes or drafted.scenarios.keys() - commands[:1]):
         _write_subcommands(port, path, drafted, started, sandboxed=sandboxed)
         beside, found, calls = (evidence_path(path),), len(commands), drafted.runs
     else:
         beside, found, calls = _write_flags(port, path, started, sandboxed=sandboxed, progress=progress)
-        if source or examples_in(commands[0].help, program):
+        if source:
             calls += grow(path, code, seconds=seconds, sandboxed=sandboxed, progress=progress).runs
     return DraftedPort(
         contract=load_contract(path),
@@ -119,6 +123,12 @@ def write_port(
         flags=found,
         calls=calls,
         coverage=coverage(path, code, sandboxed=sandboxed, progress=progress),
+    )
+
+
+def _fails_alone(original: Program, run: Run) -> bool:
+    return bool(
+        run(original, [Trial(cases=(Case("run", shlex.quote(original.name), 0),), timeout=5)])[0].exit
     )
 
 

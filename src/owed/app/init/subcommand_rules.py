@@ -56,7 +56,7 @@ def draft_subcommands(
         progress=lambda search: progress(f"{original.name}: {search.runs:,} calls tried"),
     ) as search:
         finds: dict[Subcommand, list[Find]] = defaultdict(list)
-        for each in grown(search, [start], 0, most_flags=_FLAGS_TRIED):
+        for each in grown(search, [start], 0, most_flags=_FLAGS_TRIED if commands[1:] else len(points)):
             # An empty program would pass a call that succeeds in silence.
             if works(each.seen) or each.seen.exit:
                 finds[called(each.probe.arguments, commands)[-1][0]].append(each)
