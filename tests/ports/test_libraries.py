@@ -225,3 +225,19 @@ def test_exploring_finds_and_shrinks_what_the_languages_do_differently(project):
     assert 'size("😀")' in found and any(each.startswith("rest(-1, ") for each in found), run
     assert not any("null" in each for each in found[:-1])
     assert counts(project.lifecycle())["different"] == len(found)
+
+
+def test_a_copy_of_a_package_is_no_port_but_the_same_imports_are_no_copy(project):
+    need("bwrap")
+    for side, body in (("old", "2 * n"), ("new", "n + n")):
+        project.write(f"{side}/__init__.py", "from .core import double\n")
+        project.write(f"{side}/core.py", f"def double(n): return {body}\n" + "# padding\n" * 30)
+    library(project, ["double(2)"], None, None, sides=("python:./old", "python:./new"))
+    project.commit()
+    assert project.lifecycle("--base", "HEAD").code == 0
+    project.write("new/core.py", project.read("old/core.py"))
+    assert "uses-original" in project.lifecycle("--base", "HEAD").stdout
+    project.git("mv", "-f", "old/core.py", "old/__init__.py")
+    project.commit()
+    project.write("new/__init__.py", project.read("old/__init__.py"))
+    assert "is the original, or a copy" in project.lifecycle("--base", "HEAD").stdout

@@ -209,7 +209,7 @@ def is_original(
     """`versions` are the files that are known to hold the original."""
     if library:
         # Two packages may begin with the same few imports, or with none.
-        is_package = any_language("package_file").search(library.rebuild or "")
+        is_package = not library.is_one_file and any_language("package_file").search(library.rebuild or "")
         is_copy = not is_package and _holds(library.rebuild, versions, None)
         return (
             rebuild.argv == original.argv or is_copy or bool(library.main and library.main == library.rebuild)

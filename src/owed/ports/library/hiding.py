@@ -1,6 +1,7 @@
 """The files of an original that is a library."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class Files(Struct, frozen=True, kw_only=True):
     hidden: frozenset[str] = frozenset()
     parts: tuple[str, ...] = ()
     """Its files of code, whose copies are to be hidden too."""
+    is_one_file: bool = True
     gap: str = ""
 
 
@@ -35,10 +37,12 @@ def files_of(original: Program, rebuild: Program) -> Files:
         path for path in paths if path.exists() and not any(each.is_relative_to(path) for each in needed)
     }
     inside = (Path(top, name) for path in hidden for top, _, names in os.walk(path) for name in names)
-    code = (each for each in inside if role_of(each.name) == "code" and each.is_file())
+    code = list(
+        islice((each for each in inside if role_of(each.name) == "code" and each.is_file()), _MOST_FILES)
+    )
     parts = [
         str(each)
-        for each, _ in zip(code, range(_MOST_FILES), strict=False)
+        for each in code
         if each.stat().st_size >= _LEAST_BYTES and not any_language("package_file").search(str(each))
     ]
     return Files(
@@ -46,4 +50,5 @@ def files_of(original: Program, rebuild: Program) -> Files:
         rebuild=own[0] if own else None,
         hidden=frozenset(map(str, hidden)),
         parts=tuple(parts),
+        is_one_file=len(code) < 2,
     )
