@@ -1,6 +1,7 @@
 """Spec Kit, OpenSpec, Kiro and Gherkin files through the gate."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -75,6 +76,19 @@ def test_rewording_is_an_amendment_and_a_shifted_id_proves_nothing(shop):
     assert shop.check().code == 0
     shutil.rmtree(shop.root / "specs")
     assert shop.check().blocking == ["contract-changed"]
+
+
+def test_a_person_may_approve_new_words(shop, tmp_path):
+    need("ssh-keygen")
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key := tmp_path / "key"], check=True)
+    shop.write("specs/allowed_signers", f"tests@example.invalid {key.with_suffix('.pub').read_text()}")
+    shop.write(MAIN, FEES)
+    shop.merge()
+    shop.replace(MAIN, "is 5", "is low")
+    assert shop.owed("approve", MAIN, "--contract", "--key", key).code == 0
+    assert shop.lifecycle("--base", "main", spec=MAIN).code == 0
+    shop.replace(MAIN, "is low", "is anything")
+    assert shop.lifecycle("--base", "main", spec=MAIN).code == 1
 
 
 def test_untouched_files_are_quiet_but_keep_their_proofs(shop):

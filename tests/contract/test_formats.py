@@ -138,6 +138,11 @@ def test_gherkin_in_another_language_and_with_a_mistake(folder):
         load_contract(folder.write("a.feature", f"{text}oops\n"))
 
 
+def test_a_mistyped_first_scenario_is_not_lost_silently(folder):
+    read = load_contract(folder.write("a.feature", "Feature: A\n Senario: B\n  Given x\n  Then y\n"))
+    assert [each.text for each in read.unread] == ["Given x Then y"]
+
+
 def test_our_own_contract_is_ours_under_any_name(folder):
     with pytest.raises(OwedError, match="is not a section"):
         load_contract(folder.write("specs/a/spec.md", contract("## Acceptance Scenario List")))

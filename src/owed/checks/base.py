@@ -23,6 +23,7 @@ from owed.model.names import CONTRACT_SUFFIXES, is_archived, is_spec_file
 from owed.repo.changes import relative
 from owed.repo.committed import Committed
 from owed.repo.git import GitError, Repository, is_checkout
+from owed.repo.tree import Tree
 
 if TYPE_CHECKING:
     from owed.checks.binding import Binder
@@ -217,23 +218,35 @@ def spec_file_paths(paths: Iterable[str]) -> list[str]:
     return [path for path in paths if is_spec_file(path) and not (_SAMPLES.search(path) or is_vendored(path))]
 
 
+@lru_cache(maxsize=2**14)
+def present(tree: Tree, path: str) -> Contract | OwedError:
+    try:
+        return load_contract(Path(os.path.relpath(tree.root / path)))
+    except OwedError as error:
+        return error
+
+
 def approved_binder(job: Job) -> "Binder":
-    return _binder(approved_revision(job), job.tree.root)
+    return _binder(approved_revision(job), job.tree, frozenset(job.changes.paths if job.changes else ()))
 
 
 @lru_cache(maxsize=1)
-def _binder(revision: Revision, root: Path) -> "Binder":
+def _binder(revision: Revision, tree: Tree, changed: frozenset[str]) -> "Binder":
     from owed.checks.binding import Binder
 
+    root, same = tree.root, set(tree.files) - changed
     paths = list(revision.below(root))
 
     def load() -> Iterator[Contract]:
+        names = (each for each in spec_file_paths(paths) if not is_archived(each))
         found = (
-            load_approved(revision, root / each) for each in spec_file_paths(paths) if not is_archived(each)
+            present(tree, each) if each in same else load_approved(revision, root / each) for each in names
         )
         return (each for each in found if isinstance(each, Contract))
 
-    return Binder(paths, lambda path: revision.content(root / path), load)
+    return Binder(
+        paths, lambda path: tree.read(path) if path in same else revision.content(root / path), load
+    )
 
 
 def project_settings(job: Job) -> Settings:

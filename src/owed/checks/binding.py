@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from owed.phrases import first_names, printable
 _COMMENT = re.compile(r"owed:[ \t]*proves:?[ \t]+(.*)")
 _NAME = re.compile(r"""(?<!\w)(\w{4,}+)(?=[ \t]*[(<])|\(\s*(["'`])((?:\\.|(?!\2)[^\\\n]){1,400}+)\2""")
 _IDS = re.compile(r"(?:(\S+)/)?([A-Z]*\d[\w.]*(?:(?:,? | and |,)[A-Z]*\d[\w.]*)+)")
+_MARKER = re.compile(r"^\W*(?:\d[\d.]*[.)、 ])?")
 _NEAREST = 3
 
 _Owner = tuple[str, ...]
@@ -62,6 +64,20 @@ class Binder:
             contract, scenarios=scenarios, settings=settings, origin=replace(contract.origin, is_bound=True)
         )
 
+    def may_bind(self, path: str) -> bool:
+        """Without parsing the file: whether any test has a comment, or is named like one of its lines."""
+        lines = (_MARKER.sub("", line) for line in self._texts.read(path).splitlines())
+        titles = (title for line in lines for title in {line, re.split("[:：]", line, maxsplit=1)[-1]})
+        return self._has_comments or any(_named(each) in self._test_names for each in titles)
+
+    @cached_property
+    def _has_comments(self) -> bool:
+        return any(key.startswith("#") for key in self._mentions)
+
+    @cached_property
+    def _test_names(self) -> set[str]:
+        return self._mentions.keys() - {"="}
+
     def has_runner(self, path: str) -> bool:
         return self._by_runner(path, ()) is not None
 
@@ -87,8 +103,8 @@ class Binder:
 
     def _claims(self, contract: Contract, scenario: Scenario) -> Iterator[tuple[DeclaredTest, set[_Owner]]]:
         """Each test that answers to it, with the other scenarios that the test may mean."""
-        for key in _keys(contract, scenario):
-            for path in self._mentions.get(key, ()):
+        for key in _keys(contract, scenario) if self._has_comments else [_named(scenario.title)]:
+            for path in self._mentions.get(key, ()) if key[1:] else ():
                 for test in _tests_by_key(path, self._texts.read(path)).get(key, ()):
                     owners = self._owners_of(key, contract, scenario)
                     about = _about(path, self._texts.read(path)) if len(owners) > 1 else ""
@@ -146,7 +162,12 @@ def _owner(contract: Contract, scenario: Scenario) -> _Owner:
     assert contract.origin
     if contract.origin.format == "openspec":
         return contract.origin.scope, scenario.rule or "", scenario.title
-    return contract.origin.scope, contract.path.absolute().parent.name, scenario.label or scenario.name
+    return contract.origin.scope, _folder(contract.path), scenario.label or scenario.name
+
+
+@lru_cache(maxsize=4096)
+def _folder(path: Path) -> str:
+    return path.absolute().parent.name
 
 
 def _ways_to_say(contract: Contract, scenario: Scenario) -> list[str]:
@@ -164,7 +185,7 @@ def _keys(contract: Contract, scenario: Scenario) -> list[str]:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", text).casefold()))
 
 
 @lru_cache(maxsize=512)

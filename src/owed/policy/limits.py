@@ -31,7 +31,7 @@ _PATH_REASONS = {
 }
 _UNREAD = {
     "scenario": "stands in a comment or a code fence",
-    "stray": "reads like a scenario, but stands under no story or requirement",
+    "stray": "reads like a scenario, but stands where its format has none",
     "key": "is no front matter key of owed's",
     "boundary": "is no bullet under a heading that allows or forbids",
 }

@@ -45,6 +45,9 @@ def judge(contract: Contract, scenario: Scenario, run: ScenarioRun | None) -> Re
     if not parts:
         return _unbound(contract, scenario)
     whole = parts[0]
+    if whole.location and contract.path.suffix == ".feature":
+        # The test that a library makes of it has no line worth reading.
+        whole = replace(whole, location=f"{contract.path}:{scenario.line}")
     if len(parts) > 1:
         whole = replace(
             min(parts, key=lambda part: URGENCY[part.verdict]),

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from owed.checks.base import approved_binder, approved_contract, project_settings, spec_file_paths
+from owed.checks.base import approved_binder, approved_contract, present, project_settings, spec_file_paths
 from owed.checks.binding import Binder, has_title, selector_of, with_selectors
 from owed.checks.protocol import Job
-from owed.checks.spec_files.changes import SpecChanges, content_of, present
+from owed.checks.spec_files.changes import SpecChanges, content_of
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.facts import ContractChange, Differences, Fact, FileChange, Unchecked
@@ -73,7 +73,7 @@ def for_check(job: Job) -> tuple[list[Contract], list[Contract], list[Unchecked]
         if (job.tree.root / path).resolve() in named or (is_archived(path) and not is_touched):
             continue
         # The whole suite runs what a Gherkin runner binds.
-        if not is_touched and _binder(job.tree).has_runner(path):
+        if not is_touched and (_binder(job.tree).has_runner(path) or not approved_binder(job).may_bind(path)):
             continue
         contract = present(job.tree, path)
         if isinstance(contract, OwedError):

@@ -1,33 +1,22 @@
 """What a branch did to spec files. Scenarios go by their words, so one may be renumbered or moved."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
-from owed.checks.base import Versions, approved_revision, load_approved, spec_file_paths
+from owed.checks.base import Versions, approved_revision, load_approved, present, spec_file_paths
 from owed.checks.protocol import Job
-from owed.contract.load import load_contract
 from owed.contract.terms import step_text
 from owed.errors import OwedError
 from owed.model.contract import Contract, Scenario
 from owed.model.names import is_archived, openspec_place, tasks_of
 from owed.repo.changes import relative
-from owed.repo.tree import Tree
 
 _Item = tuple[str, ...]
 """One thing that a file asks: a requirement's words, a scenario's steps, or those with one row."""
 _Asked = list[tuple[str, _Item, str]]
 """Each with its requirement's name, and what to say if it is lost."""
-
-
-@lru_cache(maxsize=2**14)
-def present(tree: Tree, path: str) -> Contract | OwedError:
-    try:
-        return load_contract(Path(os.path.relpath(tree.root / path)))
-    except OwedError as error:
-        return error
 
 
 def content_of(scenario: Scenario) -> _Item:

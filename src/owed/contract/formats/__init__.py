@@ -13,8 +13,9 @@ _BY_NAME: dict[str, SpecFormat] = {"spec.md": "speckit", "requirements.md": "kir
 
 def format_of(path: Path, text: str) -> SpecFormat | None:
     """For a file that is no contract of our own: by its place, its headings or its name."""
-    if path.suffix == ".feature":
+    if path.suffix.lower() == ".feature":
         return "gherkin"
+    text = text.replace("\r", "\n")
     if _OWN_HEADER.search(text[:2000]):
         return None
     folders = path.absolute().parts[:-1]

@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from gherkin.errors import CompositeParserException, ParserError
 from gherkin.parser import Parser
 
 from owed.contract.formats.outline import Builder
 from owed.contract.mistakes import LineError
-from owed.model.contract import Contract, Example, Scenario, SpecFile, Step, StepKind
+from owed.model.contract import Contract, Example, Scenario, SpecFile, Step, StepKind, Unread
 
 _KINDS: dict[str, StepKind] = {"Context": "given", "Action": "when", "Outcome": "then"}
 
 
 def read(lines: list[str], path: Path) -> Contract:
     try:
-        document: Any = Parser().parse("\n".join([*lines, ""]))
+        document: Any = Parser().parse(normalize("NFC", "\n".join([*lines, ""])).replace("\u00a0", " "))
     except ParserError as error:
         first = error.errors[0] if isinstance(error, CompositeParserException) else error
         line = getattr(first, "location", {}).get("line", 1)
@@ -34,6 +35,9 @@ def _scenarios(
     built: Builder, holder: Any, rule: str | None, background: Sequence[Step], tags: Sequence[str]
 ) -> Iterator[Scenario]:
     tags = (*tags, *_tags(holder))
+    # To the parser, a first scenario whose keyword is mistyped is a description.
+    if lost := re.search(r"(?ms)^\s*(?:Given|When) .*?^\s*Then [^\n]*", holder.get("description", "")):
+        built.unread.append(Unread("stray", " ".join(lost[0].split())[:90], holder["location"]["line"]))
     for child in holder["children"]:
         if found := child.get("background"):
             background = (*background, *map(_step, found["steps"]))
