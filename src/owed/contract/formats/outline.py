@@ -84,7 +84,7 @@ def _is_part_of(last: Block, block: Block, line: Line) -> bool:
     if block.kind == "heading" or last.kind not in ("item", "text"):
         return False
     if last.kind == "item" and line.indent > last.depth + 1:
-        return not ACCEPTANCE.search(last.text[:40]) or not last.text.endswith((":", "："))
+        return not (ACCEPTANCE.search(last.raw[:40]) and last.text.endswith((":", "：")))
     is_wrapped = block.kind == "text" and block.line == last.end_line + 1
     return is_wrapped and not block.raw.startswith("**")
 
