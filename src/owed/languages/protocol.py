@@ -50,6 +50,8 @@ class Mutation(Struct, frozen=True, kw_only=True):
     """Whether an indented definition may be in a branch of its module that is never taken."""
     lazy_imports: bool = False
     """Whether an import may be inside a function or a `try`, and a line of a string may look like one."""
+    is_linked: bool = False
+    """Whether a test uses code that it does not import, and only after a build."""
     states_output: Callable[[str], bool] = never
     """Whether a test's text has its expectation in a comment."""
 

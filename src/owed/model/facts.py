@@ -67,6 +67,8 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The part of `seconds` that `timeout` limits, where the tool tells it."""
     missing_package: str | None = None
     """The package that `reason` says is not installed. `registry.answer` fills it in."""
+    sources: tuple[str, ...] = ()
+    """Where a test is a whole program: the files of tests that it is built from."""
 
 
 def worst(records: Iterable[Record]) -> Record:
@@ -372,6 +374,8 @@ class Suite(_Fact, frozen=True, kw_only=True):
 
 class NoSuite(_Fact, frozen=True, kw_only=True):
     only_docs_changed: bool
+    recipe: str = ""
+    """The settings for the runner that the project seems to use."""
 
 
 class TestNotPassed(_Fact, frozen=True, kw_only=True):

@@ -16,12 +16,17 @@ RUNNERS = {
     "node": "javascript.node:RUNNER",
     "behave": "python.behave:",
     "cucumber-js": "javascript.cucumber:",
+    "ctest": "c.ctest:",
+    "maven": "java.builders:MAVEN",
+    "gradle": "java.builders:GRADLE",
     "junit": "generic.junit:",
 }
 # How a `test_command` names a runner, where that is not by the runner's name.
 COMMANDS = {
     "unittest": r"-m\s*unittest",
     "django": r"(?:-m\s*django|django-admin|manage\.py)\s+test",
+    "maven": "mvnw?",
+    "gradle": "gradlew?",
 }
 
 

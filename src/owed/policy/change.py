@@ -187,11 +187,15 @@ def _of_suites(found: Iterable[f.Fact], suites: Sequence[f.Suite]) -> Iterator[F
             yield _finding(
                 "test-broken", suite.runner, message, action, location=_place(error), excerpt=error.excerpt
             )
-    if any(isinstance(each, f.NoSuite) and not each.only_docs_changed for each in found):
+    if lacking := [each for each in found if isinstance(each, f.NoSuite) and not each.only_docs_changed]:
         action = (
             "write a test; or, if there are some, commit a specs/project.spec.md to the base branch "
             "that sets `test_command` (and `test_report` for a runner that writes JUnit)"
         )
+        if recipe := lacking[0].recipe:
+            action = (
+                f"run `owed init --level project`; {recipe} to its front matter; commit it to the base branch"
+            )
         yield _finding("no-tests", "the project", "no test was found, so nothing is proven", action)
     elif suites and not any(each.passed or each.error for each in suites):
         yield _finding(

@@ -1,6 +1,7 @@
 """Putting a new contract on disk, beside its parent and never over another."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from owed.contract.load import load_contract, parse_contract
 from owed.contract.places import open_tree
 from owed.errors import OwedError, UsageError
 from owed.languages.files import is_test, is_vendored
+from owed.languages.generic.recipes import Recipe, recipe_for
 from owed.languages.registry import language_of
 from owed.languages.runners import registry
 from owed.languages.runners.common import cannot_list
@@ -44,6 +46,16 @@ def write_template(level: Level, name: str, language: draft.Language, template: 
     path = free_path(name)
     create(path, draft.from_template(draft.Heading(level, name, language, parent_of(level)), template), name)
     return Drafted(path)
+
+
+def missing_settings(code: Path) -> Recipe | None:
+    """Those that a runner which is not built in needs, unless a parent sets a command."""
+    parent = parent_of("task")
+    inherited = _existing(parent) if parent else None
+    with suppress(OwedError):
+        if not (inherited and load_contract(inherited).settings.test_command):
+            return recipe_for(open_tree(code))
+    return None
 
 
 def write_from_tests(name: str, language: draft.Language, code: Path) -> Drafted:

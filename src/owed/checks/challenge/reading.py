@@ -100,9 +100,16 @@ class Reading(Struct, frozen=True, kw_only=True):
 class Reader:
     def __init__(self, subjects: Subjects) -> None:
         self._sources = subjects.sources
+        self.programs: dict[str, tuple[str, ...]] = {}
+        """The sources of each test that is a whole program."""
 
     def read(self, run: TestRun | None) -> Reading:
-        found = [self.find(record.name) for record in (run.records if run else ())]
+        records = run.records if run else ()
+        self.programs |= {each.name: each.sources for each in records if each.sources}
+        return self.read_tests([self.find(record.name) for record in records])
+
+    def read_tests(self, found: Sequence[Sequence[DeclaredTest]]) -> Reading:
+        """For each test that ran, those that it may be."""
         tests = list(dict.fromkeys(test for each in found for test in each))
         if not tests:
             return Reading()
@@ -126,7 +133,8 @@ class Reader:
     def find(self, name: str) -> list[DeclaredTest]:
         """Of the tests of that name, those whose file and scopes agree best with the rest of it."""
         words = set(_WORD.findall(name))
-        paths = [path for path in self._paths if name.startswith(path)] or self._paths
+        program = [path for path in self.programs.get(name, ()) if path in self._paths]
+        paths = program or [path for path in self._paths if name.startswith(path)] or self._paths
         alike = [
             test
             for path in paths
@@ -138,7 +146,12 @@ class Reader:
             return len(words.intersection(_WORD.findall(" ".join((test.path, *test.names)))))
 
         best = max(map(agreement, alike), default=0)
-        return [test for test in alike if agreement(test) == best]
+        within = (test for path in program for test in declared_tests(path, self._sources[path].text))
+        # A program may have the name of one of its several tests.
+        is_one = alike and (
+            not program or [*self.programs.values()].count(self.programs[name]) > 1 or len(alike[0].names) > 1
+        )
+        return [test for test in alike if agreement(test) == best] if is_one else list(within)
 
     def with_helpers(self, test: DeclaredTest) -> Sequence[tuple[str, Span]]:
         texts = latest = [(test.path, test.span)]

@@ -105,6 +105,10 @@ class AlterationRunner:
         return [proof for proof in proofs if proof.reactions[alteration] == "unnoticed"]
 
     def _may_use(self, proof: Proof, paths: Sequence[str]) -> bool:
+        if any(
+            (mutation := language_for(path).mutation) and mutation.is_linked for path in proof.reading.paths
+        ):
+            return True
         texts = (self.subjects.sources[path].text for path in proof.reading.paths)
         packages = [f"{path.rpartition('/')[0]}/__init__.py" for path in paths]
         return any(map(_STARTS_PROGRAMS.search, texts)) or self._imports(proof, [*paths, *packages])

@@ -117,6 +117,8 @@ class Context:
         for name, answer in answers.items():
             found[name] = {query: answer.records.get(query, ()) for query in timeouts}
             self.runner_of |= {each.name: name for some in answer.records.values() for each in some}
+            ran = (each for some in answer.records.values() for each in some)
+            self.reader.programs |= {each.name: each.sources for each in ran if each.sources}
         return found
 
     def as_scenarios(self, selectors: Iterable[str], runner: str) -> list[tuple[Contract, Scenario]]:
@@ -153,6 +155,7 @@ class Context:
     def names_of(self, test: DeclaredTest, records: Records) -> list[str]:
         stem = max(test.name.replace("$", "%").partition("%")[0].split() or [""], key=len)
         named = [name for name in records if stem in name and test.is_named_by(name)]
+        named += (name for name, each in records.items() if test.path in each.sources and name not in named)
         return [name for name in named if test in self.reader.find(name)]
 
 

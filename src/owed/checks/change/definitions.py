@@ -37,7 +37,7 @@ def changed_definitions(context: Context) -> list[Changed]:
     old = {_essence(each, one.span) for each in then.values() if _is_read(each) for one in each.definitions}
     found: list[Changed] = []
     for path in context.subjects.paths:
-        if path in then and not excluded.first_match(path) and (mutation := language_for(path).mutation):
+        if path in then and not excluded.first_match(path) and (mutation := _mutation_of(path)):
             source = context.subjects.sources[path]
             # Text that was not UTF-8 cannot be written back as it was.
             if context.job.tree.read(path).endswith(source.text.encode()):
@@ -46,7 +46,12 @@ def changed_definitions(context: Context) -> list[Changed]:
 
 
 def _is_read(source: Source) -> bool:
-    return bool(source.text and language_for(source.path).mutation)
+    return bool(source.text and _mutation_of(source.path))
+
+
+def _mutation_of(path: str) -> Mutation | None:
+    language = language_for(path)
+    return language.mutation if language.probes else None
 
 
 def code_of(source: Source, span: Span) -> str:

@@ -33,10 +33,23 @@ def collect(context: Context) -> Iterator[Fact]:
         for test, names in ran.items()
         if names and test not in shadowed and language_for(test.path).mutation
     }
-    readings = {test: _reading(context, names[0]) for test, names in tests.items()}
+    readings = {
+        test: context.reader.read_tests([[test]])
+        if _is_in_a_program(context, names)
+        else _reading(context, names[0])
+        for test, names in tests.items()
+    }
+    # Only a program's result is known, and it fails if any of its tests does.
+    crowded = [
+        test
+        for test, names in tests.items()
+        if len(context.reader.find(names[0])) > 1 and _is_in_a_program(context, names)
+    ]
     tests = {
         test: names for test, names in tests.items() if _is_in_doubt(context, test, names, readings[test])
     }
+    yield from _in_one_program(context, [test for test in crowded if test in tests], readings)
+    tests = {test: names for test, names in tests.items() if test not in crowded}
     green: list[DeclaredTest] = []
     try:
         green = _green_at_base(context, tests, readings)
@@ -48,6 +61,21 @@ def collect(context: Context) -> Iterator[Fact]:
             yield IdleTest(
                 name=names[0], location=_location(test), why="no-assertion" if is_empty else "out-of-time"
             )
+
+
+def _is_in_a_program(context: Context, names: Sequence[str]) -> bool:
+    return bool(context.records[names[0]].sources)
+
+
+def _in_one_program(
+    context: Context, tests: Sequence[DeclaredTest], readings: Mapping[DeclaredTest, Reading]
+) -> Iterator[Fact]:
+    for test in tests:
+        if readings[test].no_assertion:
+            yield IdleTest(name=test.name, location=_location(test), why="no-assertion")
+        else:
+            reason = "it has assertions, but its runner gives one result for all the tests of its program"
+            yield Unchecked(layer=LAYER, reason=f"whether `{test.name}` can fail: {reason}")
 
 
 def _location(test: DeclaredTest) -> str:
@@ -65,6 +93,7 @@ def _shadowed(context: Context) -> list[DeclaredTest]:
             for each in alike[:-1]
             if each.content != alike[-1].content
             and not context.subjects.sources[each.path].grammar.titled_tests
+            and not context.subjects.sources[each.path].grammar.overloads
         ]
 
     present = [each for each in context.tests_then if each.path in context.subjects.sources.paths]
@@ -80,7 +109,7 @@ def _is_alternative(context: Context, test: DeclaredTest) -> bool:
     """One of two in the branches of an `if`, or under different `cfg`s."""
     text = context.subjects.sources[test.path].text
     indent = test.span.start - text.rfind("\n", 0, test.span.start) - 1
-    return "cfg" in test.text or indent > 4 * (len(test.names) - 1)
+    return "cfg" in test.text or "\n#if" in text or indent > 4 * (len(test.names) - 1)
 
 
 def _reading(context: Context, name: str) -> Reading:

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from owed.checks.challenge.alterations import family_of
 from owed.checks.change.context import Context, Records
 from owed.languages.files import holds_tests, is_test, is_test_side, is_vendored, role_of
+from owed.languages.generic.recipes import recipe_for
 from owed.languages.protocol import language_for
 from owed.languages.registry import all_names, any_language, language_of
 from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.toolchain import toolchains
 from owed.model.facts import Fact, NoSuite, Suite, Unchecked
 from owed.model.runners import RUNNERS
 from owed.phrases import count, first_names, printable
@@ -23,7 +26,8 @@ def run_suites(context: Context) -> Iterator[Fact]:
     languages = {language_for(path).name for path in changed if language_of(path)}
     suites = {runner: records for runner, records in context.run_whole(None).items() if records}
     if not suites:
-        yield NoSuite(only_docs_changed=bool(context.versions.changed) and not changed)
+        recipe = str(recipe_for(context.job.tree) or "")
+        yield NoSuite(only_docs_changed=bool(context.versions.changed) and not changed, recipe=recipe)
     for runner, records in suites.items():
         language = RUNNERS[runner].partition(".")[0]
         is_dead = all(each.outcome == "broken" for each in records.values())
@@ -40,20 +44,22 @@ def run_suites(context: Context) -> Iterator[Fact]:
     if unread := sorted({path for path in changed if _is_unread(path)}):
         names = first_names([printable(each) for each in unread], _NAMES_SHOWN)
         reason = "no `untested`, `weakly-tested`, `special-cased` or `undeclared-import` is looked for in"
-        yield Unchecked(layer=LAYER, reason=f"{reason} {names}, nor `test-cannot-fail` in their tests")
+        more, is_unknown = ", nor `test-cannot-fail` in their tests", not all(map(family_of, unread))
+        yield Unchecked(layer=LAYER, reason=f"{reason} {names}{more * is_unknown}")
 
 
 def _concerns(path: str, language: str) -> bool:
     """A runner of any language may depend on any file, and every runner on its language's settings."""
-    names = all_names()[language]
-    return language == "generic" or path.rpartition("/")[2] in names.manifests
+    suffixes = next((each.suffixes for each in toolchains() if each.folder == language), ())
+    is_manifest = path.rpartition("/")[2] in all_names()[language].manifests
+    return language == "generic" or is_manifest or path.endswith(suffixes)
 
 
 def _is_unread(path: str) -> bool:
     is_code = role_of(path) == "code" and not any_language("build_files").match(
         path.rpartition("/")[2].lower()
     )
-    return is_code and not (language_for(path).mutation or is_test_side(path))
+    return is_code and not (language_for(path).probes or is_test_side(path))
 
 
 def _not_collected(context: Context, records: Records) -> list[str]:

@@ -90,7 +90,7 @@ SHARED_VARIABLES = {"HOME", "TMPDIR", "XDG_CACHE_HOME"}.union(
     *(each.shared_variables for each in toolchains())
 )
 _LOCK_FILES = {name for each in toolchains() for name in each.lock_files}
-_FILES_WITH_PATHS = {"CMakeCache.txt"}.union(*(each.files_with_paths for each in toolchains()))
+_FILES_WITH_PATHS = {name for each in toolchains() for name in each.files_with_paths}
 _MOST_IGNORED_BYTES = 2**30
 _MOST_IGNORED_FILES = 50_000
 

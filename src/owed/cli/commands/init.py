@@ -95,6 +95,13 @@ def run_init(arguments: Namespace) -> int:
     else:
         inherits = f"inherits: {stem(drafted.path)}"
         lines = [f"Wrote {drafted.path}", f"Next: fill it in. A contract takes it on with `{inherits}`"]
+    is_standard = not arguments.from_tests and arguments.template != "rewrite-parity"
+    if is_standard and (recipe := drafting.missing_settings(arguments.code)):
+        needs = f", and install {recipe.needs}" if recipe.needs else ""
+        lines += [
+            f"For {recipe.runner}, add these lines above its `---`{needs}:",
+            *(f"  {each}" for each in recipe.lines),
+        ]
     print_text("\n".join(map(safe, lines)))
     return 0
 

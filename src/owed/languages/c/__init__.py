@@ -8,6 +8,7 @@ NAMES = Names(
     tests=r"(?:(?:^|/)test_[^/]*|_test)\.(?:c|cc|cpp)$",
     runner_settings=r"(?:^|/)CTest(?:Config|Custom)\.cmake(?:\.in)?$",
     library="c",
+    has_toolchain=True,
     entry_points=("src/main.c", "main.c"),
     has_meter=True,
     counter_variables={"GCOV_PREFIX": "{}"},

@@ -2,6 +2,7 @@
 
 import re
 
+from owed.languages.c.stubs import MUTATION
 from owed.languages.files import is_test_side
 from owed.languages.protocol import Language
 from owed.languages.syntax.calls import CallRules, word_set
@@ -62,6 +63,7 @@ LANGUAGE = Language(
     name="c",
     titles=("C", "C++"),
     calls=CALLS,
+    mutation=MUTATION,
     mixed_settings=r"(?:^|/)CMakeLists\.txt$|\.cmake$",
     restore_settings=_with_approved_cmake,
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from owed.languages.syntax.delimiters import comments_and_strings
-from owed.languages.syntax.model import Span
+from owed.languages.syntax.model import Definition, Span
 from owed.languages.syntax.nodes import (
     Grammar,
     Named,
@@ -20,6 +20,8 @@ from owed.languages.syntax.nodes import (
 )
 
 _WRAPPERS = ("parenthesized_declarator", "reference_declarator", "attributed_declarator")
+_TEST_NAME = re.compile(r"^test(?:_(?!(?:set_?up|tear_?down|init|clean_?up)$)|[A-Z])|_test$|(?:^|_)should_")
+_GOOGLE_TEST = re.compile(r"(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+)\s*,\s*(\w+)\s*\)")
 
 
 def _names(node: Node) -> tuple[str, ...]:
@@ -60,6 +62,8 @@ def _function(node: Node) -> Iterable[Named]:
         and stated.kind() in ("class_specifier", "struct_specifier")
     ):
         yield Named(names, "type", node.field("body"))
+    elif not stated and (test := _GOOGLE_TEST.fullmatch(declarator.text())):
+        yield Named(test.groups(), "function", node.field("body"))
     elif declarator.kind() != "identifier":
         yield Named(names, "function", node.field("body"))
 
@@ -115,6 +119,16 @@ def _macro_comments(root: Node) -> Iterator[Span]:
             yield Span(start + span.start, start + span.end)
 
 
+def _is_test(function: Definition) -> bool:
+    """By its name. A `main` that only calls the tests is none itself."""
+    name, text = function.names[-1], function.text
+    if name == "main":
+        return not re.search(r"(?i)\btest_?\w+\(\)|\bRUN_", text)
+    is_bare = re.match(r"[^(]*\(\s*(?:void)?\s*\)", text)
+    gives_status = text.startswith("int ")
+    return bool(_GOOGLE_TEST.match(text) or (is_bare and (gives_status or _TEST_NAME.search(name))))
+
+
 _C = Grammar(
     readers=_READERS,
     compared_as="C or C++",
@@ -122,6 +136,7 @@ _C = Grammar(
     strings="string_literal",
     calls="call_expression",
     names="type_identifier field_identifier statement_identifier",
+    is_test=_is_test,
     unit_suffixes=("c", "cc", "cpp", "cxx"),
 )
 _CPP = replace(

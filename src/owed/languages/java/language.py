@@ -1,6 +1,7 @@
 """What the checks ask of Java."""
 
 from owed.languages.java import settings
+from owed.languages.java.stubs import MUTATION
 from owed.languages.protocol import Language
 from owed.languages.syntax.calls import CallRules, word_set
 
@@ -25,6 +26,7 @@ LANGUAGE = Language(
     name="java",
     titles=("Java",),
     calls=_CALLS,
+    mutation=MUTATION,
     mixed_settings=settings.FILES,
     restore_settings=settings.restore,
 )

@@ -1,5 +1,7 @@
 """How Java is read."""
 
+import re
+
 from owed.languages.syntax.model import Import
 from owed.languages.syntax.nodes import Grammar, Imports, Node, Readers, by_name, each
 
@@ -27,5 +29,6 @@ GRAMMARS = {
         calls="method_invocation object_creation_expression explicit_constructor_invocation",
         closures="lambda_expression",
         names="type_identifier",
+        is_test=lambda each: each.names[-1].startswith("test") or bool(re.search(r"@[\w.]*Test", each.text)),
     )
 }

@@ -1,15 +1,21 @@
 """Runs a project's build when its files may have changed, and tells output that has fallen behind them."""
 
 import os
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from owed import process
+from owed.languages.files import role_of
 from owed.languages.runners.common import broken, ending
 from owed.languages.runners.protocol import BUILD_SECONDS
 from owed.model.facts import Record
 from owed.phrases import one_line
 from owed.repo.tree import Tree
+
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:fixtures?|testdata|examples?|samples?|vendor|third[_-]party|extern\w*|deps)(?:/|$)"
+)
 
 
 def build(
@@ -55,6 +61,23 @@ def is_older(output: Path, source: Path) -> bool:
         return max(status.st_mtime_ns, status.st_ctime_ns) < source.stat().st_mtime_ns
     except OSError:
         return False
+
+
+def drop_outdated(tree: Tree, outputs: Iterable[Path]) -> None:
+    """A tool that goes by dates misses a file that arrived with an old one, so its outputs are removed."""
+    dates = {file: file.stat().st_mtime_ns for file in outputs}
+    built = max(dates.values(), default=0)
+    stamps = (_stamp(f"{tree.root}/{path}") for path in tree.files if dates and role_of(path) == "code")
+    if any(stamp and stamp[2] <= built < stamp[3] for stamp in stamps):
+        for file in dates:
+            file.unlink(missing_ok=True)
+
+
+def top_folders(tree: Tree, manifests: Collection[str]) -> list[str]:
+    """The outermost folders with one of these files, except samples and other people's code."""
+    named = (path.rpartition("/") for path in tree.files if path.endswith(tuple(manifests)))
+    folders = {folder for folder, _, name in named if name in manifests and not _NOT_OURS.search(folder)}
+    return sorted(each for each in folders if nearest_folder(each, folders - {each}) is None)
 
 
 def outdated(output: str, source: str) -> str:

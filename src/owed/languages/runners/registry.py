@@ -11,6 +11,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
+from owed.languages.generic.recipes import recipe_for
 from owed.languages.runners import snapshots
 from owed.languages.runners.common import broken, unproven, without_passes
 from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Runner, Serving, Trial
@@ -94,10 +95,10 @@ def list_tests(
 ) -> list[tuple[RunnerName, str]]:
     names = _chosen(tree, runner, command, report)
     if not names:
-        raise OwedError(
-            "no-runner",
-            f"{tree.root}: no test runner was found in this project; write a test first, or check `--code`",
-        )
+        advice = "write a test first, or check `--code`"
+        if recipe := recipe_for(tree):
+            advice = f"run `owed init --level project`, and {recipe} to its front matter"
+        raise OwedError("no-runner", f"{tree.root}: no test runner was found in this project; {advice}")
     found: list[tuple[RunnerName, str]] = []
     for name in names:
         with scratch_folder() as scratch, snapshots.kept(tree):

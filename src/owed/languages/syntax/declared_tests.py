@@ -43,7 +43,7 @@ class DeclaredTest(Struct, frozen=True):
         if grammar_named(language_of(self.path)).titled_tests:
             title = _TITLE_HOLE.sub("*", self.name.replace("[", "[[]"))
             return any(fnmatchcase(selector, pattern) for pattern in (title, f"*[ :>]{title}"))
-        return self.name in re.split(r"::|[/.]", selector.partition("[")[0])
+        return self.name in re.split(r"::|[/.#(]", selector.partition("[")[0])
 
     def may_be_bound_by(self, selector: str) -> bool:
         """Also through its file, its class or a glob."""

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -41,6 +41,7 @@ _JOINERS = (".", "#", "::", " > ", " ")
 _DOTTED = re.compile(r"\w+([.$\\]\w+)*")
 _SOURCE_FILE = re.compile(r".*\.([cm]?[jt]sx?|py|rb|php)")
 _WITH_PARAMETERS = re.compile(r"([\w.$]+)[\[(].*", re.DOTALL)
+_Faults = Callable[[Finished], Record | None]
 
 
 class _Run(Struct, frozen=True):
@@ -54,7 +55,8 @@ class _Run(Struct, frozen=True):
         return sorted({full_name(case) for _, case in self.cases if not case.hides_tests})
 
 
-def run(batch: Batch) -> Answers:
+def run(batch: Batch, fault_of: _Faults = lambda _: None) -> Answers:
+    """`fault_of` finds an error of the whole run in what a known tool did."""
     records: dict[Query, list[Record]] = {query: [] for query in batch.timeouts}
     for query, found in records.items():
         if takes_selectors(batch) and query.filter.startswith(("-", "@")):
@@ -63,7 +65,7 @@ def run(batch: Batch) -> Answers:
     if not asked:
         return Answers(records, no_canary=_NO_CANARY)
     index, started = Index((query.filter, query) for query in asked), time.monotonic()
-    done = _run(batch, list(index.by_selector))
+    done = _run(batch, list(index.by_selector), fault_of)
     elapsed = time.monotonic() - started
     for report, case in done.cases:
         for query in index.covering(spelled(case)):
@@ -90,7 +92,7 @@ def list_tests(batch: Batch) -> Sequence[str]:
     return done.names
 
 
-def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
+def _run(batch: Batch, selectors: Sequence[str], fault_of: _Faults = lambda _: None) -> _Run:
     cases: list[tuple[str, Case]] = []
     unreadable = ""
     # Two runs in one project would remove and read each other's reports.
@@ -109,7 +111,7 @@ def _run(batch: Batch, selectors: Sequence[str]) -> _Run:
                 unreadable = f"{path} is not a usable JUnit report: {error}"
     fault = _fault(batch, finished, reports, unreadable, [case for _, case in cases])
     run_error = broken(_COMMAND, fault, finished.text, "timeout" if finished.timed_out else None)
-    return _Run(cases, run_error if fault else None)
+    return _Run(cases, fault_of(finished) or (run_error if fault else None))
 
 
 def _fault(
@@ -173,7 +175,8 @@ def full_name(case: Case) -> str:
     """One spelling, for a person to read and to use as a selector."""
     if case.name and _DOTTED.fullmatch(case.classname) and _holders(case) == [case.classname]:
         return f"{case.classname}{' > ' if _SOURCE_FILE.fullmatch(case.classname) else '.'}{case.name}"
-    return " > ".join(filter(None, (*_holders(case), case.name)))
+    # ctest calls its one suite `(empty)`.
+    return " > ".join(each for each in (*_holders(case), case.name) if each not in ("", "(empty)"))
 
 
 def spelled(case: Case) -> set[str]:
