@@ -13,7 +13,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from owed.languages.registry import all_names, folder_of, language_of, load
+from owed.languages.files import is_test_side, role_of
+from owed.languages.registry import all_names, any_language, folder_of, language_of, load
 from owed.languages.syntax.calls import CallRules
 from owed.languages.syntax.declared_tests import DeclaredTest
 from owed.languages.syntax.model import Definition, Resolution, Span, spliced
@@ -236,6 +237,14 @@ def language_for(path: str) -> Language:
 
 def languages() -> list[Language]:
     return [load(folder, "language").LANGUAGE for folder in all_names()]
+
+
+def is_unread(path: str) -> bool:
+    """Whether it is code in which changed functions cannot be told or proven."""
+    is_code = role_of(path) == "code" and not any_language("build_files").match(
+        path.rpartition("/")[2].lower()
+    )
+    return is_code and not (language_for(path).probes or is_test_side(path))
 
 
 def titles_with(ability: Literal["calls", "mutation"]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from owed.languages.protocol import is_unread
 from owed.phrases import count
 from owed.policy.report import ChangeReport, Finding, Report
 from owed.report.markdown import fenced, folded, plain, table
@@ -20,6 +21,8 @@ def headline(report: Report, change: ChangeReport) -> str:
     proven = f"{change.verified:,} of {count(total, 'changed definition')} {verb} proven"
     blocks = f"{count(blocking, 'finding')} block{'s' * (blocking == 1)}. " if blocking else ""
     rest = proven if total else "no function changed" if report.changed else "nothing changed"
+    if not total and any(map(is_unread, report.changed or ())):
+        rest = "the changed code was not measured"
     return f"against {safe(report.options.base or '')}: {blocks}{tests}; {rest}"
 
 

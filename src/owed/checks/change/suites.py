@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from owed.checks.challenge.alterations import family_of
 from owed.checks.change.context import Context, Records
-from owed.languages.files import holds_tests, is_test, is_test_side, is_vendored, role_of
+from owed.languages.files import holds_tests, is_test, is_vendored, role_of
 from owed.languages.generic.recipes import recipe_for
-from owed.languages.protocol import language_for
-from owed.languages.registry import all_names, any_language, language_of
+from owed.languages.protocol import is_unread, language_for
+from owed.languages.registry import all_names, language_of
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.toolchain import toolchains
 from owed.model.facts import Fact, NoSuite, Suite, Unchecked
@@ -41,7 +41,7 @@ def run_suites(context: Context) -> Iterator[Fact]:
     if context.records and (files := _not_collected(context, context.records)):
         names = first_names([printable(each) for each in files], _NAMES_SHOWN)
         yield Unchecked(layer=LAYER, reason=f"no runner collects {count(len(files), 'test file')}: {names}")
-    if unread := sorted({path for path in changed if _is_unread(path)}):
+    if unread := sorted({path for path in changed if is_unread(path)}):
         names = first_names([printable(each) for each in unread], _NAMES_SHOWN)
         reason = "no `untested`, `weakly-tested`, `special-cased` or `undeclared-import` is looked for in"
         more, is_unknown = ", nor `test-cannot-fail` in their tests", not all(map(family_of, unread))
@@ -53,13 +53,6 @@ def _concerns(path: str, language: str) -> bool:
     suffixes = next((each.suffixes for each in toolchains() if each.folder == language), ())
     is_manifest = path.rpartition("/")[2] in all_names()[language].manifests
     return language == "generic" or is_manifest or path.endswith(suffixes)
-
-
-def _is_unread(path: str) -> bool:
-    is_code = role_of(path) == "code" and not any_language("build_files").match(
-        path.rpartition("/")[2].lower()
-    )
-    return is_code and not (language_for(path).probes or is_test_side(path))
 
 
 def _not_collected(context: Context, records: Records) -> list[str]:

@@ -78,6 +78,8 @@ def run(batch: Batch) -> Answers:
             seconds = max((batch.timeouts[query] for own in chosen.values() for query in own), default=0.0)
             numbers = [number for number, name in enumerate(names, 1) if name in chosen]
             ran, fault = build.run(numbers, seconds) if chosen else ([], None)
+            if not fault and (lost := chosen.keys() - {each.name for each in ran}):
+                fault = broken("ctest", f"ctest gave no result for {min(lost)}")
             for record in ran:
                 for query in chosen.get(record.name, ()):
                     records[query].append(record)
@@ -176,10 +178,10 @@ class _Build:
 
     def run(self, numbers: Sequence[int], seconds: float) -> tuple[list[Record], Record | None]:
         """Also gives an error of the whole run."""
-        report, choice = (self._batch.scratch / name for name in ("report.xml", "numbers"))
-        report.unlink(missing_ok=True)
-        choice.write_text(",".join(map(str, (0, 0, 0, *numbers))))
-        narrowing = ["-I", str(choice)] if len(numbers) < len(self._sources) else []
+        (report := self._batch.scratch / "report.xml").unlink(missing_ok=True)
+        narrowing = (
+            ["-I", ",".join(map(str, (0, 0, 0, *numbers)))] if len(numbers) < len(self._sources) else []
+        )
         # With a filter of the project's own, ctest numbers the tests anew.
         options = [
             "--output-junit",
