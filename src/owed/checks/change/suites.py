@@ -57,6 +57,7 @@ def _concerns(path: str, language: str) -> bool:
 
 def _not_collected(context: Context, records: Records) -> list[str]:
     seen = {each.file for each in records.values()} | {name.partition("::")[0] for name in records}
+    seen.update(path for each in records.values() for path in each.sources)
     if seen.isdisjoint(context.job.tree.files):
         return []
     files = (path for path in context.job.tree.files if is_test(path) and holds_tests(path))

@@ -9,7 +9,7 @@ from typing import Any
 
 from owed import process
 from owed.errors import OwedError
-from owed.languages.files import is_test_side
+from owed.languages.files import is_test_side, is_vendored
 from owed.languages.generic.junit.report import Case, UnreadableError, read_cases
 from owed.languages.runners.builds import drop_outdated, top_folders
 from owed.languages.runners.common import (
@@ -30,7 +30,7 @@ from owed.repo.tree import Tree
 from owed.state.files import locked, state_folder
 
 _LISTS = "CMakeLists.txt"
-_HAS_TESTS = re.compile(r"(?i)\benable_testing\s*\(|\binclude\s*\(\s*CTest\s*\)")
+_HAS_TESTS = re.compile(r"(?i)(?:add_tests?|discover_tests)\s*\(")
 _SWITCH = re.compile(r"\b(?i:option|if)\s*\(\s*(\w*?TEST(?:S|ING)?(?:_ENABLED?)?)(?=[\s)])")
 _NOT_A_SWITCH = re.compile(r"(?:^|_)(?:NO|DISABLE|SKIP|WITHOUT|INSTALL|FUZZ\w*|PERF\w*|CUDA|VALGRIND)_")
 _ERROR = re.compile(r"^.*(?:\berror\b|undefined reference|CMake Error).*", re.MULTILINE)
@@ -95,7 +95,7 @@ def _spelled(name: str) -> set[str]:
 
 
 def _projects(tree: Tree) -> list[str]:
-    lists = [path for path in tree.files if path.endswith((_LISTS, ".cmake"))]
+    lists = [path for path in tree.files if path.endswith((_LISTS, ".cmake")) and not is_vendored(path)]
     testing = [path for path in lists if _HAS_TESTS.search(text_or_empty(tree.root / path))]
     tops = top_folders(tree, (_LISTS,))
     return [top for top in tops if any(path.startswith(posixpath.join(top, "")) for path in testing)]
@@ -108,6 +108,9 @@ class _Build:
         self._batch, self._tree, self._place = batch, batch.tree, folder
         self._source = batch.tree.root / folder
         self._command = read_command(batch.command or "ctest", batch.tree.root)
+        if Path(self._command.words[0]).name != "ctest":
+            advice = "move the rest to `build:`, or add `test_report` if it writes JUnit XML"
+            raise OwedError("bad-command", f"`test_command` must start with `ctest`: {advice}")
         named = re.search(r"--test-dir[ =](\S+)", batch.command or "")
         caches = (
             each

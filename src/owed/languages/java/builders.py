@@ -74,7 +74,7 @@ class _Builder(Struct, frozen=True):
 
     def list_tests(self, batch: Batch) -> Sequence[str]:
         found = self.run(replace(batch, timeouts={EVERY_TEST: _FIRST_BUILD_SECONDS})).records[EVERY_TEST]
-        if fault := next((each for each in found if each.name == self.name), None):
+        if fault := next((each for each in found if each.name in (self.name, "test_command")), None):
             raise cannot_list(fault.reason)
         return sorted({re.sub(r"(?<=\w)[\[(].*", "", each.name) for each in found})
 

@@ -2,7 +2,7 @@
 
 from owed.languages.java import settings
 from owed.languages.java.stubs import MUTATION
-from owed.languages.protocol import Language
+from owed.languages.protocol import Language, Skips
 from owed.languages.syntax.calls import CallRules, word_set
 
 _CALLS = CallRules(
@@ -27,6 +27,9 @@ LANGUAGE = Language(
     titles=("Java",),
     calls=_CALLS,
     mutation=MUTATION,
+    skips=Skips(
+        giving_up=r"\b(?:Assert(?:ions)?\.)?fail\b", condition=r"@(?:En|Dis)abled(?:On|For|In)|os\.name"
+    ),
     mixed_settings=settings.FILES,
     restore_settings=settings.restore,
 )
