@@ -217,8 +217,12 @@ class _Build:
         state = re.search(rf"(?m)^\s+\d+ - {re.escape(case.name)} \((.+?)\)", printed)
         outcome, reason = case.outcome, case.message
         if outcome == "failed":
-            said = re.search(r"(?im)^.*(?:fail|assert|error).*", shown)
-            reason = said[0].strip() if said else f"ctest says: {state[1] if state else 'Failed'}"
+            said = re.search(r"(?m)^.*(?:\bFAIL|\b[Ff]ail(?:ed|ure)\b|\bERROR\b).*", case.printed)
+            reason = (
+                said[0].replace(f"{self._tree.root}/", "").strip()
+                if said
+                else f"ctest says: {state[1] if state else 'Failed'}"
+            )
         is_late = bool(state and state[1] == "Timeout")
         if is_late or (state and state[1] == "Not Run"):
             outcome, reason = "broken", f"the test {timed_out(seconds)}" if is_late else reason
