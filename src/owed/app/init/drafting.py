@@ -13,11 +13,11 @@ from owed.contract.load import load_contract, parse_contract
 from owed.contract.places import open_tree
 from owed.errors import OwedError, UsageError
 from owed.languages.files import is_test, is_vendored
-from owed.languages.generic.recipes import Recipe, recipe_for
 from owed.languages.registry import language_of
 from owed.languages.runners import registry
 from owed.languages.runners.common import cannot_list
 from owed.languages.runners.protocol import Query
+from owed.languages.runners.recipes import Recipe, recipe_for
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.versions import text_of
 from owed.model.contract import Level, RunnerName, Settings

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from owed.checks.challenge.alterations import family_of
 from owed.checks.change.context import Context, Records
 from owed.languages.files import holds_tests, is_test, is_vendored, role_of
-from owed.languages.generic.recipes import recipe_for
 from owed.languages.protocol import is_unread, language_for
 from owed.languages.registry import all_names, language_of
+from owed.languages.runners.recipes import recipe_for
 from owed.languages.syntax.declared_tests import declared_tests
 from owed.languages.toolchain import toolchains
 from owed.model.facts import Fact, NoSuite, Suite, Unchecked

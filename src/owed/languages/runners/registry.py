@@ -11,10 +11,10 @@ from typing import cast
 from msgspec.structs import replace
 
 from owed.errors import OwedError
-from owed.languages.generic.recipes import recipe_for
 from owed.languages.runners import snapshots
 from owed.languages.runners.common import broken, unproven, without_passes
 from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Runner, Serving, Trial
+from owed.languages.runners.recipes import recipe_for
 from owed.languages.toolchain import toolchains
 from owed.model.contract import RunnerName
 from owed.model.facts import Record
