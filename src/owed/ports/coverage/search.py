@@ -27,6 +27,7 @@ _LONGEST_LINE = 1500
 _LONGEST_OUTPUT = 60_000
 _TRIES_OF_A_FLAG = 40
 _TRIES_TO_SHRINK = 4
+_LAST_CHECKS = 6
 
 
 class Find(Struct, frozen=True):
@@ -139,9 +140,11 @@ class Search:
                     if self.stable([each]):
                         shrunk[at], smaller[at] = each, simpler(each.probe)
                 self._progress(self)
-        # What depends on the second, or on chance, gets one more occasion to show it.
+        # What depends on the second, or on chance, gets more occasions to show it.
         time.sleep(1 if shrunk else 0)
-        return self._cover(self.stable(shrunk))
+        for _ in range(_LAST_CHECKS):
+            shrunk = self.stable(shrunk)
+        return self._cover(shrunk)
 
     def ignored(self, find: Find) -> tuple[str, ...]:
         """With `Setup:`, a call may or may not refresh such a file."""
