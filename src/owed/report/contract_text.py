@@ -111,6 +111,8 @@ def _settings(settings: Settings) -> Iterator[str]:
         "cookies": "yes" if settings.cookies else None,
         "cover": settings.cover and f"{settings.cover:g}%",
         "compare": ", ".join(settings.compare or ()),
+        "names": ", ".join(map("=".join, settings.names or ())),
+        "header": ", ".join(settings.header or ()),
     }
     yield from (f"{key}: {value}" for key, value in values.items() if value and isinstance(value, str))
     yield from (f"mask: {mask}" for mask in settings.masks)
