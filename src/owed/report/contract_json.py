@@ -125,7 +125,13 @@ def _rules(contract: Contract, section: Section | None, members: _Members) -> li
             "key": {"scope": scope, "id": rule.id},
             "name": rule.name,
             **_written(scenario_names=[scenario.name for scenario in members[rule.id]]),
-            **_written(**{key: value for key, value in asdict(rule).items() if key not in ("id", "line")}),
+            **_written(
+                **{
+                    key: value
+                    for key, value in asdict(rule).items()
+                    if key not in ("id", "line") and value != ""
+                }
+            ),
             "span": _span(rule.line),
         }
         for rule in _inside(section, contract.rules)
