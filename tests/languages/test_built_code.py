@@ -151,6 +151,19 @@ def test_the_build_of_npm_test_is_run(project, scripts):
     assert judged(project, "adds")[0] == "fail"
 
 
+def test_the_build_at_the_root_of_a_workspace_is_run_for_its_packages(project):
+    need("node", "npm")
+    project.write(".gitignore", "dist\n")
+    project.write("package.json", '{"workspaces": ["app"], "scripts": {"pretest": "cp -R src/. dist"}}')
+    project.write("src/cart.js", "exports.total = 2\n")
+    project.write("app/package.json", '{"scripts": {"test": "node --test"}}')
+    body = "require('assert').equal(require('../dist/cart').total, 2)"
+    project.write("app/cart.test.js", f"require('node:test')('adds', () => {body})")
+    assert judged(project, "adds")[0] == "pass"
+    project.write("src/cart.js", "exports.total = 3\n")
+    assert judged(project, "adds")[0] == "fail"
+
+
 def test_go_tests_must_reach_the_module_in_the_tree(project):
     need("go")
     project.write("go.mod", "module example.test/shop\n\ngo 1.19\n")
