@@ -36,7 +36,9 @@ from owed.state.files import locked
 _COMMAND = "test_command"
 _NO_CANARY = "no test can be added to a `test_command` that is known only by its report"
 _CAUSES = {"failed": cause_of_failure, "broken": cause_of_error}
-_LIBRARY_FRAME = re.compile(r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|.*\bnode[:_])")
+_LIBRARY_FRAME = re.compile(
+    r"\s+at (java\.|jdk\.|sun\.|org\.junit\.|org\.apache\.maven\.|org\.gradle\.|worker\.org\.|.*\bnode[:_])"
+)
 _JOINERS = (".", "#", "::", " > ", " ")
 _DOTTED = re.compile(r"\w+([.$\\]\w+)*")
 _SOURCE_FILE = re.compile(r".*\.([cm]?[jt]sx?|py|rb|php)")
