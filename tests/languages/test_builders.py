@@ -128,6 +128,15 @@ def test_a_draft_passes_until_the_code_is_wrong_even_with_an_old_date(shop):
     assert result["verdict"] == "uncertain" and shop.sample.code in str(result)
 
 
+def test_ctest_tells_a_hang_from_a_failure_and_runs_only_what_is_asked_of_many(project):
+    Shop(project, "ctest")
+    more = [f"add_test(NAME t{number} COMMAND true)" for number in range(12)]
+    more += ["add_test(NAME hangs COMMAND sleep 30)", "add_test(NAME absent COMMAND no-such-program)"]
+    project.write("CMakeLists.txt", "\n".join([LISTS, *more, "add_test(NAME fails COMMAND false)"]))
+    expected = {"t11": "pass", "hangs": "uncertain", "absent": "uncertain", "fails": "fail"}
+    assert project.judge(*expected, front="timeout: 2s").verdicts == expected
+
+
 def test_a_new_function_without_an_assertion_does_not_hide_in_a_program_of_many_tests(project):
     shop = Shop(project, "ctest")
     text = "#include <assert.h>\nint fee(int);\nvoid test_old(void) { assert(fee(10) == 1); }\n%s"

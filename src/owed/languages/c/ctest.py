@@ -34,6 +34,8 @@ _HAS_TESTS = re.compile(r"(?i)(?:add_tests?|discover_tests)\s*\(")
 _SWITCH = re.compile(r"\b(?i:option|if)\s*\(\s*(\w*?TEST(?:S|ING)?(?:_ENABLED?)?)(?=[\s)])")
 _NOT_A_SWITCH = re.compile(r"(?:^|_)(?:NO|DISABLE|SKIP|WITHOUT|INSTALL|FUZZ\w*|PERF\w*|CUDA|VALGRIND)_")
 _ERROR = re.compile(r"^.*(?:\berror\b|undefined reference|CMake Error).*", re.MULTILINE)
+_FAILURE = re.compile(r"^.*(?:\bFAIL|\b[Ff]ail(?:ed|ure)\b|\bERROR\b).*", re.MULTILINE)
+_LINES_SHOWN = 8
 _NO_CANARY = "ctest allows no added test outside the project's files"
 
 
@@ -209,30 +211,23 @@ class _Build:
             "ctest", f"ctest failed ({ending(finished)}) though no test did", finished.text
         )
 
-    def _record(self, case: Case, seconds: float, printed: str) -> Record:
-        sources, shown = (
-            self._sources.get(case.name, ()),
-            tail(case.printed).replace(f"{self._tree.root}/", ""),
-        )
-        state = re.search(rf"(?m)^\s+\d+ - {re.escape(case.name)} \((.+?)\)", printed)
+    def _record(self, case: Case, seconds: float, summary: str) -> Record:
+        sources, printed = self._sources.get(case.name, ()), case.printed.replace(f"{self._tree.root}/", "")
+        found = re.search(rf"(?m)^\s+\d+ - {re.escape(case.name)} \((.+?)\)", summary)
+        state, said = found[1] if found else "Failed", _FAILURE.search(printed)
         outcome, reason = case.outcome, case.message
-        if outcome == "failed":
-            said = re.search(r"(?m)^.*(?:\bFAIL|\b[Ff]ail(?:ed|ure)\b|\bERROR\b).*", case.printed)
-            reason = (
-                said[0].replace(f"{self._tree.root}/", "").strip()
-                if said
-                else f"ctest says: {state[1] if state else 'Failed'}"
-            )
-        is_late = bool(state and state[1] == "Timeout")
-        if is_late or (state and state[1] == "Not Run"):
-            outcome, reason = "broken", f"the test {timed_out(seconds)}" if is_late else reason
+        if state in ("Timeout", "Not Run"):
+            outcome, reason = "broken", f"the test {timed_out(seconds)}" if state == "Timeout" else reason
+        elif outcome == "failed":
+            reason = said[0].strip() if said else f"ctest says: {state}"
+        shown = printed[said.start() :] if said else tail(printed)
         return Record(
             name=case.name,
             outcome=outcome,
             reason=reason,
-            cause="timeout" if is_late else None,
-            excerpt="" if outcome == "passed" else shown,
-            output=case.printed,
+            cause="timeout" if state == "Timeout" else None,
+            excerpt="" if outcome == "passed" else "\n".join(shown.splitlines()[:_LINES_SHOWN]),
+            output=printed,
             file=sources[0] if len(sources) == 1 else None,
             seconds=case.seconds,
             sources=sources,
