@@ -213,7 +213,7 @@ def _findings(drafted: drafting.Drafted) -> list[str]:
     if drafted.benchmarks:
         lines.append(f"{count(drafted.benchmarks, 'test')} left out, as benchmarks by their file or module")
     if drafted.uncollected:
-        total = count(sum(number for _, number in drafted.uncollected), "test")
+        total = count(sum(number for _, number in drafted.uncollected), "test function")
         lines.append(f"{total} left out, as the runner's settings do not collect these files:")
         lines += [f"  {path} ({number})" for path, number in drafted.uncollected]
     return lines
