@@ -5,7 +5,7 @@ import pytest
 
 from owed.contract.values import Value
 from owed.evidence.records import plain, read_record
-from owed.ports.compare import compare, comparison_record
+from owed.ports.compare import compare, comparison_id, comparison_record
 from owed.ports.diffing import formats
 from owed.ports.diffing.display import gaps
 from owed.ports.model import Capture, FileChange, Response, Terms
@@ -242,3 +242,13 @@ def test_a_suggested_mask_holds_on_another_day_and_hides_nothing_else(template, 
 )
 def test_the_narrowest_line_that_works_is_suggested(first, second, line):
     assert suggest(first, second, Terms()) == line
+
+
+@pytest.mark.parametrize("printed", [b"a1", b"a2", b"b"])
+def test_the_quick_id_of_a_comparison_is_that_of_its_record(printed):
+    terms = Terms(masks=(r"\d", 'left_sha256":"'), tolerance=0.5)
+    sides = {"expected": Capture(exit=0, stdout=b"a1"), "actual": Capture(exit=0, stdout=printed)}
+    found = compare(*sides.values(), terms)
+    assert (found.status == "unchanged") is (printed != b"b")
+    record = comparison_record(found, **sides, terms=terms)
+    assert comparison_id(found, **sides, terms=terms) == record.evidence_id

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from owed.model.facts import CaseRun
 from owed.model.results import CaseComparison
 from owed.phrases import few_lines
-from owed.ports.compare import SIDES, compare, comparison_record, unless_unstable
+from owed.ports.compare import SIDES, compare, comparison_id, comparison_record, unless_unstable
 from owed.ports.expectations import Expectation
 from owed.ports.model import Capture, Comparison, DimensionResult, Program
 from owed.ports.rerun import keep_case
@@ -26,12 +26,11 @@ def case_run(program: Program, expectation: Expectation, actual: Capture | None,
     )
     if expectation.instability:
         comparison = unless_unstable(comparison, expectation.instability)
-    record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
     evidence = CaseComparison(
         case=trial.text,
         status=comparison.status,
         dimensions={result.dimension: result.status for result in comparison.dimensions},
-        evidence_id=record.evidence_id,
+        evidence_id=comparison_id(comparison, expected=wanted, actual=actual, terms=expectation.terms),
         deviation=expectation.deviates or bool(reason),
         file=file,
         accepted=reason,
@@ -57,6 +56,7 @@ def case_run(program: Program, expectation: Expectation, actual: Capture | None,
     deciding = [result for result in comparison.dimensions if result.status == comparison.status]
     diff = _joined_diffs(deciding)
     shown = shorten(diff, FAILING_CHARS, outputs, force=few_lines(diff) != diff)
+    record = comparison_record(comparison, expected=wanted, actual=actual, terms=expectation.terms)
     outputs.keep_record(record)
     evidence = replace(
         evidence,

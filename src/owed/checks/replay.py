@@ -59,7 +59,7 @@ def _due(job: Job, contract: Contract, scenario: Scenario) -> list[tuple[Expecta
     first, step = _part(job, contract, scenario)
     carried = job.carried_cases.get((contract.path, scenario.name), ())
     return [
-        (each, not each.lack and each.key not in carried)
+        (each, not each.lack and not (carried and each.key in carried))
         for each in job.originals.of(contract, scenario)[first::step]
     ]
 

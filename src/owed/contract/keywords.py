@@ -181,7 +181,7 @@ def title(text: str) -> str:
     return _NUMBERING.sub("", _MARKS.sub(" ", tidy(text).lower())).rstrip(" :：")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def labelled(text: str) -> tuple[str, str] | None:
     """`Label: value` as (label in lower case, value), however it is decorated."""
     text = undecorated(text)

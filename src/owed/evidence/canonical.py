@@ -59,7 +59,7 @@ def read_number(spelling: str) -> float:
 def shallow_digest(value: dict[str, object]) -> str:
     """The digest of decoded JSON that must keep within `MAX_DEPTH`."""
     encoded = canonical(value)
-    if len(encoded) > 2 * MAX_DEPTH and nests_too_deep(encoded):
+    if encoded.count(b"[") + encoded.count(b"{") > MAX_DEPTH and nests_too_deep(encoded):
         raise _too_deep()
     return sha256(encoded).hexdigest()
 

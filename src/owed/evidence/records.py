@@ -152,9 +152,14 @@ def mint(
         locations=(),
         evidence_links=tuple(links),
     )
-    content = {key: value for key, value in asdict(record).items() if value is not UNSET}
-    del content["evidence_id"]
-    return replace(record, evidence_id="ev_" + shallow_digest(content))
+    return replace(record, evidence_id="ev_" + shallow_digest(content_of(record)))
+
+
+def content_of(record: Record) -> dict[str, object]:
+    """What the id of a record of ours is the digest of."""
+    return {
+        key: value for key, value in asdict(record).items() if value is not UNSET and key != "evidence_id"
+    }
 
 
 def plain(value: object) -> Any:

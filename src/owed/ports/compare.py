@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache, lru_cache
 from hashlib import sha256
 from typing import TYPE_CHECKING, get_args
 
@@ -26,6 +27,8 @@ def compare(
 ) -> Comparison:
     """`sides` is what summaries and diffs call the two."""
     kind = kind_that_made(expected, actual)
+    if expected == actual and actual.is_whole and _equals_itself(actual, terms):
+        return _all_unchanged(kind.dimensions, terms.dimensions)
     names = [name for name in kind.dimensions if name in terms.dimensions]
     nothing_ran = _trouble(sides[1], actual) if actual.is_unprepared else ""
     if trouble := _trouble(sides[0], expected) or nothing_ran:
@@ -45,6 +48,17 @@ def compare(
     else:
         results = [_dimension(name, expected, actual, terms, sides) for name in names]
     return Comparison(overall(result.status for result in results), tuple(results))
+
+
+def _equals_itself(capture: Capture, terms: Terms) -> bool:
+    """A filter may fail, and a value may be one that cannot be represented."""
+    return not terms.folder and not (capture.is_call and is_opaque(capture))
+
+
+@cache
+def _all_unchanged(possible: tuple[Dimension, ...], asked: tuple[Dimension, ...]) -> Comparison:
+    results = tuple(_UNCHANGED[name] for name in possible if name in asked)
+    return Comparison(overall(result.status for result in results), results)
 
 
 def unless_unstable(comparison: Comparison, itself: Comparison, side: str = SIDES[0]) -> Comparison:
@@ -78,9 +92,32 @@ def overall(statuses: Iterable[Status]) -> Status:
 def comparison_record(
     comparison: Comparison, *, expected: Capture, actual: Capture, terms: Terms
 ) -> "Record":
+    left = capture_digest(expected)
+    return _record(comparison, left, left if actual == expected else capture_digest(actual), terms)
+
+
+def comparison_id(comparison: Comparison, *, expected: Capture, actual: Capture, terms: Terms) -> str:
+    """That of `comparison_record`. The records of passing cases differ only in two digests."""
+    left = capture_digest(expected)
+    right = left if actual == expected else capture_digest(actual)
+    if comparison.status != "unchanged":
+        return _record(comparison, left, right, terms).evidence_id
+    start, middle, end = _around_the_digests(comparison, terms)
+    return "ev_" + sha256(b"".join((start, left.encode(), middle, right.encode(), end))).hexdigest()
+
+
+@lru_cache(maxsize=16)
+def _around_the_digests(comparison: Comparison, terms: Terms) -> list[bytes]:
+    from owed.evidence.canonical import canonical
+    from owed.evidence.records import content_of
+
+    # Within a string, these quote marks would be escaped.
+    return re.split(rb'(?<=t_sha256":")', canonical(content_of(_record(comparison, "", "", terms))))
+
+
+def _record(comparison: Comparison, left: str, right: str, terms: Terms) -> "Record":
     from owed.evidence.records import mint
 
-    left = capture_digest(expected)
     # Left out when empty, so that the ids of earlier comparisons stay.
     added = {"ignore": terms.ignore, "normalize": terms.normalize, "by_path": terms.by_path}
     added["tolerance"] = (str(terms.tolerance),) * bool(terms.tolerance)
@@ -89,7 +126,7 @@ def comparison_record(
         operation="compare_process_captures",
         parameters={
             "left_sha256": left,
-            "right_sha256": left if actual == expected else capture_digest(actual),
+            "right_sha256": right,
             "compare": terms.dimensions,
             "masks": [mask.encode(errors="backslashreplace").decode() for mask in terms.masks],
             "format": terms.format,
@@ -136,7 +173,7 @@ def _dimension(
         side, cut = (sides[0], expected.cut) if name in expected.cut else (sides[1], actual.cut)
         what = f"{side}'s {name}" if len(cut) == 1 else side
         return _unknown(name, f"the {what} went past the limit and was cut off")
-    if expected == actual and not terms.folder and not (actual.is_call and is_opaque(actual)):
+    if expected == actual and _equals_itself(actual, terms):
         return _UNCHANGED[name]
     from owed.ports.diffing.formats import TermError
     from owed.ports.diffing.mismatches import mismatches

@@ -132,6 +132,7 @@ def _over(terms: Terms, dimensions: set[Dimension]) -> Terms:
 
 
 def _overruled(capture: Capture, trial: Trial, actual: Capture) -> Capture:
-    if all(case.expect is None and case.exit is None for case in trial.cases):
-        return capture
-    return kind_of(trial).overruled(capture, trial, actual)
+    for case in trial.cases:
+        if case.expect is not None or case.exit is not None:
+            return kind_of(trial).overruled(capture, trial, actual)
+    return capture
