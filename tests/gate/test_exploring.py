@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+import ports_support
 from owed.ports.sandbox import obstacle
 from support import SPEC, need
 
@@ -242,3 +243,9 @@ def test_a_difference_is_kept_though_the_state_folder_cannot_be_written(project)
     assert "kept-counterexample" in project.read("specs/task.evidence.jsonl")
     (name,) = explore(project, "--no-sandbox", "--cases", 1, "--add").json["added"]
     assert f"Scenario: {name}" in project.read(SPEC)
+
+
+def test_with_no_time_left_one_case_is_compared_and_no_whole_round(project, sandbox):
+    ports_support.port(project, "Run: echo a | tool", old="cat")
+    run = project.owed("explore", SPEC, "--time", "1ms", "--format", "json")
+    assert (run.code, run.json["cases"]) == (0, 1), run

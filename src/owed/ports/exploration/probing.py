@@ -110,6 +110,7 @@ class Prober:
         """`terms` goes by the scenario's name."""
         self._pool, self._name, self._terms = pool, name, terms
         self._time_limits: dict[tuple[Side, str], float] = {}
+        self._untimed: dict[str, Probe] = {}
         self._remembered: dict[Probe, Attempt] = {}
         self.original_is_unstable = False
         """Whether the original was ever seen to disagree with itself."""
@@ -119,13 +120,16 @@ class Prober:
         for side in _LEAST_SECONDS:
             # The first run also starts a sandbox.
             self._pool.run(side, [trial_of(probe, self._name) for probe in seeds[:1]])
-        for probe in {seed.scenario: seed for seed in seeds}.values():
-            for side, least in _LEAST_SECONDS.items():
+        self._untimed = {seed.scenario: seed for seed in seeds}
+
+    def _time_limit(self, side: Side, scenario: str) -> float:
+        """A scenario is timed when its turn comes, since a short search may never get to it."""
+        if probe := self._untimed.pop(scenario, None):
+            for each, least in _LEAST_SECONDS.items():
                 started = time.monotonic()
-                self._pool.run(side, [trial_of(probe, self._name)])
-                self._time_limits[side, probe.scenario] = least + _TIMES_THE_USUAL * (
-                    time.monotonic() - started
-                )
+                self._pool.run(each, [trial_of(probe, self._name)])
+                self._time_limits[each, scenario] = least + _TIMES_THE_USUAL * (time.monotonic() - started)
+        return self._time_limits[side, scenario]
 
     def try_on_both(self, probes: Sequence[Probe]) -> list[Attempt]:
         """The original runs once, so a difference is not yet to be believed."""
@@ -196,7 +200,7 @@ class Prober:
 
     def _trial(self, side: Side, probe: Probe) -> Trial:
         trial = trial_of(probe, self._name)
-        return replace(trial, timeout=min(trial.timeout, self._time_limits[side, probe.scenario]))
+        return replace(trial, timeout=min(trial.timeout, self._time_limit(side, probe.scenario)))
 
 
 def _size(attempt: Attempt) -> int:

@@ -86,8 +86,9 @@ def explore(
         variations = Variations(scope.seeds, scope.open_flags, seed, narrow=narrow)
         causes = Causes(prober, scope, original.name, narrow=narrow, deadline=deadline)
         search = _Search(scope, variations, prober, causes, endings)
-        while scope.seeds and (not search.tried or time.monotonic() < deadline):
-            if not search.try_round(min(_ROUND, cases - search.tried) if cases else _ROUND):
+        began = time.monotonic()
+        while scope.seeds and (size := _next_round(search, began, deadline)):
+            if not search.try_round(min(size, cases - search.tried) if cases else size):
                 break
             progress(f"exploring {contract.name}: {search.tried:,} cases, {len(causes)} differences")
         return Exploration(
@@ -99,6 +100,17 @@ def explore(
             not_checked=(*scope.not_checked, *search.gaps()),
             running_seconds=pool.seconds,
         )
+
+
+def _next_round(search: "_Search", began: float, deadline: float) -> int:
+    """As many cases as are likely to fit in the time that is left."""
+    if deadline == math.inf:
+        return _ROUND
+    if (now := time.monotonic()) >= deadline or not search.tried:
+        # However short the time, one case is compared.
+        return int(search.inconclusive >= search.tried and search.tried < _ROUND)
+    fitting = search.tried * (deadline - now) / max(now - began, 1e-6)
+    return min(_ROUND, 2 * search.tried, math.ceil(fitting / 2))
 
 
 def _agreeing_seeds(scope: Scope, prober: Prober) -> tuple[Scope, set[object]]:
