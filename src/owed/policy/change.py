@@ -89,6 +89,10 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         (_weighed(each, plan, is_allowed=is_allowed) for each in findings),
         key=lambda each: _ORDER.index(each.code),
     )
+    if plan.options.ledger != "required" and _holds_a_port(plan, facts):
+        findings = [
+            _for_a_port(each) if each.code == "no-tests" and not suites else each for each in findings
+        ]
     doubted = {name for each in findings if each.blocking for name in each.tests}
     special = {(each.path, each.symbol) for each in found if isinstance(each, f.SpecialCase)}
     compared = [each for each in found if isinstance(each, f.Comparison)]
@@ -129,6 +133,17 @@ def _weighed(finding: Finding, plan: Plan, *, is_allowed: bool) -> Finding:
         return replace(finding, actions=(), verdict="allowed")
     action = f"{finding.actions[0]}; or, if it is meant, a person runs `owed check --allow-amendments`"
     return replace(finding, owed=True, blocking=True, actions=(action,))
+
+
+def _holds_a_port(plan: Plan, facts: Facts) -> bool:
+    ports = {each.path for each in plan.contracts if each.settings.original}
+    runs = (each for each in facts.found if isinstance(each, f.ScenarioRun) and each.contract in ports)
+    return any(case.passed for each in runs if each.replay for case in each.replay.cases)
+
+
+def _for_a_port(finding: Finding) -> Finding:
+    message = "no test was found: the port's cases were replayed, but no changed function is proven"
+    return replace(finding, message=message, owed=False, blocking=False, actions=())
 
 
 def _status(definition: f.ChangedDefinition, doubted: set[str]) -> DefinitionStatus:
