@@ -32,7 +32,7 @@ def test_only_a_mask_in_backticks_is_for_a_path():
 
 def test_a_new_file_changes_only_its_own_lines_and_long_content_stands_once(project):
     long = "0123456789\n" * 500
-    port(project, EACH, files={"a": long, "b": long, "c": "short"})
+    port(project, EACH, old='cat <"$1"', files={"a": long, "b": long, "c": "short"})
     before = project.read(EVIDENCE).splitlines()
     assert len(before) == 4 and sum(map(len, before)) < 2 * len(long)
     project.write("specs/corpus/d e.txt", long)
@@ -126,3 +126,15 @@ def test_looser_terms_are_amendments(project):
     assert run.code == 1
     for line in ("Ignore: out", "Setup: :", "`a` in `out`", "Normalize: head -0", "specs/tidy.sh (modified)"):
         assert line in run.stdout
+
+
+def test_a_module_that_a_filter_would_import_is_a_term(project):
+    project.write("specs/tidy.py", "import shlex, sys\nprint(shlex.split(sys.stdin.read()))\n")
+    port(project, "Normalize: python3 tidy.py\nRun: tool", old="echo a")
+    base = project.commit()
+    project.write("specs/other.py", "print(1)\n")
+    assert project.lifecycle("--base", base).code == 0
+    project.write("specs/shlex.py", "split = len\n")
+    project.replace("new", "echo a", "echo b")
+    run = project.lifecycle("--base", base)
+    assert run.code == 1 and "specs/shlex.py (added)" in run.stdout, run

@@ -12,6 +12,7 @@ from owed.ports.model import Terms
 from ports_support import library
 from support import SPEC, contract, need
 
+PYTHONS = ("python:./old.py", "python:./new.py")
 OLD = """
 class Counter {
   constructor(start) { this.startValue = start; this._total = start; }
@@ -241,3 +242,49 @@ def test_a_copy_of_a_package_is_no_port_but_the_same_imports_are_no_copy(project
     project.commit()
     project.write("new/__init__.py", project.read("old/__init__.py"))
     assert "is the original, or a copy" in project.lifecycle("--base", "HEAD").stdout
+
+
+def test_a_new_name_for_an_approved_call_is_an_amendment(project):
+    old, new = "def f(n): return n\ndef g(n): return -n\n", "def f(n): return +n\ndef h(n): return 0 - n\n"
+    library(project, ["f(1)"], old, new, sides=PYTHONS)
+    base = project.commit()
+    library(project, ["f(1)", "g(1)"], old, new, sides=PYTHONS, front="names: g=h")
+    assert project.lifecycle("--base", base).code == 0
+    project.replace("new.py", "def f(n)", "def f(n): pass\ndef spare(n)")
+    project.replace(SPEC, "g=h", "g=h, f=spare")
+    run = project.lifecycle("--base", base)
+    assert run.code == 1 and "f=spare" in run.stdout, run
+
+
+def test_what_a_driver_cannot_write_down_or_no_call_looks_at_is_no_pass(project):
+    old = (
+        "import types\ndef big(): return 10**5000\ndef huge(): return 10**5000\ndef refuse(): raise OSError\n"
+        "def lazy(): raise OSError\ndef make(): return types.SimpleNamespace(size=1)\n"
+    )
+    new = (
+        "class Odd(dict):\n    def items(self): raise OSError\n"
+        "def big(): return 10**5000 + 1\ndef huge(): return 100**2500\ndef refuse(): return Odd()\n"
+        "def lazy(): yield 1 / 0\ndef make(): return object()\n"
+    )
+    library(project, ["big()", "huge()", "refuse()", "lazy()", "v = make()"], old, new, sides=PYTHONS)
+    cases = project.lifecycle().results["alike"]["evidence"]
+    assert [each["case"] for each in cases if each["status"] == "unchanged"] == ["huge()", "lazy()"]
+
+
+def test_a_value_that_throws_when_it_is_read_is_no_error_of_the_call(project):
+    need("node")
+    new = "module.exports = { odd: () => ({ get a() { throw Error() } }), *lazy() { throw Error() } }"
+    old = "def odd(): raise OSError\nlazy = odd\n"
+    library(project, ["odd()", "lazy()"], old, new, sides=("python:./old.py", "js:./new.js"))
+    assert counts(project.lifecycle()) == {"total": 2, "same": 1, "different": 1}
+
+
+def test_check_takes_a_ports_cases_for_tests_but_proves_no_function_by_them(project):
+    library(project, ["f(1)"], "def f(n): return 2 * n\n", "def f(n): return n + n\n", sides=PYTHONS)
+    base = project.commit()
+    project.replace("new.py", "n + n", "n << 1")
+    run = project.owed("check", "--base", base, "--format", "json")
+    assert (run.code, run.json["ledger"]["status"]) == (0, "unknown"), run
+    assert project.owed("check", "--base", base, "--ledger", "required").code == 1
+    project.replace("new.py", "n << 1", "n")
+    assert project.owed("check", "--base", base).code == 1

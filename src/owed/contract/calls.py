@@ -163,6 +163,15 @@ def chains(calls: Sequence[Call]) -> Iterator[list[int]]:
         yield chain
 
 
+def renamed(name: str, names: Sequence[tuple[str, str]]) -> str:
+    """What `names:` calls a function of the original. A plain name goes before one with `*`."""
+    for old, new in sorted(names, key=lambda pair: "*" in pair[0]):
+        start, star, end = old.partition("*")
+        if name == old or (star and name.startswith(start) and name.endswith(end)):
+            return new.replace("*", name.removeprefix(start).removesuffix(end))
+    return name
+
+
 def check(scenario: Scenario) -> None:
     """Refuses what would have no effect, or no meaning."""
     calls = [case for case in scenario.cases if case.via == "call"]

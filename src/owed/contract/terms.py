@@ -66,6 +66,7 @@ def of_scenario(contract: Contract, scenario: Scenario) -> Terms:
 def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
     settings, signal = contract.settings, scenario.signal
     environment = dict(settings.env + scenario.env)
+    path_filters = sum(each.field == "normalize" for each in scenario.by_path)
     return {
         "Run": Term(tuple(_case(case) for case in scenario.cases if case.via == "run"), "grow"),
         # Requests share one service, so an earlier one changes what a later one means.
@@ -86,7 +87,7 @@ def _of_cases(contract: Contract, scenario: Scenario) -> Terms:
         "Ignore": Term(scenario.ignore, "shrink"),
         # Without one of several filters, another may be left to drop everything.
         "Normalize": Term(scenario.normalize, "none" if len(scenario.normalize) > 1 else "shrink"),
-        "for a path": Term(tuple(map(str, scenario.by_path)), "shrink"),
+        "for a path": Term(tuple(map(str, scenario.by_path)), "none" if path_filters > 1 else "shrink"),
         **_settings(contract, "original", "rebuild", "program", "build", "serve"),
     }
 

@@ -64,6 +64,20 @@ def libraries(tree: Tree, base: str | None, script: str, rebuild: Program) -> se
     return found - own
 
 
+def loaded_by_line(tree: Tree, line: str, contract: Path, scripts: Collection[Path]) -> set[str]:
+    """What a shell line in a contract's folder loads, of the files there and beside its scripts."""
+    start = os.path.relpath(contract.resolve(), tree.root)
+    folders = {each.resolve().parent for each in (contract, *scripts)}
+    files = {path for path in tree.files if not folders.isdisjoint((tree.root / path).parents)}
+
+    def read(path: str) -> bytes:
+        with suppress(OSError):
+            return line.encode() if path == start else (tree.root / path).read_bytes()
+        return b""
+
+    return set(_loaded_by(start, files, read, tree.root))
+
+
 def _is_package(path: str) -> bool:
     return any_language("package_file").search(path) is not None
 

@@ -84,8 +84,7 @@ def _compare(job: Job, then: Contract, now: Contract) -> Differences:
     files = list(original_departures(job, then))
     # A record holds the digest of its fixtures, so an approval of the recording covers them.
     (terms if now.settings.original else files).extend(fixtures)
-    for script in _filter_scripts(job, then):
-        files += (f"- file of `Normalize:`: {path} ({how})" for path, how in touched(job, script))
+    files += (f"- file of `Normalize:`: {path} ({how})" for path, how in _filter_changes(job, then))
     if (then.settings.original or now.settings.original) and not _recording_is_untouched(job, then, now):
         from owed.checks.integrity.recordings import review
 
@@ -142,20 +141,35 @@ def fixture_departures(job: Job, then: Contract) -> Iterator[str]:
                 yield f"- file of `Each:`: {path} ({how})"
 
 
-def _filter_scripts(job: Job, then: Contract) -> list[Path]:
-    """The files that a filter names. It runs in the contract's folder."""
+def _filter_changes(job: Job, then: Contract) -> Iterator[tuple[str, str]]:
+    """To the files that a filter names, and those beside them that it imports. It runs by the contract."""
     lines = [line for each in then.scenarios for line in each.normalize]
     lines += [term.value for each in then.scenarios for term in each.by_path if term.field == "normalize"]
     named = (then.path.parent / word for word in dict.fromkeys(re.findall(r"[\w./-]+", " ".join(lines))))
-    return [path for path in named if approved_revision(job).is_file(path)]
+    scripts = [path for path in named if approved_revision(job).is_file(path)]
+    found = dict(each for script in scripts for each in touched(job, script))
+    if lines and job.changes:
+        from owed.ports.loaded import loaded_by_line
+
+        loaded = loaded_by_line(job.tree, "\n".join(lines), then.path, scripts)
+        found |= {
+            each.path: each.status
+            for each in job.changes.changes
+            if each.path in loaded and each.status != "named"
+        }
+    yield from found.items()
 
 
 def original_departures(job: Job, then: Contract) -> Iterator[str]:
     rebuild = _places(job, then, "rebuild")
-    for place in _places(job, then, "original"):
+    # Less source is a larger share of it.
+    source = [job.tree.root / then.settings.source] if then.settings.cover and then.settings.source else []
+    found: dict[str, str] = {}
+    for place in (*_places(job, then, "original"), *source):
         # A folder that both sides are given, such as `./`, is neither's own.
         if not (place.is_dir() and any(each.is_relative_to(place) for each in (*rebuild, job.tree.root))):
-            yield from (f"- original: {path} ({how})" for path, how in touched(job, place))
+            found.update(touched(job, place))
+    yield from (f"- original: {path} ({how})" for path, how in found.items())
 
 
 def touched(job: Job, place: Path) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from owed.contract.calls import parse_call, renamed
 from owed.contract.terms import differences, of_scenario
 from owed.model.attempts import Leeway, Term, Terms
 from owed.model.contract import Boundary, Constraint, Contract, Rule, Scenario
@@ -147,10 +148,25 @@ def _of_scenario(contract: Contract, scenario: Scenario) -> Terms:
     if scenario.cases:
         terms["Files"] = _written(scenario.files and Path(scenario.files))
         terms["Each"] = Term(scenario.each, "grow" if scenario.each else "none")
+        terms["call of"] = Term(_called_as(contract, scenario), "grow")
     elif not selector:
         # Its first case would not add to a proof, but be all of it.
         terms["Run"] = terms["Request"] = terms["Call"] = Term(())
     return terms
+
+
+def _called_as(contract: Contract, scenario: Scenario) -> tuple[str, ...]:
+    """A new entry of `names:` may serve a new call, but must not send an approved one elsewhere."""
+    if not scenario.has_calls:
+        return ()
+    names, calls = contract.settings.names or (), [parse_call(case.text) for case in scenario.cases]
+    kept = {call.keep for call in calls}
+    found = []
+    for name in dict.fromkeys(call.name for call in calls):
+        first, _, method = name.partition(".")
+        is_method = first in kept
+        found.append(f"{name}={dict(names).get(method, method) if is_method else renamed(name, names)}")
+    return tuple(found)
 
 
 def _written(value: object, leeway: Leeway = "none") -> Term:

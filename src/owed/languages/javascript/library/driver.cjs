@@ -33,7 +33,7 @@ function encoded(value, depth, above = []) {
   const isIterator = typeof value.next === "function" && Symbol.iterator in value;
   if (Array.isArray(value) || types.isTypedArray(value) || (isIterator && depth === "all")) {
     const items = [];
-    for (const each of value) if (items.push(inner(each)) > MOST_ITEMS) return unknown(`more than ${MOST_ITEMS} items`);
+    for (const each of iterated(value)) if (items.push(inner(each)) > MOST_ITEMS) return unknown(`more than ${MOST_ITEMS} items`);
     return items;
   }
   if (types.isSet(value)) return { $: "set", items: [...value].map(inner) };
@@ -45,6 +45,27 @@ function encoded(value, depth, above = []) {
   const isClosed = depth === "data" || isIterator || typeof value === "function";
   const shown = (isClosed ? [] : fields(value)).map(([key, each]) => [key, inner(each)]);
   return { $: "object", class: String(value.constructor?.name), fields: Object.fromEntries(shown) };
+}
+
+// Holds what an iterator threw, which counts as the call's error.
+class Late extends Error {}
+
+function* iterated(value) {
+  try {
+    yield* value;
+  } catch (error) {
+    throw Object.assign(new Late(), { error });
+  }
+}
+
+// A value that cannot be read must not pass for an error, which any other error would match.
+function returned(result, depth) {
+  try {
+    return encoded(result, depth);
+  } catch (thrown) {
+    if (thrown instanceof Late) throw thrown.error;
+    return unknown("a value that throws when it is read");
+  }
 }
 
 function* lineage(value) {
@@ -185,7 +206,7 @@ async function called(request) {
     if (typeof result?.then === "function") result = await result;
     if (request.keep) variables.set(request.keep, result);
     else if (typeof result?.[Symbol.asyncIterator] === "function") result = await gathered(result);
-    answer = { returns: encoded(result, request.keep ? "fields" : "all") };
+    answer = { returns: returned(result, request.keep ? "fields" : "all") };
   } catch (error) {
     answer = { raises: String(error?.name ?? "Error"), message: String(error?.message ?? error) };
   }

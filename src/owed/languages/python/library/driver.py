@@ -29,6 +29,10 @@ class _CannotError(Exception):
     pass
 
 
+class _LateError(Exception):
+    """Its cause is what an iterator raised, which counts as the call's error."""
+
+
 def _is(value: Any, module: str, *names: str) -> bool:
     """Without importing the module."""
     return module in sys.modules and isinstance(
@@ -55,7 +59,10 @@ def encoded(value: Any, depth: str = "all", above: tuple[int, ...] = ()) -> Any:
 
 def _scalar(value: Any) -> Any:
     if isinstance(value, int):
-        return int(value) if abs(value) < 2**53 else {"$": "int", "text": str(int(value))}
+        if abs(value) < 2**53:
+            return int(value)
+        # `str` refuses an integer of over 4,300 digits.
+        return {"$": "int", "text": str(import_module("decimal").Decimal(int(value)))}
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else {"$": "float", "text": json.dumps(float(value))}
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -74,7 +81,7 @@ def _container(value: Any, depth: str, above: tuple[int, ...]) -> Any:
         return {"$": "map", "items": [encoded(list(pair), depth, above) for pair in value.items()]}
     is_view = type(value).__name__ in ("dict_keys", "dict_items", "dict_values", "range", "deque")
     if isinstance(value, (list, tuple)) or is_view or (depth == "all" and isinstance(value, Iterator)):
-        items = [encoded(each, depth, above) for each in itertools.islice(value, _MOST_ITEMS + 1)]
+        items = [encoded(each, depth, above) for each in _first_items(value)]
         return items if len(items) <= _MOST_ITEMS else _unknown(f"more than {_MOST_ITEMS} items")
     if isinstance(value, Set):
         return {"$": "set", "items": sorted((encoded(each, depth, above) for each in value), key=repr)}
@@ -83,6 +90,23 @@ def _container(value: Any, depth: str, above: tuple[int, ...]) -> Any:
     is_closed = depth == "data" or isinstance(value, (Iterator, type))
     fields = {} if is_closed else {key: encoded(each, depth, above) for key, each in _fields(value)}
     return {"$": "object", "class": type(value).__name__, "fields": fields}
+
+
+def _first_items(value: Any) -> Iterator[Any]:
+    try:
+        yield from itertools.islice(value, _MOST_ITEMS + 1)
+    except Exception as error:
+        raise _LateError from error
+
+
+def _returned(result: Any, depth: str) -> Any:
+    """A value that cannot be read must not pass for an error, which any other error would match."""
+    try:
+        return encoded(result, depth)
+    except _LateError as late:
+        raise late.__cause__ or late from None
+    except Exception as error:
+        return _unknown(f"a value that raises {type(error).__name__} when it is read")
 
 
 def _fields(value: Any) -> Iterator[tuple[str, Any]]:
@@ -248,7 +272,7 @@ class _Library:
                 result = self.loop.run_until_complete(result)
             if "keep" in request:
                 _variables[request["keep"]] = result
-            return {"returns": encoded(result, "fields" if "keep" in request else "all")}
+            return {"returns": _returned(result, "fields" if "keep" in request else "all")}
         except NotImplementedError:
             raise _CannotError("it is not implemented") from None
         except Exception as error:
@@ -271,7 +295,7 @@ def _serve() -> None:
         request = loads(line)
         try:
             answer = library.answer(request)
-        except (_CannotError, TypeError, ValueError) as error:
+        except (_CannotError, _LateError, TypeError, ValueError) as error:
             answer = {"cannot": str(error)}
         answers.write(dumps({"id": request["id"], **answer}).encode() + b"\n")
         answers.flush()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from owed.contract.calls import chains, parse_call, parse_value
+from owed.contract.calls import Call, chains, parse_call, parse_value, renamed
 from owed.errors import OwedError
 from owed.model.contract import CALL_DIMENSIONS, Case, Dimension, Settings
 from owed.model.coverage import Point
@@ -33,9 +33,14 @@ class Calls(CaseKind):
 
     def group(self, cases: Sequence[Case]) -> list[tuple[Case, ...]]:
         own = [case for case in cases if case.via == "call"]
+        calls = [parse_call(case.text) for case in own]
+        chained = list(chains(calls))
+        # An object that is kept is left to the calls that follow. Without any, it is compared whole.
+        for at in {at for at, call in enumerate(calls) if call.keep} - _used(calls):
+            own[at] = replace(own[at], text=own[at].text.partition("=")[2].lstrip())
         return [
             (*(replace(own[at], expect=None, exit=None) for at in chain[:-1]), own[chain[-1]])
-            for chain in chains([parse_call(case.text) for case in own])
+            for chain in chained
         ]
 
     def identity(self, trial: Trial, settings: Settings) -> Identity:
@@ -94,15 +99,27 @@ class Calls(CaseKind):
     ) -> tuple[Sequence[Point], Sequence[Set[Point]]]:
         (listed,) = run(replace(original, meter=None), [EXPORTS])
         names = by_name(json.loads(listed.stdout))
+        # As with a subcommand, a call that is refused shows next to nothing of it.
         shown = [
-            {
-                Point("export", "", name=each["call"])
-                for each in requests(trial, None, names)
-                if "on" not in each
-            }
-            for trial in trials
+            {Point("export", "", name=last["call"])} if "on" not in last and seen.exit == 0 else set()
+            for trial, seen in zip(trials, run(replace(original, meter=None), trials), strict=True)
+            for *_, last in [requests(trial, None, names)]
         ]
         return [Point("export", "", name=name) for name in set(names.values())], shown
+
+
+def _used(calls: Sequence[Call]) -> set[int]:
+    """The places of those whose variable a later call reads."""
+    setters: dict[str, int] = {}
+    used = set()
+    for place, call in enumerate(calls):
+        if setters:
+            used |= {
+                setters[name] for name in (call.name.partition(".")[0], *call.variables) if name in setters
+            }
+        if call.keep:
+            setters[call.keep] = place
+    return used
 
 
 def captured_answer(answer: dict[str, Any]) -> Capture:
@@ -127,13 +144,8 @@ def by_name(exports: Collection[str]) -> dict[str, str]:
 
 def export_for(name: str, library: Library | None, exports: dict[str, str]) -> str:
     """What the library calls it. `exports` come from `by_name`."""
-    for old, new in (
-        sorted(library.names, key=lambda pair: "*" in pair[0]) if library and library.names else ()
-    ):
-        start, star, end = old.partition("*")
-        if name == old or (star and name.startswith(start) and name.endswith(end)):
-            name = new.replace("*", name.removeprefix(start).removesuffix(end))
-            break
+    if library and library.names:
+        name = renamed(name, library.names)
     if name in exports:
         return exports[name]
     plain = plain_name(name)
@@ -146,8 +158,8 @@ def requests(trial: Trial, library: Library | None, exports: dict[str, str]) -> 
         call = parse_call(case.text)
         first, _, rest = call.name.partition(".")
         if first in variables:
-            renamed = dict(library.names) if library else {}
-            request: dict[str, Any] = {"on": first, "call": renamed.get(rest, rest)}
+            methods = dict(library.names) if library else {}
+            request: dict[str, Any] = {"on": first, "call": methods.get(rest, rest)}
         else:
             request = {"call": export_for(call.name, library, exports)}
         if call.args is not None:
