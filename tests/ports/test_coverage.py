@@ -6,8 +6,13 @@ import sys
 
 import pytest
 
+from owed.errors import OwedError
+from owed.model.contract import Case
+from owed.ports.cases import make_program
+from owed.ports.coverage import measuring
+from owed.ports.model import Trial
 from owed.ports.sandbox import obstacle
-from ports_support import EVIDENCE, NOTES, script
+from ports_support import EVIDENCE, NOTES, library, script
 from support import SPEC, lacking, need
 
 FRONT = "original: ./old\nrebuild: ./new\nprogram: tool\nledger: report\n"
@@ -47,8 +52,10 @@ def test_a_flag_counts_by_its_effect_and_a_subcommand_by_a_call_that_succeeds(pr
 
 def test_cover_gates_on_the_cases_that_are_there_now_and_needs_no_original(project):
     body = f"## Out of Scope\n- `tool tag`, --idle and `add -n`\n\n{CASES}\nScenario: b\n  Run: tool init\n"
-    notes(project, "cover: 100%", body)
+    notes(project, body=body)
     project.owed("record", SPEC)
+    notes(project, "cover: 100%", body)
+    project.write(EVIDENCE, "\n".join(project.read(EVIDENCE).splitlines()[:-1]))
     assert [each["code"] for each in project.lifecycle().json["findings"]] == ["under-covered"]
     assert measured(project).json["out_of_scope"] == ["--idle", "add -n", "tool tag"]
     (project.root / "old").unlink()
@@ -212,3 +219,45 @@ def test_a_build_without_the_switch_gets_the_command(project):
     original(project, "main.c", counting=False)
     error = measured(project).json["error"]
     assert error["code"] == "not-instrumented" and "gcc --coverage" in error["message"]
+
+
+def test_an_edit_of_the_source_voids_the_measurement_and_is_an_amendment(project):
+    project.write("old/spare.py", "def spare():\n    return 1\n")
+    project.write("old/main.py", "print(1)\n")
+    script(project, "new", "echo 1")
+    front = "original: python3 ./old/main.py\nrebuild: ./new\nprogram: tool\nledger: report\nsource: ./old"
+    project.spec("## Completion Criteria\n\nScenario: a\n  Run: tool\n", f"{front}\ncover: 30%")
+    assert "cases reach 33%" in project.owed("record", SPEC).stdout
+    base = project.commit()
+    assert project.lifecycle("--base", base).code == 0
+    project.write("old/spare.py", "def spare():\n    a = 1\n    return a\n")
+    assert [each["code"] for each in project.lifecycle().json["findings"]] == ["under-covered"]
+    (project.root / "old/spare.py").unlink()
+    assert "cases reach 100%" in project.owed("record", SPEC).stdout
+    run = project.lifecycle("--base", base)
+    assert run.code == 1 and "old/spare.py (deleted)" in run.stdout, run
+
+
+def test_an_export_counts_by_a_call_that_returns(project):
+    code = "def f(n): return n\ndef g(n): return n\n"
+    run = library(project, ["f(1)", "g()"], code, None, sides=("python:./old.py", "python:./new.py"))
+    assert "(1 of 2)" in run.stdout
+
+
+def test_recording_measures_unless_it_cannot_or_few_cases_are_new(project):
+    notes(project, body=f"{CASES}  Run: tool add x\n")
+    assert "(2 of 7)" in project.owed("record", SPEC).stdout
+    project.replace(SPEC, "add x\n", "add x\n  Run: tool add -n 2 x\n")
+    project.owed("record", SPEC)
+    assert "(2 of 7), with 1 not measured" in project.owed("status").stdout
+    (project.root / EVIDENCE).unlink()
+    project.replace(SPEC, "ledger:", "source: ./gone\nledger:")
+    run = project.owed("record", SPEC)
+    assert run.code == 0 and f"run `owed coverage {SPEC}`" in run.stdout, run
+    assert "owed.coverage" not in project.read(EVIDENCE)
+
+
+def test_a_run_that_the_time_for_measuring_cuts_short_is_not_used(tmp_path):
+    run = measuring.runner(sandboxed=True, jobs=1, progress=lambda _: None, seconds=0.2)
+    with pytest.raises(OwedError, match="takes over"):
+        run(make_program("sleep", name="tool", root=tmp_path), [Trial(cases=(Case("run", "tool 60", 0),))])

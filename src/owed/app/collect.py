@@ -111,7 +111,7 @@ def claims(job: Job, found: Sequence[f.Fact]) -> dict[Path, tuple[Claim, ...]]:
 def _coverage(job: Job, contract: Contract) -> Coverage:
     from owed.ports.coverage import stored
 
-    return coverage_of(contract, stored.load(contract), job.originals.counted(contract))
+    return coverage_of(contract, stored.still_valid(contract, job.tree.root), job.originals.counted(contract))
 
 
 def approvals(job: Job, contracts: Iterable[Contract], *, verify: bool) -> dict[Path, Approvals]:

@@ -14,7 +14,7 @@ from owed.contract import places
 from owed.model.contract import Contract
 from owed.policy.coverage import marks, out_of_scope
 from owed.ports.coverage import stored
-from owed.ports.coverage.measuring import digests, file_in
+from owed.ports.coverage.stored import digests, file_in
 from owed.ports.originals import Originals
 from owed.state.own_files import tree_fingerprint
 

@@ -18,6 +18,8 @@ def captured_text(outcome: Outcome, style: Style) -> str:
         f"{safe(outcome.path)}: of {count(outcome.seen, outcome.unit)}, {outcome.added:,} recorded, "
         f"{outcome.known:,} there already, {count(outcome.duplicates, 'duplicate')}, {lost:,} not kept."
     )
+    if outcome.coverage:
+        lines.append(f"  {safe(outcome.coverage)}")
     if outcome.added:
         lines.append(
             safe(

@@ -185,6 +185,8 @@ def _contract(outcome: Outcome, mode: Mode, style: Style) -> Iterator[str]:
         tally += f", {outcome.dropped:,} dropped" if outcome.dropped else ""
         verdict = verdict or style.green("recorded" if outcome.written or outcome.dropped else "up to date")
     yield f"{safe(outcome.evidence_file)}: {verdict} ({tally})"
+    if outcome.coverage:
+        yield f"  {safe(outcome.coverage)}"
     if mode == "new" and any(finding.code in ("unstable", "cut-off") for finding in outcome.problems):
         yield "If you fix the original instead of the case, run `owed record --all`."
 

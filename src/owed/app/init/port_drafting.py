@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from owed.app.init import drafting
 from owed.app.init.port_text import Port, render, render_subcommands
 from owed.app.init.subcommand_rules import Drafted, draft_subcommands
-from owed.app.ports.coverage import coverage
+from owed.app.ports.coverage import after_recording, coverage
 from owed.app.ports.explore import confined_records
 from owed.app.ports.grow import grow
 from owed.contract.load import load_contract, parse_contract
@@ -34,7 +34,7 @@ from owed.ports.exploration.help_text import documented_flags
 from owed.ports.launcher import locate
 from owed.ports.model import Capture, Program, Run, Trial
 from owed.ports.recording import Recording, lost_in_a_clone, recorded_from
-from owed.ports.sandbox import Sandbox, require_for_guessing
+from owed.ports.sandbox import for_guessing, require_for_guessing
 
 _SOURCES = tuple(suffix for names in all_names().values() for suffix in names.scripts)
 
@@ -114,8 +114,9 @@ def write_port(
         beside, found, calls = _write_flags(port, path, started, sandboxed=sandboxed, progress=progress)
         if source:
             calls += grow(path, code, seconds=seconds, sandboxed=sandboxed, progress=progress).runs
+    after_recording(contract := load_contract(path), code, jobs=None, progress=progress)
     return DraftedPort(
-        contract=load_contract(path),
+        contract=contract,
         beside=beside,
         owner=port.owner,
         is_script=any(word.endswith(_SOURCES) for word in shlex.split(rebuild)),
@@ -137,7 +138,7 @@ def _write_subcommands(
 ) -> None:
     text = render_subcommands(port, drafted)
     contract = parse_contract(text, path)
-    recording, sandbox = Recording.load(contract), Sandbox(strict=True, shared=True) if sandboxed else None
+    recording, sandbox = Recording.load(contract), for_guessing(sandboxed)
     trials = [trial for each in contract.scenarios for trial in trials_of(contract, each)]
     records = confined_records(recording, trials, original, sandbox)
     drafting.create(path, text, port.name)

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from owed.app.ports.coverage import after_recording
 from owed.contract import places
 from owed.contract.draft import can_hold, with_scenarios
 from owed.contract.load import load_contract
@@ -52,6 +53,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     not_kept: tuple[NotKept, ...]
     scenarios: tuple[str, ...]
     warnings: tuple[str, ...]
+    coverage: str
 
 
 def capture(
@@ -96,6 +98,7 @@ def capture(
         not_kept=_by_reason([*found.lost, *lost]),
         scenarios=tuple(each.name for each in scenarios),
         warnings=tuple(filter(None, [lost_in_a_clone(fixtures, root) if fixtures.is_dir() else None])),
+        coverage=after_recording(load_contract(spec), root, jobs=jobs, progress=progress) if kept else "",
     )
 
 

@@ -1,5 +1,6 @@
 """`owed coverage`: measures what a contract's cases reach of its original, if the stored answer is old."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,9 +18,10 @@ from owed.ports.coverage import measuring, stored
 from owed.ports.launcher import locate
 from owed.ports.model import Program, Terms, Trial
 from owed.ports.originals import Originals
-from owed.ports.sandbox import require_for_guessing
+from owed.ports.sandbox import obstacle, require_for_guessing
 
 _LONGEST_HISTORY = 200
+_CHEAP_CASES, _CHEAP_SECONDS = 200, 10.0
 
 
 def coverage(
@@ -59,6 +61,38 @@ def coverage(
     return replace(found, not_checked=(*found.not_checked, *notes))
 
 
+def after_recording(
+    contract: Contract, root: Path, *, jobs: int | None, progress: Callable[[str], None]
+) -> str:
+    """Measures if `cover:` needs it, or if most cases are new and it is quick. Says what came of that.
+
+    The measurement is one line of the recording, so branches that each renewed it would not merge.
+    """
+    later, is_needed = f"run `owed coverage {shell_word(contract.path)}`", contract.settings.cover is not None
+    source = root / contract.settings.source if contract.settings.source else None
+    try:
+        cases, earlier = counted_cases(contract, Originals()), stored.load(contract)
+        if not cases or (earlier and _is_current(earlier, set(cases), source)):
+            return ""
+        if not is_needed and earlier and 2 * len(cases.keys() & earlier.reached.keys()) >= len(cases):
+            return ""
+        if not is_needed and len(cases) > _CHEAP_CASES:
+            return f"coverage not measured: {later}"
+        if cause := obstacle(strict=True):
+            return f"coverage not measured, since {cause}"
+        original = original_of(contract, root)
+        require_here(contract, original, root)
+        seconds = math.inf if is_needed else _CHEAP_SECONDS
+        run = measuring.runner(sandboxed=True, jobs=jobs, progress=progress, seconds=seconds)
+        measured = measuring.measure(original, source, cases, run)
+        if not (measured.points or is_needed):
+            return ""
+        _kept(contract, measured, earlier)
+    except OwedError as error:
+        return f"coverage not measured ({error.message.rstrip('.')}): {later}"
+    return coverage_of(contract, measured, cases).sentence
+
+
 def original_of(contract: Contract, root: Path) -> Program:
     if original := program_of(contract.settings, "original", root):
         return original
@@ -66,9 +100,17 @@ def original_of(contract: Contract, root: Path) -> Program:
     raise OwedError("nothing-to-measure", message)
 
 
-def require_here(contract: Contract, original: Program, root: Path) -> None:
+def require_files(contract: Contract, root: Path) -> None:
     if word := missing_file(contract.settings.original or "", root):
-        raise OwedError("cannot-start", f"`original` names {word}, which is not in {root}. Restore it.")
+        raise OwedError(
+            "cannot-start",
+            f"{contract.path}: `original` names {word}, which is not in {root}. "
+            "Restore it, fix the line, or name the code root with `--code`.",
+        )
+
+
+def require_here(contract: Contract, original: Program, root: Path) -> None:
+    require_files(contract, root)
     locate(original)
 
 
@@ -80,7 +122,7 @@ def counted_cases(contract: Contract, originals: Originals) -> dict[str, tuple[T
 
 
 def _is_current(measured: Measurement, cases: set[str], source: Path | None) -> bool:
-    is_edited = source and source.exists() and measuring.digests(source, measured.sources) != measured.sources
+    is_edited = source and source.exists() and stored.digests(source, measured.sources) != measured.sources
     return measured.reached.keys() == cases and not is_edited
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from owed.app.ports.coverage import after_recording, require_files
 from owed.contract import places
 from owed.contract.load import load_contract
 from owed.errors import OwedError
@@ -15,7 +17,7 @@ from owed.model.contract import Contract
 from owed.model.names import CONTRACT_SUFFIXES, evidence_path
 from owed.ports import recording_review
 from owed.ports.capture import capture_all
-from owed.ports.cases import missing_file, program_of, terms_of, trials_of
+from owed.ports.cases import program_of, terms_of, trials_of
 from owed.ports.model import Program
 from owed.ports.recording import Inputs, Recorded, Recording, recorded_from
 from owed.ports.recording_review import Remark, Use
@@ -41,6 +43,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     dropped: int = 0
     problems: tuple[Remark, ...]
     warnings: tuple[Remark, ...]
+    coverage: str = ""
+    """What the cases reach, if this run measured it, or why it could not."""
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -120,7 +124,11 @@ class _Recorder:
             for use in uses
             for finding in recording_review.problems(use, latest[key])
         ]
-        return self._outcome(latest, due, problems, written=written, dropped=len(unused))
+        outcome = self._outcome(latest, due, problems, written=written, dropped=len(unused))
+        if problems or not (written or self._contract.settings.cover):
+            return outcome
+        said = after_recording(self._contract, self._root, jobs=self._jobs, progress=self._progress)
+        return replace(outcome, coverage=said)
 
     def check(self) -> Outcome:
         held = self._recording.held
@@ -140,12 +148,7 @@ class _Recorder:
     def _run(self, due: Sequence[Inputs]) -> Generator[tuple[Inputs, Recorded], None, None]:
         if not due:
             return
-        if word := missing_file(self._contract.settings.original or "", self._root):
-            raise OwedError(
-                "cannot-start",
-                f"{self._contract.path}: `original` names {word}, which is not in {self._root}. "
-                "Restore it, fix the line, or name the code root with `--code`.",
-            )
+        require_files(self._contract, self._root)
         trials = [max((use.trial for use in self._plan[key]), key=lambda trial: trial.timeout) for key in due]
         captures = capture_all(
             [(self._program, trial) for trial in trials for _ in range(2)],

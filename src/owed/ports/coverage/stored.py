@@ -2,7 +2,9 @@
 
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from hashlib import sha256
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -55,6 +57,24 @@ def load(contract: Contract) -> Measurement | None:
         lost=detail.lost,
         history=result.history,
     )
+
+
+def still_valid(contract: Contract, root: Path) -> Measurement | None:
+    """None either if a file that it counted is now another. One that is gone is no sign: CI may lack them."""
+    if not (measured := load(contract)) or not contract.settings.source:
+        return measured
+    here = digests(root / contract.settings.source, measured.sources)
+    return measured if here.items() <= measured.sources.items() else None
+
+
+def file_in(source: Path, name: str) -> Path:
+    return (source if source.is_dir() else source.parent) / name
+
+
+def digests(source: Path, names: Iterable[str]) -> dict[str, str]:
+    """Of those that are there."""
+    files = {name: file_in(source, name) for name in names}
+    return {name: sha256(file.read_bytes()).hexdigest() for name, file in files.items() if file.is_file()}
 
 
 def save(contract: Contract, measured: Measurement) -> None:

@@ -61,12 +61,13 @@ class Server:
                 raise OwedError("bad-command", message)
             groups.setdefault((trial.env, trial.files), []).append(place)
         captures: dict[int, Capture] = {}
+        every = 1 if self._program.meter else _PROGRESS_EVERY
         for waiting in groups.values():
             while waiting:
                 seen = []
                 for each in self._while_it_lasts([trials[at] for at in waiting]):
                     seen.append(each)
-                    if progress and not (len(captures) + len(seen)) % _PROGRESS_EVERY:
+                    if progress and not (len(captures) + len(seen)) % every:
                         progress(len(captures) + len(seen), len(trials))
                 captures.update(zip(waiting, self._marked(seen), strict=False))
                 waiting = waiting[len(seen) :]
@@ -86,7 +87,7 @@ class Server:
             yield from [Capture(is_call=True, trouble=failure)] * len(trials)
             return
         assert self._driver
-        if trials[0] == EXPORTS:
+        if trials[0].cases == EXPORTS.cases:
             yield Capture(is_call=True, stdout=json.dumps(list(self._exports.values())).encode())
             return
         # Counters are written when the process ends, so a call that is measured has one to itself.

@@ -27,6 +27,11 @@ class Sandbox(Struct, frozen=True, kw_only=True):
     """Another user, host name and file system, so that output which depends on them changes."""
 
 
+def for_guessing(sandboxed: bool) -> Sandbox | None:
+    """Where many runs with guessed arguments are made, unless the user has waived it."""
+    return Sandbox(strict=True, shared=True) if sandboxed else None
+
+
 def bwrap_command(*, strict: bool) -> list[str]:
     """The start of a command line. A fresh `/proc` shows no process that can see past the mounts."""
     words = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
