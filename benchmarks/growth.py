@@ -30,12 +30,13 @@ from owed.ports.compare import compare
 from owed.ports.coverage import measuring
 from owed.ports.exploration import search
 from owed.ports.exploration.probing import TrialPool
+from owed.ports.guessing import runner
 from owed.ports.model import Program, Trial
 from owed.ports.sandbox import Sandbox
 
 SPEC = "specs/port.spec.md"
 LINES_BAR, SLIPS_BAR, COST_BAR = 0.8, 0.9, 2.0
-run = measuring.runner(sandboxed=True, jobs=None, progress=lambda _: None)
+run = runner(sandboxed=True, jobs=None, progress=lambda _: None)
 
 
 def build(folder: Path) -> None:

@@ -303,6 +303,7 @@ def test_a_recording_and_a_dispute_share_their_file(project):
     assert project.owed("record", SPEC).code == 0
     amend(project)
     kinds = [json.loads(line)["predicate_type"] for line in project.read(EVIDENCE).splitlines()]
+    kinds = [each for each in kinds if each != "owed.coverage"]  # Where `echo` has a manual.
     assert kinds == ["owed.process-capture", "owed.dispute", "owed.amendment"]
     assert gate(project).code == 0
 

@@ -9,7 +9,7 @@ import pytest
 from owed.errors import OwedError
 from owed.model.contract import Case
 from owed.ports.cases import make_program
-from owed.ports.coverage import measuring
+from owed.ports.guessing import runner
 from owed.ports.model import Trial
 from owed.ports.sandbox import obstacle
 from ports_support import EVIDENCE, NOTES, library, script
@@ -258,6 +258,6 @@ def test_recording_measures_unless_it_cannot_or_few_cases_are_new(project):
 
 
 def test_a_run_that_the_time_for_measuring_cuts_short_is_not_used(tmp_path):
-    run = measuring.runner(sandboxed=True, jobs=1, progress=lambda _: None, seconds=0.2)
+    run = runner(sandboxed=True, jobs=1, progress=lambda _: None, seconds=0.2)
     with pytest.raises(OwedError, match="takes over"):
         run(make_program("sleep", name="tool", root=tmp_path), [Trial(cases=(Case("run", "tool 60", 0),))])

@@ -31,6 +31,7 @@ from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.drafting.calls import CallLog
 from owed.ports.exploration.drafting.survey import Topic, survey
 from owed.ports.exploration.help_text import documented_flags
+from owed.ports.guessing import runner
 from owed.ports.launcher import locate
 from owed.ports.model import Capture, Program, Run, Trial
 from owed.ports.recording import Recording, lost_in_a_clone, recorded_from
@@ -89,7 +90,7 @@ def write_port(
     locate(started)
     if sandboxed:
         require_for_guessing(program)
-    run = measuring.runner(sandboxed=sandboxed, jobs=None, progress=progress)
+    run = runner(sandboxed=sandboxed, jobs=None, progress=progress)
     commands = subcommands_of(started, run)
     if source:
         measuring.metered(started, code / source, [Trial(cases=(Case("run", f"{program} --help", 0),))], run)

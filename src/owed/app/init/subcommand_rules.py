@@ -13,6 +13,7 @@ from owed.ports.coverage import measuring
 from owed.ports.coverage.growing import grown, guard
 from owed.ports.coverage.search import Budget, Find, Search, works
 from owed.ports.documented.subcommands import Subcommand, called
+from owed.ports.guessing import runner
 from owed.ports.kinds.command.probes import CommandProbe
 from owed.ports.kinds.command.surface import surface_points
 from owed.ports.model import Program, Terms
@@ -40,7 +41,7 @@ def draft_subcommands(
 ) -> Drafted:
     start, points = CommandProbe(arguments=(_WRONG,)), surface_points(commands)
     if source:
-        run = measuring.runner(sandboxed=sandboxed, jobs=None, progress=progress)
+        run = runner(sandboxed=sandboxed, jobs=None, progress=progress)
         original, code = measuring.metered(original, source, [trial_of(start, original.name)], run)
         points += code
     with Search(

@@ -15,6 +15,7 @@ from owed.phrases import count, shell_word
 from owed.policy.coverage import coverage_of
 from owed.ports.cases import missing_file, program_of, terms_of
 from owed.ports.coverage import measuring, stored
+from owed.ports.guessing import runner
 from owed.ports.launcher import locate
 from owed.ports.model import Program, Terms, Trial
 from owed.ports.originals import Originals
@@ -51,7 +52,7 @@ def coverage(
         else:
             if sandboxed:
                 require_for_guessing(original.name)
-            run = measuring.runner(sandboxed=sandboxed, jobs=jobs, progress=progress)
+            run = runner(sandboxed=sandboxed, jobs=jobs, progress=progress)
             measured = _kept(contract, measuring.measure(original, source, cases, run), measured)
     if unrecorded := sum(
         not it.recorded for each in contract.scenarios for it in originals.of(contract, each)
@@ -83,7 +84,7 @@ def after_recording(
         original = original_of(contract, root)
         require_here(contract, original, root)
         seconds = math.inf if is_needed else _CHEAP_SECONDS
-        run = measuring.runner(sandboxed=True, jobs=jobs, progress=progress, seconds=seconds)
+        run = runner(sandboxed=True, jobs=jobs, progress=progress, seconds=seconds)
         measured = measuring.measure(original, source, cases, run)
         if not (measured.points or is_needed):
             return ""

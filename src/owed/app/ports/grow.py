@@ -26,10 +26,11 @@ from owed.ports.coverage.growing import grown, guard
 from owed.ports.coverage.search import Budget, Find, Search
 from owed.ports.documented.subcommands import Subcommand, called, subcommands_of
 from owed.ports.exploration.scope import seeds_of
+from owed.ports.guessing import runner
 from owed.ports.kinds import kind_of
 from owed.ports.model import Program, Run
 from owed.ports.originals import Originals
-from owed.ports.sandbox import Sandbox, require_for_guessing
+from owed.ports.sandbox import for_guessing, require_for_guessing
 from owed.ports.variation.probe import Probe
 from owed.state.json_input import read_json
 from owed.state.store import Store
@@ -90,7 +91,7 @@ def grow(
     before = coverage(spec, code, sandboxed=sandboxed, jobs=jobs, progress=progress)
     measured, counted = stored.load(contract), counted_cases(contract, Originals())
     assert measured
-    run = measuring.runner(sandboxed=sandboxed, jobs=jobs, progress=progress)
+    run = runner(sandboxed=sandboxed, jobs=jobs, progress=progress)
     own = [each for each in seeds_of(contract, original, sandboxed=sandboxed) if _may_grow(contract, each)]
     if not own:
         message = f"{spec} has no case to start from. Add a plain call of the program to a required rule."
@@ -139,7 +140,7 @@ def grow(
         save(search)
     added: tuple[str, ...] = ()
     if finds and not shard:
-        sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
+        sandbox = for_guessing(sandboxed)
         added = add_recorded(spec, root, lambda now: _scenarios(now, search, finds), sandbox)
     store.discard("growth", key)
     after = coverage(spec, code, sandboxed=sandboxed, jobs=jobs, progress=progress)

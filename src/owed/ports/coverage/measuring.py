@@ -1,8 +1,6 @@
 """Runs cases on the original, and finds the points that each one reaches."""
 
-import math
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,38 +9,13 @@ from msgspec.structs import replace
 from owed.errors import OwedError
 from owed.languages.coverage import meter_for
 from owed.model.coverage import Measurement, Point
-from owed.ports.capture import capture_all
 from owed.ports.compare import compare
 from owed.ports.coverage.stored import digests
 from owed.ports.kinds import kind_of
 from owed.ports.launcher import locate
 from owed.ports.model import Capture, Program, Run, Terms, Trial
-from owed.ports.sandbox import for_guessing
 
-Progress = Callable[[str], None]
 _MOST_TRIES = 20
-
-
-def runner(*, sandboxed: bool, jobs: int | None, progress: Progress, seconds: float = math.inf) -> Run:
-    """Once `seconds` have passed, it raises an error."""
-    sandbox, started = for_guessing(sandboxed), time.monotonic()
-
-    def time_left() -> float:
-        if (left := started + seconds - time.monotonic()) <= 0:
-            raise OwedError("timed-out", f"it takes over {seconds:g} seconds")
-        return left
-
-    def run(program: Program, trials: Sequence[Trial]) -> list[Capture]:
-        def tell(done: int, total: int) -> None:
-            time_left()
-            progress(f"{program.name}: run {done:,} of {total:,}")
-
-        runs = [(program, replace(each, timeout=min(each.timeout, time_left()))) for each in trials]
-        captures = list(capture_all(runs, jobs=jobs, sandbox=sandbox, progress=tell))
-        time_left()  # A run that was cut short must not count.
-        return captures
-
-    return run
 
 
 def metered(

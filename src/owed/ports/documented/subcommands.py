@@ -49,9 +49,9 @@ def subcommands_of(original: Program, run: Run) -> list[Subcommand]:
 
 
 def _discover(original: Program, run: Run) -> list[Subcommand]:
-    (text,) = _ask(original, [("--help",)], run)
+    (text,) = ask(original, [("--help",)], run)
     if not flags_in(text):
-        text += _ask(original, [("-h",)], run)[0]
+        text += ask(original, [("-h",)], run)[0]
     found = [_read(original, (), "", text)]
     level = found
     for _ in range(_DEEPEST):
@@ -79,7 +79,7 @@ def called(arguments: Sequence[str], commands: Sequence[Subcommand]) -> list[tup
     return chain
 
 
-def _ask(original: Program, calls: Sequence[Words], run: Run) -> list[str]:
+def ask(original: Program, calls: Sequence[Words], run: Run) -> list[str]:
     lines = (shlex.join([original.name, *words]) for words in calls)
     captures = run(original, [Trial(cases=(Case("run", line, 0),), timeout=_HELP_SECONDS) for line in lines])
     texts = (b"\n".join((each.stdout[:200_000], each.stderr[:200_000])) for each in captures)
@@ -94,7 +94,7 @@ def _confirmed(original: Program, named: dict[Words, str], run: Run) -> list[Sub
         due = [words for words in named if not re.search(r"(?i)usage|\n\s+-", answers.get(words, ""))]
         unknown = list(dict.fromkeys((*words[:-1], _UNKNOWN) for words in due))
         asked = [*due, *unknown]
-        said = dict(zip(asked, _ask(original, [(*words, flag) for words in asked], run), strict=True))
+        said = dict(zip(asked, ask(original, [(*words, flag) for words in asked], run), strict=True))
         for words in due:
             refusal = said[(*words[:-1], _UNKNOWN)]
             is_in_usage = re.search(rf"(?m){_usage(original, words)}(?![\w-])", refusal)
@@ -104,12 +104,18 @@ def _confirmed(original: Program, named: dict[Words, str], run: Run) -> list[Sub
 
 
 def _read(original: Program, words: Words, description: str, text: str) -> Subcommand:
-    flags = flags_in(text)
     completed = "\n".join(line for its, line in _completions(original) if its == words and line[:3] == "  -")
-    for more in (manual_as_help(manual_of(original, words)), completed):
+    flags = flags_in_any(text, manual_as_help(manual_of(original, words)), completed)
+    return Subcommand(words, flags, description, text)
+
+
+def flags_in_any(*texts: str) -> tuple[Flag, ...]:
+    """Each as the first text that has it describes it."""
+    flags: list[Flag] = []
+    for text in texts:
         known = {spelling for flag in flags for spelling in flag.spellings}
-        flags += (flag for flag in flags_in(more) if known.isdisjoint(flag.spellings))
-    return Subcommand(words, tuple(flags), description, text)
+        flags += [flag for flag in flags_in(text) if known.isdisjoint(flag.spellings)]
+    return tuple(flags)
 
 
 def _usage(original: Program, words: Words) -> str:
@@ -121,7 +127,7 @@ def _usage(original: Program, words: Words) -> str:
 def _named(original: Program, parent: Subcommand, run: Run) -> dict[str, str]:
     text = parent.help
     if not parent.words and (more := re.search(rf"{re.escape(original.name)} (help (?:-a|--all))\b", text)):
-        text += _ask(original, [tuple(more[1].split())], run)[0]
+        text += ask(original, [tuple(more[1].split())], run)[0]
     found: list[tuple[str, str]] = []
     if re.search(r"(?i)commands?\b.*:\s*$|^\s*(?:sub)?commands\s*$", text, re.MULTILINE):
         found += _ENTRY.findall(text)

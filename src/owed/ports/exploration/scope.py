@@ -6,15 +6,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.model.contract import Contract, Scenario
-from owed.ports.capture import capture_all
 from owed.ports.cases import terms_of, trials_of
 from owed.ports.expectations import overrules
 from owed.ports.exploration.help_text import documented_flags
 from owed.ports.exploration.probing import TrialPool
+from owed.ports.guessing import runner
 from owed.ports.kinds import kind_of
-from owed.ports.model import Capture, Program, Trial
+from owed.ports.model import Program, Trial
 from owed.ports.recording import Recording
-from owed.ports.sandbox import Sandbox
 from owed.ports.variation.probe import Flag, Probe, out_of_scope, used_in
 
 _MOST_FILES = 20
@@ -92,11 +91,7 @@ def scope_of(
 
 def seeds_of(contract: Contract, original: Program, *, sandboxed: bool) -> list[Probe]:
     """In the contract's order. Cases with a signal, a terminal or an accepted difference are left out."""
-
-    def run(program: Program, trials: Sequence[Trial]) -> list[Capture]:
-        sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
-        return list(capture_all([(program, trial) for trial in trials], jobs=None, sandbox=sandbox))
-
+    run = runner(sandboxed=sandboxed, jobs=None, progress=lambda _: None)
     recording = Recording.load(contract)
 
     def unaccepted(scenario: Scenario) -> list[Trial]:

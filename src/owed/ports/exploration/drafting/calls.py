@@ -17,7 +17,7 @@ from owed.ports.exploration.drafting import samples
 from owed.ports.exploration.probing import TrialPool
 from owed.ports.kinds.command.probes import CommandProbe
 from owed.ports.model import Capture, Program, Trial
-from owed.ports.sandbox import Sandbox
+from owed.ports.sandbox import Sandbox, for_guessing
 from owed.ports.variation.probe import Probe, line_of
 
 _TIMEOUT_SECONDS = 3.0
@@ -54,7 +54,7 @@ class CallLog:
         self, original: Program, files: Path, *, sandboxed: bool, progress: Callable[[str], None]
     ) -> None:
         self._original, self._files, self._progress = original, files, progress
-        self._sandbox = Sandbox(strict=True, shared=True) if sandboxed else None
+        self._sandbox = for_guessing(sandboxed)
         self._seen: dict[Call, Capture] = {}
         self._last_run = 0.0
         self._pool = self._open(self._sandbox)
