@@ -1,23 +1,22 @@
 """Files that a released version wrote keep their meaning. `samples/make.sh` says how they came about."""
 
-import json
 import shutil
 
 import pytest
 
-import owed
 from owed.contract import statements
 from owed.evidence.records import read_record
 from owed.model.attempts import Dispute
 from support import REPOSITORY, need
 
 SAMPLES = REPOSITORY / "tests" / "samples"
+RELEASES = sorted(SAMPLES.glob("[0-9]*"))
 COMMANDS = dict.fromkeys(
     ["files", "environment", "bytes", "terminal", "signal", "processes", "refusal"], "pass"
 )
 
 
-@pytest.fixture(params=sorted(SAMPLES.glob("[0-9]*")), ids=lambda folder: folder.name)
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def stored(request, project):
     shutil.copytree(SAMPLES / "project", project.root, dirs_exist_ok=True)
     shutil.copytree(request.param / "specs", project.root / "specs", dirs_exist_ok=True)
@@ -96,10 +95,23 @@ def test_comparison_records_match_their_ids_and_say_what_differed(stored, projec
     assert differed == {"compare_programs": ["stdout"], "compare_process_captures": ["stdout"]}
 
 
-def test_shard_reports_merge_in_their_own_version_and_are_refused_by_any_other(stored, project):
-    reports = sorted(stored.glob("shard-*.json"))
-    merged = project.owed("merge", *reports, "--format", "json")
-    if json.loads(reports[0].read_bytes())["shard"]["version"] == owed.__version__:
-        assert (merged.code, merged.verdicts) == (0, COMMANDS), merged
-    else:
-        assert merged.json["error"]["code"] == "shard-mismatch"
+@pytest.mark.parametrize("stored", RELEASES[:1], indirect=True, ids=["0.1.0"])
+def test_shard_reports_of_another_version_are_refused(stored, project):
+    merged = project.owed("merge", *sorted(stored.glob("shard-*.json")), "--format", "json")
+    assert merged.json["error"]["code"] == "shard-mismatch"
+
+
+@pytest.mark.parametrize("stored", RELEASES[1:], indirect=True, ids=lambda folder: folder.name)
+def test_a_corpus_an_acceptance_calls_and_their_coverage_need_no_original(stored, project):
+    shutil.copytree(SAMPLES / "ports", project.root, dirs_exist_ok=True)
+    for original in ("old.sh", "old_words.py"):
+        (project.root / original).unlink()
+    corpus, calls = (project.lifecycle(spec=f"specs/{name}.spec.md") for name in ("corpus", "calls"))
+    assert (corpus.code, corpus.json["cases"]["same"], corpus.json["cases"]["accepted"]) == (0, 1, 1), corpus
+    assert (calls.code, calls.json["cases"]["same"]) == (0, 4), calls
+    assert (calls.json["coverage"]["covered"], calls.json["coverage"]["total"]) == (9, 10)
+
+    project.write("first.sh", "head -c 2\n")
+    project.replace("new_words.py", "ValueError", "NotImplementedError")
+    assert project.lifecycle(spec="specs/corpus.spec.md").json["cases"]["different"] == 2
+    assert project.lifecycle(spec="specs/calls.spec.md").json["cases"]["different"] == 1

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stores what this version of owed writes for project/, in a folder named after the version.
+# Stores what this version of owed writes for project/ and ports/, in a folder named after the version.
 # Run it for a release that changes a format. Older folders stay as they are: users still have such files.
 set -eu
 samples=$(cd "$(dirname "$0")" && pwd)
@@ -35,12 +35,16 @@ owed amend specs/argued.spec.md --reason "it should say hello"
 owed lifecycle specs/argued.spec.md
 owed dispute specs/argued.spec.md --scenario greeting --reason "it lacks a full stop"
 
-for part in 1 2; do
-    owed lifecycle specs/commands.spec.md --shard $part/2 --format json >"$stored/shard-$part.json"
-done
+# Only now, since an approval covers every file that is there.
+cp -R "$samples/ports/." .
+owed record specs/corpus.spec.md specs/calls.spec.md
+owed accept specs/corpus.spec.md corpus/short.txt --reason "the first letter is enough"
+
 red owed explore specs/explored.spec.md --cases 40 --no-sandbox
 red owed compare programs cat 'head -c 1' --program notes --run "printf 'a\r\n' | notes"
 
-mkdir "$stored/specs" "$stored/state"
+mkdir -p "$stored/specs" "$stored/state/outputs"
 cp specs/*.evidence.jsonl specs/allowed_signers "$stored/specs"
-cp -R .owed/history .owed/counterexamples .owed/outputs "$stored/state"
+cp -R .owed/history "$stored/state"
+# The cases that are kept there for `owed show --run` name this machine's paths.
+cp .owed/outputs/ev_* "$stored/state/outputs"
