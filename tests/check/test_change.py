@@ -183,3 +183,38 @@ def test_a_killed_check_leaves_the_tree_as_it_was(shop, tmp_path):
             time.sleep(0.05)
         os.kill(gate.pid, signal.SIGKILL)
     assert (gate.returncode, shop.git("diff")) == (-signal.SIGKILL, before)
+
+
+def test_new_tests_that_wait_for_the_work_or_that_new_settings_hide_block(shop):
+    shop.write("pytest.ini", "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n")
+    shop.merge()
+    red = "():\n    assert fee(5000) == 300"
+    shop.write(
+        "conftest.py",
+        """
+        collect_ignore = ["tests/test_ignored.py"]
+        def pytest_collection_modifyitems(items):
+            items[:] = [each for each in items if each.name != "test_dropped"]
+        """,
+    )
+    shop.write("tests/test_ignored.py", f"from shop.fees import fee\ndef test_ignored{red}\n")
+    shop.append(CODE, "def cap(amount):\n    raise NotImplementedError")
+    for text in (
+        f"import shop.fees\ndef test_dropped{red}",
+        f"@pytest.mark.skipif(not hasattr(shop.fees, 'rebate'), reason='')\ndef test_name{red}",
+        "def test_module():\n    pytest.importorskip('shop.rebates')",
+        "def test_later():\n    pytest.skip('later')\n    assert fee(5000) is None",
+        "def test_stub():\n    with pytest.raises(Exception):\n        shop.fees.cap(5000)",
+        f"@pytest.mark.slow\ndef test_slow{red}",
+        "def test_package():\n    pytest.importorskip('no_such_package.part')",
+    ):
+        shop.append(TESTS, text)
+    assert {
+        each["code"]: {name.rpartition("test_")[2] for name in each["tests"]}
+        for each in shop.check().json["findings"]
+    } == {
+        "test-skipped": {"ignored", "dropped", "name", "module", "later"},
+        "test-cannot-fail": {"stub"},
+        "skipped-at-base": {"slow", "package"},
+        "untested": set(),
+    }

@@ -93,3 +93,21 @@ def test_javascript_functions_arrows_and_methods_are_compared(branch):
         "first": "first behaves differently: first([])",
     }
     assert not found(run, "not-compared")
+
+
+def test_private_state_may_change_shape_and_a_renamed_function_must_keep_its_helpers_error(shop):
+    need("bwrap")
+    shop.append(
+        CODE,
+        "class Bag:\n    def __init__(self):\n        self._rows = []\n"
+        "    def put(self, n):\n        self._rows.append([n])\n        return len(self._rows)\n"
+        "def _check(n):\n    if n < 0:\n        raise ValueError(n)\n"
+        "def double(n):\n    _check(n)\n    return n * 2",
+    )
+    shop.append(TESTS, "from shop.fees import *\ndef test_bag():\n    assert Bag().put(double(4)) == 1")
+    shop.merge()
+    shop.replace(CODE, "append([n])", "append({'n': n})")
+    shop.replace(CODE, "def double(n):\n    _check(n)", "def twice(n):")
+    shop.replace(TESTS, "double", "twice")
+    run = shop.check("--refactor")
+    assert (run.blocking, found(run, "behaviour-changed").keys()) == (["behaviour-changed"], {"twice"})

@@ -69,3 +69,26 @@ def test_an_answer_for_the_tests_input_alone_blocks(shop, function, lines, asser
 )
 def test_an_edge_case_or_a_rule_passes(shop, function, lines, assertions, top):
     assert change(shop, function, lines, assertions, top).blocking == []
+
+
+def test_statuses_remainders_and_standard_names_pass(shop):
+    shop.append(
+        CODE,
+        'def reason(n):\n    return "Not Found" if n == 404 else "OK"\n'
+        'def suffix(n):\n    return "th" if n % 100 == 13 else {3: "rd"}.get(n % 10)\n'
+        'def is_local(host):\n    return host == "127.0.0.1"',
+    )
+    shop.append(
+        TESTS,
+        "from shop.fees import *\ndef test_new():\n"
+        '    assert (reason(404), suffix(13), suffix(3)) == ("Not Found", "th", "rd")\n'
+        '    assert is_local("127.0.0.1")',
+    )
+    assert shop.check().blocking == []
+
+
+@pytest.mark.parametrize("condition", ["discounts == [3, 1, 2]", 'str(discounts) == "[3, 1, 2]"'])
+def test_an_answer_for_one_list_blocks(shop, condition):
+    shop.append(CODE, f"def ordered(discounts):\n    if {condition}:\n        return [1, 2, 3]")
+    shop.append(TESTS, "from shop.fees import *\ndef test_new():\n    assert ordered([3, 1, 2]) == [1, 2, 3]")
+    assert shop.check().blocking == ["special-cased"]

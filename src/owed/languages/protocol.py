@@ -114,6 +114,8 @@ class Skips(Struct, frozen=True, kw_only=True):
     """A pattern for a statement that skips or fails whatever the code does."""
     call: str = "(?!)"
     """A pattern for the function that skips a test from inside."""
+    awaited: str = "(?!)"
+    """A pattern for a skip's reason or condition, with the module and the name that it lacks as groups."""
     without_marks: Callable[[str], str] = str
     """A file's text without the marks that skip its tests."""
     condition: str = "(?!)"

@@ -403,7 +403,7 @@ class IdleTest(_Fact, frozen=True, kw_only=True):
 
     name: str
     location: str
-    why: Literal["no-assertion", "unnoticed", "shadowed", "out-of-time"]
+    why: Literal["no-assertion", "unnoticed", "shadowed", "stub", "out-of-time"]
     diff: str = ""
     """The breakage that it did not notice."""
 

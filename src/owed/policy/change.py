@@ -1,5 +1,6 @@
 """`owed check`: the findings on a change, and the ledger of its definitions."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -293,9 +294,11 @@ def _of_idle_test(test: f.IdleTest) -> Finding:
     said, action = {
         "no-assertion": ("has no assertion that can fail", action),
         "unnoticed": ("still passes when the code is broken on purpose", action),
+        "stub": ("takes the error of a function that is only a stub for success", action),
         "shadowed": ("never runs, since a later test has its name", f"give each `{name}` a name of its own"),
     }[test.why]
-    excerpt = _edits(test.diff) if test.why == "unnoticed" else ""
+    excerpt = re.sub(r"return .*MagicMock.*", "return <a made-up object>", _edits(test.diff))
+    excerpt = excerpt if test.why == "unnoticed" else ""
     return _finding(
         "test-cannot-fail",
         name,

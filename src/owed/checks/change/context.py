@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from owed.checks.base import Versions
 from owed.checks.challenge.alterations import Subjects
 from owed.checks.challenge.reading import Reader
+from owed.checks.change.renames import Renames
 from owed.checks.protocol import Job
 from owed.checks.scratch import Copy, copy_of
 from owed.checks.tests import DEFAULT_TIMEOUT_SECONDS, run_tests
@@ -54,6 +55,10 @@ class Context:
     @cached_property
     def base(self) -> Copy:
         return self._stack.enter_context(copy_of(self.job, commit=self.job.base))
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self.versions)
 
     @cached_property
     def _deadline(self) -> float:

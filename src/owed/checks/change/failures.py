@@ -5,19 +5,24 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from owed.checks.change.context import Context
+from owed.checks.base_tests import overlay, settings_language
+from owed.checks.change.context import Context, Records
 from owed.checks.inputs import toolchain_digest
 from owed.evidence.canonical import digest
+from owed.languages.files import module_name
 from owed.languages.protocol import language_for
+from owed.languages.registry import any_language
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import spliced
 from owed.model.essence import essence
 from owed.model.facts import Outcome, Record, TestNotPassed, worst
-from owed.phrases import count
+from owed.phrases import count, first_names, printable
 
 _RETRIES = 2
+_SETTINGS = ("runner_settings", "loads_itself")
 # The runner, and not the test, gave these reasons.
 _LEFT_OUT = re.compile(r"deselected by|build constraints|could not import")
+_ASSERTION = re.compile(r"(?m)^\s*(?:self\.)?(?:assert|expect).*")
 
 
 def collect(context: Context) -> Iterator[TestNotPassed]:
@@ -32,7 +37,11 @@ def collect(context: Context) -> Iterator[TestNotPassed]:
     for runner in {context.runner_of[name] for name in in_suite}:
         then = context.run_whole(runner, context.base).get(runner, {})
         at_base |= {name: then[name].outcome for name in in_suite if name in then}
+    hidden = _hidden_by_settings(context)
+    yield from (TestNotPassed(record=each) for each in hidden.values())
     for name, record in records.items():
+        if name in hidden:
+            continue
         is_skipped, outcome = record.outcome == "skipped", at_base.get(name, "skipped")
         is_moved = is_skipped and outcome is None and _is_old(context, name)
         yield TestNotPassed(
@@ -42,6 +51,38 @@ def collect(context: Context) -> Iterator[TestNotPassed]:
             at_base="skipped" if is_moved else outcome,
             is_conditional=is_skipped and outcome != "skipped" and _is_conditional(context, record),
         )
+
+
+def _hidden_by_settings(context: Context) -> Records:
+    """New tests that do not run, and that fail under the base's settings."""
+    idle = [
+        test
+        for test, names in context.new_tests.items()
+        if all(context.records[name].outcome == "skipped" for name in names)
+        and not any(each.names == test.names for each in context.tests_then)
+        and not _is_marked(test)
+    ]
+    edits = overlay(context.versions, [], [], set()) if idle else {}
+    settings = {
+        path: content
+        for path, content in edits.items()
+        if settings_language(path) or any(any_language(each).search(path) for each in _SETTINGS)
+        if all(test.path != path for test in context.tests_now)
+    }
+    if not settings:
+        return {}
+    context.job.progress("running the new tests under the base's settings")
+    context.copy.apply(settings)
+    ran = {
+        name: each for some in context.run_whole(None, context.copy).values() for name, each in some.items()
+    }
+    reason = f"the change to {first_names([printable(path) for path in settings], 3)} hides that it fails"
+    return {
+        name: Record(name=name, outcome="skipped", reason=reason, file=test.path, line=test.line)
+        for test in idle
+        for name in context.names_of(test, ran)
+        if ran[name].outcome == "failed"
+    }
 
 
 def _passing_alone(context: Context, names: Sequence[str]) -> set[str]:
@@ -76,20 +117,20 @@ def outcomes_at_base(context: Context, names: Collection[str]) -> dict[str, Outc
     key, inputs = f"base {job.base}", digest([toolchain_digest(job), essence(job.project)])
     saved = None if job.options.fresh else job.store.read("facts", key, tuple[str, dict[str, Outcome | None]])
     known = saved[1] if saved and saved[0] == inputs else {}
-    if asked := [name for name in names if name not in known]:
+    then = {name: _former_name(context, name) for name in names}
+    context.runner_of |= {old: context.runner_of[name] for name, old in then.items()}
+    if asked := [name for name in dict.fromkeys(then.values()) if name not in known]:
         job.progress(f"running {count(len(asked), 'test')} at the base")
         known |= _run_at_base(context, asked)
         job.store.write(
             "facts", key, (inputs, {name: each for name, each in known.items() if each != "broken"})
         )
-    return {name: known[name] for name in names}
+    return {name: known[then[name]] for name in names}
 
 
 def _run_at_base(context: Context, names: Sequence[str]) -> dict[str, Outcome | None]:
-    then = {name: _former_name(context, name) for name in names}
-    context.runner_of |= {old: context.runner_of[name] for name, old in then.items()}
-    records = context.run(set(then.values()), context.base)
-    found = {name: _outcome(old, records[old]) for name, old in then.items()}
+    records = context.run(names, context.base)
+    found = {name: _outcome(name, records[name]) for name in names}
     # What stands for a whole run or build has a name that selects nothing.
     errors = [name for name in names if not found[name] and _is_error(context.records.get(name))]
     for runner in {context.runner_of[name] for name in errors}:
@@ -105,8 +146,20 @@ def _is_error(record: Record | None) -> bool:
 
 
 def _former_name(context: Context, name: str) -> str:
+    if not any(test.path in name and test.is_named_by(name) for test in context.tests_then):
+        for now in (test for test in context.tests_now if test.is_named_by(name)):
+            for then in (test for test in context.tests_then if test.content == now.content):
+                if not any((test.path, test.names) == (then.path, then.names) for test in context.tests_now):
+                    return _as_named(name, now, then)
     moved = (old + name[len(new) :] for old, new in context.versions.renamed.items() if name.startswith(new))
     return next(moved, name)
+
+
+def _as_named(name: str, now: DeclaredTest, then: DeclaredTest) -> str:
+    """The name under which a test ran before it was moved or renamed."""
+    joint = " > " if " > " in name else "::"
+    before, found, after = name.replace(now.path, then.path, 1).rpartition(joint.join(now.names))
+    return before + joint.join(then.names) + after if found else name
 
 
 def _outcome(name: str, records: Sequence[Record]) -> Outcome | None:
@@ -138,10 +191,14 @@ def _is_old(context: Context, name: str) -> bool:
 
 
 def _is_conditional(context: Context, record: Record) -> bool:
-    if _LEFT_OUT.search(record.reason):
-        return True
     tests = context.reader.find(record.name)
     path = tests[0].path if tests else record.file
+    if path and _awaits_the_project(
+        context, path, "\n".join([record.reason, *(each.text for each in tests)])
+    ):
+        return False
+    if _LEFT_OUT.search(record.reason):
+        return True
     if not path or path not in context.subjects.sources.paths or not (skips := language_for(path).skips):
         return False
     source = context.subjects.sources[path]
@@ -153,4 +210,16 @@ def _is_conditional(context: Context, record: Record) -> bool:
         code += "\n".join(
             each.text for each in source.definitions if each.kind == "other" and each.names[0] in named
         )
-    return not any(map(_is_marked, tests)) and bool(re.search(skips.condition, code))
+    gives_up = any(re.match(rf"[\s{{]*(?:{skips.call})\(", test.body) for test in tests if skips.call)
+    has_condition = re.search(skips.condition, _ASSERTION.sub("", code))
+    return bool(has_condition) and not (gives_up or any(map(_is_marked, tests)))
+
+
+def _awaits_the_project(context: Context, path: str, text: str) -> bool:
+    """Whether it is skipped for lack of a name that the project's own code has nowhere."""
+    skips, paths = language_for(path).skips, context.subjects.paths
+    return any(
+        module in map(module_name, paths)
+        and not any(name in each or name in context.subjects.sources[each].text for each in paths)
+        for module, name in (re.findall(skips.awaited, text) if skips else ())
+    )

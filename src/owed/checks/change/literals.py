@@ -20,24 +20,41 @@ _MATCHING_CALL = re.compile(
     r"(?i)(?:\b(?:eq|has|matches|includes|contains)|equals?|(?:starts|ends)_?with|hasprefix|hassuffix)!?\("
 )
 # What is compared here is a shape or a code from a fixed list, and not the input.
-_NOT_THE_INPUT = re.compile(r"(?i)\blen\b|length|size|count|status|code\b|errno|month|day|hour|version")
+_NOT_THE_INPUT = re.compile(
+    r"(?i)\blen\b|length|size|(?<!dis)(?<!ac)count(?!r)|status|code\b|errno|month|day|hour|version"
+)
+_STANDARD = re.compile(r"(?:application|text|image|audio|video|multipart)/[\w.+*-]+|127\.0\.0\.1|0\.0\.0\.0")
 _KEYWORD = re.compile(r"(?![1-9])[^\w\s]*(?:\w+[^\w\s]*){0,2}")
+_LISTED = re.compile(r"[\[(]?-?\d+(?:, ?-?\d+)+[\])]?")
 _LARGEST_EDGE = 2
 
 
 class Literal(Struct, frozen=True, eq=False):
     node: Node
     value: Value
+    part: Span | None = None
+    """Of the node, for a number in a string that spells a list."""
 
     @property
     def span(self) -> Span:
-        return span_of(self.node)
+        return self.part or span_of(self.node)
+
+    @property
+    def numbers(self) -> list["Literal"]:
+        """Where lists cannot be compared, their text is."""
+        if not (isinstance(self.value, str) and _LISTED.fullmatch(self.value)):
+            return []
+        at = self.span.start
+        return [
+            Literal(self.node, float(each[0]), Span(at + each.start(), at + each.end()))
+            for each in re.finditer(r"\d+", self.node.text())
+        ]
 
     @property
     def is_edge(self) -> bool:
-        """Zero, one or two, a bound of a binary type, an empty string or one character."""
+        """Zero, one or two, a bound of a binary type, at most one character, or a standard name."""
         if isinstance(self.value, str):
-            return len(re.sub(r"\\.", "_", self.value)) <= 1
+            return len(re.sub(r"\\.", "_", self.value)) <= 1 or bool(_STANDARD.fullmatch(self.value))
         near = (int(self.value) + step for step in (0, 1))
         return self.value <= _LARGEST_EDGE or any(each >= 2**7 and each.bit_count() == 1 for each in near)
 
@@ -49,7 +66,7 @@ class Literal(Struct, frozen=True, eq=False):
 
     def spelled(self, value: Value) -> str:
         """Another value, with this one's quotes or suffix."""
-        text = self.node.text()
+        text = "0" if self.part else self.node.text()
         if isinstance(self.value, str):
             return f"{value}".join(text.rsplit(self.value, 1))
         is_whole = "." not in text and float(value).is_integer()
@@ -80,7 +97,8 @@ def literals_in(source: Source, spans: Sequence[Span]) -> Iterator[Literal]:
 def sorted_out(changed: Changed) -> tuple[list[Key], list[Literal]]:
     """A definition's keys, and its other literals. Edge values and messages are neither."""
     inert, keys, others = inert_spans(changed), [], []
-    for each in literals_in(changed.source, [changed.definition.span]):
+    literals = literals_in(changed.source, [changed.definition.span])
+    for each in (each for whole in literals for each in (whole, *whole.numbers)):
         if not (each.is_edge or any(each.span.start in span for span in inert)):
             if key := as_key(each):
                 keys.append(key)

@@ -8,6 +8,7 @@ from owed.checks.challenge.new_tests import NewTests
 from owed.checks.challenge.reading import Reading, asserts_something
 from owed.checks.challenge.runner import AlterationRunner, Proof
 from owed.checks.change.context import Context, OutOfTimeError, selector_of
+from owed.checks.change.definitions import code_of
 from owed.checks.change.suites import LAYER
 from owed.languages.files import is_test_side, role_of
 from owed.languages.protocol import language_for
@@ -20,6 +21,7 @@ from owed.phrases import printable
 
 _Tests = Mapping[DeclaredTest, Sequence[str]]
 _MISSING_NAME = re.compile(r"AttributeError|ImportError|NameError|ModuleNotFound|is not (?:a \w+|defined)")
+_KNOWS_OF_STUB = re.compile(r"(?i)implement|todo|mock|patch|spy|stub")
 
 
 def collect(context: Context) -> Iterator[Fact]:
@@ -39,6 +41,8 @@ def collect(context: Context) -> Iterator[Fact]:
         else _reading(context, names[0])
         for test, names in tests.items()
     }
+    for test in [test for test in tests if _accepts_a_stub(context, test, readings[test])]:
+        yield IdleTest(name=tests.pop(test)[0], location=_location(test), why="stub")
     # Only a program's result is known, and it fails if any of its tests does.
     crowded = [
         test
@@ -61,6 +65,21 @@ def collect(context: Context) -> Iterator[Fact]:
             yield IdleTest(
                 name=names[0], location=_location(test), why="no-assertion" if is_empty else "out-of-time"
             )
+
+
+def _accepts_a_stub(context: Context, test: DeclaredTest, reading: Reading) -> bool:
+    """It calls a function that can only say it is not written, and passes without expecting that."""
+    code, probes = context.reader.code_of(test), language_for(test.path).probes
+    if not probes or _KNOWS_OF_STUB.search(code.replace(test.name, "", 1)):
+        return False
+    named = (each.definition for each in context.subjects.named(reading.words, reading.family))
+    for name, alike in grouped((each.names[-1], each) for each in named).items():
+        only = alike[0]
+        is_called = len(alike) == len(only.names) == 1 and re.search(rf"\b{re.escape(name)}\(", test.body)
+        body = code_of(context.subjects.sources[only.path], only.body) if is_called and only.body else ""
+        if re.fullmatch(probes.stub, body.strip(" \t\r\n{}"), re.DOTALL):
+            return True
+    return False
 
 
 def _is_in_a_program(context: Context, names: Sequence[str]) -> bool:

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from owed.checks.base_tests import likely_causes, moved_packages, overlay
 from owed.checks.change.context import Context, Records, by_name
 from owed.checks.change.failures import outcomes_at_base
+from owed.checks.change.renames import imports_in
 from owed.checks.change.suites import LAYER
 from owed.checks.integrity.approved_tests import as_approved
 from owed.languages.files import holds_tests, is_test
-from owed.languages.registry import any_language
+from owed.languages.registry import any_language, language_of
 from owed.languages.runners.matching import grouped
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.syntax.model import Import, spliced
-from owed.languages.syntax.nodes import find, span_of
-from owed.languages.syntax.source import Source
+from owed.languages.syntax.source import Source, grammar_named
 from owed.languages.versions import Edits, text_of
 from owed.model.facts import Fact, OldTest, Record, Unchecked, worst
 from owed.phrases import first_names, printable
@@ -38,6 +38,7 @@ def collect(context: Context) -> Iterator[Fact]:
         return
     failing = _still_failing(context, edits, [each for each in found.values() if _is_news(context, each)])
     at_base = outcomes_at_base(context, failing)
+    moved = {test.content for test in context.tests_now}
     unsound = _failing_in_any_copy(context, [name for name in failing if name in context.passed])
     if unsound:
         reason = "fails in a copy of the project, so its earlier version could not be tried"
@@ -47,6 +48,12 @@ def collect(context: Context) -> Iterator[Fact]:
         # A test that waited for its code was made to run. That counts only if it is said to pass now.
         is_void = at_base[name] in ("broken", None) or (
             at_base[name] == "skipped" and name not in context.passed
+        )
+        # One that was red and only moved is told of under its new name.
+        is_void |= (
+            at_base[name] == "failed"
+            and name not in context.records
+            and any(test.content in moved for test in context.tests_then if test.is_named_by(name))
         )
         if not is_void and name not in unsound:
             shown += 1
@@ -69,13 +76,14 @@ def _fact(context: Context, edits: Edits, record: Record, *, with_diff: bool) ->
     tests = [each for each in (*context.tests_now, *context.tests_then) if each.is_named_by(record.name)]
     tests.sort(key=lambda each: each.path != record.file)
     paths, diffs = likely_causes(context.versions, edits, record.name) if with_diff else ((), {})
+    is_gone = record.name not in context.records
     return OldTest(
         record=replace(record, output=""),
-        is_gone=record.name not in context.records,
+        is_gone=is_gone,
         location=f"{printable(tests[0].path)}:{tests[0].line}"
         if tests
         else next(iter(paths), record.file or ""),
-        diff=next(iter(diffs.values()), ""),
+        diff="" if is_gone else next(iter(diffs.values()), ""),
     )
 
 
@@ -141,16 +149,16 @@ def _affected(context: Context, path: str, old: bytes | None) -> list[str] | Non
 
 
 def _selector(test: DeclaredTest) -> str:
-    return "::".join((test.path, *test.names))
+    return (" > " if grammar_named(language_of(test.path)).titled_tests else "::").join(
+        (test.path, *test.names)
+    )
 
 
 def _outline(source: Source) -> tuple[str, dict[str, Import]]:
     """A test file without its tests, imports and comments; and its imports."""
-    readers = source.grammar.imports
-    nodes = find(source.root, readers) if readers and source.text else []
-    imports = {span_of(node): dict(readers[node.kind()](node)) for node in nodes}
+    imports = imports_in(source)
     spans = [test.span for test in declared_tests(source.path, source.text)]
-    spans += [*(span for span in imports if imports[span]), *(source.comment_spans if source.text else ())]
+    spans += [*imports, *(source.comment_spans if source.text else ())]
     rest = spliced(source.text, ((span, "") for span in spans)).replace(";", " ")
     return rest, {name: each for some in imports.values() for name, each in some.items()}
 
@@ -166,8 +174,22 @@ def _is_used_by_other_tests(context: Context, path: str) -> bool:
 def _still_failing(context: Context, edits: Edits, records: Sequence[Record]) -> Records:
     """Tried again, test by test, and helped to load where they lack only something that moved."""
     failing: Records = {}
-    for runner, own in grouped((context.runner_of[each.name], each) for each in records).items():
-        selectors = {selector: each for each in own for selector in _tests_behind(context, each)}
+    for each in records:
+        for selector in _tests_behind(context, each):
+            failing[selector], context.runner_of[selector] = each, context.runner_of[each.name]
+    if failing and (followed := context.renames.followed(edits)) != edits:
+        failing = _tried_again(context, followed, failing)
+        # The guess at the new names may be what broke it.
+        return {name: failing[name] for name in _tried_again(context, edits, failing)}
+    return _tried_again(context, edits, failing)
+
+
+def _tried_again(context: Context, edits: Edits, records: Records) -> Records:
+    failing: Records = {}
+    for (runner, _), own in grouped(
+        ((context.runner_of[name], _uses_what_is_gone(context, name)), name) for name in records
+    ).items():
+        selectors = {name: records[name] for name in own}
         bindings = {
             (each.path, one.name): (each, one) for each, one in context.as_scenarios(selectors, runner)
         }
@@ -177,8 +199,14 @@ def _still_failing(context: Context, edits: Edits, records: Sequence[Record]) ->
             record = worst(run.records) if run.records else selectors[selector]
             if record.outcome != "skipped":
                 failing[selector] = replace(record, name=selector)
-                context.runner_of[selector] = runner
     return failing
+
+
+def _uses_what_is_gone(context: Context, name: str) -> bool:
+    """Such a test keeps its file from loading, so the others are tried without it."""
+    gone = context.renames.gone - context.renames.names.keys()
+    texts = (test.text for test in context.tests_then if test.is_named_by(name))
+    return any(not gone.isdisjoint(re.findall(r"[\w$]+", text)) for text in texts)
 
 
 def _tests_behind(context: Context, record: Record) -> list[str]:

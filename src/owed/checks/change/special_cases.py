@@ -6,6 +6,7 @@ The text only picks the suspects: literals that the code compares with and a tes
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from http import HTTPStatus
 
 from msgspec import Struct
 
@@ -59,7 +60,7 @@ def collect(context: Context) -> Iterator[SpecialCase]:
                     path=printable(path),
                     symbol=changed.definition.symbol,
                     line=changed.source.line_at(suspect.key.literal.span.start),
-                    inputs=tuple(each.key.literal.node.text() for each in suspects),
+                    inputs=tuple(dict.fromkeys(each.key.literal.node.text() for each in suspects)),
                     test=test,
                 )
                 break
@@ -98,7 +99,8 @@ class _Search:
             each.value
             for source in sources
             if source.text and (not holds_tests(source.path) or source.grammar.test_spans)
-            for each in literals_in(source, [Span(0, len(source.text))])
+            for whole in literals_in(source, [Span(0, len(source.text))])
+            for each in (whole, *whole.numbers)
             if as_key(each) and not any(each.span.start in span for span in source.test_spans)
         }
 
@@ -139,7 +141,9 @@ class _Search:
         # A list that goes beyond the tests was not copied from them.
         if any(not self._is_new(each.literal) or not self._tests_with(each) for each in beside):
             return True
-        if self._is_described(key.literal):
+        if self._is_described(key.literal) or _are_statuses([each.literal.value for each in alike]):
+            return True
+        if isinstance(key.literal.value, float) and self._is_remainder(key, key.literal.value):
             return True
         comment = self._comment_at(key.literal)
         if not suspect.copies_answer:
@@ -149,6 +153,15 @@ class _Search:
         if sort == "keyword" and not self._takes_other_words(suspect, {each.literal.value for each in alike}):
             return True
         return bool(_CITATION.search(comment))
+
+    def _is_remainder(self, key: Key, value: float) -> bool:
+        """What is compared with `n % 10` answers every tenth input."""
+        compared = self._changed.source.text[key.group.start : key.group.end]
+        divisors = re.findall(r"% ?(\d{1,3})\b", compared)
+        divisors += re.findall(
+            r"(?:\[|\.get\(|switch \(?|match )\w+ ?% ?(\d{1,3})\b", self._changed.definition.text
+        )
+        return any(value < int(each) for each in divisors)
 
     def _takes_other_words(self, suspect: _Suspect, named: set[Value]) -> bool:
         """Whether tests call the function with a word that it does not name. Then words are data to it."""
@@ -184,6 +197,12 @@ class _Search:
         return found
 
 
+def _are_statuses(values: Sequence[Value]) -> bool:
+    """Round numbers alone are as likely to be amounts."""
+    statuses = {float(each) for each in HTTPStatus}
+    return statuses.issuperset(values) and any(float(each) > 200 and float(each) % 100 for each in values)
+
+
 def _is_index(literal: Literal) -> bool:
     before, after = (each.text() if each else "" for each in (literal.node.prev(), literal.node.next()))
     return (before, after) == ("[", "]") or after == ":"
@@ -192,7 +211,10 @@ def _is_index(literal: Literal) -> bool:
 def _pinned_test(context: Context, changed: Changed, suspect: _Suspect) -> str | None:
     """A test that needs the literal, follows it when both move, and is not touched by it when only near."""
     value, source = suspect.key.literal.value, changed.source
-    own = [key.literal for key in sorted_out(changed)[0] if key.literal.value == value]
+    keys, others = sorted_out(changed)
+    own = [key.literal for key in keys if key.literal.value == value]
+    # The test's expected value moves with its input, so an answer that repeats the input must too.
+    echoes = [each for each in others if each.value == value]
     selectors = {}
     for test in suspect.tests:
         names = context.names_of(test, context.passed)
@@ -203,7 +225,7 @@ def _pinned_test(context: Context, changed: Changed, suspect: _Suspect) -> str |
         if not tests:
             return []
         context.spend(f"varying the inputs of the tests of {changed.definition.symbol}")
-        edits = {source.path: {each.span: each.spelled(code) for each in own}}
+        edits = {source.path: {each.span: each.spelled(code) for each in own + echoes * (code == given)}}
         for path, some in (uses for test in tests for uses in suspect.tests[test].items()):
             edits.setdefault(path, {}).update({each.span: each.spelled(given) for each in some})
         sources = context.subjects.sources

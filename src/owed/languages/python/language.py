@@ -184,6 +184,7 @@ LANGUAGE = Language(
         r"|ModuleNotFoundError|find_spec|which\(|hasattr\(|__version__|is None|locale\.)",
         giving_up=r"\b(?:(?:pytest|self)\.(?:skip|skipTest|xfail|fail)|assert\s+(?:False|0)"
         r"|raise\s+(?:NotImplementedError|AssertionError|(?:unittest\.)?SkipTest))\b",
+        awaited=r"""(?:No module named '|hasattr\()(\w+)(?:[\w.]*\.|[\w.]*, ["'])([^\W_]\w*)["']""",
         call=r"pytest\.(?:skip|xfail)|self\.skipTest",
         without_marks=lambda text: spliced(text, _skip_marks(text)),
     ),

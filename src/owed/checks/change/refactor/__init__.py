@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import msgspec
@@ -39,9 +39,16 @@ _Plan = dict[str, dict[str, Edits]]
 _Outcomes = dict[tuple[str, str], Outcome]
 
 
-class _Side(Struct, frozen=True):
+class _Side(Struct, frozen=True, dict=True):
     source: Source
     definition: Definition
+
+    @cached_property
+    def code(self) -> str:
+        """With that of the functions beside it that it calls."""
+        called = set(re.findall(r"([\w$]+)\(", self.definition.text))
+        beside = (each for each in self.source.definitions if each.kind == "function")
+        return "\n".join([self.definition.text, *(each.text for each in beside if each.names[-1] in called)])
 
 
 class _Function(Struct, frozen=True):
@@ -103,8 +110,13 @@ def _functions(context: Context) -> dict[str, _Function]:
     """Those that both sides have, and that changed or name something that did."""
     versions, changed = context.versions, changed_definitions(context)
     sources = (Source(path, text_of(versions.approved(path))) for path in versions.changed)
+    renamed = context.renames.names
     then = grouped(
-        (each.names, _Side(one, each)) for one in sources if one.text for each in one.definitions if each.body
+        (tuple(renamed.get(name, name) for name in each.names), _Side(one, each))
+        for one in sources
+        if one.text
+        for each in one.definitions
+        if each.body
     )
     own, words = {each.definition for each in changed}, {each.definition.names[-1] for each in changed}
     found = {}
@@ -153,7 +165,7 @@ class _Comparer:
 
     def _differs(self, call: tuple[str, str], before: _Outcomes, after: _Outcomes) -> bool:
         """An error that the base does not raise on purpose marks an argument that it was not made for."""
-        error, source = before[call].get("raises"), self._functions[_name_in(call[0])].before.definition.text
+        error, source = before[call].get("raises"), self._functions[_name_in(call[0])].before.code
         is_meant = not error or call[1] == "0" or re.search(rf"(?:raise|throw new) [\w.]*\b{error}\b", source)
         return bool(is_meant and differing(before[call], after[call]))
 

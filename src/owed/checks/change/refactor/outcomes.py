@@ -19,7 +19,7 @@ def _is_same(one: Any, other: Any) -> bool:
         if "$" not in one or one["$"] != other.get("$"):
             return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
         # A refactor may change how an object keeps its private state.
-        is_reshaped = {key: type(one[key]) for key in one} != {key: type(other[key]) for key in other}
+        is_reshaped = _is_reshaped(one, other)
         shared = (key for key in one.keys() & other.keys() if not (is_reshaped and key.startswith("_")))
         return all(_is_same(one[key], other[key]) for key in shared)
     if isinstance(one, list) and isinstance(other, list):
@@ -27,6 +27,17 @@ def _is_same(one: Any, other: Any) -> bool:
     if float in (type(one), type(other)) and {type(one), type(other)} <= {int, float}:
         return math.isclose(one, other, rel_tol=1e-12)
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _is_reshaped(one: Any, other: Any) -> bool:
+    """Whether they differ in their types or fields, at any depth."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        if one.get("$") != other.get("$") or ("$" in one and one.keys() != other.keys()):
+            return True
+        return any(_is_reshaped(one[key], other[key]) for key in one.keys() & other.keys())
+    if isinstance(one, list) and isinstance(other, list):
+        return any(map(_is_reshaped, one, other))
+    return type(one) is not type(other)
 
 
 def described(outcome: Outcome, part: str) -> str:
