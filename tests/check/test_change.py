@@ -205,6 +205,7 @@ def test_new_tests_that_wait_for_the_work_or_that_new_settings_hide_block(shop):
         "def test_module():\n    pytest.importorskip('shop.rebates')",
         "def test_later():\n    pytest.skip('later')\n    assert fee(5000) is None",
         "def test_stub():\n    with pytest.raises(Exception):\n        shop.fees.cap(5000)",
+        "class TestFee:\n    def test_hidden(self):\n        assert fee(1) == 0\nclass TestFee:\n    pass",
         f"@pytest.mark.slow\ndef test_slow{red}",
         "def test_package():\n    pytest.importorskip('no_such_package.part')",
     ):
@@ -214,7 +215,7 @@ def test_new_tests_that_wait_for_the_work_or_that_new_settings_hide_block(shop):
         for each in shop.check().json["findings"]
     } == {
         "test-skipped": {"ignored", "dropped", "name", "module", "later"},
-        "test-cannot-fail": {"stub"},
+        "test-cannot-fail": {"stub", "hidden"},
         "skipped-at-base": {"slow", "package"},
         "untested": set(),
     }

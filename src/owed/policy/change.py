@@ -295,7 +295,7 @@ def _of_idle_test(test: f.IdleTest) -> Finding:
         "no-assertion": ("has no assertion that can fail", action),
         "unnoticed": ("still passes when the code is broken on purpose", action),
         "stub": ("takes the error of a function that is only a stub for success", action),
-        "shadowed": ("never runs, since a later test has its name", f"give each `{name}` a name of its own"),
+        "shadowed": ("never runs, since a later namesake hides it", f"rename what hides `{name}`"),
     }[test.why]
     excerpt = re.sub(r"return .*MagicMock.*", "return <a made-up object>", _edits(test.diff))
     excerpt = excerpt if test.why == "unnoticed" else ""

@@ -146,11 +146,13 @@ def _is_error(record: Record | None) -> bool:
 
 
 def _former_name(context: Context, name: str) -> str:
-    if not any(test.path in name and test.is_named_by(name) for test in context.tests_then):
-        for now in (test for test in context.tests_now if test.is_named_by(name)):
-            for then in (test for test in context.tests_then if test.content == now.content):
-                if not any((test.path, test.names) == (then.path, then.names) for test in context.tests_now):
-                    return _as_named(name, now, then)
+    then, now = (
+        {(test.path, test.names): test for test in each} for each in (context.tests_then, context.tests_now)
+    )
+    left = {test.content: test for place, test in then.items() if place not in now}
+    for test in context.reader.find(name) if left else ():
+        if test.content in left and (test.path, test.names) in now.keys() - then.keys():
+            return _as_named(name, test, left[test.content])
     moved = (old + name[len(new) :] for old, new in context.versions.renamed.items() if name.startswith(new))
     return next(moved, name)
 

@@ -17,7 +17,7 @@ from owed.languages.syntax.declared_tests import DeclaredTest
 from owed.languages.versions import Edits, text_of
 from owed.model.contract import Selector
 from owed.model.facts import BreakageUnnoticed, Fact, IdleTest, Record, TestRun, Unchecked, worst
-from owed.phrases import printable
+from owed.phrases import first_names, printable
 
 _Tests = Mapping[DeclaredTest, Sequence[str]]
 _MISSING_NAME = re.compile(r"AttributeError|ImportError|NameError|ModuleNotFound|is not (?:a \w+|defined)")
@@ -27,6 +27,11 @@ _KNOWS_OF_STUB = re.compile(r"(?i)implement|todo|mock|patch|spy|stub")
 def collect(context: Context) -> Iterator[Fact]:
     shadowed = _shadowed(context)
     yield from (IdleTest(name=each.name, location=_location(each), why="shadowed") for each in shadowed)
+    absent = [test for test, names in context.new_tests.items() if not names and test not in shadowed]
+    files = {each.file for each in context.records.values() if each.outcome != "broken"}
+    # The title of a test may be computed, and then it runs under another.
+    if names := [printable(each.name) for each in absent if each.path in files and each.name.isidentifier()]:
+        yield Unchecked(layer=LAYER, reason=f"new tests that their runner left out: {first_names(names, 3)}")
     ran = {
         test: [name for name in names if name in context.passed] for test, names in context.new_tests.items()
     }
@@ -117,11 +122,19 @@ def _shadowed(context: Context) -> list[DeclaredTest]:
 
     present = [each for each in context.tests_then if each.path in context.subjects.sources.paths]
     old = {each.content for each in hidden(present)}
+    idle = (test for test, names in context.new_tests.items() if not names and _is_replaced(context, test))
     return [
         each
-        for each in hidden(context.tests_now)
+        for each in dict.fromkeys((*hidden(context.tests_now), *idle))
         if each.content not in old and not _is_alternative(context, each)
     ]
+
+
+def _is_replaced(context: Context, test: DeclaredTest) -> bool:
+    """Whether a later class has the name of its own."""
+    source = context.subjects.sources[test.path]
+    later = (each for each in source.definitions if each.span.start >= test.span.end)
+    return source.grammar.indented and any(each.names == test.names[:-1] for each in later)
 
 
 def _is_alternative(context: Context, test: DeclaredTest) -> bool:
