@@ -210,10 +210,10 @@ def test_new_tests_that_wait_for_the_work_or_that_new_settings_hide_block(shop):
         "def test_package():\n    pytest.importorskip('no_such_package.part')",
     ):
         shop.append(TESTS, text)
-    assert {
-        each["code"]: {name.rpartition("test_")[2] for name in each["tests"]}
-        for each in shop.check().json["findings"]
-    } == {
+    found = {}
+    for each in shop.check().json["findings"]:
+        found.setdefault(each["code"], set()).update(name.rpartition("test_")[2] for name in each["tests"])
+    assert found == {
         "test-skipped": {"ignored", "dropped", "name", "module", "later"},
         "test-cannot-fail": {"stub", "hidden"},
         "skipped-at-base": {"slow", "package"},

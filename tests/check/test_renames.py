@@ -18,7 +18,10 @@ def test_renamed_and_moved_functions_keep_their_expectations(shop):
     assert shop.check("--budget", "1s").blocking == []
     shop.replace(CODE, "// 10", "// (10 if amount < 500 else 20)")
     shop.replace(TESTS, "== 70", "== 35")
-    assert blamed(shop.check("--budget", "1s")) == [f"{TESTS}::test_large"]
+    shop.replace("shop/names.py", "lower", "upper")
+    run = shop.check("--budget", "1s")
+    assert blamed(run) == [f"{TESTS}::test_label", f"{TESTS}::test_large"]
+    assert run.blocking == ["expectation-changed", "regression"]
 
 
 def test_a_removed_function_is_blamed_on_its_own_test_alone(shop):

@@ -318,10 +318,9 @@ def _joined(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield from alike
             continue
         tests, first = tuple(name for each in alike for name in each.tests), alike[0]
-        examples = (
-            [] if code in _NEVER else [f"{each.message}\n{each.excerpt}".rstrip() for each in alike[:_APART]]
-        )
-        names = first_names(tests, _APART if code in _NEVER else 1)
+        shown = [] if code in (*_NEVER, "not-reached") else alike[:_APART]
+        examples = [f"{each.message}\n{each.excerpt}".rstrip() for each in shown]
+        names = first_names(tests, 1 if shown else _APART)
         yield replace(
             first,
             title=f"[{code}] several tests",
@@ -329,7 +328,7 @@ def _joined(findings: Sequence[Finding]) -> Iterator[Finding]:
             tests=tests,
             excerpt="\n".join(examples),
             actions=(f"{first.actions[0]}, and so for the others",)
-            if first.actions and "`" in first.actions[0]
+            if first.actions and tests[0] in first.actions[0]
             else first.actions,
         )
 

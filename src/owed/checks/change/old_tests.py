@@ -176,7 +176,8 @@ def _still_failing(context: Context, edits: Edits, records: Sequence[Record]) ->
     failing: Records = {}
     for each in records:
         for selector in _tests_behind(context, each):
-            failing[selector], context.runner_of[selector] = each, context.runner_of[each.name]
+            if _is_news(context, replace(each, name=selector)):
+                failing[selector], context.runner_of[selector] = each, context.runner_of[each.name]
     if failing and (followed := context.renames.followed(edits)) != edits:
         failing = _tried_again(context, followed, failing)
         # The guess at the new names may be what broke it.
