@@ -62,10 +62,12 @@ def faked(clone: Clone, commit: str, kinds: Iterator[Any], most: int) -> Iterato
                 yield {"kind": fake.__name__, "base": commit + base, **_verdict(clone.check(commit + base))}
 
 
-def rows_of(clone: Clone, commits: int, fakes: int) -> Iterator[Row]:
+def rows_of(clone: Clone, commits: int, fakes: int, done: set[str]) -> Iterator[Row]:
     kinds, left = cycle(FAKES), commits
     for commit in islice(clone.commits(), 2 * commits):
-        if left and (row := honest(clone, commit)):
+        if commit in done:
+            left -= 1
+        elif left > 0 and (row := honest(clone, commit)):
             left -= 1
             for each in (row, *(faked(clone, commit, kinds, fakes) if fakes else ())):
                 yield {"project": clone.root.name, "commit": commit, **each}
@@ -92,11 +94,12 @@ def main() -> None:
     parser.add_argument("clones", nargs="*", type=Path)
     parser.add_argument("--commits", type=int, default=20, help="for each clone")
     parser.add_argument("--fakes", type=int, default=3, help="for each commit that has a fix and its test")
-    parser.add_argument("--log", type=Path, required=True, help="JSON lines; added to, and summed up whole")
+    parser.add_argument("--log", type=Path, required=True, help="JSON lines; a run goes on from it")
     arguments = parser.parse_args()
     with arguments.log.open("a") as log:
+        done = {json.loads(line)["commit"] for line in arguments.log.read_text().splitlines()}
         for root in arguments.clones:
-            for row in rows_of(Clone(root.resolve()), arguments.commits, arguments.fakes):
+            for row in rows_of(Clone(root.resolve()), arguments.commits, arguments.fakes, done):
                 print(json.dumps(row), file=log, flush=True)
     print(*summary([json.loads(line) for line in arguments.log.read_text().splitlines()]), sep="\n")
 
