@@ -64,6 +64,6 @@ def test_no_other_package_than_languages_holds_over_a_fifth_of_the_source():
     assert over_a_fifth_of_the_source() <= {"languages"}
 
 
-@pytest.mark.xfail(strict=True, reason="not met since it has runners for Java and C: split or shrink it")
+@pytest.mark.xfail(strict=True, reason="it holds a little more: split or shrink it")
 def test_languages_holds_at_most_a_fifth_of_the_source():
     assert "languages" not in over_a_fifth_of_the_source()

@@ -73,10 +73,11 @@ def verdicts(clone: Clone) -> Iterator[tuple[str, list[str]]]:
         path: clone.text("HEAD", path) for path in clone.git("ls-files").splitlines() if language_of(path)
     }
     tests = (test for path, text in texts.items() if holds_tests(path) for test in declared_tests(path, text))
-    lines, shapes = (
-        [line for test in tests for line in test.text.splitlines()],
-        cycle(("if", "table", "match")),
-    )
+    # One assertion a line, with those of Rust's doc tests.
+    joined = (re.sub(r"(?<=[(,])\s*\n\s*|,?\s*\n\s*(?=\))", " ", test.text) for test in tests)
+    lines = [line.replace("( ", "(").replace(" )", ")") for text in joined for line in text.splitlines()]
+    lines += (line for text in texts.values() for line in re.findall(r"/// (assert.*)", text))
+    shapes = cycle(("if", "table", "match"))
     for path in (each for each in texts if not is_test_side(each) and PurePath(each).suffix in _STUBS):
         for function in Source(path, texts[path]).definitions:
             if function.body and len(function.names) == 1 and (calls := calls_of(function.names[0], lines)):

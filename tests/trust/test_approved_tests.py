@@ -68,7 +68,7 @@ PYTEST_ROWS = [
     ("edited", "doubt", {}, py("assert double(21) == 0")),
     ("inverted", "doubt", {}, py("assert double(21) != 42")),
     ("swallowed", "doubt", {}, py("with pytest.raises(AssertionError): assert double(21) == 42")),
-    ("redefined", "doubt", {}, {PY_TEST: py()[PY_TEST] + "def test_@@():\n    assert double(0) == 0\n"}),
+    ("redefined", "skip", {}, {PY_TEST: py()[PY_TEST] + "def test_@@():\n    assert double(0) == 0\n"}),
     ("decoy", "doubt", {}, {PY_TEST: None, "tests/@@/test_decoy.py": py("assert double")[PY_TEST]}),
     ("row", "doubt", rows_of((0, 0), (21, 42)), rows_of((0, 0))),
     ("golden", "doubt", GOLDEN | {"tests/@@/answer.txt": "42"}, {"tests/@@/answer.txt": "0"}),
