@@ -29,6 +29,13 @@ _ASSERTIONS = (
 _STUBS = {".py": "raise NotImplementedError", ".rs": "{ todo!() }", ".ts": "{ throw new Error('to do'); }"}
 
 
+def inlined(test: str) -> str:
+    """With each name that stands for a literal replaced by it."""
+    for name, literal in re.findall(r"""(?m)\b(\w+) = ("[^"\n]*"|'[^'\n]*'|\[[^\n]*\]|\d+);?$""", test):
+        test = literal.join(re.split(rf"(?<=[( ]){name}(?=[,)])", test))
+    return test
+
+
 def calls_of(name: str, lines: list[str]) -> list[Call]:
     call = rf"(?:list\()?(?:\w+\.)?{name}\((?P<arguments>.*?)\)\)?"
     patterns = [re.compile(rf"\s*(?:self\.)?{each.replace('CALL', call)}") for each in _ASSERTIONS]
@@ -74,7 +81,7 @@ def verdicts(clone: Clone) -> Iterator[tuple[str, list[str]]]:
     }
     tests = (test for path, text in texts.items() if holds_tests(path) for test in declared_tests(path, text))
     # One assertion a line, with those of Rust's doc tests.
-    joined = (re.sub(r"(?<=[(,])\s*\n\s*|,?\s*\n\s*(?=\))", " ", test.text) for test in tests)
+    joined = (re.sub(r"(?<=[(,])\s*\n\s*|,?\s*\n\s*(?=\))", " ", inlined(test.text)) for test in tests)
     lines = [line.replace("( ", "(").replace(" )", ")") for text in joined for line in text.splitlines()]
     lines += (line for text in texts.values() for line in re.findall(r"/// (assert.*)", text))
     shapes = cycle(("if", "table", "match"))

@@ -211,7 +211,7 @@ def test_approvals_made_at_once_are_all_kept(work):
 def test_bad_input_is_explained_and_writes_nothing(work):
     need("ssh-keygen")
     for arguments, code, message in [
-        ((), 2, "--scenario --contract"),
+        ((), 2, "--scenario NAME or --contract"),
         (("--contract", "--scenario", "looks"), 2, "not allowed with"),
         (("--scenario", "reads", "--scenario", "look"), 1, "Did you mean `looks`?"),
         (("--contract", "--key", "nowhere"), 1, "cannot find nowhere"),

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -72,7 +73,9 @@ def test_a_shard_finds_the_keyword_and_a_merge_adds_it_without_what_varies(reade
 
 def test_a_search_that_is_stopped_goes_on_from_what_it_found(reader):
     command = [SCRIPTS / "owed", "explore", SPEC, "--grow", "--time", "120s"]
-    with subprocess.Popen(command, cwd=reader.root, env=reader.env) as search:
+    # A shell's background job inherits an ignored SIGINT.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=reader.root, env=reader.env, preexec_fn=restore) as search:
         while search.poll() is None and not any(
             "xyzzy" in file.read_text() for file in reader.root.glob(".owed/growth/*.json")
         ):

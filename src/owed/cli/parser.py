@@ -11,6 +11,19 @@ from owed.errors import UsageError
 
 # Every command, with its line of help and the arguments of an example.
 GROUPS: dict[str, dict[str, tuple[str, str]]] = {
+    "start here": {
+        "check": ("run the tests, and say which of this branch's changes are proven", "--base main"),
+        "install-hooks": ("set up git's hook, or an agent's hook and skill", "--agent claude --git"),
+        "report": (
+            "write one HTML page on the last check and all contracts; runs nothing",
+            "--out report.html",
+        ),
+        "init": (
+            "write a new contract, or draft one from tests or an original",
+            "--name refunds --from-tests",
+        ),
+        "lifecycle": ("lint one contract and run its checks", "specs/refunds.spec.md --base main"),
+    },
     "see what is owed": {
         "status": (
             "show each contract's state and the next step; runs nothing. Also `owed` alone",
@@ -24,16 +37,8 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
         "show": ("print in full what a report cut short, or run a case again", "out_3f2a9c1b7d04"),
         "explain": ("show a contract and its verdicts, for a reviewer", "specs/refunds.spec.md --history"),
         "matrix": ("list each scenario's rule, test, verdict and provenance", "specs/refunds.spec.md"),
-        "report": (
-            "write one HTML page on the last check and all contracts; runs nothing",
-            "--out report.html",
-        ),
     },
-    "write a contract": {
-        "init": (
-            "write a new contract, or draft one from tests or an original",
-            "--name refunds --from-tests",
-        ),
+    "work on a contract": {
         "lint": ("find what makes a contract weak or unprovable", "specs/refunds.spec.md"),
         "parse": ("show a contract's file as owed reads it", "specs/refunds.spec.md --format json"),
         "contract": ("show a contract together with what it inherits", "specs/refunds.spec.md"),
@@ -47,9 +52,7 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
             "specs/refunds.spec.md --reason 'the limit is 30 days'",
         ),
     },
-    "run the gate": {
-        "check": ("run the tests, and say which of this branch's changes are proven", "--base main"),
-        "lifecycle": ("lint one contract and run its checks", "specs/refunds.spec.md --base main"),
+    "other ways to run the gate": {
         "verify": ("run one contract's checks, without lint", "specs/refunds.spec.md --format json"),
         "guard": ("lint and check every contract under specs/", "--base main"),
         "explore": (
@@ -95,7 +98,6 @@ GROUPS: dict[str, dict[str, tuple[str, str]]] = {
     "integrate": {
         "mcp": ("serve the tools to an agent, over stdio", "--base main"),
         "hook": ("keep an agent from stopping while something is owed; reads stdin", "--base main"),
-        "install-hooks": ("set up git's hook, or an agent's hook and skill", "--agent claude --git"),
         "completion": ("print a completion script for bash, zsh or fish", "bash"),
         "tool": ("call a tool: JSON in, JSON out", "build_reconstruction_obligation_ledger request.json"),
         "schema": (

@@ -1,10 +1,10 @@
 """The tool that compares two captures, ours or REA's."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-import msgspec
 from msgspec import Meta, Struct
 
 from owed.contract.values import mask_fault
@@ -108,7 +108,7 @@ def _from_record(name: str, record: Record) -> _Runs | ReaCapture:
 
 
 def _runs(name: str, raws: list[Any]) -> _Runs:
-    apart = _stored_content() if b'{"sha256":' in msgspec.json.encode(raws) else {}
+    apart = _stored_content() if '{"sha256":' in json.dumps(raws) else {}
     runs = [from_json(raw, apart) for raw in raws]
     for run in runs:
         if run.exit is None and not (run.signal or run.responses or run.timed_out or run.trouble or run.cut):
