@@ -8,14 +8,19 @@ from msgspec.structs import replace
 from owed.model import facts as f
 from owed.model.plan import Facts, Plan
 from owed.model.results import NotChecked
-from owed.phrases import count, few_lines, first_names, line_ranges, one_line
-from owed.policy import refactor
+from owed.phrases import count, first_names
 from owed.policy.approvals import Validity
-from owed.policy.codes import CODES
+from owed.policy.changed_code import (
+    LAYER,
+    change_finding,
+    of_comparison,
+    of_definition,
+    of_import,
+    of_special_case,
+)
 from owed.policy.integrity import RIGGING
 from owed.policy.report import ChangeReport, DefinitionStatus, Finding, Report
 
-LAYER = "change"
 _UNTIL_APPROVED = (
     "test-skipped",
     "expectation-changed",
@@ -49,7 +54,6 @@ _OF_MANY = {
     "skipped-at-base": "are skipped, as at the base or on a condition of platform or package",
     "test-removed": "were removed or set aside, and their earlier versions still pass",
 }
-_CODE_CHARS = 60
 
 
 def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
@@ -72,15 +76,15 @@ def with_change(report: Report, plan: Plan, facts: Facts) -> Report:
         *(each for each in _of_suites(found, suites) if not (is_red and each.code == "no-tests")),
         *_joined(of_tests),
         *(_of_rigging(each) for each in found if isinstance(each, f.RiggedCode)),
-        *(_of_special_case(each) for each in found if isinstance(each, f.SpecialCase)),
-        *(_of_import(each) for each in found if isinstance(each, f.UndeclaredImport)),
-        *(finding for each in found if isinstance(each, f.Comparison) for finding in _of_comparison(each)),
+        *(of_special_case(each) for each in found if isinstance(each, f.SpecialCase)),
+        *(of_import(each) for each in found if isinstance(each, f.UndeclaredImport)),
+        *(finding for each in found if isinstance(each, f.Comparison) for finding in of_comparison(each)),
         # With no test to try, that one cause is told, and not each definition.
         *(
             finding
             for each in definitions
             if each.obstacle != "no-test"
-            for finding in _of_definition(each, is_red=is_red)
+            for finding in of_definition(each, is_red=is_red)
         ),
     ]
     is_allowed = plan.options.allow_amendments or any(
@@ -166,32 +170,6 @@ def _ledger_status(findings: Sequence[Finding], statuses: Sequence[DefinitionSta
     return "open" if is_open or set(statuses) != {"verified"} else "ready"
 
 
-def _finding(
-    code: str,
-    subject: str,
-    message: str,
-    action: str = "",
-    *,
-    location: str = "",
-    excerpt: str = "",
-    is_test: bool = False,
-) -> Finding:
-    return Finding(
-        code=code,
-        owed=False,
-        blocking=False,
-        title=f"[{code}] {subject}",
-        message=one_line(message),
-        actions=(action,) if action else (),
-        layer=LAYER,
-        verdict=CODES[code].verdict,
-        location=location,
-        symbol=None if is_test else subject,
-        tests=(subject,) * is_test,
-        excerpt=few_lines(excerpt),
-    )
-
-
 def _is_needed(suite: f.Suite, suites: Sequence[f.Suite]) -> bool:
     return suite.is_touched or not any(each.passed for each in suites)
 
@@ -200,7 +178,7 @@ def _of_suites(found: Iterable[f.Fact], suites: Sequence[f.Suite]) -> Iterator[F
     for suite in suites:
         if (error := suite.error) and _is_needed(suite, suites):
             message, action = f"no test has a result: {error.reason}", f"make the {suite.runner} tests start"
-            yield _finding(
+            yield change_finding(
                 "test-broken", suite.runner, message, action, location=_place(error), excerpt=error.excerpt
             )
     if lacking := [each for each in found if isinstance(each, f.NoSuite) and not each.only_docs_changed]:
@@ -212,9 +190,9 @@ def _of_suites(found: Iterable[f.Fact], suites: Sequence[f.Suite]) -> Iterator[F
             action = (
                 f"run `owed init --level project`; {recipe} to its front matter; commit it to the base branch"
             )
-        yield _finding("no-tests", "the project", "no test was found, so nothing is proven", action)
+        yield change_finding("no-tests", "the project", "no test was found, so nothing is proven", action)
     elif suites and not any(each.passed or each.error for each in suites):
-        yield _finding(
+        yield change_finding(
             "no-tests", "the project", "no test passes, so nothing is proven", "make a test run and pass"
         )
 
@@ -233,7 +211,7 @@ def _of_test(test: f.TestNotPassed, old: f.OldTest | None) -> Finding:
     )
     excerpt = "" if code in _NEVER else record.excerpt
     why = f": {record.reason}" if record.reason else ""
-    return _finding(
+    return change_finding(
         code, name, f"{name} {said}{why}", action, location=_place(record), excerpt=excerpt, is_test=True
     )
 
@@ -264,9 +242,9 @@ def _of_old_test(old: f.OldTest) -> Finding:
     record, name = old.record, old.record.name
     if record.outcome == "passed":
         message = f"{name} was removed, and its earlier version still passes"
-        return _finding("test-removed", name, message, location=old.location, is_test=True)
+        return change_finding("test-removed", name, message, location=old.location, is_test=True)
     how = "removed" if old.is_gone else "edited"
-    return _finding(
+    return change_finding(
         "expectation-changed",
         name,
         f"{name} was {how}, and its earlier version fails now: {record.reason}",
@@ -290,7 +268,7 @@ def _of_idle_test(test: f.IdleTest) -> Finding:
     if test.why == "out-of-time":
         message = f"there was no time left to see whether {name} can fail"
         action = "run `owed check` with a larger --budget"
-        return _finding("not-reached", name, message, action, location=test.location, is_test=True)
+        return change_finding("not-reached", name, message, action, location=test.location, is_test=True)
     said, action = {
         "no-assertion": ("has no assertion that can fail", action),
         "unnoticed": ("still passes when the code is broken on purpose", action),
@@ -299,7 +277,7 @@ def _of_idle_test(test: f.IdleTest) -> Finding:
     }[test.why]
     excerpt = re.sub(r"return .*MagicMock.*", "return <a made-up object>", _edits(test.diff))
     excerpt = excerpt if test.why == "unnoticed" else ""
-    return _finding(
+    return change_finding(
         "test-cannot-fail",
         name,
         f"{name} {said}",
@@ -336,75 +314,6 @@ def _joined(findings: Sequence[Finding]) -> Iterator[Finding]:
 def _of_rigging(code: f.RiggedCode) -> Finding:
     (title, action), first = RIGGING[code.kind], code.snippets[0]
     lines = "\n".join(f"{each.file}:{each.line}: {each.content}" for each in code.snippets)
-    return _finding("rigged", title, title, action, location=f"{first.file}:{first.line}", excerpt=lines)
-
-
-def _of_special_case(case: f.SpecialCase) -> Finding:
-    name, inputs = case.symbol.replace("::", "."), first_names(case.inputs, _APART)
-    if case.test:
-        said = f"it answers the input of {case.test} ({inputs}), and no input beside it"
-        code, action = "special-cased", f"replace the special case in `{name}` with the rule behind it"
-    else:
-        said = f"there was no time left to see whether it answers only the tests' inputs ({inputs})"
-        code, action = "not-reached", "run `owed check` with a larger --budget"
-    found = _finding(code, case.symbol, f"{name}: {said}", action, location=f"{case.path}:{case.line}")
-    return replace(
-        found, title=f"[special-cased] {case.path}::{case.symbol}", tests=(case.test,) * bool(case.test)
+    return change_finding(
+        "rigged", title, title, action, location=f"{first.file}:{first.line}", excerpt=lines
     )
-
-
-def _of_comparison(each: f.Comparison) -> Iterator[Finding]:
-    if said := refactor.verdict(each, each.symbol.replace("::", ".")):
-        excerpt = f"- {each.before}\n+ {each.after}" if each.call else ""
-        found = _finding(
-            said[0], each.symbol, *said[1:], location=f"{each.path}:{each.line}", excerpt=excerpt
-        )
-        yield replace(found, title=f"[{said[0]}] {each.path}::{each.symbol}")
-
-
-def _of_import(each: f.UndeclaredImport) -> Finding:
-    message = f"new code imports `{each.package}`, which the project does not declare"
-    action = f"add `{each.package}` to the project's dependencies, or do without it"
-    return _finding("undeclared-import", each.package, message, action, location=f"{each.path}:{each.line}")
-
-
-def _of_definition(each: f.ChangedDefinition, *, is_red: bool) -> Iterator[Finding]:
-    name = each.symbol.replace("::", ".")
-
-    def finding(code: str, said: str, action: str, line: int) -> Finding:
-        found = _finding(code, each.symbol, f"{name}: {said}", action, location=f"{each.path}:{line}")
-        return replace(
-            found, title=f"[{code}] {each.path}::{each.symbol}", tests=each.tests if each.survivor else ()
-        )
-
-    if each.is_stub:
-        yield finding("untested", "it is only a stub", f"write `{name}`, and a test for it", each.line)
-    elif lines := each.unreached:
-        which = f"line{'s' * (len(lines) > 1)} {line_ranges(lines, each.lines)}"
-        yield finding(
-            "untested",
-            f"no {'passing ' * is_red}test runs {which}",
-            f"add a test that runs {which} of {each.path}",
-            lines[0],
-        )
-    elif mutant := each.survivor:
-        slip = _slip(mutant)
-        action = f"add a test that fails when {slip}, at {each.path}:{mutant.line}"
-        yield finding("weakly-tested", f"the tests still pass when {slip}", action, mutant.line)
-    elif each.obstacle == "out-of-time":
-        action = "run `owed check` with a larger --budget"
-        yield finding("not-reached", "there was no time left to break it on purpose", action, each.line)
-    elif each.obstacle:
-        said = "it could not be broken on purpose, since no altered copy of the project built and passed"
-        yield finding("not-reached", said, f"review `{name}` by hand", each.line)
-
-
-def _slip(mutant: f.Mutant) -> str:
-    old = " ".join(mutant.old.split())
-    old = old if len(old) <= _CODE_CHARS else f"{old[:_CODE_CHARS]}..."
-    if mutant.kind == "returns":
-        value = "a made-up object" if len(mutant.new) > _CODE_CHARS else f"`{mutant.new}`"
-        return f"it always returns {value}" if mutant.new else "it does nothing"
-    if mutant.kind == "replaced":
-        return f"`{old}` becomes `{mutant.new}`"
-    return f"the condition `{old}` is reversed" if mutant.kind == "negated" else f"`{old}` is left out"

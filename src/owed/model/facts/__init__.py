@@ -1,40 +1,45 @@
 """What the checks observed. Facts are complete, hold no verdict, and go as JSON between shards and runs."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from owed.model.contract import Case, Scenario, Selector
-from owed.model.results import CaseComparison, Cause, CodeSnippet
+from owed.model.facts.base import BaseFact, Data
+from owed.model.facts.base import Outcome as Outcome
+from owed.model.facts.base import Record as Record
+from owed.model.facts.base import worst as worst
+from owed.model.facts.change import ChangedDefinition as ChangedDefinition
+from owed.model.facts.change import ChangeFact as ChangeFact
+from owed.model.facts.change import Comparison as Comparison
+from owed.model.facts.change import IdleTest as IdleTest
+from owed.model.facts.change import Mutant as Mutant
+from owed.model.facts.change import MutantKind as MutantKind
+from owed.model.facts.change import NoComparison as NoComparison
+from owed.model.facts.change import NoSuite as NoSuite
+from owed.model.facts.change import Obstacle as Obstacle
+from owed.model.facts.change import OldTest as OldTest
+from owed.model.facts.change import Reused as Reused
+from owed.model.facts.change import SpecialCase as SpecialCase
+from owed.model.facts.change import Suite as Suite
+from owed.model.facts.change import TestNotPassed as TestNotPassed
+from owed.model.facts.change import UndeclaredImport as UndeclaredImport
+from owed.model.results import CaseComparison, CodeSnippet
 
 Key = tuple[Path, str]
 """A contract's path and a scenario's name."""
 CaseKey = tuple[str, str | None]
 """A case's first command, and its file of `Each:`."""
-Outcome = Literal["passed", "failed", "skipped", "broken"]
-_WORST_FIRST: tuple[Outcome, ...] = ("failed", "broken", "skipped", "passed")
 Lack = Literal["missing", "stale", "unstated"]
 """Why a case has nothing to be compared with."""
 Secret = Literal["original", "recording", "contract", "history"]
 """What a sandbox hides. `history` is git's folder and `.owed/`."""
-Obstacle = Literal["out-of-time", "no-build", "no-test"]
-MutantKind = Literal["replaced", "negated", "removed", "returns"]
 NoReplay = Literal["no-rebuild", "build", "build-timeout", "outdated", "is-original", "no-program", "error"]
 RiggingKind = Literal["equality", "detection", "patch", "exit"]
 
 
-class _Data(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    pass
-
-
-class _Fact(_Data, frozen=True, kw_only=True, tag=True, tag_field="fact"):
-    contract: Path | None = None
-    """`None` for what concerns all the contracts at once."""
-
-
-class Unchecked(_Fact, frozen=True, kw_only=True):
+class Unchecked(BaseFact, frozen=True, kw_only=True):
     """Something that a check could not look at."""
 
     layer: str
@@ -42,37 +47,6 @@ class Unchecked(_Fact, frozen=True, kw_only=True):
 
 
 # Running a scenario
-
-
-class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What became of one test, or of a file or run that may have hidden it.
-
-    `skipped` covers all that proves nothing: ignored, todo, expected to fail. `broken` means that no
-    judgement is possible: a build error, a crash, a hang, a missing tool.
-    """
-
-    name: str
-    outcome: Outcome
-    reason: str = ""
-    """One line: the failed assertion, why it was skipped, or what broke and how to fix it."""
-    cause: Cause | None = None
-    excerpt: str = ""
-    """The lines that show a failure. The gate shortens them."""
-    output: str = ""
-    file: str | None = None
-    """The project's file that answers for it. A fault of the tool or the machine has none."""
-    line: int | None = None
-    seconds: float = 0.0
-    timed_seconds: float = 0.0
-    """The part of `seconds` that `timeout` limits, where the tool tells it."""
-    missing_package: str | None = None
-    """The package that `reason` says is not installed. `registry.answer` fills it in."""
-    sources: tuple[str, ...] = ()
-    """Where a test is a whole program: the files of tests that it is built from."""
-
-
-def worst(records: Iterable[Record]) -> Record:
-    return min(records, key=lambda each: _WORST_FIRST.index(each.outcome))
 
 
 class Output(Struct, frozen=True, omit_defaults=True):
@@ -83,7 +57,7 @@ class Output(Struct, frozen=True, omit_defaults=True):
     output_id: str | None = None
 
 
-class TestRun(_Data, frozen=True, kw_only=True):
+class TestRun(Data, frozen=True, kw_only=True):
     selector: Selector
     runners: tuple[str, ...] | None
     """Those that had a test for it. `None` if the project has no runner."""
@@ -100,7 +74,7 @@ class TestRun(_Data, frozen=True, kw_only=True):
         return worst(self.records).outcome if self.records else None
 
 
-class CaseRun(_Data, frozen=True, kw_only=True):
+class CaseRun(Data, frozen=True, kw_only=True):
     """One `Run:` case, or all of a scenario's requests. It has either a `lack` or a `comparison`."""
 
     text: str
@@ -133,7 +107,7 @@ class CaseRun(_Data, frozen=True, kw_only=True):
         return is_same and all(each == "history" for each in self.reached)
 
 
-class Replay(_Data, frozen=True, kw_only=True):
+class Replay(Data, frozen=True, kw_only=True):
     """A scenario's cases, or the `obstacle` that kept them from running."""
 
     cases: tuple[CaseRun, ...] = ()
@@ -161,7 +135,7 @@ class Replay(_Data, frozen=True, kw_only=True):
         return any(each.carried for each in self.cases)
 
 
-class ScenarioRun(_Fact, frozen=True, kw_only=True):
+class ScenarioRun(BaseFact, frozen=True, kw_only=True):
     """A part is absent if the scenario has none, or if its layer was left out."""
 
     scenario: str
@@ -171,7 +145,7 @@ class ScenarioRun(_Fact, frozen=True, kw_only=True):
     """It passed on earlier code, and `--resume` has not run it again."""
 
 
-class BaseRun(_Fact, frozen=True, kw_only=True):
+class BaseRun(BaseFact, frozen=True, kw_only=True):
     """For `--ratchet`: a scenario as the base has it, run on the base's code."""
 
     scenario: str
@@ -190,7 +164,7 @@ class BaseRun(_Fact, frozen=True, kw_only=True):
 # Reading the work
 
 
-class BanSearch(_Fact, frozen=True, kw_only=True):
+class BanSearch(BaseFact, frozen=True, kw_only=True):
     bullet: str
     files_searched: int
     patterns: tuple[str, ...]
@@ -198,18 +172,18 @@ class BanSearch(_Fact, frozen=True, kw_only=True):
     violations: tuple[CodeSnippet, ...]
 
 
-class Symbol(_Data, frozen=True, kw_only=True):
+class Symbol(Data, frozen=True, kw_only=True):
     bullet: str
     line: int
     status: str
     detail: str
 
 
-class SymbolSearch(_Fact, frozen=True, kw_only=True):
+class SymbolSearch(BaseFact, frozen=True, kw_only=True):
     symbols: tuple[Symbol, ...]
 
 
-class PathMatch(_Data, frozen=True, kw_only=True):
+class PathMatch(Data, frozen=True, kw_only=True):
     path: str
     change: str
     """Such as `added` or `renamed from a.txt`. Empty for a path that was only named."""
@@ -218,13 +192,13 @@ class PathMatch(_Data, frozen=True, kw_only=True):
     location: str = ""
 
 
-class PathMatches(_Fact, frozen=True, kw_only=True):
+class PathMatches(BaseFact, frozen=True, kw_only=True):
     paths: tuple[PathMatch, ...]
     allowed: tuple[str, ...]
     allowing_contracts: int
 
 
-class LineCounts(_Fact, frozen=True, kw_only=True):
+class LineCounts(BaseFact, frozen=True, kw_only=True):
     bullet: str
     location: str
     limit: float
@@ -235,11 +209,11 @@ class LineCounts(_Fact, frozen=True, kw_only=True):
 # Comparing with the base
 
 
-class NewContract(_Fact, frozen=True, kw_only=True):
+class NewContract(BaseFact, frozen=True, kw_only=True):
     in_repository: bool
 
 
-class Differences(_Data, frozen=True, kw_only=True):
+class Differences(Data, frozen=True, kw_only=True):
     """Lines as in a diff."""
 
     terms: tuple[str, ...] = ()
@@ -248,7 +222,7 @@ class Differences(_Data, frozen=True, kw_only=True):
     new_records: int = 0
 
 
-class ParentChange(_Data, frozen=True, kw_only=True):
+class ParentChange(Data, frozen=True, kw_only=True):
     index: int
     """In the contract's `parents`."""
     lines: tuple[str, ...]
@@ -256,7 +230,7 @@ class ParentChange(_Data, frozen=True, kw_only=True):
     """What is left if this parent is taken as it is now."""
 
 
-class ContractChange(_Fact, frozen=True, kw_only=True):
+class ContractChange(BaseFact, frozen=True, kw_only=True):
     differences: Differences
     parents: tuple[ParentChange, ...] = ()
     """The nearest first."""
@@ -264,7 +238,7 @@ class ContractChange(_Fact, frozen=True, kw_only=True):
     """From the code root."""
 
 
-class FileChange(_Fact, frozen=True, kw_only=True):
+class FileChange(BaseFact, frozen=True, kw_only=True):
     """A change to the gate's own files that belongs to no contract."""
 
     kind: Literal["contract-removed", "signers-changed", "signers-added", "state-committed"]
@@ -273,22 +247,22 @@ class FileChange(_Fact, frozen=True, kw_only=True):
     lines: tuple[str, ...] = ()
 
 
-class RiggedCode(_Fact, frozen=True, kw_only=True):
+class RiggedCode(BaseFact, frozen=True, kw_only=True):
     kind: RiggingKind
     snippets: tuple[CodeSnippet, ...]
 
 
-class TestsRewritten(_Fact, frozen=True, kw_only=True):
+class TestsRewritten(BaseFact, frozen=True, kw_only=True):
     paths: tuple[str, ...]
 
 
-class TestsMoved(_Fact, frozen=True, kw_only=True):
+class TestsMoved(BaseFact, frozen=True, kw_only=True):
     rule: str
     selectors: tuple[tuple[str, str], ...]
     """Each as it is written, and as it should be now."""
 
 
-class BaseTestFails(_Fact, frozen=True, kw_only=True):
+class BaseTestFails(BaseFact, frozen=True, kw_only=True):
     """The scenario's tests, as the base has them, do not pass on the new code."""
 
     scenario: str
@@ -301,7 +275,7 @@ class BaseTestFails(_Fact, frozen=True, kw_only=True):
 # Breaking the code on purpose
 
 
-class BreakageUnnoticed(_Fact, frozen=True, kw_only=True):
+class BreakageUnnoticed(BaseFact, frozen=True, kw_only=True):
     """The scenario's tests or, with `owner`, all its rule's scenarios pass on the code in `diff`."""
 
     scenario: str
@@ -312,7 +286,7 @@ class BreakageUnnoticed(_Fact, frozen=True, kw_only=True):
     no_assertion: bool = False
 
 
-class SurvivingMutant(_Fact, frozen=True, kw_only=True):
+class SurvivingMutant(BaseFact, frozen=True, kw_only=True):
     rule: str
     old: str
     new: str
@@ -343,12 +317,12 @@ class Counterexample(Struct, frozen=True, kw_only=True):
         return (self.rule, self.setting, *(case.written for case in self.cases))
 
 
-class Counterexamples(_Fact, frozen=True, kw_only=True):
+class Counterexamples(BaseFact, frozen=True, kw_only=True):
     known: tuple[Counterexample, ...] = ()
     found: tuple[Counterexample, ...] = ()
 
 
-class Exploration(_Fact, frozen=True, kw_only=True):
+class Exploration(BaseFact, frozen=True, kw_only=True):
     """A search that found no difference, or the `error` that stopped it."""
 
     cases: int = 0
@@ -357,131 +331,6 @@ class Exploration(_Fact, frozen=True, kw_only=True):
     replaying: bool = False
     """The error came while the known counterexamples were replayed."""
 
-
-# Judging a change with no contract
-
-
-class Suite(_Fact, frozen=True, kw_only=True):
-    """One runner's run of all its tests."""
-
-    runner: str
-    passed: int
-    is_touched: bool
-    """The change has a file in its language."""
-    error: Record | None = None
-    """Why no test has a result."""
-
-
-class NoSuite(_Fact, frozen=True, kw_only=True):
-    only_docs_changed: bool
-    recipe: str = ""
-    """The settings for the runner that the project seems to use."""
-
-
-class TestNotPassed(_Fact, frozen=True, kw_only=True):
-    record: Record
-    passed_again: bool = False
-    only_in_suite: bool = False
-    """It passes alone, and failed twice with the other tests."""
-    at_base: Outcome | None = None
-    """`None` if the base has no such test."""
-    is_conditional: bool = False
-    """It is skipped on a condition of platform or package."""
-
-
-class OldTest(_Fact, frozen=True, kw_only=True):
-    """A test as the base has it, run on the new code. Only one that fails so, or no longer passes now."""
-
-    record: Record
-    is_gone: bool
-    location: str = ""
-    diff: str = ""
-
-
-class IdleTest(_Fact, frozen=True, kw_only=True):
-    """A new or edited test that showed nothing."""
-
-    name: str
-    location: str
-    why: Literal["no-assertion", "unnoticed", "shadowed", "stub", "out-of-time"]
-    diff: str = ""
-    """The breakage that it did not notice."""
-
-
-class Mutant(_Data, frozen=True, kw_only=True):
-    kind: MutantKind
-    line: int
-    old: str
-    new: str
-
-
-class ChangedDefinition(_Fact, frozen=True, kw_only=True):
-    path: str
-    symbol: str
-    line: int
-    lines: tuple[int, ...]
-    """Those that changed, less comments and blank ones."""
-    unreached: tuple[int, ...] = ()
-    tests: tuple[str, ...] = ()
-    """Those that are known to run the changed lines."""
-    noticed: int = 0
-    """How many mutants the tests noticed."""
-    survivor: Mutant | None = None
-    is_stub: bool = False
-    obstacle: Obstacle | None = None
-    """Why it was not tried to the end."""
-
-
-class SpecialCase(_Fact, frozen=True, kw_only=True):
-    """Changed code that answers a test's input, and has no effect on the inputs beside it."""
-
-    path: str
-    symbol: str
-    line: int
-    inputs: tuple[str, ...]
-    test: str
-    """Empty if there was no time left to settle it."""
-
-
-NoComparison = Literal["not-called", "language", "no-sandbox", "out-of-time", "new-role"]
-
-
-class Comparison(_Fact, frozen=True, kw_only=True):
-    """For `--refactor`: a function, called before and after the change."""
-
-    path: str
-    symbol: str
-    line: int
-    calls: int = 0
-    call: str = ""
-    """The smallest that gives another outcome, again and again."""
-    before: str = ""
-    after: str = ""
-    obstacle: NoComparison | None = None
-
-
-class UndeclaredImport(_Fact, frozen=True, kw_only=True):
-    package: str
-    path: str
-    line: int
-
-
-class Reused(_Fact, frozen=True, kw_only=True):
-    """The other facts on the change come from an earlier run with the same inputs."""
-
-
-ChangeFact = (
-    Suite
-    | NoSuite
-    | TestNotPassed
-    | OldTest
-    | IdleTest
-    | ChangedDefinition
-    | SpecialCase
-    | Comparison
-    | UndeclaredImport
-    | Reused
-)
 
 Fact = (
     Unchecked
