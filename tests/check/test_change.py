@@ -101,6 +101,19 @@ def test_what_was_red_at_the_base_or_is_flaky_is_named_and_does_not_block(shop, 
     assert (run.code, run.codes) == (0, ["failing-at-base", "flaky"])
 
 
+def test_tests_that_the_project_leaves_out_are_not_run_and_one_more_left_out_blocks(shop, tmp_path):
+    shop.write("pytest.ini", "[pytest]\naddopts = -m 'not slow'\nmarkers = slow\n")
+    shop.append(TESTS, f"@pytest.mark.slow\ndef test_slow():\n    open({str(tmp_path / 'ran')!r}, 'w')")
+    shop.merge()
+    assert shop.check().codes == ["skipped-at-base"]
+    shop.append(TESTS, "def test_more():\n    assert fee(900) == 90")
+    assert shop.check().codes == ["skipped-at-base"]
+    assert not (tmp_path / "ran").exists()
+    shop.replace(CODE, "return amount // 10", "return amount // (20 if amount // 100 == 7 else 10)")
+    shop.replace(TESTS, LARGE, f"@pytest.mark.slow\n{LARGE}")
+    assert shop.check().code == 1
+
+
 def test_unproven_code_is_owed_and_blocks_only_a_required_ledger(shop):
     shop.append(
         CODE, "def rebate(amount):\n    return amount * 3\n\ndef is_big(amount):\n    return amount > 50"

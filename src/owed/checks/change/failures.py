@@ -28,9 +28,11 @@ _ASSERTION = re.compile(r"(?m)^\s*(?:self\.)?(?:assert|expect).*")
 def collect(context: Context) -> Iterator[TestNotPassed]:
     records = {name: each for name, each in context.records.items() if each.outcome != "passed"}
     failing = [name for name, each in records.items() if each.outcome != "skipped"]
-    at_base = outcomes_at_base(
-        context, [name for name in records if not _was_skipped(context, records[name])]
+    keeps_settings = not any(map(_is_setting, context.versions.changed))
+    asked = (
+        name for name in records if not _was_skipped(context, records[name], keeps_settings=keeps_settings)
     )
+    at_base = outcomes_at_base(context, list(asked))
     suspects = [name for name in failing if at_base[name] != "failed"]
     alone = _passing_alone(context, suspects)
     in_suite = _failing_in_suite(context, alone)
@@ -66,7 +68,7 @@ def _hidden_by_settings(context: Context) -> Records:
     settings = {
         path: content
         for path, content in edits.items()
-        if settings_language(path) or any(any_language(each).search(path) for each in _SETTINGS)
+        if _is_setting(path)
         if all(test.path != path for test in context.tests_now)
     }
     if not settings:
@@ -129,14 +131,25 @@ def outcomes_at_base(context: Context, names: Collection[str]) -> dict[str, Outc
 
 
 def _run_at_base(context: Context, names: Sequence[str]) -> dict[str, Outcome | None]:
-    records = context.run(names, context.base)
-    found = {name: _outcome(name, records[name]) for name in names}
+    # To ask for a test by name would run one that the project's settings leave out.
+    left_out = {name for name in names if _is_deselected(context.records.get(name))}
+    records = context.run([name for name in names if name not in left_out], context.base)
+    found = {name: _outcome(name, records.get(name, ())) for name in names}
     # What stands for a whole run or build has a name that selects nothing.
     errors = [name for name in names if not found[name] and _is_error(context.records.get(name))]
+    errors += left_out
     for runner in {context.runner_of[name] for name in errors}:
         whole = context.run_whole(runner, context.base).get(runner, {})
         found |= {name: whole[name].outcome for name in errors if name in whole}
     return found
+
+
+def _is_deselected(record: Record | None) -> bool:
+    return bool(record and record.outcome == "skipped" and record.reason.startswith("deselected by"))
+
+
+def _is_setting(path: str) -> bool:
+    return bool(settings_language(path)) or any(any_language(each).search(path) for each in _SETTINGS)
 
 
 def _is_error(record: Record | None) -> bool:
@@ -178,8 +191,10 @@ def _is_marked(test: DeclaredTest) -> bool:
     return bool(skips and skips.without_marks(test.text) != test.text and not has_condition)
 
 
-def _was_skipped(context: Context, record: Record) -> bool:
+def _was_skipped(context: Context, record: Record, *, keeps_settings: bool) -> bool:
     """Known without running the base: its mark is in a file that did not change."""
+    if _is_deselected(record):
+        return keeps_settings and record.name.partition("::")[0] not in context.versions.changed
     if record.outcome != "skipped" or record.file in (None, *context.versions.changed):
         return False
     tests = context.reader.find(record.name)
