@@ -30,7 +30,7 @@ def bench_cargo(folder: Path) -> None:
     )
     write(folder / "specs/task.spec.md", bound_contract(NAMES))
     commit_all(folder)
-    compare("300 bound tests / warm cargo test", LIFECYCLE, ["cargo", "test"], cwd=folder, bar=4, rounds=15)
+    compare("300 bound tests / warm cargo test", LIFECYCLE, ["cargo", "test"], cwd=folder, bar=2, rounds=15)
 
 
 def bench_start_up(folder: Path) -> None:

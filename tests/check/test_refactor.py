@@ -50,6 +50,17 @@ def test_slips_in_a_function_and_a_method_are_shown_by_their_smallest_calls(shop
     assert found(run, "not-compared").keys() == {"unused"}
 
 
+def test_calls_that_get_other_objects_on_each_side_are_not_paired(shop):
+    need("bwrap")
+    shop.append(CODE, CART + "def fill(first, second):\n    first.add(1)\n    second.add(1)")
+    test = "from shop.fees import Cart, fill\n    a, b = Cart(), Cart()\n    b.add(9)\n    fill(a, b)"
+    shop.append(TESTS, f"def test_fill():\n    {test}\n    assert a.prices[-1] == 1")
+    shop.merge()
+    shop.replace(CODE, "first.add(1)\n    second.add(1)", "second.add(1)\n    first.add(1)")
+    shop.replace(CODE, "[price] * times", "times * [price]")
+    assert shop.check("--refactor").blocking == []
+
+
 def test_guessed_arguments_cannot_write_outside_the_copy(shop, tmp_path):
     need("bwrap")
     outside = tmp_path / "outside"

@@ -49,7 +49,8 @@ function owedCall(name, self, args, call) {
       const holder = path.slice(0, -1).reduce((whole, step) => whole[step], given), last = path.at(-1);
       holder[last] = value?.$take ? value.$take.map((at) => holder[last][at]) : value;
     }
-    const tell = (outcome) => say({ key, number, outcome });
+    const finds = shown([...given, receiver], 5, null);
+    const tell = (outcome) => say({ key, number, outcome: { ...outcome, finds } });
     const returned = (result) => ({ returns: shown(result, 5, true), leaves: shown([...given, receiver], 5, null) });
     const raised = (error) => error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT" ? own.hangs++ : tell({ raises: error?.name || "Error" });
     function attempt() {

@@ -100,6 +100,7 @@ class Recorder:
         """Says whether it hung."""
         for path, value in edits:
             given = _edited(given, path, value)
+        found = self.shown(given, _DEPTH, opens=None)
         sys.stdout = printed = io.StringIO()
         signal.setitimer(signal.ITIMER_REAL, _SECONDS)
         try:
@@ -111,7 +112,7 @@ class Recorder:
             outcome = {"raises": type(error).__name__}
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-        self.say(key=key, number=number, outcome=outcome)
+        self.say(key=key, number=number, outcome={**outcome, "finds": found})
         return False
 
     def shown(self, value: Any, depth: int, *, opens: bool | None) -> Any:

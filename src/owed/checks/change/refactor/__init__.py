@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from owed.checks.change.context import Context, OutOfTimeError
 from owed.checks.change.definitions import changed_definitions
 from owed.checks.change.literals import literals_in
-from owed.checks.change.refactor.outcomes import Outcome, as_call, described, differing
+from owed.checks.change.refactor.outcomes import Outcome, as_call, described, differing, start_alike
 from owed.checks.change.refactor.sandboxed import run_sandboxed
 from owed.checks.scratch import Copy
 from owed.languages.protocol import language_for
@@ -147,6 +147,7 @@ class _Comparer:
         shared = [
             each for each in before if each in after and (each[0], "0") in before and (each[0], "0") in after
         ]
+        shared = [each for each in shared if start_alike(before[each], after[each])]
         suspects = [each for each in shared if self._differs(each, before, after)]
         suspects.sort(key=lambda each: len(self._call(each, plan)))
         by_function = grouped((_name_in(each[0]), each) for each in suspects)

@@ -14,6 +14,11 @@ def differing(before: Outcome, after: Outcome) -> str | None:
     return next((each for each in parts if not _is_same(before.get(each), after.get(each))), None)
 
 
+def start_alike(before: Outcome, after: Outcome) -> bool:
+    """The same call in the same test may still get another object on each side."""
+    return _is_same(before.get("finds"), after.get("finds"))
+
+
 def _is_same(one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         if "$" not in one or one["$"] != other.get("$"):
