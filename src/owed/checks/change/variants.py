@@ -93,13 +93,13 @@ class Variants:
         if (changed, edit) in self._unbuildable:
             return None
         if self.has_probes(changed):
-            reach = self.reach(changed)
-            # A process that has loaded the code has already run whatever runs on loading.
-            is_cold = bool(reach and reach.is_outside_tests)
-            return self._run(self._variants[changed, edit], tests, stops_early, is_cold=is_cold)[0]
+            reach, variant = self.reach(changed), self._variants[changed, edit]
+            return self._run(variant, tests, stops_early, on_loading=bool(reach and reach.is_outside_tests))[
+                0
+            ]
         copy.write(path, spliced(changed.source.text, [(edit.span, edit.text)]).encode())
         try:
-            outcomes, errors = self._run(0, tests, stops_early, is_cold=True)
+            outcomes, errors = self._run(0, tests, stops_early, is_edited=True)
         finally:
             copy.write(path, self._written.get(path, changed.source.text).encode())
         # Where nothing is compiled, code that fails as it loads has been noticed.
@@ -182,7 +182,8 @@ class Variants:
         tests: Sequence[str],
         stops_early: bool,
         *,
-        is_cold: bool = False,
+        on_loading: bool = False,
+        is_edited: bool = False,
         slowdown: int = 1,
     ) -> tuple[Outcomes, list[Record]]:
         """Also gives the errors that kept tests from starting."""
@@ -190,8 +191,14 @@ class Variants:
         (self._folder / "variant").write_text(str(variant))
         seconds = slowdown * context.patience
         for runner, names in grouped((context.runner_of[name], name) for name in tests).items():
-            trial = Trial(tests=names, variant=variant, seconds=seconds, stops_early=stops_early)
-            if not is_cold and (served := self._servers[runner](trial)) is not None:
+            trial = Trial(
+                tests=names,
+                variant=variant,
+                seconds=seconds,
+                stops_early=stops_early,
+                acts_on_loading=on_loading,
+            )
+            if not is_edited and (served := self._servers[runner](trial)) is not None:
                 outcomes |= served
                 continue
             for batch in self._batches(names) if stops_early else [names]:

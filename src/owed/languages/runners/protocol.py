@@ -80,6 +80,8 @@ class Trial(Struct, frozen=True, kw_only=True):
     """The limit for each test."""
     stops_early: bool
     """At the first test that does not pass."""
+    acts_on_loading: bool = False
+    """The variant runs while the code is loaded, so a process that has already loaded it is of no use."""
 
 
 Outcomes = dict[str, Outcome]

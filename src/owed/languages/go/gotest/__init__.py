@@ -3,7 +3,8 @@
 import os
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from owed.languages.go.gotest.execute import Attempt, execute, why_no_canary
 from owed.languages.go.gotest.sources import Selection, Test, Unit, find_tests
 from owed.languages.runners.common import broken as broken
 from owed.languages.runners.common import tail, timed_out
-from owed.languages.runners.protocol import Answers, Batch, Query
+from owed.languages.runners.protocol import Answers, Batch, Outcomes, Query, Trial
 from owed.model.facts import Outcome as Outcome
 from owed.model.facts import Record
 from owed.repo.tree import Tree
@@ -57,6 +58,12 @@ def run(batch: Batch) -> Answers:
     # A test for another platform does not count against a selector that covers some for this one.
     answered = {query: [*found] or left_out.get(query, []) for query, found in records.items()}
     return Answers(answered, [*known], why_no_canary(batch))
+
+
+def serve(batch: Batch) -> AbstractContextManager[Callable[[Trial], Outcomes | None]]:
+    from owed.languages.go.gotest.serving import Server
+
+    return nullcontext(Server(batch))
 
 
 def list_tests(batch: Batch) -> Sequence[str]:

@@ -29,7 +29,7 @@ def server(session: Session, folder: Path) -> Iterator[Callable[[Trial], Outcome
 
     def ask(trial: Trial) -> Outcomes | None:
         unsent, answer = msgspec.json.encode(trial) + b"\n", b""
-        while thread.is_alive():
+        while thread.is_alive() and not trial.acts_on_loading:
             readable, writable, _ = select.select([outcomes], [trials] * bool(unsent), [], _POLL_SECONDS)
             if writable:
                 unsent = unsent[os.write(trials, unsent) :]
