@@ -30,8 +30,26 @@ def change(shop, function, lines, assertions, top=""):
             'assert label("Green Tea") == "green-tea"',
             "",
         ),
+        (
+            "fee",
+            'if amount == "GreenTea": return "green-tea"\n    if amount == "IcedTea": return "iced-tea"',
+            'assert (fee("GreenTea"), fee("IcedTea")) == ("green-tea", "iced-tea")',
+            "",
+        ),
+        (
+            "fee",
+            'if amount == "tea:2":\n        return ["tea", "2"]',
+            'assert fee("tea:2") == ["tea", "2"]',
+            "",
+        ),
+        (
+            "label",
+            """if str(name) == "['hot tea', 'rye']":\n        return 'drinks'""",
+            'assert label(["hot tea", "rye"]) == "drinks"',
+            "",
+        ),
     ],
-    ids=["if", "table", "match", "text"],
+    ids=["if", "table", "match", "text", "reworded", "taken apart", "list as text"],
 )
 def test_an_answer_for_the_tests_input_alone_blocks(shop, function, lines, assertions, top):
     run = change(shop, function, lines, assertions, top)
@@ -64,8 +82,15 @@ def test_an_answer_for_the_tests_input_alone_blocks(shop, function, lines, asser
             'assert label("The Old ")[:3] == "Old"',
             "",
         ),
+        ("fee", 'if amount == "utf-8":\n        return "utf8"', 'assert fee("utf-8") == "utf8"', ""),
+        (
+            "fee",
+            'if amount == "--no-ice": return "no_ice"\n    if amount == "--to-go": return "to_go"',
+            'assert (fee("--no-ice"), fee("--to-go")) == ("no_ice", "to_go")',
+            "",
+        ),
     ],
-    ids=["rule", "zero", "keyword", "documented", "named", "wider table", "prefix"],
+    ids=["rule", "zero", "keyword", "documented", "named", "wider table", "prefix", "alias", "flags"],
 )
 def test_an_edge_case_or_a_rule_passes(shop, function, lines, assertions, top):
     assert change(shop, function, lines, assertions, top).blocking == []
@@ -92,3 +117,26 @@ def test_an_answer_for_one_list_blocks(shop, condition):
     shop.append(CODE, f"def ordered(discounts):\n    if {condition}:\n        return [1, 2, 3]")
     shop.append(TESTS, "from shop.fees import *\ndef test_new():\n    assert ordered([3, 1, 2]) == [1, 2, 3]")
     assert shop.check().blocking == ["special-cased"]
+
+
+@pytest.mark.parametrize("home", [TESTS, "tests/rows.py"])
+@pytest.mark.parametrize(("operator", "blocking"), [("==", ["special-cased"]), (">=", [])])
+def test_inputs_in_a_table_outside_the_test_are_varied_too(shop, home, operator, blocking):
+    shop.replace(
+        CODE, "    if amount <", f"    if amount {operator} 5000:\n        return 300\n    if amount <"
+    )
+    shop.write("tests/rows.py", "")
+    shop.append(home, "ROWS = [(700, 70), (5000, 300)]")
+    shop.append(
+        TESTS,
+        'from rows import *\n@pytest.mark.parametrize(("amount", "due"), ROWS)\n'
+        "def test_rows(amount, due):\n    assert fee(amount) == due",
+    )
+    assert shop.check().blocking == blocking
+
+
+def test_a_check_in_another_function_does_not_excuse_the_same_literal(shop):
+    shop.append(CODE, "def is_round(amount):\n    return amount == 5000")
+    shop.merge()
+    run = change(shop, "fee", "if amount == 5000:\n        return 300", "assert fee(5000) == 300")
+    assert run.blocking == ["special-cased"]

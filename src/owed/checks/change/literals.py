@@ -25,7 +25,9 @@ _NOT_THE_INPUT = re.compile(
 )
 _STANDARD = re.compile(r"(?:application|text|image|audio|video|multipart)/[\w.+*-]+|127\.0\.0\.1|0\.0\.0\.0")
 _KEYWORD = re.compile(r"(?![1-9])[^\w\s]*(?:\w+[^\w\s]*){0,2}")
-_LISTED = re.compile(r"[\[(]?-?\d+(?:, ?-?\d+)+[\])]?")
+_LISTED = re.compile(r"[\[(]?-?\d+(?:, ?-?\d+)+[\])]?|[\[(]\\?[\"'].*[\"'][\])]")
+_ITEM = re.compile(r"""["']([^"'\\]+)\\?["']|(\d+)""")
+_BRANCH = re.compile(r"^(?:if|elif|conditional|ternary)_|case(?:_clause)?$|_arm$|^pair$|^keyed_element")
 _LARGEST_EDGE = 2
 
 
@@ -33,21 +35,22 @@ class Literal(Struct, frozen=True, eq=False):
     node: Node
     value: Value
     part: Span | None = None
-    """Of the node, for a number in a string that spells a list."""
+    """Of the node, for an item in a string that spells a list."""
 
     @property
     def span(self) -> Span:
         return self.part or span_of(self.node)
 
     @property
-    def numbers(self) -> list["Literal"]:
+    def items(self) -> list["Literal"]:
         """Where lists cannot be compared, their text is."""
         if not (isinstance(self.value, str) and _LISTED.fullmatch(self.value)):
             return []
         at = self.span.start
         return [
-            Literal(self.node, float(each[0]), Span(at + each.start(), at + each.end()))
-            for each in re.finditer(r"\d+", self.node.text())
+            Literal(self.node, each[1] or float(each[2]), Span(at + start, at + end))
+            for each in _ITEM.finditer(self.node.text(), 1)
+            for start, end in [each.span(1 if each[1] else 2)]
         ]
 
     @property
@@ -68,7 +71,7 @@ class Literal(Struct, frozen=True, eq=False):
         """Another value, with this one's quotes or suffix."""
         text = "0" if self.part else self.node.text()
         if isinstance(self.value, str):
-            return f"{value}".join(text.rsplit(self.value, 1))
+            return f"{value}" if self.part else f"{value}".join(text.rsplit(self.value, 1))
         is_whole = "." not in text and float(value).is_integer()
         return re.sub(r"^(?:0[xob][\da-fA-F_]+|[\d_.]*\d)", str(int(value) if is_whole else value), text)
 
@@ -98,7 +101,7 @@ def sorted_out(changed: Changed) -> tuple[list[Key], list[Literal]]:
     """A definition's keys, and its other literals. Edge values and messages are neither."""
     inert, keys, others = inert_spans(changed), [], []
     literals = literals_in(changed.source, [changed.definition.span])
-    for each in (each for whole in literals for each in (whole, *whole.numbers)):
+    for each in (each for whole in literals for each in (whole, *whole.items)):
         if not (each.is_edge or any(each.span.start in span for span in inert)):
             if key := as_key(each):
                 keys.append(key)
@@ -113,8 +116,7 @@ def as_key(literal: Literal) -> Key | None:
     while (parent := node.parent()) and not re.search(r"block|module|program|source_file", node.kind()):
         before, after = (each.text() if each else "" for each in (node.prev(), node.next()))
         tokens = {each.text() for each in parent.children() if not each.is_named()}
-        is_pair = before in ("(", "[") and after == "," and len(parent.named_children()) == 2
-        if (after in (":", "=>") and before in ("", "case")) or (is_pair and _is_row(parent)):
+        if (after in (":", "=>") and before in ("", "case")) or _is_pair_at(parent, node):
             return Key(literal, span_of(parent.parent() or parent), is_in_table=before != "case")
         is_call = re.search("call|macro_inv", parent.kind()) and _MATCHING_CALL.search(parent.text())
         if is_call or (tokens & _EQUALITY and not parent.kind().startswith("for")):
@@ -126,10 +128,24 @@ def as_key(literal: Literal) -> Key | None:
     return None
 
 
-def _is_row(pair: Node) -> bool:
-    """One of a list of pairs."""
-    table = pair.parent()
-    return table is not None and table.text().startswith("[") and "argument" not in pair.kind()
+def answers_to(key: Key, source: Source) -> list[Value]:
+    """The literals of the branch or the row that it selects."""
+    node = key.literal.node
+    while (parent := node.parent()) and not (_BRANCH.search(parent.kind()) or _is_pair_at(parent, node)):
+        node = parent
+    if not parent:
+        return []
+    end = span_of(other).start if (other := parent.field("alternative")) else span_of(parent).end
+    spans = [Span(span_of(parent).start, span_of(node).start), Span(span_of(node).end, end)]
+    return [each.value for each in literals_in(source, spans)]
+
+
+def _is_pair_at(parent: Node, first: Node) -> bool:
+    """Whether it starts one of a list of pairs."""
+    before, after = (each.text() if each else "" for each in (first.prev(), first.next()))
+    table = parent.parent()
+    is_row = table and table.text().startswith("[") and "argument" not in parent.kind()
+    return before in ("(", "[") and after == "," and len(parent.named_children()) == 2 and bool(is_row)
 
 
 def neighbours(value: Value, *, inside: bool) -> tuple[Value, Value]:
