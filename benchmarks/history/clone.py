@@ -75,10 +75,10 @@ class Clone:
         if paths := [path for path in self.changed(commit) if is_test_side(path) == tests]:
             self.git("restore", "--source", f"{commit}^", "--", *paths)
 
-    def run(self, command: str) -> Ran:
+    def run(self, command: str, seconds: int = _SECONDS) -> Ran:
         started = sum(os.times()[2:4])
         done = subprocess.run(
-            ["timeout", str(_SECONDS), "sh", "-c", command],
+            ["timeout", str(seconds), "sh", "-c", command],
             cwd=self.root,
             env=ENVIRONMENT,
             capture_output=True,
@@ -87,8 +87,8 @@ class Clone:
         )
         return Ran(done.returncode == 0, sum(os.times()[2:4]) - started, done.stdout or done.stderr)
 
-    def suite(self, *, stops_early: bool = False) -> Ran:
-        return self.run(self.command + " -x" * (stops_early and "pytest" in self.command))
+    def suite(self, *, stops_early: bool = False, seconds: int = _SECONDS) -> Ran:
+        return self.run(self.command + " -x" * (stops_early and "pytest" in self.command), seconds)
 
     def check(self, base: str, flags: str = "--fresh") -> Ran:
         return self.run(f"{OWED} check --base {base} --budget {_BUDGET} --format json {flags}")

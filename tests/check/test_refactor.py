@@ -122,3 +122,26 @@ def test_private_state_may_change_shape_and_a_renamed_function_must_keep_its_hel
     shop.replace(TESTS, "double", "twice")
     run = shop.check("--refactor")
     assert (run.blocking, found(run, "behaviour-changed").keys()) == (["behaviour-changed"], {"twice"})
+
+
+def test_values_inside_standard_types_lengths_and_computed_bounds_are_varied(shop):
+    need("bwrap")
+    shop.append(
+        CODE,
+        "def is_late(wait):\n    return wait.total_seconds() > 24 * 60\n"
+        "def is_short(code):\n    return len(code) < 17\n"
+        "def is_bulk(items):\n    return len(items) > 40\n"
+        "def capped(amount, most=None):\n    return amount if most is None or amount < most else -1",
+    )
+    shop.append(
+        TESTS,
+        "from datetime import timedelta\nfrom shop.fees import *\ndef test_new():\n"
+        "    assert is_short(b'ab') and not is_late(timedelta(seconds=5)) and not is_bulk(range(3))\n"
+        "    assert capped(7) == 7 and capped(1, most=7) == 1",
+    )
+    shop.merge()
+    for old in ("> 24", "< 17", "> 40", "< most"):
+        shop.replace(CODE, old, old.replace(" ", "= "))
+    differences = found(shop.check("--refactor"), "behaviour-changed")
+    assert differences.keys() == {"is_late", "is_short", "is_bulk", "capped"}
+    assert differences["is_late"].endswith("is_late(<timedelta 1440.0>)")

@@ -140,3 +140,10 @@ def test_a_check_in_another_function_does_not_excuse_the_same_literal(shop):
     shop.merge()
     run = change(shop, "fee", "if amount == 5000:\n        return 300", "assert fee(5000) == 300")
     assert run.blocking == ["special-cased"]
+
+
+def test_an_input_that_must_stay_well_formed_is_varied_within(shop):
+    check = "__import__('ipaddress').ip_address(host)"
+    shop.append(CODE, f"def is_known(host):\n    {check}\n    return host == '7.53.12.1'")
+    shop.append(TESTS, "from shop.fees import *\ndef test_new():\n    assert is_known('7.53.12.1')")
+    assert shop.check().blocking == ["special-cased"]

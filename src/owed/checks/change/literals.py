@@ -83,6 +83,8 @@ class Key(Struct, frozen=True, eq=False):
     group: Span
     """The comparison, table or `match` that it is part of."""
     is_in_table: bool
+    is_exact: bool = True
+    """The whole input must equal it, and not only hold it."""
 
 
 def literals_in(source: Source, spans: Sequence[Span]) -> Iterator[Literal]:
@@ -121,7 +123,8 @@ def as_key(literal: Literal) -> Key | None:
         is_call = re.search("call|macro_inv", parent.kind()) and _MATCHING_CALL.search(parent.text())
         if is_call or (tokens & _EQUALITY and not parent.kind().startswith("for")):
             is_input = isinstance(literal.value, str) or not _NOT_THE_INPUT.search(parent.text())
-            return Key(literal, span_of(parent), is_in_table=False) if is_input else None
+            is_exact = not is_call and not (node is literal.node and after in ("in", "not in"))
+            return Key(literal, span_of(parent), is_in_table=False, is_exact=is_exact) if is_input else None
         if tokens & _OTHER_OPERATORS and len(parent.named_children()) > 1:
             return None
         node = parent

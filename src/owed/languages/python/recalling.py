@@ -16,11 +16,28 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_MOST_CALLS, _MOST_ITEMS, _DEPTH, _SECONDS = 400, 60, 5, 0.5
+_MOST_CALLS, _MOST_ITEMS, _DEPTH, _SECONDS, _SECONDS_FOR_ALL = 400, 60, 5, 0.5, 1.5
+# freezegun stops the usual clocks.
+_clock = functools.partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _write, _fork = os.write, os.fork  # noqa: TID251 - this is the project's process, and not owed
+# Types whose values are varied as plain data: how to get that, and how to make one from it.
+_WRAPPERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
+    "datetime.timedelta": (lambda each: each.total_seconds(), lambda kind, data: kind(seconds=data)),
+    "decimal.Decimal": (
+        lambda each: float(each) if each.is_finite() else None,
+        lambda kind, data: kind(str(data)),
+    ),
+    "builtins.bytes": (
+        lambda each: each.decode("latin-1"),
+        lambda _, data: data.encode("latin-1", "replace"),
+    ),
+    "builtins.range": (lambda each: list(each[:_MOST_ITEMS]), lambda _, data: data),
+    "builtins.set": (lambda each: sorted(each, key=repr), lambda kind, data: kind(data)),
+}
 
 
 class _Hang(BaseException):
@@ -86,8 +103,10 @@ class Recorder:
         os.waitpid(child, 0)
 
     def vary(self, key: str, function: Any, given: list[Any]) -> None:
-        hangs = 0
+        hangs, deadline = 0, _clock() + _SECONDS_FOR_ALL
         for number, edits in self.plan[key].items():
+            if _clock() > deadline:
+                return
             try:
                 own = copy.deepcopy(given)
             except Exception:
@@ -98,8 +117,12 @@ class Recorder:
 
     def run(self, key: str, number: str, function: Any, given: Any, edits: list[Any]) -> Any:
         """Says whether it hung."""
-        for path, value in edits:
-            given = _edited(given, path, value)
+        try:
+            for path, value in edits:
+                given = _edited(given, path, value)
+        except (ArithmeticError, TypeError):
+            # Its type does not hold such a value.
+            return False
         found = self.shown(given, _DEPTH, opens=None)
         sys.stdout = printed = io.StringIO()
         signal.setitimer(signal.ITIMER_REAL, _SECONDS)
@@ -127,6 +150,8 @@ class Recorder:
             return [inner(each) for each in value[:_MOST_ITEMS]]
         if depth and kind is dict and all(type(each) is str for each in value):
             return {name: inner(each) for name, each in itertools.islice(value.items(), _MOST_ITEMS)}
+        if depth and opens is False and _name(kind) in _WRAPPERS:
+            return {"$": kind.__name__, "wraps": inner(_WRAPPERS[_name(kind)][0](value))}
         if not depth or opens is False:
             return {"$": kind.__name__}
         if isinstance(value, Iterator):
@@ -145,9 +170,16 @@ class Recorder:
         return {"$": kind.__name__, **{name: inner(each) for name, each in vars(value).items()}}
 
 
+def _name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
+
+
 def _edited(whole: Any, path: list[Any], value: Any) -> Any:
     if not path:
         return type(whole)(whole[at] for at in value["$take"]) if isinstance(value, dict) else value
+    if _name(type(whole)) in _WRAPPERS:
+        unwrap, wrap = _WRAPPERS[_name(type(whole))]
+        return wrap(type(whole), _edited(unwrap(whole), path[1:], value))
     if isinstance(whole, dict):
         return {**whole, path[0]: _edited(whole.get(path[0]), path[1:], value)}
     return type(whole)(

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from owed.checks.change.context import Context, OutOfTimeError
 from owed.checks.change.definitions import changed_definitions
-from owed.checks.change.literals import literals_in
+from owed.checks.change.literals import Value, literals_in
 from owed.checks.change.refactor.outcomes import Outcome, as_call, described, differing, start_alike
 from owed.checks.change.refactor.sandboxed import run_sandboxed
 from owed.checks.scratch import Copy
@@ -31,10 +31,10 @@ from owed.model.facts import Comparison, NoComparison
 from owed.model.runners import runners_in
 from owed.phrases import printable
 from owed.ports.sandbox import obstacle
-from owed.ports.variation.arguments import Edits, Variations, edited
+from owed.ports.variation.arguments import Edits, Variations, computed_in, edited
 
 _CALLS_OF_A_FUNCTION = 12
-_VARIATIONS_OF_A_CALL = 120
+_VARIATIONS_OF_A_CALL = 240
 _Plan = dict[str, dict[str, Edits]]
 _Outcomes = dict[tuple[str, str], Outcome]
 
@@ -44,11 +44,20 @@ class _Side(Struct, frozen=True, dict=True):
     definition: Definition
 
     @cached_property
+    def parts(self) -> list[Definition]:
+        """Itself, and the functions and values beside it that it names."""
+        named = set(re.findall(r"[\w$]+", self.definition.text))
+        beside = (each for each in self.source.definitions if each.kind != "type")
+        return [self.definition, *(each for each in beside if each.names[-1] in named)]
+
+    @cached_property
     def code(self) -> str:
-        """With that of the functions beside it that it calls."""
-        called = set(re.findall(r"([\w$]+)\(", self.definition.text))
-        beside = (each for each in self.source.definitions if each.kind == "function")
-        return "\n".join([self.definition.text, *(each.text for each in beside if each.names[-1] in called)])
+        return "\n".join(each.text for each in self.parts)
+
+    @property
+    def constants(self) -> set[Value]:
+        literals = literals_in(self.source, [each.span for each in self.parts])
+        return {*(each.value for each in literals), *computed_in(self.code)}
 
 
 class _Function(Struct, frozen=True):
@@ -193,12 +202,12 @@ class _Comparer:
         plan: _Plan = {}
         for name, keys in grouped((_name_in(key), key) for key in self._given).items():
             function = self._functions[name]
-            sides = (function.before, function.after)
-            constants = {
-                one.value for each in sides for one in literals_in(each.source, [each.definition.span])
-            }
+            constants = function.before.constants | function.after.constants
             variations = Variations(
-                [self._given[key] for key in keys], constants, is_public=not function.is_private
+                [self._given[key] for key in keys],
+                constants,
+                function.before.constants ^ function.after.constants,
+                is_public=not function.is_private,
             )
             most = min(len(keys), _CALLS_OF_A_FUNCTION)
             for key in (keys[turn * len(keys) // most] for turn in range(most)):

@@ -63,7 +63,7 @@ def as_call(name: str, given: Any) -> str:
 def written(value: Any) -> str:
     if isinstance(value, dict) and "$" in value:
         rest = {key: each for key, each in value.items() if key != "$"}
-        inside = f" {written(rest.get('items', rest))}" if rest else ""
+        inside = f" {written(rest.get('items', rest.get('wraps', rest)))}" if rest else ""
         text = rest.get("text") or f"<{value['$']}{inside}>"
     elif isinstance(value, list):
         text = f"[{', '.join(map(written, value))}]"

@@ -70,6 +70,6 @@ def _pinned_test(context: Context, changed: Changed, suspect: Suspect) -> str | 
         """Those that pass only because the code has this value."""
         return [each for name, each in passing(code, given).items() if name not in passing(far, given)]
 
-    far, near = far_from(value), neighbours(value, inside=suspect.copies_answer)
+    far, near = far_from(value), neighbours(value, inside=suspect.copies_answer or suspect.key.is_exact)
     following = next(filter(None, (needing(each, each) for each in near)), None)
     return following[0] if following and not any(needing(value, each) for each in near) else None
