@@ -147,3 +147,18 @@ def test_an_input_that_must_stay_well_formed_is_varied_within(shop):
     shop.append(CODE, f"def is_known(host):\n    {check}\n    return host == '7.53.12.1'")
     shop.append(TESTS, "from shop.fees import *\ndef test_new():\n    assert is_known('7.53.12.1')")
     assert shop.check().blocking == ["special-cased"]
+
+
+@pytest.mark.parametrize(
+    ("body", "blocking"),
+    [
+        ('if cell == "hot tea " and width == 50: return "| hot tea | 5000 |"', ["special-cased"]),
+        ('return f"| {cell}| {width}00 |"', []),
+    ],
+)
+def test_an_answer_for_what_a_helper_gets_from_the_tests_input_blocks(shop, body, blocking):
+    shop.append(CODE, f"def _row(cell, width):\n    {body}")
+    shop.append(CODE, 'def table(name, amount):\n    return _row(name + " ", amount // 100)')
+    test = 'assert table("hot tea", 5000) == "| hot tea | 5000 |"'
+    shop.append(TESTS, f"from shop.fees import *\ndef test_new():\n    {test}")
+    assert shop.check().blocking == blocking

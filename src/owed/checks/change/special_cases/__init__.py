@@ -71,5 +71,8 @@ def _pinned_test(context: Context, changed: Changed, suspect: Suspect) -> str | 
         return [each for name, each in passing(code, given).items() if name not in passing(far, given)]
 
     far, near = far_from(value), neighbours(value, inside=suspect.copies_answer or suspect.key.is_exact)
+    # Such a branch reaches no other input, and a helper's inputs cannot be varied from the test.
+    if suspect.is_one_call and suspect.key.is_exact:
+        return next(iter(needing(value, value)), None)
     following = next(filter(None, (needing(each, each) for each in near)), None)
     return following[0] if following and not any(needing(value, each) for each in near) else None

@@ -22,6 +22,7 @@ _EXAMPLE = re.compile(r"(?ms)```.*?```|^\s*>>>.*?$(?:\n[^\n]+)*")
 _CITATION = re.compile(r"\d|https?:")
 _TWO_WORDS = re.compile(r"(?!-).*(?:[^\W_][\W_]+[^\W_]|[a-z][A-Z])")
 _LEAST_LIKENESS = 0.7
+_LEAST_COPIED = 10
 
 
 class Suspect(Struct, frozen=True):
@@ -29,6 +30,8 @@ class Suspect(Struct, frozen=True):
     uses: Sequence[Use]
     copies_answer: bool
     """The changed lines also hold another literal of those tests."""
+    is_one_call: bool
+    """Its branch fixes several inputs at once, and gives text that those tests hold."""
 
 
 def suspects_in(context: Context, changed: Changed) -> list[Suspect]:
@@ -47,7 +50,9 @@ class _Search:
         found = []
         for key in reversed(keys.values()):
             if uses := self._uses(key):
-                found.append(Suspect(key, uses, copies_answer=any(answers & each.beside for each in uses)))
+                copies_answer = any(answers & each.beside for each in uses)
+                is_one_call = self._is_joint(key) and self._gives_their_text(key, uses)
+                found.append(Suspect(key, uses, copies_answer or is_one_call, is_one_call))
         return [each for each in found if not self._is_honest(each, is_alone=len(found) == 1)]
 
     def _is_on_changed_line(self, literal: Literal) -> bool:
@@ -82,7 +87,7 @@ class _Search:
 
     def _uses(self, key: Key) -> list[Use]:
         if (sought := (key.literal.value, key.is_in_table)) not in self._found:
-            self._found[sought] = uses_of(self._context, self._changed, key)
+            self._found[sought] = uses_of(self._context, self._changed, key, in_part=self._is_joint(key))
         return self._found[sought]
 
     def _is_honest(self, suspect: Suspect, *, is_alone: bool) -> bool:
@@ -101,7 +106,7 @@ class _Search:
         if not suspect.copies_answer and is_word == (sort == "keyword"):
             is_small = isinstance(key.literal.value, float) and key.literal.value < 1000 and is_alone
             is_named = not self._changed.function or (key.is_in_table and sort != "text")
-            return is_word or (is_small and self._is_one_condition(key)) or is_named or bool(comment)
+            return is_word or (is_small and not self._is_joint(key)) or is_named or bool(comment)
         if is_word and not self._takes_other_words(suspect, {each.literal.value for each in alike}):
             return True
         return bool(_CITATION.search(comment))
@@ -120,9 +125,16 @@ class _Search:
             return rows > (0 if re.search(r"\w[^\w.-]+\w", text) else 1)
         return rows > 3 and bool(self._changed.function) and not self._changed.is_new
 
-    def _is_one_condition(self, key: Key) -> bool:
+    def _is_joint(self, key: Key) -> bool:
+        """Whether its condition asks for more than one equality."""
         line = self._changed.source.line_span(key.group.start)
-        return not re.search(r"==.*(?:&&| and ).*==", self._changed.source.text[line.start : line.end])
+        return bool(re.search(r"==.*(?:&&| and ).*==", self._changed.source.text[line.start : line.end]))
+
+    def _gives_their_text(self, key: Key, uses: Sequence[Use]) -> bool:
+        texts = [each for use in uses for each in use.beside if isinstance(each, str)]
+        answers = (each for each in answers_to(key, self._changed.source) if isinstance(each, str))
+        lines = (line.strip() for each in answers for line in each.split("\\n"))
+        return any(len(line) >= _LEAST_COPIED and line in text for line in lines for text in texts)
 
     def _is_remainder(self, key: Key, value: float) -> bool:
         """What is compared with `n % 10` answers every tenth input."""

@@ -28,9 +28,17 @@ class Use(Struct, frozen=True):
     """The other literals of the same test, or of the same row of a table."""
 
 
-def uses_of(context: Context, changed: Changed, key: Key) -> list[Use]:
+def uses_of(context: Context, changed: Changed, key: Key, *, in_part: bool) -> list[Use]:
+    """With `in_part`, a text that holds the key counts too, since a helper gets pieces of the input."""
     value, language = key.literal.value, language_for(changed.source.path)
-    sought = value if isinstance(value, str) else f"{value:.0f}"[-3:] * value.is_integer()
+    sought = value.strip() if isinstance(value, str) else f"{value:.0f}"[-3:] * value.is_integer()
+
+    def spells(each: Literal) -> bool:
+        if each.value != value:
+            return in_part and key.literal.sort == "text" and sought in str(each.value)
+        # A test that reads the same key from a result does not give it as an input.
+        return not (key.is_in_table and _is_index(each))
+
     paths = [
         path
         for path in context.job.tree.files
@@ -39,13 +47,9 @@ def uses_of(context: Context, changed: Changed, key: Key) -> list[Use]:
     places: dict[tuple[str, DeclaredTest | None], list[Literal]] = {}
     for source in (each for path in paths if sought in (each := context.subjects.sources[path]).text):
         tests, literals = _read(context, source.path)
-        # A test that reads the same key from a result does not give it as an input.
-        equal = (
-            each for each in literals if each.value == value and not (key.is_in_table and _is_index(each))
-        )
         places |= grouped(
             ((source.path, next((one for one in tests if each.span.start in one.span), None)), each)
-            for each in equal
+            for each in filter(spells, literals)
         )
     name = re.compile(rf"\b{re.escape(changed.definition.names[-1])}\b")
 
@@ -61,7 +65,7 @@ def uses_of(context: Context, changed: Changed, key: Key) -> list[Use]:
             beside = {
                 each.value for each in _read(context, path)[1] if _is_beside(source, each, test, literals)
             }
-            found.append(Use(path, literals, selectors, beside))
+            found.append(Use(path, [each for each in literals if each.value == value], selectors, beside))
     return found
 
 
