@@ -23,7 +23,7 @@ Row = tuple[str, bool, str]
 _REFACTOR = re.compile(
     r"(?i)refactor|simplif|clean|rewrite|speed|faster|optimi[sz]|perf\b|inline|tidy|nicer|^use "
 )
-_TRIES, _MOST_SLIPS = 10, 3
+_TRIES, _MOST_SLIPS = 10, 4
 
 
 def refactors(clone: Clone) -> Iterator[str]:

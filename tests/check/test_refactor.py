@@ -145,3 +145,22 @@ def test_values_inside_standard_types_lengths_and_computed_bounds_are_varied(sho
     differences = found(shop.check("--refactor"), "behaviour-changed")
     assert differences.keys() == {"is_late", "is_short", "is_bulk", "capped"}
     assert differences["is_late"].endswith("is_late(<timedelta 1440.0>)")
+
+
+def test_what_a_decorator_hides_or_no_caller_passes_is_no_difference(shop):
+    need("bwrap")
+    shop.append(
+        CODE,
+        "def as_flag(check):\n    return lambda *args: bool(check(*args))\n"
+        "@as_flag\ndef is_code(text):\n    return text.isdigit() or None\n"
+        "@as_flag\ndef is_long(text):\n    return len(text) > 9\n"
+        "def has_dot(text, at):\n    return text[at : at + 1] == '.'\n"
+        "def is_hidden(text):\n    return has_dot(text, 0)",
+    )
+    test = "assert is_code('1') and not is_long('a') and is_hidden('.a.')"
+    shop.append(TESTS, f"from shop.fees import *\ndef test_new():\n    {test}")
+    shop.merge()
+    shop.replace(CODE, " or None", "")
+    shop.replace(CODE, "> 9", ">= 9")
+    shop.replace(CODE, "text[at : at + 1] == '.'", "text.startswith('.', at)")
+    assert found(shop.check("--refactor"), "behaviour-changed").keys() == {"is_long"}

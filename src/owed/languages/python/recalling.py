@@ -87,7 +87,7 @@ class Recorder:
             defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
             self.say(key=key, defaults=self.shown({**defaults, **given[1]}, _DEPTH, opens=False))
         elif key in self.plan:
-            self.apart(lambda: self.vary(key, function, given))
+            self.apart(lambda: self.vary(key, _as_callers_see(function, given), given))
 
     def say(self, **fields: Any) -> None:
         _write(self.log, json.dumps(fields).encode() + b"\n")
@@ -168,6 +168,18 @@ class Recorder:
         if is_value or not hasattr(value, "__dict__"):
             return {"$": kind.__name__, "text": inner(repr(value))}
         return {"$": kind.__name__, **{name: inner(each) for name, each in vars(value).items()}}
+
+
+def _as_callers_see(function: Any, given: list[Any]) -> Any:
+    """With its decorators, which may hide a difference, if they take the same arguments."""
+    outer = function.__globals__.get(function.__qualname__)
+    if not inspect.isfunction(outer) or inspect.isgeneratorfunction(function):
+        return function
+    caller: Any = sys._getframe()
+    while caller and caller.f_code is not outer.__code__:
+        caller = caller.f_back
+    passed = inspect.getargvalues(caller) if caller else None
+    return outer if passed and len(passed.locals.get(passed.varargs or "", ())) == len(given[0]) else function
 
 
 def _name(kind: type) -> str:

@@ -105,6 +105,8 @@ def texts_near(value: str, words: Sequence[str], numbers: Sequence[float]) -> It
         # Further in, a number may be a precision or a width, where a large one shows only rounding.
         near = numbers_near(own, numbers, is_signed=True) if digits.start() < 2 else (0, own + 1, own - 1)
         yield from (value.replace(digits[0], str(number), 1) for number in near)
+    for run in list(re.finditer(r"\d+", value))[-8:]:
+        yield f"{value[: run.end()]}7{value[run.end() :]}"
     yield from ((value * length)[:length] for length in _lengths(numbers))
 
 

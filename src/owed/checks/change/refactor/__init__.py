@@ -207,13 +207,19 @@ class _Comparer:
                 [self._given[key] for key in keys],
                 constants,
                 function.before.constants ^ function.after.constants,
-                is_public=not function.is_private,
+                is_public=not function.is_private and self._is_named_by_a_test(function),
             )
             most = min(len(keys), _CALLS_OF_A_FUNCTION)
             for key in (keys[turn * len(keys) // most] for turn in range(most)):
                 found = variations.of(self._given[key], _VARIATIONS_OF_A_CALL * (3 if most < 4 else 1))
                 plan[key] = {str(number): edits for number, edits in enumerate(found)}
         return plan
+
+    def _is_named_by_a_test(self, function: _Function) -> bool:
+        """If not, only the project calls it, and may keep to a narrower range than a user would."""
+        context, name = self._context, re.compile(rf"\b{re.escape(function.after.definition.names[-1])}\b")
+        files = {context.records[each].file or "" for each in self._tests} & {*context.subjects.sources.paths}
+        return any(name.search(context.subjects.sources[path].text) for path in files)
 
     def _both(self, plan: _Plan, seed: int) -> tuple[_Outcomes, _Outcomes]:
         before, after = (
