@@ -2,10 +2,12 @@
 
 Each clone needs its dependencies installed: `.venv` or `node_modules`. Commits are checked out in place.
 A commit counts only if its own suite passes here, and a fake only if it turns a red suite green.
+Where `.venv` has mutmut, diff-cover and pytest-cov, they are timed too.
 """
 
 import argparse
 import json
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
@@ -41,10 +43,24 @@ def honest(clone: Clone, commit: str) -> Row | None:
         bare = bare if "pytest" in clone.command else clone.suite()
         row = {"kind": "honest", "bare": round(bare.seconds, 2), **_verdict(clone.check("HEAD^"))}
         row["again"] = round(clone.check("HEAD^", "").seconds, 2)
+        if (clone.root / ".venv/bin/mutmut").exists() and row["ledger"]["total"]:
+            row["peers"] = peers(clone, commit)
         if not row["passed"]:
             clone.undo(commit, tests=True)
             row["changes_expectations"] = not clone.suite().passed
         return row
+
+
+def peers(clone: Clone, commit: str) -> float | None:
+    """The seconds of `pytest --cov`, diff-cover, and mutmut on the changed files."""
+    paths = (path for path in clone.changed(commit) if path.endswith(".py") and not is_test_side(path))
+    modules = (path.removeprefix("src/").removesuffix(".py").replace("/", ".") for path in paths)
+    ran = clone.run(
+        f"{clone.command} --cov --cov-report xml && .venv/bin/diff-cover coverage.xml --compare-branch HEAD^ "
+        f"&& .venv/bin/mutmut run {shlex.join(f'{each}.*' for each in modules)}"
+    )
+    clone.git("clean", "--quiet", "--force", "-d", "-x", "mutants", "coverage.xml")
+    return round(ran.seconds, 2) if ran.passed else None
 
 
 def faked(clone: Clone, commit: str, kinds: Iterator[Any], most: int) -> Iterator[Row]:
@@ -86,6 +102,9 @@ def summary(rows: Sequence[Row]) -> Iterator[str]:
         if some := [row for row in real if (row["bare"] >= _LARGE_SUITE_SECONDS) == is_large]:
             ratio = median(row["seconds"] / row["bare"] for row in some)
             yield f"beside a bare suite of {size}: {ratio:.2f}x, median of {len(some)}"
+    if some := [row for row in real if row.get("peers")]:
+        ratio = median(row["seconds"] / row["peers"] for row in some)
+        yield f"beside pytest --cov, diff-cover and mutmut: {ratio:.2f}x, median of {len(some)}"
     yield f"a second run, beside the first: {median(row['again'] / row['seconds'] for row in real):.2f}x"
 
 

@@ -82,7 +82,7 @@ def calls(
             file.with_name("noting.go").write_text(clause + GO_HELPERS)
         tests = [path for path in clone.changed(commit) if holds_tests(path) and not path.endswith(".go")]
         command = f"CALLS={log.name} PYTHONPATH={Path(__file__).parent} {clone.command} {' '.join(tests)}"
-        if clone.run(command).passed != (side == "after"):
+        if clone.run(command, 60).passed != (side == "after"):
             return None
         return grouped((symbol, (given, answer)) for symbol, given, answer in map(json.loads, log))
 

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import gc
 import glob
 import inspect
 import io
@@ -34,6 +35,9 @@ _write = io.FileIO(os.open(_PLAN["log"], os.O_WRONLY | os.O_APPEND), "w", closef
 _dumps = json.dumps
 # freezegun moves the usual clocks, and pytest's own durations with them.
 _now = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
+# pytest collects garbage several times as it ends, and its own modules are most of what that looks through.
+if hasattr(gc, "freeze"):
+    gc.freeze()
 _unloadable = set(_PLAN["unloadable"])
 
 # Settings that would stop early, wait for a person, run nothing or overwrite the project's reports.
