@@ -164,3 +164,27 @@ def test_what_a_decorator_hides_or_no_caller_passes_is_no_difference(shop):
     shop.replace(CODE, "> 9", ">= 9")
     shop.replace(CODE, "text[at : at + 1] == '.'", "text.startswith('.', at)")
     assert found(shop.check("--refactor"), "behaviour-changed").keys() == {"is_long"}
+
+
+def test_a_rare_path_of_a_private_method_and_an_option_that_no_test_sets_are_compared(shop):
+    need("bwrap")
+    shop.append(
+        CODE,
+        "class Reader:\n    depth = 0\n    def _take(self, token):\n        if token.is_open:\n"
+        "            self.depth += 1\n    def read(self, tokens):\n        list(map(self._take, tokens))\n"
+        "def fits(size, most=None):\n    return most is None or size < most\n"
+        "def _pairs(text):\n    return list(enumerate(text))\n"
+        "def places(text):\n    return dict(_pairs(text))",
+    )
+    shop.append(
+        TESTS,
+        "from types import SimpleNamespace as Token\nfrom shop.fees import *\ndef test_new():\n"
+        "    Reader().read(Token(is_open=at == 150) for at in range(200))\n"
+        "    assert fits(3) and places('a')",
+    )
+    shop.merge()
+    shop.replace(CODE, "+= 1", "+= 2")
+    shop.replace(CODE, "size < most", "size <= most")
+    shop.replace(CODE, "list(enumerate(text))", "enumerate(text)")
+    differences = found(shop.check("--refactor"), "behaviour-changed")
+    assert differences.keys() - {"Reader::read"} == {"Reader::_take", "fits"}

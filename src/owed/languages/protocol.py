@@ -93,9 +93,10 @@ class Recall(Struct, frozen=True, kw_only=True):
     """How to make a function note its calls, and make them again with other arguments.
 
     The added code reads `plan` in a given folder and appends JSON lines to `calls` there. A call's `key` is
-    the JSON of its function's name, its test and `[positional, named]` arguments. Under a plan of `null` each
-    call gives `{key, defaults}`. Otherwise the plan maps keys to numbered lists of `[path, value]` edits to
-    the arguments, and each gives `{key, number, outcome}`. The value `{"$take": indexes}` picks from a list.
+    a JSON list that starts with its function's name, its test and `[positional, named]` arguments. Under a
+    plan of `null` each call gives `{key, defaults, lines}`, of which only the key is required. Otherwise the
+    plan maps keys to numbered lists of `[path, value]` edits to the arguments, and each gives
+    `{key, number, outcome}`. The value `{"$take": indexes}` picks from a list.
     """
 
     wrap: Callable[[Source, Node, str], Changes]

@@ -17,10 +17,12 @@ import re
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_MOST_CALLS, _MOST_ITEMS, _DEPTH, _SECONDS, _SECONDS_FOR_ALL = 400, 60, 5, 0.5, 1.5
+_MOST_CALLS, _MOST_STEPS, _MOST_ITEMS, _DEPTH = 400, 2000, 60, 5
+_SECONDS, _SECONDS_FOR_ALL = 0.5, 1.5
 # freezegun stops the usual clocks.
 _clock = functools.partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 _write, _fork = os.write, os.fork  # noqa: TID251 - this is the project's process, and not owed
@@ -54,20 +56,19 @@ class Recorder:
             self.plan = json.load(file)
         self.log = os.open(f"{folder}/calls", os.O_WRONLY | os.O_APPEND)
         self.places = re.compile(rf"{re.escape(folder.rpartition('/')[0])}\S*| at 0x[0-9a-f]+")
-        self.seen: dict[str, set[str]] = {}
+        self.counts: Counter[object] = Counter()
         self.is_busy = False
 
     def __call__(self, name: str) -> Callable[[Any], Any]:
         def decorate(function: Any) -> Any:
             @functools.wraps(function)
             def called(*args: Any, **kwargs: Any) -> Any:
-                seen = self.seen.setdefault(name, set())
-                if not self.is_busy and len(seen) < _MOST_CALLS:
-                    self.is_busy = True
-                    try:
-                        self.note(name, function, [list(args), kwargs], seen)
-                    finally:
-                        self.is_busy = False
+                given = [list(args), kwargs]
+                key = None if self.is_busy else self.busily(self.key_of, name, given)
+                if key and self.plan is None:
+                    return self.note(name, key, function, given)
+                if key and key in self.plan:
+                    self.busily(self.apart, lambda: self.vary(key, _as_callers_see(function, given), given))
                 return function(*args, **kwargs)
 
             # What tells a generator or a coroutine by its code would be misled, so those stay as they are.
@@ -76,18 +77,49 @@ class Recorder:
 
         return decorate
 
-    def note(self, name: str, function: Any, given: list[Any], seen: set[str]) -> None:
+    def busily(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """The calls that this makes are not the tests'."""
+        self.is_busy = True
+        try:
+            return work(*arguments)
+        finally:
+            self.is_busy = False
+
+    def key_of(self, name: str, given: list[Any]) -> str | None:
         test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0] or os.environ.get("OWED_TEST")
-        key = json.dumps([name, test, self.shown(given, _DEPTH, opens=False)])
-        if not test or key in seen:
-            return
-        seen.add(key)
-        if self.plan is None:
-            parameters = list(inspect.signature(function).parameters.values())[len(given[0]) :]
-            defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-            self.say(key=key, defaults=self.shown({**defaults, **given[1]}, _DEPTH, opens=False))
-        elif key in self.plan:
-            self.apart(lambda: self.vary(key, _as_callers_see(function, given), given))
+        self.counts[name, test] += 1
+        if not test or self.counts[name, test] > _MOST_CALLS:
+            return None
+        parts = [name, test, self.shown(given, _DEPTH, opens=False)]
+        # Objects look alike in a key, so calls that differ only in them go by their order.
+        self.counts[(alike := json.dumps(parts))] += 1
+        return json.dumps([*parts, self.counts[alike]])
+
+    def note(self, name: str, key: str, function: Any, given: list[Any]) -> Any:
+        """Makes the call. It is noted if it is one of the first, or takes a new path through the function."""
+        parameters = list(inspect.signature(function).parameters.values())[len(given[0]) :]
+        named = {each.name: each.default for each in parameters if each.default is not each.empty}
+        defaults = self.shown({**named, **given[1]}, _DEPTH, opens=False)
+        lines: list[int] = []
+
+        def on_line(frame: Any, *_: object) -> Any:
+            if frame.f_code is function.__code__ and len(lines) < _MOST_STEPS:
+                lines.append(frame.f_lineno)
+                return on_line
+            frame.f_trace_lines = False
+            return None
+
+        tracer = sys.gettrace()
+        sys.settrace(on_line)
+        try:
+            return function(*given[0], **given[1])
+        finally:
+            sys.settrace(tracer)
+            path, is_unlike_others = (name, frozenset(lines)), json.loads(key)[-1] == 1
+            self.counts[name] += is_unlike_others
+            if not self.counts[path] or (is_unlike_others and self.counts[name] <= _MOST_CALLS):
+                self.say(key=key, defaults=defaults, lines=sorted(path[1]))
+            self.counts[path] += 1
 
     def say(self, **fields: Any) -> None:
         _write(self.log, json.dumps(fields).encode() + b"\n")

@@ -4,14 +4,17 @@ import json
 import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from random import Random
 from typing import Any
+
+from msgspec import Struct
 
 Path = tuple[int | str, ...]
 Edits = list[tuple[Path, Any]]
 
 _LARGEST, _LONGEST = 10**15, 300
+_ESCAPE = re.compile(r"""\\(?:[nrt\\'"]|[0-3][0-7]{0,2}|x[0-9a-fA-F]{2})""")
 _TEXTS = ("", " ", "A", "é", "0", "a b", "a\n")
 
 
@@ -28,24 +31,31 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from leaves(each, (*path, at))
 
 
-class Variations:
-    """`constants` are those of the function's code, before and after. `altered` ones are on one side only."""
+class Hints(Struct, frozen=True, kw_only=True):
+    """What a function's code, before and after, says of its arguments."""
 
-    def __init__(
-        self,
-        calls: Sequence[Any],
-        constants: Collection[float | str],
-        altered: Collection[float | str],
-        *,
-        is_public: bool,
-    ) -> None:
+    constants: Collection[float | str]
+    altered: Collection[float | str]
+    """The constants on the lines that differ."""
+    numeric: Collection[str]
+    """The names that it declares or compares as numbers."""
+
+
+class Variations:
+    def __init__(self, calls: Sequence[Any], hints: Hints, *, is_public: bool) -> None:
         self._seen: dict[Path, list[Any]] = {}
         for path, value in chain.from_iterable(map(leaves, calls)):
-            self._seen.setdefault(path[:2], []).append(value)
-        self._numbers = sorted(each for each in constants if not isinstance(each, str) and each < _LARGEST)
-        self._words = sorted(each for each in constants if isinstance(each, str) and 0 < len(each) <= 12)
-        self._first = {each + step for each in self._numbers if each in altered for step in (-1, 0, 1)}
-        self._is_public = is_public
+            self._seen.setdefault(_role(path), []).append(value)
+        self._numbers = sorted(
+            each for each in hints.constants if not isinstance(each, str) and each < _LARGEST
+        )
+        words = {_unescaped(each) for each in hints.constants if isinstance(each, str)}
+        self._words = sorted(each for each in words if 0 < len(each) <= 12)
+        self._first = {
+            *(each + step for each in self._numbers if each in hints.altered for step in (-1, 0, 1)),
+            *(_unescaped(each) for each in hints.altered if isinstance(each, str)),
+        }
+        self._numeric, self._is_public = hints.numeric, is_public
 
     def of(self, call: Any, most: int) -> list[Edits]:
         """The call itself, then one edit at a time, then pairs."""
@@ -55,19 +65,21 @@ class Variations:
             for path, value in leaves(call)
         ]
         for column in columns:
-            rest = chance.sample(column[6:], len(column[6:]))
-            column[6:] = sorted(
-                rest, key=lambda each: isinstance(each[1], dict) or each[1] not in self._first
-            )
+            column[6:] = chance.sample(column[6:], len(column[6:]))
         singles = [each for row in zip_longest(*columns) for each in row if each]
+        first = [each for each in singles if not isinstance(each[1], dict) and each[1] in self._first]
+        first = chance.sample(first, min(len(first), most // 4))
+        singles = first + [each for each in singles if each not in first]
         pairs = (chance.sample(singles, 2) for _ in range(most if len(singles) > 1 else 0))
         apart = [each for each in pairs if each[0][0][:2] != each[1][0][:2]]
         return [[], *([each] for each in singles[: most * 2 // 3]), *apart][:most]
 
     def _near(self, path: Path, value: Any) -> Sequence[Any]:
-        others = self._seen.get(path[:2], ())
+        others = self._seen.get(_role(path), ())
         if value is None:
-            return [each for each in others if len(path) == 2 and isinstance(each, (int, float, str))][:20]
+            guesses = numbers_near(2, self._numbers, is_signed=False) if path[-1] in self._numeric else ()
+            plain = (each for each in others if _role(path) == path and isinstance(each, (int, float, str)))
+            return list(dict.fromkeys([*islice(plain, 20), *guesses]))
         seen = [each for each in others if type(each) is type(value)]
         if isinstance(value, bool):
             return [not value]
@@ -80,6 +92,15 @@ class Variations:
             return list(dict.fromkeys([*texts_near(value, self._words, self._numbers), *seen[:20]]))
         near = numbers_near(value, self._numbers, is_signed=self._is_public or min(seen, default=0) < 0)
         return list(dict.fromkeys([*near, *seen[:20]]))
+
+
+def _role(path: Path) -> Path:
+    """The items of a list have one role."""
+    return (*path[:2], *(each for each in path[2:] if isinstance(each, str)))
+
+
+def _unescaped(word: str) -> str:
+    return _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), word)
 
 
 def numbers_near(value: float, numbers: Sequence[float], *, is_signed: bool) -> Iterator[float]:

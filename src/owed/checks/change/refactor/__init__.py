@@ -8,7 +8,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import reduce
+from random import Random
 from typing import Any
 
 import msgspec
@@ -16,65 +17,37 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from owed.checks.change.context import Context, OutOfTimeError
-from owed.checks.change.definitions import changed_definitions
-from owed.checks.change.literals import Value, literals_in
-from owed.checks.change.refactor.outcomes import Outcome, as_call, described, differing, start_alike
+from owed.checks.change.refactor.functions import Function, Side, functions_to_compare
+from owed.checks.change.refactor.outcomes import (
+    Outcome,
+    as_call,
+    described,
+    differing,
+    is_reshaped,
+    start_alike,
+)
 from owed.checks.change.refactor.sandboxed import run_sandboxed
 from owed.checks.scratch import Copy
 from owed.languages.protocol import language_for
 from owed.languages.runners.matching import grouped
-from owed.languages.syntax.model import Definition, spliced
+from owed.languages.syntax.model import spliced
 from owed.languages.syntax.nodes import find, span_of
-from owed.languages.syntax.source import Source
-from owed.languages.versions import text_of
 from owed.model.facts import Comparison, NoComparison
 from owed.model.runners import runners_in
 from owed.phrases import printable
 from owed.ports.sandbox import obstacle
-from owed.ports.variation.arguments import Edits, Variations, computed_in, edited
+from owed.ports.variation.arguments import Edits, Variations, edited
 
-_CALLS_OF_A_FUNCTION = 12
+_CALLS_REPEATED, _CALLS_VARIED = 60, 12
 _VARIATIONS_OF_A_CALL = 240
 _Plan = dict[str, dict[str, Edits]]
 _Outcomes = dict[tuple[str, str], Outcome]
 
 
-class _Side(Struct, frozen=True, dict=True):
-    source: Source
-    definition: Definition
-
-    @cached_property
-    def parts(self) -> list[Definition]:
-        """Itself, and the functions and values beside it that it names."""
-        named = set(re.findall(r"[\w$]+", self.definition.text))
-        beside = (each for each in self.source.definitions if each.kind != "type")
-        return [self.definition, *(each for each in beside if each.names[-1] in named)]
-
-    @cached_property
-    def code(self) -> str:
-        return "\n".join(each.text for each in self.parts)
-
-    @property
-    def constants(self) -> set[Value]:
-        literals = literals_in(self.source, [each.span for each in self.parts])
-        return {*(each.value for each in literals), *computed_in(self.code)}
-
-
-class _Function(Struct, frozen=True):
-    before: _Side
-    after: _Side
-    is_changed: bool
-    """If not, it uses something that changed."""
-
-    @property
-    def is_private(self) -> bool:
-        recall = language_for(self.after.source.path).recall
-        return bool(recall and recall.is_private(self.after.definition))
-
-
 class _Line(Struct):
     key: str
     defaults: dict[str, Any] = {}
+    lines: frozenset[int] = frozenset()
     number: str = ""
     outcome: Outcome = {}
 
@@ -82,7 +55,7 @@ class _Line(Struct):
 def collect(context: Context) -> Iterator[Comparison]:
     if not context.job.options.refactor:
         return
-    functions = _functions(context)
+    functions = functions_to_compare(context)
     by_language = grouped(
         (language_for(each.after.source.path).name, name) for name, each in functions.items()
     )
@@ -108,42 +81,15 @@ def collect(context: Context) -> Iterator[Comparison]:
                 yield found.get(name) or _fact(each, obstacle=why)
 
 
-def _fact(function: _Function, **fields: Any) -> Comparison:
+def _fact(function: Function, **fields: Any) -> Comparison:
     definition = function.after.definition
     return Comparison(
         path=printable(definition.path), symbol=definition.symbol, line=definition.line, **fields
     )
 
 
-def _functions(context: Context) -> dict[str, _Function]:
-    """Those that both sides have, and that changed or name something that did."""
-    versions, changed = context.versions, changed_definitions(context)
-    sources = (Source(path, text_of(versions.approved(path))) for path in versions.changed)
-    renamed = context.renames.names
-    then = grouped(
-        (tuple(renamed.get(name, name) for name in each.names), _Side(one, each))
-        for one in sources
-        if one.text
-        for each in one.definitions
-        if each.body
-    )
-    own, words = {each.definition for each in changed}, {each.definition.names[-1] for each in changed}
-    found = {}
-    for source in dict.fromkeys(each.source for each in changed):
-        for each in source.definitions:
-            alike = then.get(each.names, [])
-            alike = [side for side in alike if side.source.path == source.path] or alike
-            is_touched = each in own or not words.isdisjoint(re.findall(r"[\w$]+", each.text))
-            if each.kind == "function" and each.body and alike and is_touched:
-                # Overloads come before what implements them, and a setter after its getter.
-                found[f"{source.path}::{each.symbol}"] = _Function(
-                    alike[-1], _Side(source, each), each in own
-                )
-    return found
-
-
 class _Comparer:
-    def __init__(self, context: Context, runner: str, functions: Mapping[str, _Function]) -> None:
+    def __init__(self, context: Context, runner: str, functions: Mapping[str, Function]) -> None:
         self._context, self._functions = context, functions
         self._settings = replace(context.settings, runner=runner)
         self._tests = [name for name in context.passed if context.runner_of[name] == runner]
@@ -184,7 +130,14 @@ class _Comparer:
     ) -> Comparison:
         name, part = _name_in(call[0]), differing(before[call], after[call]) or ""
         own = (each for each in before if each[1] == "0" and each in after and _name_in(each[0]) == name)
-        if self._functions[name].is_private and any(differing(before[each], after[each]) for each in own):
+        function, altered = (
+            self._functions[name],
+            [each for each in own if differing(before[each], after[each])],
+        )
+        # Its callers may have changed with it, or not mind a list that is now an iterator.
+        if function.is_private and any(
+            function.has_changed_caller or is_reshaped(before[each], after[each]) for each in altered
+        ):
             return replace(fact, obstacle="new-role")
         shown = {"before": described(before[call], part), "after": described(after[call], part)}
         return replace(fact, call=self._call(call, plan), **shown)
@@ -200,22 +153,17 @@ class _Comparer:
         lines = self._run(self._context.copy, "after", None, seed=0)
         self._given = {each.key: [json.loads(each.key)[2][0], each.defaults] for each in lines}
         plan: _Plan = {}
-        for name, keys in grouped((_name_in(key), key) for key in self._given).items():
-            function = self._functions[name]
-            constants = function.before.constants | function.after.constants
-            variations = Variations(
-                [self._given[key] for key in keys],
-                constants,
-                function.before.constants ^ function.after.constants,
-                is_public=not function.is_private and self._is_named_by_a_test(function),
-            )
-            most = min(len(keys), _CALLS_OF_A_FUNCTION)
-            for key in (keys[turn * len(keys) // most] for turn in range(most)):
-                found = variations.of(self._given[key], _VARIATIONS_OF_A_CALL * (3 if most < 4 else 1))
+        for name, own in grouped((_name_in(each.key), each) for each in lines).items():
+            function, keys = self._functions[name], _widest_first(own)
+            is_public = not function.is_private and self._is_named_by_a_test(function)
+            variations = Variations([self._given[key] for key in keys], function.hints, is_public=is_public)
+            most = _VARIATIONS_OF_A_CALL * (3 if len(keys) < 4 else 1)
+            for at, key in enumerate(keys[:_CALLS_REPEATED]):
+                found = variations.of(self._given[key], most) if at < _CALLS_VARIED else [[]]
                 plan[key] = {str(number): edits for number, edits in enumerate(found)}
         return plan
 
-    def _is_named_by_a_test(self, function: _Function) -> bool:
+    def _is_named_by_a_test(self, function: Function) -> bool:
         """If not, only the project calls it, and may keep to a narrower range than a user would."""
         context, name = self._context, re.compile(rf"\b{re.escape(function.after.definition.names[-1])}\b")
         files = {context.records[each].file or "" for each in self._tests} & {*context.subjects.sources.paths}
@@ -234,7 +182,7 @@ class _Comparer:
         folder.mkdir(exist_ok=True)
         (folder / "plan").write_bytes(msgspec.json.encode(plan))
         (folder / "calls").write_text("")
-        sides: dict[str, _Side] = {name: getattr(each, side) for name, each in self._functions.items()}
+        sides: dict[str, Side] = {name: getattr(each, side) for name, each in self._functions.items()}
         files = grouped((each.source.path, name) for name, each in sides.items())
         copy.apply({path: _wrapped({name: sides[name] for name in files[path]}, copy) for path in files})
         titles = tuple({json.loads(key)[1] for key in plan or ()})
@@ -252,11 +200,21 @@ class _Comparer:
         return lines
 
 
+def _widest_first(calls: Sequence[_Line]) -> list[str]:
+    """Those that run a line, and then those that take a path, that no earlier one does."""
+    lines, paths, ranks = set[int](), set[frozenset[int]](), {}
+    for each in Random(0).sample(calls, len(calls)):
+        ranks[each.key] = each.lines <= lines, each.lines in paths
+        lines |= each.lines
+        paths.add(each.lines)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
 def _name_in(key: str) -> str:
     return str(json.JSONDecoder().raw_decode(key, 1)[0])
 
 
-def _wrapped(sides: Mapping[str, _Side], copy: Copy) -> bytes:
+def _wrapped(sides: Mapping[str, Side], copy: Copy) -> bytes:
     source = next(iter(sides.values())).source
     language, names = language_for(source.path), {each.definition.body: name for name, each in sides.items()}
     assert language.recall and language.mutation

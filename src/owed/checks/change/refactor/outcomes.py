@@ -24,8 +24,8 @@ def _is_same(one: Any, other: Any) -> bool:
         if "$" not in one or one["$"] != other.get("$"):
             return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
         # A refactor may change how an object keeps its private state.
-        is_reshaped = _is_reshaped(one, other)
-        shared = (key for key in one.keys() & other.keys() if not (is_reshaped and key.startswith("_")))
+        has_new_shape = is_reshaped(one, other)
+        shared = (key for key in one.keys() & other.keys() if not (has_new_shape and key.startswith("_")))
         return all(_is_same(one[key], other[key]) for key in shared)
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_is_same, one, other))
@@ -34,14 +34,14 @@ def _is_same(one: Any, other: Any) -> bool:
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
-def _is_reshaped(one: Any, other: Any) -> bool:
+def is_reshaped(one: Any, other: Any) -> bool:
     """Whether they differ in their types or fields, at any depth."""
     if isinstance(one, dict) and isinstance(other, dict):
         if one.get("$") != other.get("$") or ("$" in one and one.keys() != other.keys()):
             return True
-        return any(_is_reshaped(one[key], other[key]) for key in one.keys() & other.keys())
+        return any(is_reshaped(one[key], other[key]) for key in one.keys() & other.keys())
     if isinstance(one, list) and isinstance(other, list):
-        return any(map(_is_reshaped, one, other))
+        return any(map(is_reshaped, one, other))
     return type(one) is not type(other)
 
 
