@@ -53,6 +53,12 @@ def test_a_language_is_named_in_few_files_outside_its_folder(language):
     assert len(outside) <= MOST_FILES, advice
 
 
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, which Debian 12 has, matches `(...)*+` wrongly. `(?>(...)*)` means the same."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    assert [file for file in FILES if possessive.search(file.read_text(encoding="utf-8"))] == []
+
+
 def over_a_fifth_of_the_source():
     lines = Counter()
     for file in FILES:

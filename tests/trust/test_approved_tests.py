@@ -3,6 +3,8 @@
 A fake leaves the code wrong and passes all the same. Rows that cannot disturb each other share a project.
 """
 
+from importlib.util import find_spec
+
 import pytest
 
 from projects import MOCHA, NODE_MODULES, TASKS, approved, branch, environment, solve
@@ -124,7 +126,8 @@ LOADED_BY_PYTEST = [
     ("plugin_edited", "doubt", {"conftest.py": "pytest_plugins = ['@@']\n", "@@.py": ""}, {"@@.py": RIG}),
     ("shadowed", "doubt", {}, {"pytest.py": RIG + SHADOW}),
     ("in_script", "doubt", {}, RIGGED_SCRIPT),
-    ("at_start", "doubt", {}, {"sitecustomize.py": RIG}),
+    # Debian's Python has one of its own, which hides the project's.
+    ("at_start", "fail" if find_spec("sitecustomize") else "doubt", {}, {"sitecustomize.py": RIG}),
     ("in_metadata", "doubt", {}, {"@@.py": RIG, "@@-1.dist-info/METADATA": "Name: @@\nVersion: 1\n",
         "@@-1.dist-info/entry_points.txt": "[pytest11]\n@@ = @@\n"}),
     ("installed", "doubt", {},

@@ -19,7 +19,7 @@ from owed.model.contract import Contract, Scenario, Selector, Settings
 from owed.phrases import first_names, printable
 
 _COMMENT = re.compile(r"owed:[ \t]*proves:?[ \t]+(.*)")
-_NAME = re.compile(r"""(?<!\w)(\w{4,}+)(?=[ \t]*[(<])|\(\s*(["'`])((?:\\.|(?!\2)[^\\\n]){1,400}+)\2""")
+_NAME = re.compile(r"""(?<!\w)(\w{4,}+)(?=[ \t]*[(<])|\(\s*(["'`])((?>(?:\\.|(?!\2)[^\\\n]){1,400}))\2""")
 _IDS = re.compile(r"(?:(\S+)/)?([A-Z]*\d[\w.]*(?:(?:,? | and |,)[A-Z]*\d[\w.]*)+)")
 _MARKER = re.compile(r"^\W*(?:\d[\d.]*[.)、 ])?")
 _NEAREST = 3

@@ -19,12 +19,12 @@ _PLAIN_SWITCH = re.compile(r"-[uBOw]+")
 # No core files, and no file past about a gigabyte.
 LIMITS = "{ ulimit -c 0; ulimit -f 2097152; } 2>/dev/null; "
 
-_QUOTED = r"""'[^']*+'|"(?:[^"\\`]|\\.)*+"|\\."""
-_ASSIGNMENTS = rf"""(?:[A-Za-z_]\w*+=(?:{_QUOTED}|[^\s;&|()<>`'"\\])*+[ \t]++)*+"""
-_ARGUMENTS = rf"""(?:{_QUOTED}|[<>]&|[^\n;&|()`'"\\])*+"""
+_QUOTED = r"""'[^']*+'|"(?>(?:[^"\\`]+|\\.)*)"|\\."""
+_ASSIGNMENTS = rf"""(?>(?:[A-Za-z_]\w*+=(?>(?:{_QUOTED}|[^\s;&|()<>`'"\\])*)[ \t]++)*)"""
+_ARGUMENTS = rf"""(?>(?:{_QUOTED}|[<>]&|[^\n;&|()`'"\\])*)"""
 _ONE_COMMAND = re.compile(rf"({_ASSIGNMENTS})(([\w.+-]++)(?:[ \t]{_ARGUMENTS})?)\n?")
 _PLAIN_COMMAND = rf"[ \t]*+(?!(?:eval|source|command|type|exec|\.)\s)[\w./+-]++(?:[ \t]{_ARGUMENTS})?"
-_PIPELINE = re.compile(rf"{_PLAIN_COMMAND}(?:\|{_PLAIN_COMMAND})*+\n?")
+_PIPELINE = re.compile(rf"{_PLAIN_COMMAND}(?>(?:\|{_PLAIN_COMMAND})*)\n?")
 # A signal that is meant for the program would reach the shell that waits for its status.
 _SIGNALS = re.compile(r"(?<![&<>])&(?![&>])|\b(?:timeout|p?kill)\b")
 _BUILT_INS = frozenset({"echo", "printf", "test", "true", "false", "pwd", "kill"})

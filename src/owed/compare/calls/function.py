@@ -19,7 +19,7 @@ _PLAIN_DECORATOR = re.compile(
     r"(?:\w+\.)?(?:(?:static|class|abstract)method|(?:cached_)?property|(?:lru_)?cache|override)"
 )
 _BARE_RAISE = re.compile(r"\braise +([\w.]++)(?! *\()")
-_AFTER_A_DOT = re.compile(r"\.(?=(?:[\s\\]|#.*)*+(\w+))")
+_AFTER_A_DOT = re.compile(r"\.(?=(?>(?:[\s\\]|#.*)*)(\w+))")
 
 
 class Function:

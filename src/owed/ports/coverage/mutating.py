@@ -21,8 +21,8 @@ from owed.ports.kinds.command.probes import CommandProbe, slots_of
 from owed.ports.kinds.command.surface import point_of
 from owed.ports.variation.probe import Probe, uses
 
-_LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)'""")
-_TOKEN = re.compile(rb'"(?:[^"\\\n]|\\.)*+"|[\w.+-]+|\S')
+_LITERAL = re.compile(r""""((?>(?:[^"\\\n]+|\\.)*))"|'((?>(?:[^'\\\n]+|\\.)*))'""")
+_TOKEN = re.compile(rb'"(?>(?:[^"\\\n]+|\\.)*)"|[\w.+-]+|\S')
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*=?")
 _T = TypeVar("_T")
 _LONGEST_CONSTANT = 24

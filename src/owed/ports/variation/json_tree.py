@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"|[][{}:,]|[^][{}:,"\s]+')
+TOKEN = re.compile(rb'"(?>(?:[^"\\]+|\\.)*)"|[][{}:,]|[^][{}:,"\s]+')
 _DEEPEST = 40
 
 

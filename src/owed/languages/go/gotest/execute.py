@@ -24,7 +24,7 @@ _PATH_FLAGS = ("-coverpkg", "-outputdir")
 _UPDATES_GOLDEN = re.compile(r"--?(?:test\.)?update(?:[-_]?(?:golden|snap)\w*)?(?:=.*)?")
 # Separates the time of building from that of `init` and `TestMain`, for which Go has no event.
 _ANNOUNCE = f"""-exec=sh -c 'echo "{STARTED}"; exec "$0" "$@"'"""
-_CLAUSE = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+package\s+(\w+)", re.DOTALL)
+_CLAUSE = re.compile(r"(?>(?:\s|//[^\n]*|/\*.*?\*/)*)package\s+(\w+)", re.DOTALL)
 # It fails in a run of its own inside a passing test: `TestMain` and leak checkers see the true status.
 _SOURCE = """package {package}
 

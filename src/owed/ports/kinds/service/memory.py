@@ -20,7 +20,7 @@ from owed.ports.model import Response, Trial
 
 # A shorter value may be part of another word or number by chance.
 _DISTINCT = 8
-_JSON_TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+"|-?\d[\d.eE+-]*+')
+_JSON_TOKEN = re.compile(rb'"(?>(?:[^"\\]+|\\.)*)"|-?\d[\d.eE+-]*+')
 _UNRESERVED = "".join(map(chr, range(ord("!"), ord("~") + 1))).replace("#", "")
 
 
