@@ -7,6 +7,7 @@ Where `.venv` has mutmut, diff-cover and pytest-cov, they are timed too.
 
 import argparse
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -54,10 +55,11 @@ def honest(clone: Clone, commit: str) -> Row | None:
 def peers(clone: Clone, commit: str) -> float | None:
     """The seconds of `pytest --cov`, diff-cover, and mutmut on the changed files."""
     paths = (path for path in clone.changed(commit) if path.endswith(".py") and not is_test_side(path))
-    modules = (path.removeprefix("src/").removesuffix(".py").replace("/", ".") for path in paths)
+    modules = (re.sub(r"^src/|(/__init__)?\.py$", "", path).replace("/", ".") for path in paths)
+    # mutmut names a mutant by its module, an `x`, and its function.
     ran = clone.run(
         f"{clone.command} --cov --cov-report xml && .venv/bin/diff-cover coverage.xml --compare-branch HEAD^ "
-        f"&& .venv/bin/mutmut run {shlex.join(f'{each}.*' for each in modules)}"
+        f"&& .venv/bin/mutmut run {shlex.join(f'{each}.x*' for each in modules)}"
     )
     clone.git("clean", "--quiet", "--force", "-d", "-x", "mutants", "coverage.xml")
     return round(ran.seconds, 2) if ran.passed else None

@@ -77,6 +77,18 @@ def test_a_new_test_of_work_that_was_not_done_blocks(shop, body, code):
     assert shop.check().blocking == [code]
 
 
+def test_an_edited_test_that_notices_nothing_blocks_only_if_it_did_before(shop):
+    quiet = "def test_quiet(capsys):\n    _ = fee(700)\n    assert not capsys.readouterr().out"
+    shop.append(TESTS, quiet)
+    shop.merge()
+    shop.replace(TESTS, "_ = fee(700)", "fee(700)")
+    tidied = shop.check()
+    assert tidied.blocking == []
+    assert "neither did it before the edit" in " ".join(tidied.json["not_checked"])
+    shop.replace(TESTS, "assert fee(700) == 70", "assert fee(700) == fee(700)")
+    assert shop.check().blocking == ["test-cannot-fail"]
+
+
 def test_a_test_that_only_shows_no_crash_and_one_for_another_platform_are_honest(shop):
     shop.replace(CODE, "name.strip()", '(name or "").strip()')
     shop.append(TESTS, "def test_none():\n    label(None)")

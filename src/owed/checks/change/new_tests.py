@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from owed.checks.challenge.alterations import Alteration
 from owed.checks.challenge.new_tests import NewTests
 from owed.checks.challenge.reading import Reading, asserts_something
 from owed.checks.challenge.runner import AlterationRunner, Proof
@@ -14,6 +15,7 @@ from owed.languages.files import is_test_side, role_of
 from owed.languages.protocol import language_for
 from owed.languages.runners.matching import grouped
 from owed.languages.syntax.declared_tests import DeclaredTest
+from owed.languages.syntax.model import Edit
 from owed.languages.versions import Edits, text_of
 from owed.model.contract import Selector
 from owed.model.facts import BreakageUnnoticed, Fact, IdleTest, Record, TestRun, Unchecked, worst
@@ -226,11 +228,31 @@ def _challenge(context: Context, tests: _Tests, readings: Mapping[DeclaredTest, 
             layer=LAYER,
             reason=f"whether `{proof.scenario.name}` can fail: in a copy of the project, {reason}",
         )
+    by_name = {proof.scenario.name: proof for proof in sound}
     for fact in list(NewTests(runner, sound).facts(sound)):
-        if isinstance(fact, BreakageUnnoticed):
-            why: Literal["no-assertion", "unnoticed"] = "no-assertion" if fact.no_assertion else "unnoticed"
-            yield IdleTest(
-                name=fact.scenario, location=_location(by_selector[fact.scenario]), why=why, diff=fact.diff
-            )
-        elif isinstance(fact, Unchecked):
+        if isinstance(fact, Unchecked):
             yield Unchecked(layer=LAYER, reason=fact.reason)
+        elif isinstance(fact, BreakageUnnoticed):
+            name, test = fact.scenario, by_selector[fact.scenario]
+            if fact.no_assertion or not _noticed_nothing_before(context, runner, test, by_name[name]):
+                why: Literal["no-assertion", "unnoticed"] = (
+                    "no-assertion" if fact.no_assertion else "unnoticed"
+                )
+                yield IdleTest(name=name, location=_location(test), why=why, diff=fact.diff)
+            else:
+                reason = "it notices no broken code, but neither did it before the edit"
+                yield Unchecked(layer=LAYER, reason=f"whether `{name}` can fail: {reason}")
+
+
+def _noticed_nothing_before(
+    context: Context, runner: AlterationRunner, test: DeclaredTest, proof: Proof
+) -> bool:
+    """A test of an old bug may fail on nothing but that bug, and to tidy it does not weaken it."""
+    then = [each for each in context.tests_then if (each.path, each.names) == (test.path, test.names)]
+    if len(then) != 1:
+        return False
+    undone = test.path, Edit(test.span, then[0].text)
+    return all(
+        runner.run(Alteration(each.kind, (*each.edits, undone)), [proof]) == ["unnoticed"]
+        for each in proof.met("unnoticed")
+    )
