@@ -386,6 +386,14 @@ def test_each_package_below_the_root_uses_its_own_runner_and_settings(project):
     assert run.verdicts == {"typed": "pass", "configured": "pass", "prepared": "pass"}
 
 
+def test_a_stray_import_of_node_test_does_not_take_a_file_from_its_runner(project):
+    set_up(project, "vitest")
+    imports = 'import { describe } from "node:test";\nimport { it, expect } from "vitest";\n'
+    body = 'it("holds", () => expect(1).toBe(1));\nit("breaks", () => expect(1).toBe(2));'
+    project.write("a.test.ts", imports + body)
+    assert project.judge("holds", "breaks").verdicts == {"holds": "pass", "breaks": "fail"}
+
+
 def test_a_package_narrows_a_selector(project):
     for name, body in (("one", ""), ("two", "assert.fail()")):
         set_up(project, "node", f"packages/{name}", name=f"@all/{name}")

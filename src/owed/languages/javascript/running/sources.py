@@ -190,19 +190,25 @@ def find_sources(tree: Tree, framework: str, *, assume: bool, alone: bool, helpe
         if not _SCRIPT.search(path) or _NOT_TESTS.search(path):
             continue
         text = text_or_empty(tree.root / path)
-        imported = _IMPORT.search(text) if any(name in text for name in _IMPORTED) else None
+        modules = _IMPORT.findall(text) if any(name in text for name in _IMPORTED) else ()
+        imported = [_IMPORTED[each] for each in modules]
         is_test = _is_test(path, text, imports_framework=bool(imported))
         if not (is_test or (helpers and (_is_placed(path) or _STATEMENT.search(text)))):
             continue
         above = [packages[folder] for folder in _folders_above(path) if folder in packages]
         declared = next((package.frameworks for package in above if package.frameworks), ())
-        owners = (_IMPORTED[imported[1]],) if imported else declared
+        owners = (_runner_among(imported, declared),) if imported else declared
         is_owner = owners == (framework,) if alone else framework in owners
         if is_owner or (assume and not imported and (not owners or framework != "node")):
             fallback = above[0] if above else Package("")
             home = next((package for package in above if framework in package.frameworks), fallback)
             found.append(Source(tree.root, path, text, home, above[0].name if above else None, is_test))
     return found
+
+
+def _runner_among(imported: Sequence[str], declared: Sequence[str]) -> str:
+    """`node:test` loads under any runner, and editors import `describe` from it by mistake."""
+    return next((each for each in imported if each != "node" and each in declared), imported[0])
 
 
 def _is_test(path: str, text: str, *, imports_framework: bool) -> bool:
