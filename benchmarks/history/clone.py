@@ -24,6 +24,7 @@ _SUITES = {
     "node_modules/.bin/jest": "node_modules/.bin/jest",
     "node_modules/.bin/mocha": "npm test",
     ".venv": ".venv/bin/python -m pytest -q",
+    "package.json": "node --test",
 }
 
 
