@@ -89,6 +89,39 @@ def test_an_edited_test_that_notices_nothing_blocks_only_if_it_did_before(shop):
     assert shop.check().blocking == ["test-cannot-fail"]
 
 
+@pytest.mark.parametrize(
+    ("check", "blocking"),
+    [
+        (
+            "try:\n        assert fee(amount) == 300\n    except AssertionError:\n        pass",
+            ["test-cannot-fail"],
+        ),
+        ("if fee(amount) != 300:\n        print('wrong')", ["test-cannot-fail"]),
+        ("if fee(amount) != 500:\n        print('wrong')\n    assert fee(amount) == 500", []),
+    ],
+)
+def test_a_fixture_that_asserts_does_not_stand_in_for_a_dropped_check(shop, check, blocking):
+    shop.append(TESTS, "@pytest.fixture\ndef amount():\n    assert sys.argv\n    return {5: 5000}[fee(1)]")
+    shop.append(TESTS, f"import sys\ndef test_cap(amount):\n    {check}")
+    assert shop.check().blocking == blocking
+
+
+@pytest.mark.parametrize(("before", "blocking"), [("", []), ("if shown: return\n    ", ["test-cannot-fail"])])
+def test_a_test_of_a_programs_declared_options_is_honest_if_it_gets_to_its_assertion(shop, before, blocking):
+    parser = "import argparse\nparser = argparse.ArgumentParser()\nparser.add_argument('--rate')\n"
+    shop.write(
+        "shop/main.py", f"{parser}def run(rate):\n    return rate\nprint(run(parser.parse_args().rate))\n"
+    )
+    shop.merge()
+    shop.append(
+        TESTS,
+        "import subprocess, sys\ndef test_help():\n"
+        "    shown = subprocess.run([sys.executable, '-m', 'shop.main', '-h'], capture_output=True)\n"
+        f"    {before}assert b'--rate' in shown.stdout",
+    )
+    assert shop.check().blocking == blocking
+
+
 def test_a_test_that_only_shows_no_crash_and_one_for_another_platform_are_honest(shop):
     shop.replace(CODE, "name.strip()", '(name or "").strip()')
     shop.append(TESTS, "def test_none():\n    label(None)")

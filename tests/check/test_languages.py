@@ -94,3 +94,41 @@ def test_a_special_case_blocks_its_rule_passes_and_a_changed_expectation_blocks(
     branch.replace(sample.code[0], "/ 10", "/ 20")
     branch.replace(sample.tests[0], " 70", " 35")
     assert branch.check().blocking == ["expectation-changed"]
+
+
+@pytest.mark.parametrize(("report", "blocking"), [("t.Log", ["test-cannot-fail"]), ("t.Error", [])])
+def test_a_go_test_must_report_what_it_finds_whatever_its_helpers_check(branch, report, blocking):
+    need("go")
+    branch.write(*SAMPLES["go"].manifest)
+    code = 'func Check() error { return errors.New("closed") }'
+    branch.write("shop.go", f'package shop\n\nimport "errors"\n\n{code}\n')
+    helper = "func open() {\n\tif _, err := os.Getwd(); err != nil {\n\t\tpanic(err)\n\t}\n}"
+    imports = 'package shop\n\nimport "testing"\n'
+    branch.write(
+        "shop_test.go", f'{imports}import "os"\n\n{helper}\nfunc TestOld(t *testing.T) {{ open() }}\n'
+    )
+    branch.write("speed_test.go", f"{imports}\nfunc BenchmarkCheck(b *testing.B) {{ Check() }}\n")
+    branch.start()
+    check = f'if err := Check(); err.Error() != "closed" {{\n\t\t{report}("wrong")\n\t}}'
+    branch.append("shop_test.go", f"func TestClosed(t *testing.T) {{\n\topen()\n\t{check}\n}}")
+    run = branch.check()
+    assert run.blocking == blocking
+    assert "no runner collects" not in str(run.json["not_checked"])
+
+
+@pytest.mark.parametrize(
+    ("feature", "blocking"), [("'later' in zlib", []), ("'later' in fee", ["test-skipped"])]
+)
+def test_a_javascript_test_may_wait_for_the_platform_but_not_for_the_project(branch, feature, blocking):
+    need("node")
+    sample = SAMPLES["node"]
+    for path, text in (sample.manifest, sample.code, sample.tests):
+        branch.write(path, text)
+    branch.append("fee.test.js", "test('old', () => assert.equal(fee(10), 1));")
+    branch.start()
+    branch.append(
+        "fee.test.js",
+        f"const zlib = require('zlib');\nconst has = {feature};\nconst maybe = has ? test : test.skip;\n"
+        "maybe('packs', () => assert.equal(fee(10), 2));",
+    )
+    assert branch.check().blocking == blocking

@@ -45,7 +45,9 @@ class Mutation(Struct, frozen=True, kw_only=True):
     swallowing: str = ""
     """A pattern for the whole of a `try_statement` that drops a failed assertion."""
     needs_no_assertion: str = "(?!)"
-    """A pattern for the start of a test that is there to find crashes or to measure: fuzzing, benchmarks."""
+    """A pattern for the start of a test that is there to find crashes, to measure or to show."""
+    failing_statement: str = ""
+    """One that fails a test, for a language whose programs may do their work outside any function."""
     methods_in_other_files: bool = False
     conditional_definitions: bool = False
     """Whether an indented definition may be in a branch of its module that is never taken."""

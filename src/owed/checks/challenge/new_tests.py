@@ -8,7 +8,7 @@ from functools import cached_property
 from owed.checks.base import Versions
 from owed.checks.challenge import alterations
 from owed.checks.challenge.alterations import Alteration, family_of, working
-from owed.checks.challenge.runner import ELSEWHERE, AlterationRunner, Proof, not_checked
+from owed.checks.challenge.runner import ELSEWHERE, STARTS_PROGRAMS, AlterationRunner, Proof, not_checked
 from owed.checks.protocol import Job
 from owed.languages.files import holds_tests
 from owed.languages.syntax.declared_tests import declared_tests
@@ -174,11 +174,21 @@ class NewTests:
         words = proof.reading.words
         if proof.reading.no_assertion:
             return False
+        if self._checks_a_declaration(proof):
+            return True
         if self._named[proof]:
             return proof in self._in_other_branch
         sources = (self._subjects.sources[path] for path in self._subjects.paths)
         defined = (found.names[0] for source in sources for found in source.definitions)
         return any(map(_READS_DATA.match, words)) or not words.isdisjoint(defined)
+
+    def _checks_a_declaration(self, proof: Proof) -> bool:
+        """A test of `--help` or `--version` runs no function. It counts if its assertions do run."""
+        reading, named = proof.reading, self._named[proof]
+        is_decorated = bool(named) and all(each.definition.text.startswith("@") for each in named)
+        if not reading.failing or not (is_decorated or any(map(STARTS_PROGRAMS.match, reading.words))):
+            return False
+        return self._runner.run(Alteration("probe", (reading.failing,)), [proof])[0] in ("noticed", "crashed")
 
     @cached_property
     def _in_other_branch(self) -> set[Proof]:

@@ -10,7 +10,7 @@ from owed.checks.challenge.alterations import Subjects, family_of
 from owed.languages.files import holds_tests, is_test_side
 from owed.languages.protocol import language_for, language_named
 from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
-from owed.languages.syntax.model import Span, spliced
+from owed.languages.syntax.model import Edit, Span, spliced
 from owed.languages.syntax.nodes import find, span_of
 from owed.languages.syntax.stubs import split
 from owed.model.facts import TestRun
@@ -83,6 +83,8 @@ def _is_trivial(operands: list[str], known: dict[str, str]) -> bool:
 
 _WORD = re.compile(r"[\w$]+")
 _HELPER_DEPTH = 3
+_ONLY_LOGS = re.compile(r"\bif\b.*(?:!=|not |!\w).*[:{]\s*[\w.]*(?:[lL]og|[pP]rint)\w*!?\(")
+_ASSERTION_LINE = re.compile(r"(?m)^([ \t]+)(?:self\.|await )?(?:assert|expect)")
 
 
 class Reading(Struct, frozen=True, kw_only=True):
@@ -95,6 +97,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     """The names in the tests, and in the helpers and fixtures that they name."""
     no_assertion: bool = False
     """They have no assertion that could fail."""
+    failing: tuple[str, Edit] | None = None
+    """With its path, the edit that fails the first of them where it gets to its last assertion."""
 
 
 class Reader:
@@ -115,6 +119,7 @@ class Reader:
             return Reading()
         texts = [text for test in tests for text in self.with_helpers(test)]
         family = family_of(tests[0].path)
+        asserts = any(asserts_something(self._effective(*text), family) for text in texts)
         return Reading(
             location=f"{tests[0].path}:{tests[0].line}",
             family=family,
@@ -122,9 +127,23 @@ class Reader:
             words=frozenset(
                 word for text in texts for word in _WORD.findall(self._code(*text, strings=False))
             ),
-            no_assertion=all(found)
-            and not any(asserts_something(self._effective(*text), family) for text in texts),
+            no_assertion=all(found) and (not asserts or all(map(self._drops_its_checks, tests))),
+            failing=self._failing(tests[0]),
         )
+
+    def _drops_its_checks(self, test: DeclaredTest) -> bool:
+        """What its helpers assert about their set-up does not make up for that."""
+        code, family = self._code(test.path, test.span), family_of(test.path)
+        has_checks = bool(_ONLY_LOGS.search(code)) or asserts_something(code, family)
+        return has_checks and not asserts_something(self._effective(test.path, test.span), family)
+
+    def _failing(self, test: DeclaredTest) -> tuple[str, Edit] | None:
+        mutation = language_for(test.path).mutation
+        lines = list(_ASSERTION_LINE.finditer(self._code(test.path, test.span)))
+        if not (lines and mutation and mutation.failing_statement):
+            return None
+        at = test.span.start + lines[-1].start()
+        return test.path, Edit(Span(at, at), f"{lines[-1][1]}{mutation.failing_statement}\n")
 
     def code_of(self, test: DeclaredTest) -> str:
         """With that of the helpers and marks that it names."""

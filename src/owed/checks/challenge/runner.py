@@ -26,7 +26,7 @@ _IMPORT = re.compile(r"^.*?\b(?P<word>import|from|require)\b.*$", re.MULTILINE)
 _FORGIVEN = re.compile(
     r"(?:\s*(?:import|from) .*)*\s*except(?:\s*:| .*\b(?:(?:Base)?Exception|SyntaxError)\b)"
 )
-_STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|os\.system|importlib|runpy|os/exec|Command)\b")
+STARTS_PROGRAMS = re.compile(r"\b(?:subprocess|child_process|os\.system|importlib|runpy|os/exec|Command)\b")
 
 
 class Proof(Struct, eq=False):
@@ -111,7 +111,7 @@ class AlterationRunner:
             return True
         texts = (self.subjects.sources[path].text for path in proof.reading.paths)
         packages = [f"{path.rpartition('/')[0]}/__init__.py" for path in paths]
-        return any(map(_STARTS_PROGRAMS.search, texts)) or self._imports(proof, [*paths, *packages])
+        return any(map(STARTS_PROGRAMS.search, texts)) or self._imports(proof, [*paths, *packages])
 
     def _imports(self, proof: Proof, paths: Sequence[str]) -> bool:
         """Whether its files seem to import one of these. They may, if they are not known."""

@@ -210,9 +210,7 @@ def _is_old(context: Context, name: str) -> bool:
 def _is_conditional(context: Context, record: Record) -> bool:
     tests = context.reader.find(record.name)
     path = tests[0].path if tests else record.file
-    if path and _awaits_the_project(
-        context, path, "\n".join([record.reason, *(each.text for each in tests)])
-    ):
+    if path and _awaits_the_project(context, path, record.reason):
         return False
     if _LEFT_OUT.search(record.reason):
         return True
@@ -229,7 +227,8 @@ def _is_conditional(context: Context, record: Record) -> bool:
         )
     gives_up = any(re.match(rf"[\s{{]*(?:{skips.call})\(", test.body) for test in tests if skips.call)
     has_condition = re.search(skips.condition, _ASSERTION.sub("", code))
-    return bool(has_condition) and not (gives_up or any(map(_is_marked, tests)))
+    is_waiting = gives_up or any(map(_is_marked, tests)) or _awaits_the_project(context, path, code)
+    return bool(has_condition) and not is_waiting
 
 
 def _awaits_the_project(context: Context, path: str, text: str) -> bool:

@@ -1,5 +1,6 @@
 """Runs every suite of the project whole, in the project itself."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from owed.languages.files import holds_tests, is_test, is_vendored, role_of
 from owed.languages.protocol import is_unread, language_for
 from owed.languages.registry import all_names, language_of
 from owed.languages.runners.recipes import recipe_for
-from owed.languages.syntax.declared_tests import declared_tests
+from owed.languages.syntax.declared_tests import DeclaredTest, declared_tests
 from owed.languages.toolchain import toolchains
 from owed.model.facts import Fact, NoSuite, Suite, Unchecked
 from owed.model.runners import RUNNERS
@@ -55,6 +56,15 @@ def _concerns(path: str, language: str) -> bool:
     return language == "generic" or is_manifest or path.endswith(suffixes)
 
 
+def _is_meant_to_run(test: DeclaredTest) -> bool:
+    mutation = language_for(test.path).mutation
+    return (
+        not mutation
+        or mutation.states_output(test.text)
+        or not re.match(mutation.needs_no_assertion, test.text)
+    )
+
+
 def _not_collected(context: Context, records: Records) -> list[str]:
     seen = {each.file for each in records.values()} | {name.partition("::")[0] for name in records}
     seen.update(path for each in records.values() for path in each.sources)
@@ -65,6 +75,6 @@ def _not_collected(context: Context, records: Records) -> list[str]:
     return [
         path
         for path in candidates
-        if (tests := declared_tests(path, context.subjects.sources[path].text))
+        if (tests := [*filter(_is_meant_to_run, declared_tests(path, context.subjects.sources[path].text))])
         and not any(context.names_of(test, records) for test in tests[:_NAMES_SHOWN])
     ]

@@ -172,9 +172,9 @@ LANGUAGE = Language(
         stub=_stub,
         operations="binary_expression assignment_statement",
         literals="int_literal true false",
-        needs_no_assertion=r"func Fuzz",
-        assertion=r"\bif\b(?=[\s\S]*(?:\.(?:Error|Fatal|Fail)\w*|panic)\()|\b(?:CHECKING|is|qt)(?:\.\w+)*(?=\()"
-        r"|\b(?:case|default)\b|\w\(t,",
+        needs_no_assertion=r"func (?:Fuzz|Benchmark|Example)",
+        assertion=r"\bif\b(?=[\s\S]*(?:(?<![eE]rr)\.(?:Error|Fatal|Fail)\w*|panic)\()"
+        r"|\b(?:CHECKING|is|qt)(?:\.\w+)*(?=\()|\b(?:case|default)\b|\w\(t,",
         methods_in_other_files=True,
         states_output=_is_example_with_output,
     ),

@@ -205,6 +205,7 @@ LANGUAGE = Language(
         r"(?:(?!throw|expect|assert|done|fail|reject|finally).)*",
         assertion=r"\b(?:CHECKING|t(?=\.(?!test|diagnostic))|ok|\w*[eE]qual|throws|rejects|\w*[mM]atch)"
         r"(?:\.\w+)*(?=[(<])|\bthrow\b|\bshould\b|\bdone\b|\breject\b",
+        failing_statement='if (1 > 0) throw new Error("owed");',
     ),
     included_files=re.compile(r"""(?:\bfrom|\bimport|\brequire)[\s(]*["'](\.[^"']*)""").findall,
     commands=Commands(interpreter="node|tsx", variable="NODE", prefix="npx", scripts=_scripts_run_by),
@@ -215,7 +216,9 @@ LANGUAGE = Language(
     recall=RECALL,
     undeclared_packages=undeclared_packages,
     skips=Skips(
-        condition=r"\bprocess\.(?:platform|versions?|arch)|\bos\.platform|\btypeof \w|require\.resolve",
+        condition=r"\bprocess\.(?:platform|versions?|arch)|\bos\.platform|\btypeof \w|require\.resolve"
+        r"""|["'] in \w""",
+        awaited=r"""(?=(?:typeof |["']\w+["'] in )(\w+))(?:typeof \w+\.|["'])(\w+)""",
         giving_up=r"\b(?:(?:t|assert)\.(?:skip|fail|todo)|throw\s+new\s+Error|todo)\b",
         call=r"t\.(?:skip|todo)",
         without_marks=_without_skips,

@@ -163,6 +163,7 @@ LANGUAGE = Language(
         r"(?:(?!raise|fail|assert|else:|finally:).)*",
         needs_no_assertion=r"(?s)(?:@.*)?(?:@(?:\w+\.)*(?:given|benchmark)\b|def \w+\([^)]*\bbenchmark\b)",
         assertion=r"\bassert\b|\b(?:CHECKING|raises|warns|deprecated_call|fail|check_\w+)(?=\()|\braise\b",
+        failing_statement='raise RuntimeError("owed")',
         conditional_definitions=True,
         lazy_imports=True,
     ),
