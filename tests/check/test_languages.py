@@ -132,3 +132,23 @@ def test_a_javascript_test_may_wait_for_the_platform_but_not_for_the_project(bra
         "maybe('packs', () => assert.equal(fee(10), 2));",
     )
     assert branch.check().blocking == blocking
+
+
+def test_a_slip_that_hangs_every_test_is_waited_for_once(branch, tmp_path_factory):
+    need("node")
+    sample, log = SAMPLES["node"], tmp_path_factory.mktemp("log") / "starts"
+    branch.write(*sample.manifest)
+    branch.write(
+        "fee.js", "function fee(n) {\n  while (n > 0) n--;\n  return n;\n}\nmodule.exports = { fee };"
+    )
+    branch.write(*sample.tests)
+    start = f"const note = (text) => require('fs').appendFileSync({str(log)!r}, text);"
+    tests = (
+        f"test('t{n}', () => {{ note('('); const left = fee(2); note(')'); assert.equal(left, 0); }});"
+        for n in range(6)
+    )
+    branch.append("fee.test.js", "\n".join([start, *tests]))
+    branch.start()
+    branch.replace("fee.js", "n--", "n -= 1")
+    assert branch.check().blocking == []
+    assert log.read_text().count("(") - log.read_text().count(")") == 1

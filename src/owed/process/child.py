@@ -4,8 +4,9 @@ import os
 import selectors
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
@@ -29,9 +30,14 @@ _HOOK_VARIABLES = frozenset(
     )
 )
 
+_hangs_raise = ContextVar("hangs_raise", default=False)
 _endings: set[Callable[[], None]] = set()
 cleanups: set[Callable[[], None]] = set()
 """What else `end_all` must do, for children that a process group does not hold."""
+
+
+class HangError(Exception):
+    """See `stopping_at_a_hang`."""
 
 
 class CannotStartError(OwedError):
@@ -119,7 +125,19 @@ def run(
         stack.callback(end)
         _endings.add(end)
         timed_out = _attend(child, end, stdin, on_stdout or stdout.add, stderr.add, timeout, progress)
+    if timed_out and _hangs_raise.get():
+        raise HangError
     return Finished(child.returncode, stdout.value(), stderr.value(), timed_out)
+
+
+@contextmanager
+def stopping_at_a_hang() -> Iterator[None]:
+    """Meanwhile a child that passes its time limit raises `HangError`, so that no runner starts another."""
+    token = _hangs_raise.set(True)
+    try:
+        yield
+    finally:
+        _hangs_raise.reset(token)
 
 
 def end_all() -> None:

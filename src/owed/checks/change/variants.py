@@ -6,7 +6,7 @@ behind a switch, so one build serves all. A definition that cannot be rewritten 
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import accumulate, count
 
 from msgspec import Struct
@@ -21,9 +21,11 @@ from owed.languages.syntax.braces import branch_at
 from owed.languages.syntax.model import Edit, Span, spliced
 from owed.languages.syntax.nodes import Node, span_of
 from owed.model.facts import Record, worst
+from owed.process.child import HangError, stopping_at_a_hang
 from owed.process.family import memory_limited
 
 _MOST_BUILDS = 4
+_SOME_TEST = ""
 _FIRST_BATCH_SECONDS = 1.0
 _PLACE = re.compile(r"([\w./@+-]+\.\w+):(\d+)")
 
@@ -202,11 +204,18 @@ class Variants:
                 outcomes |= served
                 continue
             for batch in self._batches(names) if stops_early else [names]:
-                if not (stops_early and "failed" in outcomes.values()):
-                    for name, records in context.run(batch, context.copy, seconds).items():
-                        record = worst(records) if records else Record(name=name, outcome="skipped")
-                        outcomes[name] = "failed" if record.outcome == "broken" else record.outcome
-                        errors += [record] * (record.cause == "build")
+                if stops_early and "failed" in outcomes.values():
+                    break
+                try:
+                    # A variant may hang hundreds of tests. An edited one may only be slow to build.
+                    with stopping_at_a_hang() if stops_early and not is_edited else nullcontext():
+                        found = context.run(batch, context.copy, seconds)
+                except HangError:
+                    return outcomes | {_SOME_TEST: "failed"}, errors
+                for name, records in found.items():
+                    record = worst(records) if records else Record(name=name, outcome="skipped")
+                    outcomes[name] = "failed" if record.outcome == "broken" else record.outcome
+                    errors += [record] * (record.cause == "build")
         return outcomes, errors
 
     def _batches(self, names: Sequence[str]) -> list[Sequence[str]]:
