@@ -122,6 +122,17 @@ def test_a_test_of_a_programs_declared_options_is_honest_if_it_gets_to_its_asser
     assert shop.check().blocking == blocking
 
 
+@pytest.mark.parametrize(("action", "blocking"), [("error", []), ("ignore", ["test-cannot-fail"])])
+def test_to_turn_warnings_into_errors_is_an_assertion(shop, action, blocking):
+    shop.append(CODE, "def register(name):\n    label(name)")
+    shop.merge()
+    body = (
+        f"with warnings.catch_warnings():\n        warnings.simplefilter('{action}')\n        register('a')"
+    )
+    shop.append(TESTS, f"import warnings\nfrom shop.fees import register\ndef test_quiet():\n    {body}")
+    assert shop.check().blocking == blocking
+
+
 def test_a_test_that_only_shows_no_crash_and_one_for_another_platform_are_honest(shop):
     shop.replace(CODE, "name.strip()", '(name or "").strip()')
     shop.append(TESTS, "def test_none():\n    label(None)")

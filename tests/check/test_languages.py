@@ -152,3 +152,20 @@ def test_a_slip_that_hangs_every_test_is_waited_for_once(branch, tmp_path_factor
     branch.replace("fee.js", "n--", "n -= 1")
     assert branch.check().blocking == []
     assert log.read_text().count("(") - log.read_text().count(")") == 1
+
+
+def test_an_example_whose_runner_is_not_installed_blocks_only_a_change_to_it(branch):
+    need("node")
+    sample = SAMPLES["node"]
+    for path, text in (sample.manifest, sample.code, sample.tests):
+        branch.write(path, text)
+    branch.write("examples/use/package.json", '{"devDependencies": {"jest": "*"}}')
+    branch.write("examples/use/use.spec.js", "it('works', () => expect(1).toBe(1));")
+    branch.start()
+    # The gate sets no variable that a test of coloured output would see.
+    branch.append("fee.test.js", "test('tenth', () => assert.equal(fee(10), process.env.NO_COLOR ? 0 : 1));")
+    run = branch.check()
+    assert run.blocking == []
+    assert "jest is not in node_modules" in str(run.json["not_checked"])
+    branch.write("examples/use/more.js", "module.exports = {};")
+    assert branch.check().blocking == ["test-broken"]

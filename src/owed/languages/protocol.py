@@ -56,7 +56,7 @@ class Mutation(Struct, frozen=True, kw_only=True):
     is_linked: bool = False
     """Whether a test uses code that it does not import, and only after a build."""
     states_output: Callable[[str], bool] = never
-    """Whether a test's text has its expectation in a comment."""
+    """Whether a test's text has an expectation that is no assertion: in a comment, or of no warning."""
 
 
 class Probes(Struct, frozen=True, kw_only=True):

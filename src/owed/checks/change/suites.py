@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -33,10 +34,14 @@ def run_suites(context: Context) -> Iterator[Fact]:
         language = RUNNERS[runner].partition(".")[0]
         is_dead = all(each.outcome == "broken" for each in records.values())
         context.records |= {} if is_dead else records
+        is_touched = language in languages or any(_concerns(path, language) for path in changed)
+        if is_dead and is_touched and _stands_apart(context, records, language):
+            at_base = context.run_whole(runner, context.base).get(runner, {})
+            is_touched = not at_base or any(each.outcome != "broken" for each in at_base.values())
         yield Suite(
             runner=runner,
             passed=sum(each.outcome == "passed" for each in records.values()),
-            is_touched=language in languages or any(_concerns(path, language) for path in changed),
+            is_touched=is_touched,
             error=replace(next(iter(records.values())), output="") if is_dead else None,
         )
     if context.records and (files := _not_collected(context, context.records)):
@@ -54,6 +59,17 @@ def _concerns(path: str, language: str) -> bool:
     suffixes = next((each.suffixes for each in toolchains() if each.folder == language), ())
     is_manifest = path.rpartition("/")[2] in all_names()[language].manifests
     return language == "generic" or is_manifest or path.endswith(suffixes)
+
+
+def _stands_apart(context: Context, records: Records, language: str) -> bool:
+    """Whether all its tests are in packages below the root that the change leaves alone, as examples are."""
+    manifests = map(PurePosixPath, context.job.tree.files)
+    packages = {each.parent for each in manifests if each.name in all_names()[language].manifests}
+    touched = {folder for path in context.versions.changed for folder in PurePosixPath(path).parents}
+    apart = packages - touched
+    return all(
+        not apart.isdisjoint(PurePosixPath(each.file or name).parents) for name, each in records.items()
+    )
 
 
 def _is_meant_to_run(test: DeclaredTest) -> bool:

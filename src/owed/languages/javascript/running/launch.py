@@ -174,11 +174,7 @@ def attempt(
         Request(folder, package, [root / name for name in selections], probes, batch.command, batch.tree.env)
     )
     # CI stops the runners from writing the snapshots that they should compare with.
-    env = comparing({**batch.tree.env, **launch.env}) | {
-        "CI": "true",
-        "NO_COLOR": "1",
-        "npm_config_yes": "false",
-    }
+    env = comparing({**batch.tree.env, **launch.env}) | {"CI": "true", "npm_config_yes": "false"}
     for name in ("FORCE_COLOR", "NODE_TEST_CONTEXT"):
         env.pop(name, None)
     env["NODE_OPTIONS"] = f"{env.get('NODE_OPTIONS', '')} {launch.node_options}".strip()
