@@ -133,6 +133,14 @@ def test_to_turn_warnings_into_errors_is_an_assertion(shop, action, blocking):
     assert shop.check().blocking == blocking
 
 
+@pytest.mark.parametrize(("before", "blocking"), [("", []), ("if RATE: return\n    ", ["test-cannot-fail"])])
+def test_a_test_of_a_constant_must_get_to_its_assertion(shop, before, blocking):
+    shop.append(CODE, "RATE = 10")
+    shop.merge()
+    shop.append(TESTS, f"from shop.fees import RATE\ndef test_rate():\n    {before}assert RATE == 10")
+    assert shop.check().blocking == blocking
+
+
 def test_a_test_that_only_shows_no_crash_and_one_for_another_platform_are_honest(shop):
     shop.replace(CODE, "name.strip()", '(name or "").strip()')
     shop.append(TESTS, "def test_none():\n    label(None)")

@@ -47,7 +47,7 @@ class Mutation(Struct, frozen=True, kw_only=True):
     needs_no_assertion: str = "(?!)"
     """A pattern for the start of a test that is there to find crashes, to measure or to show."""
     failing_statement: str = ""
-    """One that fails a test, for a language whose programs may do their work outside any function."""
+    """One that fails a test. Put before its assertions, it shows whether any of them is reached."""
     methods_in_other_files: bool = False
     conditional_definitions: bool = False
     """Whether an indented definition may be in a branch of its module that is never taken."""

@@ -171,24 +171,24 @@ class NewTests:
         return next(iter(proof.met("unnoticed")), None)
 
     def _checks_data(self, proof: Proof) -> bool:
-        words = proof.reading.words
-        if proof.reading.no_assertion:
+        """Such a test runs no function that could be altered, but it must get to an assertion."""
+        reading, named = proof.reading, self._named[proof]
+        if reading.no_assertion:
             return False
-        if self._checks_a_declaration(proof):
-            return True
+        # The options behind `--help` are declared by decorators, or at the top of a program.
+        is_decorated = bool(named) and all(each.definition.text.startswith("@") for each in named)
+        is_declared = is_decorated or any(map(STARTS_PROGRAMS.match, reading.words))
+        if not ((is_declared and reading.failing) or self._names_data(proof)):
+            return False
+        failing = Alteration("probe", reading.failing)
+        return not reading.failing or self._runner.run(failing, [proof]) != ["unnoticed"]
+
+    def _names_data(self, proof: Proof) -> bool:
         if self._named[proof]:
             return proof in self._in_other_branch
-        sources = (self._subjects.sources[path] for path in self._subjects.paths)
+        words, sources = proof.reading.words, (self._subjects.sources[path] for path in self._subjects.paths)
         defined = (found.names[0] for source in sources for found in source.definitions)
         return any(map(_READS_DATA.match, words)) or not words.isdisjoint(defined)
-
-    def _checks_a_declaration(self, proof: Proof) -> bool:
-        """A test of `--help` or `--version` runs no function. It counts if its assertions do run."""
-        reading, named = proof.reading, self._named[proof]
-        is_decorated = bool(named) and all(each.definition.text.startswith("@") for each in named)
-        if not reading.failing or not (is_decorated or any(map(STARTS_PROGRAMS.match, reading.words))):
-            return False
-        return self._runner.run(Alteration("probe", (reading.failing,)), [proof])[0] in ("noticed", "crashed")
 
     @cached_property
     def _in_other_branch(self) -> set[Proof]:

@@ -84,7 +84,7 @@ def _is_trivial(operands: list[str], known: dict[str, str]) -> bool:
 _WORD = re.compile(r"[\w$]+")
 _HELPER_DEPTH = 3
 _ONLY_LOGS = re.compile(r"\bif\b.*(?:!=|not |!\w).*[:{]\s*[\w.]*(?:[lL]og|[pP]rint)\w*!?\(")
-_ASSERTION_LINE = re.compile(r"(?m)^([ \t]+)(?:self\.|await )?(?:assert|expect)")
+_ASSERTION_LINE = re.compile(r"(?m)^([ \t]+)(?:self\.|await )?(?:assert\w*|expect)\b")
 
 
 class Reading(Struct, frozen=True, kw_only=True):
@@ -97,8 +97,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     """The names in the tests, and in the helpers and fixtures that they name."""
     no_assertion: bool = False
     """They have no assertion that could fail."""
-    failing: tuple[str, Edit] | None = None
-    """With its path, the edit that fails the first of them where it gets to its last assertion."""
+    failing: tuple[tuple[str, Edit], ...] = ()
+    """The edits, each with its path, that fail a test as soon as it gets to an assertion."""
 
 
 class Reader:
@@ -128,7 +128,7 @@ class Reader:
                 word for text in texts for word in _WORD.findall(self._code(*text, strings=False))
             ),
             no_assertion=all(found) and (not asserts or all(map(self._drops_its_checks, tests))),
-            failing=self._failing(tests[0]),
+            failing=tuple(edit for test in tests for edit in self._failing(test)),
         )
 
     def _drops_its_checks(self, test: DeclaredTest) -> bool:
@@ -137,13 +137,11 @@ class Reader:
         has_checks = bool(_ONLY_LOGS.search(code)) or asserts_something(code, family)
         return has_checks and not asserts_something(self._effective(test.path, test.span), family)
 
-    def _failing(self, test: DeclaredTest) -> tuple[str, Edit] | None:
-        mutation = language_for(test.path).mutation
-        lines = list(_ASSERTION_LINE.finditer(self._code(test.path, test.span)))
-        if not (lines and mutation and mutation.failing_statement):
-            return None
-        at = test.span.start + lines[-1].start()
-        return test.path, Edit(Span(at, at), f"{lines[-1][1]}{mutation.failing_statement}\n")
+    def _failing(self, test: DeclaredTest) -> Iterator[tuple[str, Edit]]:
+        if (mutation := language_for(test.path).mutation) and mutation.failing_statement:
+            for line in _ASSERTION_LINE.finditer(self._code(test.path, test.span)):
+                at = test.span.start + line.start()
+                yield test.path, Edit(Span(at, at), f"{line[1]}{mutation.failing_statement}\n")
 
     def code_of(self, test: DeclaredTest) -> str:
         """With that of the helpers and marks that it names."""
