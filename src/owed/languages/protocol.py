@@ -55,7 +55,7 @@ class Mutation(Struct, frozen=True, kw_only=True):
     """Whether an import may be inside a function or a `try`, and a line of a string may look like one."""
     is_linked: bool = False
     """Whether a test uses code that it does not import, and only after a build."""
-    states_output: Callable[[str], bool] = never
+    has_implicit_check: Callable[[str], bool] = never
     """Whether a test's text has an expectation that is no assertion: in a comment, or of no warning."""
 
 

@@ -133,9 +133,11 @@ class Reader:
 
     def _drops_its_checks(self, test: DeclaredTest) -> bool:
         """What its helpers assert about their set-up does not make up for that."""
-        code, family = self._code(test.path, test.span), family_of(test.path)
-        has_checks = bool(_ONLY_LOGS.search(code)) or asserts_something(code, family)
-        return has_checks and not asserts_something(self._effective(test.path, test.span), family)
+        family = family_of(test.path)
+        if asserts_something(self._effective(test.path, test.span), family):
+            return False
+        code = self._code(test.path, test.span)
+        return bool(_ONLY_LOGS.search(code)) or asserts_something(code, family)
 
     def _failing(self, test: DeclaredTest) -> Iterator[tuple[str, Edit]]:
         if (mutation := language_for(test.path).mutation) and mutation.failing_statement:
@@ -197,10 +199,10 @@ class Reader:
         return spliced(code, ((each, "") for each in dropped))
 
     def _code(self, path: str, span: Span, *, strings: bool = True) -> str:
-        """Without comments, except for a test that states its output in one."""
+        """Without comments, except for a test whose check may be in one."""
         source = self._sources[path]
         text = source.text[span.start : span.end]
-        if (mutation := language_for(path).mutation) and mutation.states_output(text):
+        if (mutation := language_for(path).mutation) and mutation.has_implicit_check(text):
             return f"{text}\nverify(output)"
         for blank in (*source.comment_spans, *(() if strings else source.string_spans)):
             if span.start <= blank.start < span.end:

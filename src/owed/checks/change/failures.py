@@ -227,8 +227,9 @@ def _is_conditional(context: Context, record: Record) -> bool:
         )
     gives_up = any(re.match(rf"[\s{{]*(?:{skips.call})\(", test.body) for test in tests if skips.call)
     has_condition = re.search(skips.condition, _ASSERTION.sub("", code))
-    is_waiting = gives_up or any(map(_is_marked, tests)) or _awaits_the_project(context, path, code)
-    return bool(has_condition) and not is_waiting
+    if not has_condition or gives_up or any(map(_is_marked, tests)):
+        return False
+    return not _awaits_the_project(context, path, code)
 
 
 def _awaits_the_project(context: Context, path: str, text: str) -> bool:

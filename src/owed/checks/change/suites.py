@@ -76,7 +76,7 @@ def _is_meant_to_run(test: DeclaredTest) -> bool:
     mutation = language_for(test.path).mutation
     return (
         not mutation
-        or mutation.states_output(test.text)
+        or mutation.has_implicit_check(test.text)
         or not re.match(mutation.needs_no_assertion, test.text)
     )
 

@@ -176,7 +176,7 @@ LANGUAGE = Language(
         assertion=r"\bif\b(?=[\s\S]*(?:(?<![eE]rr)\.(?:Error|Fatal|Fail)\w*|panic)\()"
         r"|\b(?:CHECKING|is|qt)(?:\.\w+)*(?=\()|\b(?:case|default)\b|\w\(t,",
         methods_in_other_files=True,
-        states_output=_is_example_with_output,
+        has_implicit_check=_is_example_with_output,
     ),
     imported_modules=_IMPORTED.findall,
     is_imported=_is_imported,

@@ -164,7 +164,7 @@ LANGUAGE = Language(
         needs_no_assertion=r"(?s)(?:@.*)?(?:@(?:\w+\.)*(?:given|benchmark)\b|def \w+\([^)]*\bbenchmark\b)",
         assertion=r"\bassert\b|\b(?:CHECKING|raises|warns|deprecated_call|fail|check_\w+)(?=\()|\braise\b",
         failing_statement='raise RuntimeError("owed")',
-        states_output=lambda text: bool(
+        has_implicit_check=lambda text: bool(
             re.search(r"""(?:simplefilter|filterwarnings)\(\s*["']error""", text)
         ),
         conditional_definitions=True,

@@ -56,7 +56,10 @@ class Recorder:
             self.plan = json.load(file)
         self.log = os.open(f"{folder}/calls", os.O_WRONLY | os.O_APPEND)
         self.places = re.compile(rf"{re.escape(folder.rpartition('/')[0])}\S*| at 0x[0-9a-f]+")
-        self.counts: Counter[object] = Counter()
+        self.calls_in_test: Counter[tuple[str, str | None]] = Counter()
+        self.calls_alike: Counter[str] = Counter()
+        self.distinct_calls: Counter[str] = Counter()
+        self.paths: set[tuple[str, frozenset[int]]] = set()
         self.is_busy = False
 
     def __call__(self, name: str) -> Callable[[Any], Any]:
@@ -87,13 +90,13 @@ class Recorder:
 
     def key_of(self, name: str, given: list[Any]) -> str | None:
         test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0] or os.environ.get("OWED_TEST")
-        self.counts[name, test] += 1
-        if not test or self.counts[name, test] > _MOST_CALLS:
+        self.calls_in_test[name, test] += 1
+        if not test or self.calls_in_test[name, test] > _MOST_CALLS:
             return None
         parts = [name, test, self.shown(given, _DEPTH, opens=False)]
         # Objects look alike in a key, so calls that differ only in them go by their order.
-        self.counts[(alike := json.dumps(parts))] += 1
-        return json.dumps([*parts, self.counts[alike]])
+        self.calls_alike[(alike := json.dumps(parts))] += 1
+        return json.dumps([*parts, self.calls_alike[alike]])
 
     def note(self, name: str, key: str, function: Any, given: list[Any]) -> Any:
         """Makes the call. It is noted if it is one of the first, or takes a new path through the function."""
@@ -116,10 +119,10 @@ class Recorder:
         finally:
             sys.settrace(tracer)
             path, is_unlike_others = (name, frozenset(lines)), json.loads(key)[-1] == 1
-            self.counts[name] += is_unlike_others
-            if not self.counts[path] or (is_unlike_others and self.counts[name] <= _MOST_CALLS):
+            self.distinct_calls[name] += is_unlike_others
+            if path not in self.paths or (is_unlike_others and self.distinct_calls[name] <= _MOST_CALLS):
                 self.say(key=key, defaults=defaults, lines=sorted(path[1]))
-            self.counts[path] += 1
+            self.paths.add(path)
 
     def say(self, **fields: Any) -> None:
         _write(self.log, json.dumps(fields).encode() + b"\n")

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from random import Random
 from typing import Any
 
@@ -130,10 +130,8 @@ class _Comparer:
     ) -> Comparison:
         name, part = _name_in(call[0]), differing(before[call], after[call]) or ""
         own = (each for each in before if each[1] == "0" and each in after and _name_in(each[0]) == name)
-        function, altered = (
-            self._functions[name],
-            [each for each in own if differing(before[each], after[each])],
-        )
+        altered = (each for each in own if differing(before[each], after[each]))
+        function = self._functions[name]
         # Its callers may have changed with it, or not mind a list that is now an iterator.
         if function.is_private and any(
             function.has_changed_caller or is_reshaped(before[each], after[each]) for each in altered
@@ -165,9 +163,14 @@ class _Comparer:
 
     def _is_named_by_a_test(self, function: Function) -> bool:
         """If not, only the project calls it, and may keep to a narrower range than a user would."""
-        context, name = self._context, re.compile(rf"\b{re.escape(function.after.definition.names[-1])}\b")
-        files = {context.records[each].file or "" for each in self._tests} & {*context.subjects.sources.paths}
-        return any(name.search(context.subjects.sources[path].text) for path in files)
+        name = re.compile(rf"\b{re.escape(function.after.definition.names[-1])}\b")
+        return any(map(name.search, self._test_texts))
+
+    @cached_property
+    def _test_texts(self) -> list[str]:
+        records, sources = self._context.records, self._context.subjects.sources
+        files = {records[each].file or "" for each in self._tests}
+        return [sources[path].text for path in files.intersection(sources.paths)]
 
     def _both(self, plan: _Plan, seed: int) -> tuple[_Outcomes, _Outcomes]:
         before, after = (
