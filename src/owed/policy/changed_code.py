@@ -108,7 +108,7 @@ def of_definition(each: f.ChangedDefinition, *, is_red: bool) -> Iterator[Findin
         )
     elif mutant := each.survivor:
         slip = _slip(mutant)
-        action = f"add a test that fails when {slip}, at {each.path}:{mutant.line}"
+        action = f"add a test of `{name}` that fails when {slip}, at {each.path}:{mutant.line}"
         yield finding("weakly-tested", f"the tests still pass when {slip}", action, mutant.line)
     elif each.obstacle == "out-of-time":
         action = "run `owed check` with a larger --budget"
